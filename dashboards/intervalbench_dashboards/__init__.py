@@ -1,0 +1,1 @@
+"""Dashboards over a results store."""

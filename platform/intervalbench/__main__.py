@@ -1,0 +1,3 @@
+from intervalbench.cli.app import main
+
+main()

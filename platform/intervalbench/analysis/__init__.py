@@ -1,0 +1,1 @@
+"""Leaderboards, selection, subgroups and scaling: DataFrames in, DataFrames out."""

@@ -1,0 +1,29 @@
+"""The ``intervalbench`` command: finds the subcommands, and turns bad input into one message."""
+
+import pkgutil
+import sys
+from importlib import import_module
+
+import typer
+
+from intervalbench.cli import commands
+from intervalbench.errors import InputError
+
+BAD_INPUT = 2
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for module in pkgutil.iter_modules(commands.__path__):
+    app.command()(getattr(import_module(f"{commands.__name__}.{module.name}"), module.name))
+
+
+@app.callback()
+def describe() -> None:
+    """Fit, tune and compare prediction models for interval-censored survival data."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="intervalbench")
+    except (InputError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(BAD_INPUT)

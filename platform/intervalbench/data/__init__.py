@@ -1,0 +1,1 @@
+"""Outcomes, tables, visits, genotypes, simulations and splits."""

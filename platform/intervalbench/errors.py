@@ -1,0 +1,22 @@
+"""Errors that are the user's to fix. The command line prints them without a traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Bad input. The message names the row, column or key."""
+
+
+class UnsupportedDataError(InputError):
+    """A model declines these data. A study records ``skipped``, with the message."""
+
+
+def unknown(kind: str, name: object, known: Iterable[object]) -> InputError:
+    """The error for a name that isn't among the ``known`` ones, with the likeliest intent."""
+    names = [str(each) for each in known]
+    by_lower_case = {each.lower(): each for each in names}
+    close = get_close_matches(str(name).lower(), by_lower_case, n=1)
+    hint = f" Did you mean '{by_lower_case[close[0]]}'?" if close else ""
+    listed = ", ".join(names[:20]) + (", ..." if len(names) > 20 else "")
+    return InputError(f"Unknown {kind} '{name}'.{hint} Choose from: {listed}.")

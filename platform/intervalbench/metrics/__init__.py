@@ -1,0 +1,1 @@
+"""Curves and outcomes in, numbers out."""

@@ -1,0 +1,139 @@
+"""What every built-in model shares: input checks, encoding, and predictions from one hook."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from intervalbench.arrays import Curves, Floats, Outcomes, Predictors
+from intervalbench.data.encoding import as_frame, encode, learn_encoding
+from intervalbench.data.outcomes import (
+    as_outcomes,
+    has_delayed_entry,
+    has_follow_up,
+    horizon,
+    require_events,
+)
+from intervalbench.errors import InputError, UnsupportedDataError
+from intervalbench.metrics.evaluation import evaluate
+from intervalbench.metrics.medians import unbounded_median
+from intervalbench.models.spaces import Space
+
+
+class IntervalModel(BaseEstimator, ABC):
+    """A scikit-learn estimator for interval-censored outcomes.
+
+    A subclass writes ``_fit`` and ``_cumulative_hazard``. What it learns goes into attributes that
+    end in an underscore and hold only plain data (arrays, numbers, text, None, and lists or
+    dicts of these), so that a model can be saved without pickling. ``converged_ = False`` flags a
+    fit that can be scored but not trusted.
+    """
+
+    version: ClassVar[int] = 1
+    """Raise this when the same inputs start to give another answer: stored results depend on it."""
+    takes_entry: ClassVar[bool] = True
+    uses_gpu: ClassVar[bool] = False
+
+    def search_space(self) -> Space:
+        """The parameters that a study tunes when it isn't given a space."""
+        return {}
+
+    @abstractmethod
+    def _fit(self, X: Floats, y: Outcomes, groups: NDArray[Any] | None) -> None:
+        """Learn from a finite matrix, and rows that all have follow-up."""
+
+    @abstractmethod
+    def _cumulative_hazard(self, X: Floats) -> Curves:
+        """The rows' cumulative hazards, as a function of finite times of shape (1, k) or (n, k)."""
+
+    def fit(self, X: Predictors, y: Outcomes, groups: ArrayLike | None = None) -> Self:
+        """Fit to ``y`` from `intervalbench.intervals`. Inner splits keep each group together."""
+        self._fit(*self._training_rows(X, y, groups))
+        return self
+
+    def predict_cumulative_hazard(self, X: Predictors, times: ArrayLike) -> Floats:
+        """An (n, k) array, for ``times`` of shape (k,) or (n, k)."""
+        matrix = self._matrix(X)
+        grid = np.atleast_2d(np.asarray(times, dtype=float))
+        if grid.ndim != 2 or len(grid) not in (1, len(matrix)):
+            raise InputError(f"times must have shape (k,) or ({len(matrix)}, k), not {grid.shape}.")
+        if not (grid >= 0).all():
+            raise InputError("times must be numbers, none of them negative.")
+        if not len(matrix) or not grid.size:
+            return np.empty((len(matrix), grid.shape[1]))
+        never = np.isinf(grid)
+        hazard = self._cumulative_hazard(matrix)(np.where(never, 0.0, grid))
+        return np.where(never, np.inf, hazard) if never.any() else hazard
+
+    def predict_survival(self, X: Predictors, times: ArrayLike) -> Floats:
+        """P(T > t) as an (n, k) array, for ``times`` of shape (k,) or (n, k)."""
+        return np.exp(-self.predict_cumulative_hazard(X, times))
+
+    def predict_median(self, X: Predictors) -> Floats:
+        """The first t with S(t) <= 0.5, or inf where the model's curve never gets there."""
+        matrix = self._matrix(X)
+        hazard = self._cumulative_hazard(matrix)
+        return unbounded_median(lambda t: np.exp(-hazard(t)), np.zeros(len(matrix)), self.horizon_)
+
+    def predict(self, X: Predictors) -> Floats:
+        """The median, under the name that a Pipeline passes through."""
+        return self.predict_median(X)
+
+    def score(self, X: Predictors, y: Outcomes) -> float:
+        """Minus the ``nll`` metric, so that higher is better."""
+        return -evaluate(self, X, y, metrics=["nll"])["nll"]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        tags.input_tags.allow_nan = tags.input_tags.categorical = tags.input_tags.string = True
+        return tags
+
+    def _training_rows(
+        self, X: Predictors, y: Outcomes, groups: ArrayLike | None
+    ) -> tuple[Floats, Outcomes, NDArray[Any] | None]:
+        y = as_outcomes(y)
+        rows = len(as_frame(X))
+        if rows != len(y) or (groups is not None and len(np.asarray(groups)) != rows):
+            raise InputError(f"X has {rows} rows, so y and groups must have {rows} too.")
+        require_events(y)
+        if has_delayed_entry(y) and not self.takes_entry:
+            raise UnsupportedDataError(f"{type(self).__name__} can't take entry times.")
+        followed = has_follow_up(y)
+        if not followed.all():
+            X = X.iloc[followed] if hasattr(X, "iloc") else np.asarray(X)[followed]
+            y, groups = y[followed], None if groups is None else np.asarray(groups)[followed]
+        self.encoding_ = learn_encoding(X)
+        self.n_features_in_ = len(self.encoding_["columns"])
+        self.n_without_follow_up_ = rows - len(y)
+        self.horizon_ = horizon(y)
+        return encode(X, self.encoding_), y, None if groups is None else np.asarray(groups)
+
+    def _matrix(self, X: Predictors) -> Floats:
+        check_is_fitted(self)
+        return encode(X, self.encoding_)
+
+
+class EpochModel(IntervalModel):
+    """A model that trains in epochs, so that a search can stop it early."""
+
+    max_epochs: int
+
+    @abstractmethod
+    def _epochs(self, X: Floats, y: Outcomes, groups: NDArray[Any] | None) -> Iterator[float]:
+        """Train, yielding each epoch's validation loss. Fitted once the iterator is exhausted."""
+
+    def fit_epochs(
+        self, X: Predictors, y: Outcomes, groups: ArrayLike | None = None
+    ) -> Iterator[float]:
+        """``fit``, one epoch at a time. Yields the validation loss, without any penalty."""
+        return self._epochs(*self._training_rows(X, y, groups))
+
+    def _fit(self, X: Floats, y: Outcomes, groups: NDArray[Any] | None) -> None:
+        for _ in self._epochs(X, y, groups):
+            pass

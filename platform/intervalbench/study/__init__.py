@@ -1,0 +1,1 @@
+"""Study file to plan to Ray. No other part of the package imports Ray."""

@@ -1,0 +1,32 @@
+"""Helpers for tests: the public data beside the checkout, and the command line."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+
+
+def shared(name):
+    """A file under ../shared. The test is skipped where that folder is absent."""
+    path = ROOT.parent / "shared" / name
+    if not path.exists():
+        pytest.skip(f"needs ../shared/{name}")
+    return path
+
+
+def reference(name):
+    """What R gives on the data set of this name."""
+    return json.loads(shared(f"reference/{name}.json").read_text())
+
+
+def command(*arguments):
+    return [sys.executable, "-m", "intervalbench", *map(str, arguments)]
+
+
+def intervalbench(*arguments, **options):
+    """Run the real command line to its end."""
+    return subprocess.run(command(*arguments), capture_output=True, text=True, **options)
