@@ -1,0 +1,1 @@
+"""Random survival forests: libraries grow the trees, and plain arrays keep them."""

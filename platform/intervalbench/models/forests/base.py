@@ -1,0 +1,74 @@
+"""What the two forests share: their settings, their subsamples, and a memory of the last rows."""
+
+import math
+from abc import abstractmethod
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from intervalbench.arrays import Curves, Floats, Integers
+from intervalbench.errors import InputError
+from intervalbench.models.base import IntervalModel
+from intervalbench.models.forests.trees import Trees
+
+
+class Forest(IntervalModel):
+    n_estimators: int
+    max_features: Any
+    min_samples_leaf: float
+    max_depth: int | None
+    max_samples: float
+    trees_: Trees
+
+    @abstractmethod
+    def _survival(self, X: Floats) -> Curves:
+        """The rows' survival curves. All the work of the trees is done before this returns."""
+
+    def _cumulative_hazard(self, X: Floats) -> Curves:
+        # Scoring asks about the same rows many times over.
+        trees, rows, survival = self.__dict__.get("_latest", (None, None, None))
+        if trees is not self.trees_ or not np.array_equal(rows, X):
+            survival = self._survival(X)
+            self._latest = (self.trees_, X, survival)
+
+        def hazard(times: Floats) -> Floats:
+            with np.errstate(divide="ignore"):
+                return 0.0 - np.log(survival(times).clip(0, 1))
+
+        return hazard
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in super().__getstate__().items() if key != "_latest"}
+
+    def _subsamples(self, n: int, rng: np.random.Generator) -> Integers:
+        """The rows of each tree, drawn without replacement and in ascending order."""
+        if not (isinstance(self.n_estimators, Integral) and self.n_estimators >= 1):
+            raise InputError(f"n_estimators must be 1 or more, not {self.n_estimators!r}.")
+        size = min(_count("max_samples", self.max_samples, n), n)
+        draws = [np.sort(rng.permutation(n)[:size]) for _ in range(self.n_estimators)]
+        return np.array(draws, dtype=np.int32)
+
+    def _tree_settings(self, n: int, p: int) -> dict[str, Any]:
+        if not p:
+            raise InputError(f"{type(self).__name__} needs at least one predictor.")
+        if self.max_depth is not None and not (
+            isinstance(self.max_depth, Integral) and self.max_depth >= 1
+        ):
+            raise InputError(f"max_depth must be None, or 1 or more, not {self.max_depth!r}.")
+        named = {"sqrt": math.ceil(p**0.5), "log2": math.ceil(math.log2(p)) or 1, None: p}
+        features = named.get(self.max_features, self.max_features)
+        return {
+            "max_features": min(_count("max_features", features, p), p),
+            "min_samples_leaf": _count("min_samples_leaf", self.min_samples_leaf, n),
+            "max_depth": self.max_depth,
+        }
+
+
+def _count(name: str, value: Any, total: int) -> int:
+    """A whole number as it is, or a fraction of ``total`` rounded up."""
+    if isinstance(value, Integral) and int(value) >= 1:
+        return int(value)
+    if isinstance(value, Real) and 0 < float(value) <= 1:
+        return math.ceil(float(value) * total)
+    raise InputError(f"{name} must be a whole number or a fraction in (0, 1], not {value!r}.")

@@ -1,0 +1,139 @@
+"""RF-R: a random survival forest that takes each event to happen at its interval's right end."""
+
+from typing import Any
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+from sklearn import config_context
+
+from intervalbench.arrays import Curves, Floats, Integers, Mask, Outcomes
+from intervalbench.data.outcomes import has_event
+from intervalbench.models.forests.base import Forest
+from intervalbench.models.forests.cuts import Cuts
+from intervalbench.models.forests.trees import (
+    Trees,
+    fill_leaves,
+    find_leaves,
+    join,
+    mean_over_trees,
+)
+from intervalbench.models.spaces import Choice, LogUniform, Space
+
+CURVE_TIMES = 150
+SPLIT_TIMES = 24
+"""A split costs time in proportion to this, and log-rank statistics barely change with more."""
+
+
+class RightCensoredForest(Forest):
+    """Log-rank trees from scikit-survival. A curve is the mean of its leaves' Kaplan-Meier curves.
+
+    This is what applying a right-censored method to interval-censored data gives, so its events
+    come late. The curve steps at up to 150 times, and is flat after the last.
+
+    Parameters
+    ----------
+    max_features
+        Predictors tried at each split (mtry): "sqrt", "log2", None for all, a number or a fraction.
+    min_samples_leaf
+        The fewest rows in a leaf, as a number or as a fraction of all rows.
+    max_samples
+        The rows of each tree, drawn without replacement, as a number or a fraction.
+    """
+
+    takes_entry = False
+
+    def __init__(
+        self,
+        n_estimators: int = 250,
+        max_features: str | float | None = "sqrt",
+        min_samples_leaf: float = 15,
+        max_depth: int | None = None,
+        max_samples: float = 0.632,
+        random_state: int | None = 0,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.max_features = max_features
+        self.min_samples_leaf = min_samples_leaf
+        self.max_depth = max_depth
+        self.max_samples = max_samples
+        self.random_state = random_state
+
+    def search_space(self) -> Space:
+        return {
+            "max_features": LogUniform(0.05, 1.0),
+            "min_samples_leaf": Choice((5, 10, 15, 25, 40, 60)),
+        }
+
+    def _fit(self, X: Floats, y: Outcomes, groups: NDArray[Any] | None) -> None:
+        event = has_event(y)
+        time = np.where(event, y["right"], y["left"])
+        # Kaplan-Meier reads rows in this order: by time, with events before censorings.
+        order = np.lexsort((~event, time))
+        X, time, event = X[order], time[order], event[order]
+        rng = np.random.default_rng(self.random_state)
+        rows = self._subsamples(len(y), rng)
+        self.trees_ = self._grow(X, time, event, rows, rng)
+
+        self.times_ = _event_quantiles(time, event, CURVE_TIMES)
+        reached = find_leaves(self.trees_, X, rows)
+        drops = _kaplan_meier_drops(reached, event[rows], len(self.trees_["feature"]))
+        step = np.searchsorted(self.times_, time).astype(np.int32)
+        self.leaves_ = fill_leaves(self.trees_, reached, step[rows], drops)
+
+    def _grow(
+        self, X: Floats, time: Floats, event: Mask, rows: Integers, rng: np.random.Generator
+    ) -> Trees:
+        from sksurv.tree import SurvivalTree
+
+        edges = _event_quantiles(time, event, SPLIT_TIMES)
+        # A censored row is at risk only in the spans that it outlived.
+        span = np.where(
+            event, np.searchsorted(edges, time) + 1, np.searchsorted(edges, time, "right")
+        )
+        target, spans = np.column_stack([span, event]).astype(float), np.arange(len(edges) + 1.0)
+        grower = SurvivalTree(
+            **self._tree_settings(*X.shape),
+            min_samples_split=2,
+            low_memory=True,
+            random_state=np.random.RandomState(rng.integers(2**31)),
+        )
+        cuts, grown, thresholds = Cuts(X), [], []
+        with config_context(skip_parameter_validation=True):
+            for sample in rows:
+                shift = cuts.draw_shift(rng)
+                # As in scikit-survival's own forest, the outcome is checked and packed only once.
+                outcome = (target[sample], spans, spans > 0)
+                grown.append(grower.fit(cuts.binned(sample, shift), outcome, None, False).tree_)
+                thresholds.append(cuts.thresholds(grown[-1], shift))
+        return join(grown, thresholds)
+
+    def _survival(self, X: Floats) -> Curves:
+        drops = mean_over_trees(self.trees_, self.leaves_, X, len(self.times_))
+        steps = np.column_stack([np.ones(len(X)), 1 - drops.cumsum(axis=1)])
+        return lambda t: np.take_along_axis(steps, np.searchsorted(self.times_, t, "right"), 1)
+
+
+def _event_quantiles(time: Floats, event: Mask, count: int) -> Floats:
+    """The distinct event times, thinned to ``count`` of them. The last is always kept."""
+    distinct = np.unique(time[event])
+    if len(distinct) <= count:
+        return distinct
+    levels = np.arange(1, count + 1) / count
+    return np.unique(np.quantile(time[event], levels, method="inverted_cdf"))
+
+
+@njit(cache=True)
+def _kaplan_meier_drops(reached: Integers, event: Mask, nodes: int) -> Floats:
+    """How far its leaf's curve falls at each row, for each tree's rows in order of time."""
+    at_risk, survival = np.zeros(nodes), np.ones(nodes)
+    drops = np.zeros(reached.shape)
+    for tree in range(len(reached)):
+        for leaf in reached[tree]:
+            at_risk[leaf] += 1
+        for i, leaf in enumerate(reached[tree]):
+            if event[tree, i]:
+                drops[tree, i] = survival[leaf] / at_risk[leaf]
+                survival[leaf] -= drops[tree, i]
+            at_risk[leaf] -= 1
+    return drops

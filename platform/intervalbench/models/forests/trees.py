@@ -1,0 +1,112 @@
+"""A forest as a few flat arrays, which save without pickling and predict in one compiled loop."""
+
+from collections.abc import Sequence
+from typing import Any, TypedDict
+
+import numpy as np
+from numba import njit
+from scipy.sparse import csr_array
+
+from intervalbench.arrays import Floats, Integers
+
+
+class Trees(TypedDict):
+    """The nodes of all trees, end to end. A row goes left where its value is <= the threshold."""
+
+    roots: Integers
+    children: Integers
+    """Shape (nodes, 2); -1 at a leaf."""
+    feature: Integers
+    threshold: Floats
+
+
+class Leaves(TypedDict):
+    """A sparse vector for each node: ``values`` at ``positions``, from its start to the next."""
+
+    starts: Integers
+    positions: Integers
+    values: Floats
+
+
+def join(grown: Sequence[Any], thresholds: Sequence[Floats]) -> Trees:
+    """Copy scikit-learn ``Tree`` objects, giving each its ``thresholds`` in the data's units."""
+    sizes = np.array([tree.node_count for tree in grown])
+    roots = sizes.cumsum() - sizes
+    children = np.column_stack(
+        [
+            np.concatenate([tree.children_left for tree in grown]),
+            np.concatenate([tree.children_right for tree in grown]),
+        ]
+    )
+    children = np.where(children < 0, -1, children + roots.repeat(sizes)[:, None])
+    return Trees(
+        roots=roots.astype(np.int32),
+        children=children.astype(np.int32),
+        feature=np.concatenate([tree.feature for tree in grown]).astype(np.int32),
+        threshold=np.concatenate(thresholds),
+    )
+
+
+def fill_leaves(trees: Trees, reached: Integers, positions: Integers, values: Floats) -> Leaves:
+    """Add each of ``values`` to the leaf that it ``reached``, at its position."""
+    kept = values != 0
+    table = csr_array(
+        (values[kept], (reached[kept], positions[kept])),
+        shape=(len(trees["feature"]), positions.max() + 1),
+    )
+    return Leaves(
+        starts=table.indptr.astype(np.int64),
+        positions=table.indices.astype(np.int32),
+        values=table.data,
+    )
+
+
+def find_leaves(trees: Trees, X: Floats, rows: Integers) -> Integers:
+    """The leaf that ``X[rows[t, i]]`` reaches in tree t."""
+    return _descend(
+        trees["roots"],
+        trees["children"],
+        trees["feature"],
+        trees["threshold"],
+        np.ascontiguousarray(X),
+        np.ascontiguousarray(rows),
+    )
+
+
+def mean_over_trees(trees: Trees, leaves: Leaves, X: Floats, width: int) -> Floats:
+    """For each row, the mean of the vectors in the leaves that it reaches."""
+    count = len(trees["roots"])
+    reached = find_leaves(trees, X, np.tile(np.arange(len(X)), (count, 1)))
+    return _add_up(reached, leaves["starts"], leaves["positions"], leaves["values"], width) / count
+
+
+@njit(cache=True, boundscheck=True)
+def _descend(
+    roots: Integers,
+    children: Integers,
+    feature: Integers,
+    threshold: Floats,
+    X: Floats,
+    rows: Integers,
+) -> Integers:
+    reached = np.empty(rows.shape, np.int32)
+    for tree in range(len(roots)):
+        for i in range(rows.shape[1]):
+            node = roots[tree]
+            # Children follow their parent, so this ends even in a damaged file.
+            while children[node, 0] > node and children[node, 1] > node:
+                node = children[node, int(X[rows[tree, i], feature[node]] > threshold[node])]
+            reached[tree, i] = node
+    return reached
+
+
+@njit(cache=True, boundscheck=True)
+def _add_up(
+    reached: Integers, starts: Integers, positions: Integers, values: Floats, width: int
+) -> Floats:
+    total = np.zeros((reached.shape[1], width))
+    for tree in range(len(reached)):
+        for row, leaf in enumerate(reached[tree]):
+            for entry in range(starts[leaf], starts[leaf + 1]):
+                total[row, positions[entry]] += values[entry]
+    return total
