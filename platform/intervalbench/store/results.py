@@ -1,0 +1,71 @@
+"""Reading a store: each result once, under a name that means one thing."""
+
+import os
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from intervalbench.store.files import Store
+from intervalbench.store.schema import PLANS, SCORES, SETTLED, Table
+
+Location: TypeAlias = str | os.PathLike[str] | Store
+
+
+def load_results(store: Location) -> pd.DataFrame:
+    """One row for each data set, model and split, with its status, seconds and metrics.
+
+    Where a name has stood for different data or settings, the version that was run last keeps
+    it, and the others get their id added, as in ``icoden #3fa9c1``.
+    """
+    store = Store.existing(store)
+    scores = _named_apart(load_table(store, SCORES), load_table(store, PLANS))
+    return scores.sort_values(["dataset", "model", "split"], ignore_index=True)
+
+
+def load_plans(store: Location) -> pd.DataFrame:
+    """What each run set out to do, named as `load_results` names it."""
+    plans = load_table(store, PLANS)
+    return _named_apart(plans, plans)
+
+
+def load_table(
+    store: Location,
+    table: Table,
+    columns: Sequence[str] | None = None,
+    keys: Sequence[str] | None = None,
+) -> pd.DataFrame:
+    """Any of the store's tables, with each row once. ``keys`` keeps the rows of those scores."""
+    wanted = list(table.schema.names if columns is None else columns)
+    needed = [*table.identity, "written", *(["status"] if table is SCORES else [])]
+    where = None if keys is None else pc.field("key").isin(pa.array(keys, pa.string()))
+    rows = Store.existing(store).read(table, list(dict.fromkeys(wanted + needed)), where)
+    return without_repeats(table, rows).select(wanted).to_pandas()
+
+
+def without_repeats(table: Table, rows: pa.Table) -> pa.Table:
+    """The latest copy of each row. A settled score is never displaced by a failure."""
+    rank = {"written": rows["written"]}
+    if table is SCORES:
+        rank = {"settled": pc.is_in(rows["status"], pa.array(SETTLED))} | rank
+    order = pc.sort_indices(pa.table(rank), [(name, "ascending") for name in rank])
+    ranked = rows.select(table.identity).take(order)
+    ranked = ranked.append_column("place", pa.array(np.arange(len(rows))))
+    latest = ranked.group_by(table.identity).aggregate([("place", "max")])["place_max"]
+    if len(latest) == len(rows):
+        return rows
+    return rows.take(np.sort(order.take(latest).to_numpy()))
+
+
+def _named_apart(rows: pd.DataFrame, plans: pd.DataFrame) -> pd.DataFrame:
+    rows = rows.copy()
+    for name in ("dataset", "model"):
+        identifier = f"{name}_id"
+        uses = [table.sort_values("written")[[name, identifier]] for table in (rows, plans)]
+        current = pd.concat(uses).drop_duplicates(name, keep="last").set_index(name)[identifier]
+        earlier = rows[identifier].notna() & (rows[identifier] != rows[name].map(current))
+        rows.loc[earlier, name] += " #" + rows.loc[earlier, identifier].str[:6]
+    return rows

@@ -1,0 +1,140 @@
+"""The store's tables. Each is a folder of Parquet files; docs/store.md describes the columns."""
+
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from intervalbench.metrics.catalogue import METRICS
+
+FORMAT_VERSION = 1
+
+SCORED = ("ok", "not-converged")
+SETTLED = (*SCORED, "skipped")
+"""Statuses that running again would not change. The others are ``failed`` and ``timeout``."""
+
+_TEXT, _WHOLE, _REAL, _FLAG = pa.string(), pa.int64(), pa.float64(), pa.bool_()
+
+
+class Table(NamedTuple):
+    name: str
+    identity: tuple[str, ...]
+    """Rows that agree on these columns are the same row, written more than once."""
+    schema: pa.Schema
+
+
+def _table(name: str, identity: tuple[str, ...], **columns: pa.DataType) -> Table:
+    stamp = {"run_id": _TEXT, "written": pa.timestamp("us", "UTC"), "format_version": _WHOLE}
+    return Table(name, identity, pa.schema(columns | stamp))
+
+
+SCORES = _table(
+    "scores",
+    ("key", "dataset", "model"),
+    dataset=_TEXT,
+    model=_TEXT,
+    split=_TEXT,
+    status=_TEXT,
+    message=_TEXT,
+    seconds=_REAL,  # search, final fit and scoring
+    **dict.fromkeys(METRICS, _REAL),
+    fit_seconds=_REAL,
+    search_seconds=_REAL,
+    trials=_WHOLE,
+    chosen_trial=_WHOLE,
+    chosen=_TEXT,  # JSON: the parameters that the search chose
+    overlapped=_FLAG,
+    family=_TEXT,
+    scenario=_TEXT,
+    p=_WHOLE,
+    threshold=_REAL,
+    synthetic=_FLAG,
+    design=_TEXT,
+    n_train=_WHOLE,
+    n_test=_WHOLE,
+    n_without_follow_up=_WHOLE,
+    estimator=_TEXT,  # a built-in name, or module:Class
+    estimator_version=_TEXT,
+    params=_TEXT,  # JSON: the parameters that the study fixed
+    search=_TEXT,  # JSON
+    select=_TEXT,  # JSON
+    columns=_TEXT,  # JSON
+    seed=_WHOLE,
+    device=_TEXT,
+    hardware=_TEXT,
+    key=_TEXT,
+    dataset_id=_TEXT,
+    model_id=_TEXT,
+)
+
+TRIALS = _table(
+    "trials",
+    ("key", "trial"),
+    key=_TEXT,  # of the score that this search leads to
+    dataset=_TEXT,
+    model=_TEXT,
+    split=_TEXT,
+    trial=_WHOLE,
+    params=_TEXT,  # JSON
+    status=_TEXT,  # completed, stopped (by ASHA), failed or timeout
+    message=_TEXT,
+    loss=_REAL,
+    curve=pa.list_(_REAL),  # the validation loss after each step
+    step=_TEXT,  # epoch or fold
+    steps=_WHOLE,
+    max_steps=_WHOLE,
+    seconds=_REAL,
+    device=_TEXT,
+)
+
+CURVES = _table(
+    "curves",
+    ("key", "kind", "group", "time"),
+    key=_TEXT,
+    kind=_TEXT,  # survival or calibration
+    group=_WHOLE,  # by predicted risk
+    rows=_WHOLE,
+    time=_REAL,
+    predicted=_REAL,
+    observed=_REAL,
+    reference=_TEXT,  # where `observed` comes from: truth or turnbull
+)
+
+PLANS = _table(
+    "plans",
+    ("run_id", "dataset", "model"),
+    dataset=_TEXT,
+    model=_TEXT,
+    splits=pa.list_(_TEXT),
+    dataset_id=_TEXT,
+    model_id=_TEXT,
+)
+
+RUNS = _table(
+    "runs",
+    ("run_id",),
+    study=_TEXT,
+    seed=_WHOLE,
+    workers=_WHOLE,
+    cluster=_TEXT,
+    hardware=_TEXT,
+    versions=_TEXT,  # JSON
+)
+
+SCALING = _table(
+    "scaling",
+    ("run_id", "kind", "projected", "workers", "n", "p"),
+    cluster=_TEXT,
+    kind=_TEXT,  # strong, weak or cost (against n and p)
+    projected=_FLAG,
+    workers=_WHOLE,
+    n=_WHOLE,
+    p=_WHOLE,
+    trials=_WHOLE,
+    seconds=_REAL,
+    speed_up=_REAL,
+    efficiency=_REAL,
+    trials_per_second=_REAL,
+    scheduling_seconds=_REAL,
+)
+
+TABLES = (SCORES, TRIALS, CURVES, PLANS, RUNS, SCALING)

@@ -1,0 +1,66 @@
+"""Adding a run's rows to a store as they arrive."""
+
+import time
+import uuid
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
+from types import TracebackType
+from typing import Any, Self
+
+import pyarrow as pa
+
+from intervalbench.store.files import Store
+from intervalbench.store.schema import FORMAT_VERSION, TABLES, Table
+from intervalbench.store.upkeep import join_files
+
+SECONDS_BETWEEN_FILES = 1.0
+FILES_TO_JOIN = 64
+
+
+class Writer:
+    """Gathers rows for up to a second, so that a fast study doesn't leave a file for each."""
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.run_id = uuid.uuid4().hex[:12]
+        self._waiting: dict[str, list[dict[str, Any]]] = defaultdict(list)
+        self._small_files: dict[str, list[str]] = defaultdict(list)
+        self._flushed_at = -SECONDS_BETWEEN_FILES
+
+    def add(self, table: Table, rows: Iterable[Mapping[str, Any]]) -> None:
+        """Queue rows. Columns that they lack are null."""
+        stamp = {
+            "run_id": self.run_id,
+            "written": datetime.now(UTC),
+            "format_version": FORMAT_VERSION,
+        }
+        self._waiting[table.name] += [{**row, **stamp} for row in rows]
+
+    def flush_if_due(self) -> None:
+        if time.monotonic() - self._flushed_at >= SECONDS_BETWEEN_FILES:
+            self.flush()
+
+    def flush(self) -> None:
+        # Scores go last: once one is stored, so are its trials and curves.
+        for table in reversed(TABLES):
+            if not (rows := self._waiting[table.name]):
+                continue
+            small = self._small_files[table.name]
+            small.append(self.store.write(table, pa.Table.from_pylist(rows, table.schema)))
+            rows.clear()
+            self._flushed_at = time.monotonic()
+            if len(small) == FILES_TO_JOIN:
+                join_files(self.store, table, small)
+                small.clear()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        self.flush()
