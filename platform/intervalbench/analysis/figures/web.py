@@ -1,0 +1,81 @@
+"""Charts as Plotly figures, in the plain JSON that plotly.js reads."""
+
+from html import escape
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from intervalbench.analysis.figures.chart import BAND_OPACITY, AnyMark, Band, Bars, Chart, Line
+
+DASHES = {"solid": "solid", "dashed": "dash", "dotted": "dot"}
+
+
+def to_plotly(chart: Chart) -> list[dict[str, Any]]:
+    """A ``{"data": ..., "layout": ...}`` for each panel, so that a page can reflow them."""
+    figures = []
+    for panel in chart.panels:
+        traces = [_trace(mark, chart.colour_of(mark)) for mark in panel.marks]
+        # A line makes a clearer legend entry than the band around it.
+        marks = sorted(panel.marks, key=lambda mark: not isinstance(mark, Band))
+        listed = {mark.name: mark for mark in marks if mark.name}
+        for mark, trace in zip(panel.marks, traces, strict=True):
+            name = _text(mark.name)
+            trace.update(name=name, legendgroup=name, showlegend=listed.get(mark.name) is mark)
+        layout = {
+            "title": {"text": _text(panel.title)},
+            "xaxis": _axis(panel.x_title, panel.x_range),
+            "yaxis": _axis(panel.y_title, panel.y_range),
+        }
+        if panel.whole_x:
+            layout["xaxis"]["tickformat"] = "d"
+        if any(isinstance(mark, Bars) for mark in panel.marks):
+            layout["yaxis"].update(type="category", autorange="reversed")
+        figures.append({"data": traces, "layout": layout})
+    return figures
+
+
+def _trace(mark: AnyMark, colour: str) -> dict[str, Any]:
+    if isinstance(mark, Bars):
+        labels = [_text(label) for label in mark.labels]
+        bars = {"type": "bar", "orientation": "h", "x": _numbers(mark.values), "y": labels}
+        return bars | {"marker": {"color": colour}, "error_x": _errors(mark.values, mark)}
+    if isinstance(mark, Band):
+        x, low, high = (np.asarray(side, dtype=float) for side in (mark.x, mark.low, mark.high))
+        known = np.isfinite(x + low + high)
+        return {
+            "type": "scatter",
+            "mode": "none",
+            "x": _numbers(np.append(x[known], x[known][::-1])),
+            "y": _numbers(np.append(low[known], high[known][::-1])),
+            "fill": "toself",
+            "fillcolor": colour,
+            "opacity": BAND_OPACITY,
+            "hoverinfo": "skip",
+        }
+    trace = {"type": "scatter", "x": _numbers(mark.x), "y": _numbers(mark.y)}
+    if isinstance(mark, Line):
+        mode = "lines+markers" if mark.markers else "lines"
+        return trace | {"mode": mode, "line": {"color": colour, "dash": DASHES[mark.dash]}}
+    errors = _errors(mark.y, mark) | {"color": colour}
+    return trace | {"mode": "markers", "marker": {"color": colour}, "error_y": errors}
+
+
+def _errors(centre: ArrayLike, mark: Any) -> dict[str, Any]:
+    if mark.low is None:
+        return {"visible": False}
+    above, below = np.subtract(mark.high, centre), np.subtract(centre, mark.low)
+    return {"array": _numbers(above), "arrayminus": _numbers(below), "width": 0}
+
+
+def _axis(title: str, limits: tuple[float, float] | None) -> dict[str, Any]:
+    return {"title": {"text": _text(title)}} | ({"range": _numbers(limits)} if limits else {})
+
+
+def _numbers(values: ArrayLike) -> list[float | None]:
+    return [float(f"{v:.5g}") if np.isfinite(v) else None for v in np.asarray(values, dtype=float)]
+
+
+def _text(text: str) -> str:
+    """Plotly reads some HTML tags, and decodes these entities."""
+    return escape(text, quote=False)
