@@ -1,0 +1,190 @@
+"""XGBoost's accelerated failure time model, with its scale and its number of trees fitted."""
+
+import json
+from collections.abc import Iterator
+from types import ModuleType, SimpleNamespace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize_scalar
+from scipy.special import log_expit, log_ndtr
+
+from intervalbench.arrays import Curves, Floats, Outcomes
+from intervalbench.data.folds import person_folds
+from intervalbench.data.outcomes import endpoints, is_exact
+from intervalbench.errors import InputError, unknown
+from intervalbench.models.base import IntervalModel
+from intervalbench.models.forests.trees import find_leaves, join
+from intervalbench.models.spaces import Choice, LogUniform, RandInt, Space, Uniform
+
+ROUNDS_A_CHECK = 10
+PATIENCE = 3
+ROWS_A_PASS = 2048
+SMALLEST_PROBABILITY = 1e-12
+"""XGBoost's own floor, which keeps one wild row from setting the scale."""
+
+# Each error distribution's log survival and log density.
+DISTRIBUTIONS = {
+    "normal": (lambda z: log_ndtr(-z), lambda z: -(z**2 + np.log(2 * np.pi)) / 2),
+    "logistic": (lambda z: log_expit(-z), lambda z: log_expit(z) + log_expit(-z)),
+    "extreme": (lambda z: -np.exp(z), lambda z: z - np.exp(z)),
+}
+
+
+class BoostedAFT(IntervalModel):
+    """log T = f(x) + scale_ * error, where f is the mean of one boosted model for each fold.
+
+    XGBoost takes the scale as given. Here the folds are boosted in step, and every ten rounds the
+    scale is set to its maximum-likelihood value on their held-out rows. The same likelihood stops
+    the boosting, at ``n_estimators_`` rounds. Only fitting needs XGBoost.
+
+    Parameters
+    ----------
+    distribution
+        Of the error: "normal", "logistic" or "extreme" (which makes T Weibull).
+    n_estimators
+        The most rounds to try.
+    n_folds
+        Folds that keep each group together. The other parameters are XGBoost's.
+    """
+
+    takes_entry = False
+
+    def __init__(
+        self,
+        distribution: str = "normal",
+        n_estimators: int = 2000,
+        learning_rate: float = 0.1,
+        max_depth: int = 2,
+        subsample: float = 0.8,
+        colsample_bytree: float = 1.0,
+        reg_lambda: float = 1.0,
+        n_folds: int = 5,
+        random_state: int | None = 0,
+    ) -> None:
+        self.distribution = distribution
+        self.n_estimators = n_estimators
+        self.learning_rate = learning_rate
+        self.max_depth = max_depth
+        self.subsample = subsample
+        self.colsample_bytree = colsample_bytree
+        self.reg_lambda = reg_lambda
+        self.n_folds = n_folds
+        self.random_state = random_state
+
+    def search_space(self) -> Space:
+        return {
+            "distribution": Choice(tuple(DISTRIBUTIONS)),
+            "learning_rate": LogUniform(0.03, 0.3),
+            "max_depth": RandInt(1, 4),
+            "colsample_bytree": Uniform(0.3, 1.0),
+            "reg_lambda": LogUniform(0.1, 100.0),
+        }
+
+    def _fit(self, X: Floats, y: Outcomes, groups: NDArray[Any] | None) -> None:
+        if self.distribution not in DISTRIBUTIONS:
+            raise unknown("distribution", self.distribution, DISTRIBUTIONS)
+        if self.n_folds < 2 or self.n_estimators < 1 or not X.shape[1]:
+            raise InputError("BoostedAFT needs n_folds >= 2, n_estimators >= 1 and a predictor.")
+        # Starting from the typical time makes the answer the same in any unit.
+        self.intercept_ = float(np.log(endpoints(y)).mean())
+        best, stale = np.inf, 0
+        for boosters, scale, loss in self._boost(X, y, groups):
+            stale = 0 if loss < best else stale + 1
+            if not stale:
+                best, self.scale_ = loss, scale
+                self.n_estimators_ = boosters[0].num_boosted_rounds()
+            elif stale == PATIENCE:
+                break
+        self._keep_trees([booster[: self.n_estimators_] for booster in boosters])
+
+    def _boost(
+        self, X: Floats, y: Outcomes, groups: NDArray[Any] | None
+    ) -> Iterator[tuple[list[Any], float, float]]:
+        """Yield the folds' boosters as they grow, with the held-out scale and loss."""
+        xgboost = _xgboost()
+        bounds = np.array([y["left"], y["right"]]) / np.exp(self.intercept_)
+        rng = np.random.default_rng(self.random_state)
+        fold = person_folds(y, groups, self.n_folds, self.random_state)
+        rows = xgboost.DMatrix(X, label_lower_bound=bounds[0], label_upper_bound=bounds[1])
+        held_out = [np.flatnonzero(fold == k) for k in range(self.n_folds)]
+        trains = [rows.slice(np.flatnonzero(fold != k)) for k in range(self.n_folds)]
+        tests = [rows.slice(indices) for indices in held_out]
+        shared = ("learning_rate", "max_depth", "subsample", "colsample_bytree", "reg_lambda")
+        settings = {name: getattr(self, name) for name in shared} | {
+            "objective": "survival:aft",
+            "aft_loss_distribution": self.distribution,
+            "base_score": 1.0,
+            "max_bin": 64,
+            "seed": int(rng.integers(2**31)),
+        }
+        boosters = [xgboost.Booster(settings, pair) for pair in zip(trains, tests, strict=True)]
+        location = np.zeros(len(y))
+        scale, _ = self._best_scale(location, bounds, y)
+        for start in range(0, self.n_estimators, ROUNDS_A_CHECK):
+            for booster, train, test, indices in zip(
+                boosters, trains, tests, held_out, strict=True
+            ):
+                booster.set_param("aft_loss_distribution_scale", scale)
+                for iteration in range(start, min(start + ROUNDS_A_CHECK, self.n_estimators)):
+                    booster.update(train, iteration)
+                location[indices] = booster.predict(test, output_margin=True)
+            scale, loss = self._best_scale(location, bounds, y)
+            yield boosters, scale, loss
+
+    def _best_scale(self, location: Floats, bounds: Floats, y: Outcomes) -> tuple[float, float]:
+        log_survival, log_density = DISTRIBUTIONS[self.distribution]
+        exact = is_exact(y)
+
+        def loss(log_scale: float) -> float:
+            with np.errstate(all="ignore"):
+                z = (np.log(bounds) - location) / np.exp(log_scale)
+                at_left, at_right = log_survival(z)
+                each = at_left + np.log(-np.expm1(at_right - at_left))
+                each[exact] = log_density(z[0, exact]) - log_scale
+            return -np.fmax(each, np.log(SMALLEST_PROBABILITY)).mean()
+
+        found = minimize_scalar(loss, bounds=(-7, 4), options={"xatol": 1e-3})
+        return float(np.exp(found.x)), float(found.fun)
+
+    def _keep_trees(self, boosters: list[Any]) -> None:
+        models = [json.loads(booster.save_raw("json"))["learner"] for booster in boosters]
+        trees = [tree for model in models for tree in model["gradient_booster"]["model"]["trees"]]
+        grown = [
+            SimpleNamespace(
+                node_count=len(tree["left_children"]),
+                children_left=tree["left_children"],
+                children_right=tree["right_children"],
+                feature=tree["split_indices"],
+            )
+            for tree in trees
+        ]
+        # This field holds a leaf's value, or the float32 that a row must be below to go left.
+        numbers = [np.array(tree["split_conditions"], np.float32) for tree in trees]
+        self.trees_ = join(grown, [np.nextafter(n, -np.inf).astype(float) for n in numbers])
+        self.values_ = np.concatenate(numbers).astype(float) / len(boosters)
+
+    def _cumulative_hazard(self, X: Floats) -> Curves:
+        log_survival, _ = DISTRIBUTIONS[self.distribution]
+        X, location = X.astype(np.float32).astype(float), np.full((len(X), 1), self.intercept_)
+        for rows in np.array_split(np.arange(len(X)), len(X) // ROWS_A_PASS + 1):
+            reached = find_leaves(self.trees_, X, np.tile(rows, (len(self.trees_["roots"]), 1)))
+            location[rows, 0] += self.values_[reached].sum(axis=0)
+
+        def hazard(times: Floats) -> Floats:
+            with np.errstate(divide="ignore", over="ignore"):
+                return 0.0 - log_survival((np.log(times) - location) / self.scale_)
+
+        return hazard
+
+
+def _xgboost() -> ModuleType:
+    try:
+        import xgboost
+    except ImportError:
+        raise InputError(
+            "The xgboost model needs XGBoost, an optional extra. "
+            "Install it with: pip install 'intervalbench[xgboost]'"
+        ) from None
+    return xgboost

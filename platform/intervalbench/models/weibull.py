@@ -1,0 +1,143 @@
+"""The Weibull accelerated failure time model, by Newton's method."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import LinAlgError, cho_factor, cho_solve
+
+from intervalbench.arrays import Curves, Floats, Outcomes
+from intervalbench.data.encoding import centre_and_scale
+from intervalbench.data.outcomes import endpoints, has_event, is_exact
+from intervalbench.errors import InputError
+from intervalbench.models.base import IntervalModel
+from intervalbench.models.spaces import LogUniform, Space
+
+MAX_STEPS = 100
+NEGLIGIBLE_GAIN = 1e-10
+NEGLIGIBLE_STEP = 1e-3
+"""Where no maximum exists the gains vanish, but the steps stay longer than this."""
+
+
+class WeibullAFT(IntervalModel):
+    """S(t | x) = exp(-(t / exp(intercept_ + x @ coef_)) ** shape_).
+
+    ``exp(coef_)`` are time ratios, and ``exp(-shape_ * coef_)`` hazard ratios.
+    ``log_likelihood_`` has no penalty in it, and counts an exact time by its density.
+
+    Parameters
+    ----------
+    l2
+        Subtracts ``l2 / 2`` times the sum of squared log hazard ratios, each for one standard
+        deviation of its predictor. Any positive value gives an answer at p > n.
+    """
+
+    def __init__(self, l2: float = 0.0) -> None:
+        self.l2 = l2
+
+    def search_space(self) -> Space:
+        return {"l2": LogUniform(0.1, 1000.0)}
+
+    def _fit(self, X: Floats, y: Outcomes, groups: NDArray[Any] | None) -> None:
+        if isinstance(self.l2, str) or not 0 <= self.l2 < np.inf:
+            raise InputError(f"l2 must be a number, 0 or more, not {self.l2!r}.")
+        centre, scale = centre_and_scale(X)
+        likelihood = _Likelihood(np.column_stack([np.ones(len(y)), (X - centre) / scale]), y)
+        penalty = np.append([0.0, 0.0], np.full(X.shape[1], self.l2))
+        theta, self.converged_ = _maximise(likelihood, penalty)
+        self.log_likelihood_ = likelihood.value(theta)
+        self.shape_ = float(theta[0] / likelihood.spread)
+        self.coef_ = -theta[2:] / scale / self.shape_
+        self.intercept_ = float(likelihood.origin - theta[1] / self.shape_ - centre @ self.coef_)
+
+    def _cumulative_hazard(self, X: Floats) -> Curves:
+        location = (self.intercept_ + X @ self.coef_)[:, None]
+
+        def hazard(times: Floats) -> Floats:
+            with np.errstate(divide="ignore", over="ignore"):
+                return np.exp(self.shape_ * (np.log(times) - location))
+
+        return hazard
+
+
+class _Likelihood:
+    """log H(t) = theta[0] * clock(t) + design @ theta[1:], the clock being standardised log time.
+
+    In these terms it is concave, unless there are entry times.
+    """
+
+    def __init__(self, design: Floats, y: Outcomes) -> None:
+        logs = np.log(endpoints(y))
+        self.origin, self.spread = logs.mean(), logs.std() if logs[-1] > logs[0] else 1.0
+        times = np.array([y["entry"], y["left"], y["right"]])
+        self.design, self.exact, self.bracketed = design, is_exact(y), has_event(y) & ~is_exact(y)
+        self.known = (times > 0) & np.isfinite(times)
+        log_times = np.log(np.where(self.known, times, 1.0))
+        self.clock = np.where(self.known, (log_times - self.origin) / self.spread, 0.0)
+        self.jacobian = -(log_times[1, self.exact] + np.log(self.spread)).sum()
+
+    def value(self, theta: Floats) -> float:
+        if theta[0] <= 0:
+            return -np.inf
+        entry, left, right = self._hazards(theta)
+        with np.errstate(divide="ignore"):
+            inside = np.log(-np.expm1((left - right)[self.bracketed])).sum()
+            density = np.log(theta[0] * left[self.exact]).sum() + self.jacobian
+        return float((entry - left).sum() + inside + density)
+
+    def derivatives(self, theta: Floats) -> tuple[Floats, Floats]:
+        """The gradient, and minus the Hessian."""
+        hazards = self._hazards(theta)
+        # Axis 0 counts derivatives in the shape; one in the linear predictor changes nothing.
+        entry, left, right = np.stack([hazards * self.clock**k for k in range(3)], axis=1)
+        inside = np.where(self.bracketed, right - left, 0.0)
+        odds = np.zeros(len(self.design))
+        odds[self.bracketed] = 1 / np.expm1(np.minimum(inside[0, self.bracketed], 700))
+        first = entry - left + odds * inside
+        bend = odds * (1 + odds) * np.array([inside[0] ** 2, inside[0] * inside[1], inside[1] ** 2])
+        second, exact = bend - first, self.exact.sum()
+
+        by_shape = first[1].sum() + self.clock[1, self.exact].sum() + exact / theta[0]
+        weighted = self.design * np.sqrt(second[0].clip(0))[:, None]
+        information = np.empty((len(theta), len(theta)))
+        information[0, 0] = second[2].sum() + exact / theta[0] ** 2
+        information[0, 1:] = information[1:, 0] = second[1] @ self.design
+        information[1:, 1:] = weighted.T @ weighted
+        return np.append(by_shape, (first[0] + self.exact) @ self.design), information
+
+    def _hazards(self, theta: Floats) -> Floats:
+        """H at entry, left and right, with 0 where that time is 0 or inf."""
+        return self.known * np.exp(np.minimum(theta[0] * self.clock + self.design @ theta[1:], 200))
+
+
+def _maximise(likelihood: _Likelihood, penalty: Floats) -> tuple[Floats, bool]:
+    """The penalised maximum, and whether it was reached."""
+
+    def objective(theta: Floats) -> float:
+        return likelihood.value(theta) - float(penalty @ theta**2) / 2
+
+    theta = np.append(min(1.0, 3 / np.abs(likelihood.clock).max(initial=1)), 0 * penalty[1:])
+    best = objective(theta)
+    for _ in range(MAX_STEPS):
+        gradient, information = likelihood.derivatives(theta)
+        gradient -= penalty * theta
+        step = _ascent(information + np.diag(penalty), gradient)
+        if gradient @ step < NEGLIGIBLE_GAIN * max(1.0, abs(best) / 1000):
+            return theta, bool(np.abs(step).max() < NEGLIGIBLE_STEP)
+        for length in 0.5 ** np.arange(40):
+            if (reached := objective(theta + length * step)) > best:
+                theta, best = theta + length * step, reached
+                break
+        else:
+            break
+    return theta, False
+
+
+def _ascent(information: Floats, gradient: Floats) -> Floats:
+    """Newton's step, damped just enough for duplicate columns or a saddle."""
+    for damping in 10.0 ** np.arange(-8, 16):
+        try:
+            return cho_solve(cho_factor(information + damping * np.eye(len(gradient))), gradient)
+        except LinAlgError:
+            continue
+    return gradient
