@@ -1,0 +1,146 @@
+"""Predicted survival against Turnbull's estimate, by risk group. Only aggregates come out."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from intervalbench.arrays import Floats, Integers, Outcomes, Predictors
+from intervalbench.data.cohort import Cohort
+from intervalbench.data.outcomes import (
+    as_outcomes,
+    endpoints,
+    has_event,
+    has_follow_up,
+    horizon,
+    intervals,
+)
+from intervalbench.errors import InputError
+from intervalbench.metrics.curves import given_survival_to
+from intervalbench.metrics.evaluation import held_out_curves
+from intervalbench.models.npmle.model import NotIdentifiedWarning
+from intervalbench.models.turnbull import Turnbull
+
+SMALLEST_GROUP = 20
+ENTRY_STEPS = 100
+COLUMNS = ["group", "rows", "time", "predicted", "observed"]
+
+
+def calibration(
+    model: Any, X: Predictors, y: Outcomes, times: ArrayLike, n_groups: int = 5
+) -> pd.DataFrame:
+    """Mean predicted survival, and Turnbull's estimate, in groups of like risk on held-out rows.
+
+    At each time the rows are cut into up to ``n_groups`` groups of about equal size, and of at
+    least 20 rows; group 1 has the lowest risk. ``observed`` is NaN past a group's follow-up. With
+    delayed entry, both are survival given no event by `landmark`.
+    """
+    y = as_outcomes(y)
+    grid, start = np.unique(np.asarray(times, dtype=float)), landmark(y[has_follow_up(y)])
+    if not (len(grid) and grid[0] > start and grid[-1] <= horizon(y)):
+        raise InputError(f"Times must be after {start:g} and within follow-up, {horizon(y):g}.")
+    return _by_risk_group(_Comparison(model, Cohort(X, y), grid), grid, n_groups)
+
+
+def curve_summary(model: Any, test: Cohort) -> pd.DataFrame:
+    """What a study keeps of a model's curves: their mean, and calibration at one round time.
+
+    ``observed`` is the true survival where the cohort has it, and Turnbull's estimate otherwise.
+    A cohort of under 20 rows gives nothing, as its means would say too much about one person.
+    """
+    y = test.y[has_follow_up(test.y)]
+    if len(y) < SMALLEST_GROUP:
+        return pd.DataFrame(columns=["kind", *COLUMNS, "reference"])
+    grid = round_times(landmark(y), horizon(y), 40)
+    comparison = _Comparison(model, test, grid)
+    predicted, observed = comparison.curves(np.arange(len(y)))
+    mean = pd.DataFrame(dict(zip(COLUMNS, (0, len(y), grid, predicted, observed), strict=True)))
+    typical = grid[np.abs(grid - np.median(endpoints(y))).argmin()]
+    groups = _by_risk_group(comparison, np.array([typical]), 5)
+    table = pd.concat([mean.assign(kind="survival"), groups.assign(kind="calibration")])
+    reference = "truth" if test.truth else "turnbull"
+    return table[["kind", *COLUMNS]].assign(reference=reference).reset_index(drop=True)
+
+
+def landmark(y: Outcomes) -> float:
+    """When a tenth of the rows have entered. Before then too few are at risk to estimate from."""
+    return float(np.quantile(y["entry"], 0.1))
+
+
+def round_times(start: float, end: float, most: int) -> Floats:
+    """Up to ``most`` evenly spaced round numbers in (start, end]."""
+    finest = (end - start) / most
+    steps = 10.0 ** np.floor(np.log10(finest)) * np.array([1, 2, 5, 10])
+    step = steps[steps >= finest][0]
+    times = np.arange(start // step + 1, end // step + 2) * step
+    times = times.round(max(0, 1 - int(np.log10(step))))
+    return times[(times > start) & (times <= end)]
+
+
+class _Comparison:
+    """The model's and the reference's survival at ``times``, for any group of followed rows."""
+
+    def __init__(self, model: Any, cohort: Cohort, times: Floats) -> None:
+        followed = has_follow_up(cohort.y)
+        self.y, self.times = cohort.y[followed], times
+        self.start, entry = landmark(self.y), self.y["entry"]
+        entries = np.quantile(entry, np.linspace(0, 1, ENTRY_STEPS))
+        self.grid = np.unique([self.start, *entries.clip(self.start, times[-1]), *times])
+        from_origin = intervals(cohort.y["left"] * followed, cohort.y["right"])
+        survival, _ = held_out_curves(model, cohort.X, from_origin)
+        self.predicted = given_survival_to(survival, entry)(self.grid)
+        # Risk is judged from one time for all, so that entering late doesn't look like low risk.
+        self.outlook = given_survival_to(survival, np.full(len(entry), self.start))(times)
+        truth = cohort.truth and cohort.take(followed).true_survival
+        self.true = given_survival_to(truth, entry)(self.grid) if truth else None
+
+    def curves(self, rows: Integers) -> tuple[Floats, Floats]:
+        predicted = self._expected(self.predicted, rows)
+        if self.true is not None:
+            return predicted, self._expected(self.true, rows)
+        return predicted, _turnbull(self.y[rows], self.start, self.times)
+
+    def _expected(self, curves: Floats, rows: Integers) -> Floats:
+        """The rows' mean curve. With delayed entry, each row joins the mean as it enters."""
+        entered = self.y["entry"][rows, None] <= self.grid[:-1]
+        before = (curves[rows, :-1] * entered).sum(axis=0)
+        after = (curves[rows, 1:] * entered).sum(axis=0)
+        kept = np.divide(after, before, out=np.ones(len(before)), where=before > 0)
+        return np.append(1.0, kept.cumprod())[np.searchsorted(self.grid, self.times)]
+
+
+def _turnbull(y: Outcomes, start: float, times: Floats) -> Floats:
+    """Turnbull's survival given no event by ``start``, and NaN where the rows can't tell."""
+    if not has_event(y).any():
+        return np.where(times <= horizon(y), 1.0, np.nan)
+    with warnings.catch_warnings(action="ignore", category=NotIdentifiedWarning):
+        fitted = Turnbull().fit(None, y)
+    at_start, *values = fitted.predict_survival(None, np.append(start, times))[0]
+    survival = np.array(values) / (at_start or np.nan)
+    broken = (start <= fitted.unidentified_from_) & (fitted.unidentified_from_ < times)
+    return np.where(((times <= horizon(y)) | (survival == 0)) & ~broken, survival, np.nan)
+
+
+def _by_risk_group(comparison: _Comparison, times: Floats, n_groups: int) -> pd.DataFrame:
+    table = []
+    for k in np.searchsorted(comparison.times, times):
+        for number, rows in enumerate(_risk_groups(comparison.outlook[:, k], n_groups), 1):
+            predicted, observed = comparison.curves(rows)
+            table.append((number, len(rows), comparison.times[k], predicted[k], observed[k]))
+    return pd.DataFrame(table, columns=COLUMNS)
+
+
+def _risk_groups(survival: Floats, n_groups: int) -> list[Integers]:
+    """Rows from the lowest risk to the highest. Rows with equal predictions stay together."""
+    risk = -survival.round(10)
+    order, n = np.argsort(risk, kind="stable"), len(risk)
+    count = max(1, min(n_groups, n // SMALLEST_GROUP))
+    changes = np.append(np.flatnonzero(np.diff(risk[order])) + 1, n)
+    cuts = [0]
+    for target in np.arange(1, count) * n / count:
+        cut = changes[np.abs(changes - target).argmin()]
+        if min(cut - cuts[-1], n - cut) >= SMALLEST_GROUP:
+            cuts.append(cut)
+    return np.split(order, cuts[1:])
