@@ -1,0 +1,102 @@
+"""ALASSO: the adaptive lasso for the interval-censored Cox model."""
+
+from dataclasses import replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.utils.validation import check_is_fitted
+
+from intervalbench.arrays import Floats, Outcomes
+from intervalbench.data.encoding import encoded_names
+from intervalbench.errors import InputError
+from intervalbench.models.npmle.columns import informative_columns, standardise, take_columns
+from intervalbench.models.npmle.estimate import Estimate
+from intervalbench.models.npmle.likelihood import Likelihood
+from intervalbench.models.npmle.model import ProportionalHazards, warn_if_not_identified
+from intervalbench.models.npmle.newton import maximise
+from intervalbench.models.npmle.penalty import Penalty
+from intervalbench.models.npmle.ridge import fit_ridge
+from intervalbench.models.npmle.support import Support, find_support
+
+PATH = np.logspace(0, -4, 101)
+# Newton's last step is still taken, so what remains is about the square of this.
+PATH_TOLERANCE = 1e-2
+
+
+class AdaptiveLassoCox(ProportionalHazards):
+    """Minimises ``-log likelihood + theta / 2 * sum(|b| / |pilot|)`` on standardised columns.
+
+    The pilot is the unpenalised fit or, where that doesn't exist, the tuned ridge fit.
+
+    Parameters
+    ----------
+    theta
+        The penalty. None takes the lowest BIC among 101 values, which run down four decades
+        from the one that keeps every predictor out.
+
+    Attributes
+    ----------
+    coef_, theta_, bic_, log_likelihood_
+        Of the chosen fit. BIC is -2 log likelihood + log(n) * (non-zero coefficients).
+    pilot_
+        "unpenalised" or "ridge".
+    """
+
+    def __init__(self, theta: float | None = None) -> None:
+        self.theta = theta
+
+    def path(self) -> pd.DataFrame:
+        """The coefficients at each theta. ``bic_path_`` holds the matching BIC values."""
+        check_is_fitted(self)
+        thetas = pd.Index(self.thetas_, name="theta")
+        return pd.DataFrame(self.coef_path_, thetas, encoded_names(self.encoding_))
+
+    def _fit(self, X: Floats, y: Outcomes, groups: NDArray[Any] | None) -> None:
+        theta = self.theta
+        if theta is not None and not (isinstance(theta, Real) and 0 <= float(theta) < np.inf):
+            raise InputError(f"theta must be None or a number that isn't negative, not {theta!r}.")
+        support = find_support(y)
+        warn_if_not_identified(support)
+        Z, centre, scale = standardise(X)
+        used = informative_columns(Z)
+        Z = take_columns(Z, used)
+        pilot, self.pilot_ = _pilot(support, Z, groups)
+        weights = 1 / (2 * np.maximum(np.abs(pilot.coef), 1e-100))
+
+        fit = replace(maximise(support, Z[:, :0]), coef=np.zeros(Z.shape[1]))
+        self.thetas_ = _largest_theta(support, Z, fit, weights) * PATH
+        if theta is not None:
+            self.thetas_ = np.append(self.thetas_[self.thetas_ > theta], theta)
+        fits = []
+        for each in self.thetas_:
+            fit = maximise(support, Z, Penalty(l1=each * weights), fit, PATH_TOLERANCE)
+            fits.append(fit)
+        self.coef_path_ = np.zeros((len(fits), len(used)))
+        self.coef_path_[:, used] = [fit.coef / scale[used] for fit in fits]
+        self.bic_path_ = np.array([_bic(fit, len(y)) for fit in fits])
+
+        best = int(self.bic_path_.argmin()) if theta is None else -1
+        self.theta_ = float(self.thetas_[best])
+        fit = maximise(support, Z, Penalty(l1=self.theta_ * weights), fits[best])
+        self._keep(support, fit, used, centre, scale)
+        self.bic_ = self.bic_path_[best] = _bic(fit, len(y))
+        self.coef_path_[best] = self.coef_
+
+
+def _pilot(support: Support, Z: Floats, groups: NDArray[Any] | None) -> tuple[Estimate, str]:
+    if Z.shape[1] < len(Z) and (unpenalised := maximise(support, Z)).converged:
+        return unpenalised, "unpenalised"
+    return fit_ridge(support, Z, None, groups)[0], "ridge"
+
+
+def _largest_theta(support: Support, Z: Floats, null: Estimate, weights: Floats) -> float:
+    """Just past the penalty at which the first predictor enters."""
+    slope = Likelihood(support, null.levels, np.zeros(len(Z))).derivatives().by_row()[0]
+    return float(np.max(np.abs(slope @ Z) / weights, initial=1e-12)) * (1 + 1e-4)
+
+
+def _bic(fit: Estimate, n: int) -> float:
+    return float(-2 * fit.log_likelihood + np.log(n) * np.count_nonzero(fit.coef))

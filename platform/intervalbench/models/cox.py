@@ -1,0 +1,122 @@
+"""Cox-I: proportional hazards for interval-censored data, with an unspecified baseline."""
+
+import warnings
+from numbers import Real
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.special import ndtr, ndtri
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted
+
+from intervalbench.arrays import Floats, Outcomes
+from intervalbench.data.encoding import encoded_names
+from intervalbench.errors import InputError
+from intervalbench.models.npmle.columns import informative_columns, standardise, take_columns
+from intervalbench.models.npmle.information import standard_errors
+from intervalbench.models.npmle.model import ProportionalHazards, warn_if_not_identified
+from intervalbench.models.npmle.newton import maximise
+from intervalbench.models.npmle.ridge import fit_ridge
+from intervalbench.models.npmle.support import Support, find_support
+from intervalbench.models.spaces import LogUniform, Space
+
+FALLBACK_L2 = 1.0
+# In log hazard ratio per SD. An error this large means that the likelihood is flat.
+NO_INFORMATION = 1e4
+
+
+class IntervalCox(ProportionalHazards):
+    """The semiparametric maximum-likelihood Cox model, or its ridge version.
+
+    Minimises ``-log likelihood + l2 / 2 * sum(b ** 2)``, with b on standardised columns.
+
+    Parameters
+    ----------
+    l2
+        The ridge penalty: 0 for none, or "cv" to choose it by approximate
+        leave-one-person-out likelihood.
+
+    Attributes
+    ----------
+    coef_
+        Log hazard ratios, per unit of each encoded column. Without a penalty, a column that is
+        constant or a combination of earlier ones gets 0.
+    log_likelihood_
+        At the returned fit, without the penalty.
+    converged_
+        False where the maximum doesn't exist. The fit is then the one with ``l2=1``.
+    l2_
+        The penalty that was used.
+    """
+
+    def __init__(self, l2: float | Literal["cv"] = 0) -> None:
+        self.l2 = l2
+
+    def search_space(self) -> Space:
+        return {} if self.l2 == 0 else {"l2": LogUniform(0.1, 1e4)}
+
+    def summary(self, level: float = 0.95) -> pd.DataFrame:
+        """A row for each encoded column: its hazard ratio, with a Wald interval and test.
+
+        Errors allow for clustering if ``fit`` was given groups. They are NaN for a column that
+        was left out, and for a penalised fit, whose estimates are biased on purpose.
+        """
+        check_is_fitted(self)
+        if not 0 < level < 1:
+            raise InputError(f"level must lie between 0 and 1, not {level}.")
+        coef, error = self.coef_, self.standard_error_
+        margin = ndtri((1 + level) / 2) * error
+        with np.errstate(over="ignore"):
+            columns = {
+                "coef": coef,
+                "se": error,
+                "hazard_ratio": np.exp(coef),
+                "lower": np.exp(coef - margin),
+                "upper": np.exp(coef + margin),
+                "z": coef / error,
+                "p_value": 2 * ndtr(-np.abs(coef / error)),
+            }
+        return pd.DataFrame(columns, pd.Index(encoded_names(self.encoding_), name="predictor"))
+
+    def _fit(self, X: Floats, y: Outcomes, groups: NDArray[Any] | None) -> None:
+        if self.l2 != "cv" and not (isinstance(self.l2, Real) and 0 <= float(self.l2) < np.inf):
+            raise InputError(f"l2 must be 'cv' or a number that isn't negative, not {self.l2!r}.")
+        support = find_support(y)
+        warn_if_not_identified(support)
+        Z, centre, scale = standardise(X)
+        self.standard_error_ = np.full(len(scale), np.nan)
+        if self.l2 == 0 and self._fit_unpenalised(support, Z, centre, scale, groups):
+            return
+        l2 = None if self.l2 == "cv" else float(self.l2) or FALLBACK_L2
+        used = Z.any(axis=0)
+        estimate, self.l2_ = fit_ridge(support, take_columns(Z, used), l2, groups)
+        self._keep(support, estimate, used, centre, scale)
+        if self.l2 == 0:
+            self.converged_ = False
+            warnings.warn(
+                "The maximum-likelihood estimate doesn't exist: the predictors separate the "
+                "outcomes, or outnumber what these rows can tell apart. This fit uses l2=1 "
+                'instead. Drop predictors, or use l2="cv".',
+                ConvergenceWarning,
+                stacklevel=3,
+            )
+
+    def _fit_unpenalised(
+        self, support: Support, Z: Floats, centre: Floats, scale: Floats, groups: Any
+    ) -> bool:
+        """Keep the maximum-likelihood fit, if there is one."""
+        used = informative_columns(Z)
+        if used.sum() >= len(Z):
+            return False
+        Z = take_columns(Z, used)
+        estimate = maximise(support, Z)
+        if not estimate.converged:
+            return False
+        errors = standard_errors(support, Z, estimate, groups)
+        if (errors > NO_INFORMATION).any():
+            return False
+        self._keep(support, estimate, used, centre, scale)
+        self.standard_error_[used], self.l2_ = errors / scale[used], 0.0
+        return True

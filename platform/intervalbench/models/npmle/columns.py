@@ -1,0 +1,38 @@
+"""Standardised predictors, and which of them add nothing to the others."""
+
+import numpy as np
+from scipy.linalg import cholesky
+
+from intervalbench.arrays import Floats, Mask
+from intervalbench.data.encoding import centre_and_scale
+
+# A column is aliased if the earlier ones leave less than this share of its variance.
+ALIASED = 1e-9
+
+
+def standardise(X: Floats) -> tuple[Floats, Floats, Floats]:
+    """The columns with mean 0 and SD 1 (constant ones all 0), their means and their SDs."""
+    centre, scale = centre_and_scale(X)
+    Z = np.subtract(X, centre, order="C")
+    # Values that differ only by rounding must not be blown up into a predictor.
+    Z /= np.where(scale > 1e-13 * np.abs(centre), scale, np.inf)
+    return Z, centre, scale
+
+
+def informative_columns(Z: Floats) -> Mask:
+    """False for each standardised column that is constant, or a combination of earlier ones.
+
+    With no more rows than columns any column is such a combination, so only copies count.
+    """
+    n, p = Z.shape
+    if p < n:
+        factor = cholesky(Z.T @ Z / n + ALIASED / 1000 * np.eye(p), check_finite=False)
+        return factor.diagonal() ** 2 > ALIASED
+    signature = np.abs(np.random.default_rng(0).standard_normal(n) @ Z).round(9)
+    first = np.zeros(p, dtype=bool)
+    first[np.unique(signature, return_index=True)[1]] = True
+    return first & (signature > 0)
+
+
+def take_columns(Z: Floats, kept: Mask) -> Floats:
+    return Z if kept.all() else Z.compress(kept, axis=1)

@@ -1,0 +1,84 @@
+"""What the data say about coefficients once the baseline is profiled out."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+
+from intervalbench.arrays import Floats
+from intervalbench.models.npmle.curvature import MOST_DENSE_STEPS, by_level_and_row
+from intervalbench.models.npmle.estimate import Estimate
+from intervalbench.models.npmle.likelihood import Likelihood
+from intervalbench.models.npmle.support import Support, positions
+
+
+class Profile:
+    """The profile likelihood's derivatives at an estimate, in the direction of any columns Z."""
+
+    def __init__(self, support: Support, X: Floats, estimate: Estimate) -> None:
+        derivatives = Likelihood(support, estimate.levels, X @ estimate.coef).derivatives()
+        self.slope, self._curvature = derivatives.by_row()
+        position, basis = positions(estimate.jumps), _basis(estimate.levels[1:][estimate.jumps])
+        stiffness = by_level_and_row(derivatives, position, "stiffness")
+        self._stiffness = (basis.T @ stiffness).tocsc()
+        self._slopes = (basis.T @ by_level_and_row(derivatives, position, "slope")).tocsc()
+        stretch = basis[position[support.right]] - basis[position[support.left[support.events]]]
+        baseline = stretch.T @ sparse.diags_array(derivatives.tension) @ stretch
+        baseline += basis.T @ sparse.diags_array(stiffness.sum(axis=1)) @ basis
+        matrix = baseline.toarray()
+        np.fill_diagonal(matrix, matrix.diagonal() * (1 + 1e-12) + 1e-12)
+        self._inverse = np.linalg.inv(matrix)
+
+    def weigh(self, Z: Floats) -> Floats:
+        """The matrix whose product with Z', on the left, is the profile information."""
+        return self._curvature[:, None] * Z - self._stiffness.T @ self._baseline_response(Z)
+
+    def scores(self, Z: Floats, groups: NDArray[Any]) -> Floats:
+        """Each person's efficient score for each column."""
+        rows = self.slope[:, None] * Z - self._slopes.T @ self._baseline_response(Z)
+        person = pd.factorize(groups)[0]
+        return sparse.csr_array((np.ones(len(Z)), (person, np.arange(len(Z))))) @ rows
+
+    def _baseline_response(self, Z: Floats) -> Floats:
+        return self._inverse @ (self._stiffness @ Z)
+
+
+def are_clustered(groups: NDArray[Any] | None) -> bool:
+    """Whether any person has more than one row."""
+    return groups is not None and not pd.Index(groups).is_unique
+
+
+def standard_errors(
+    support: Support, X: Floats, estimate: Estimate, groups: NDArray[Any] | None
+) -> Floats:
+    """From the profile information, or its sandwich where people have several rows."""
+    profile = Profile(support, X, estimate)
+    information = X.T @ profile.weigh(X)
+    covariance = np.linalg.inv(information + 1e-12 * np.eye(len(information)))
+    if groups is None or not are_clustered(groups):
+        return np.sqrt(np.abs(covariance.diagonal()))
+    influence = profile.scores(X, groups) @ covariance
+    people = len(influence)
+    if people < 2:
+        return np.full(len(covariance), np.nan)
+    return np.sqrt((influence**2).sum(axis=0) * people / (people - 1))
+
+
+def _basis(levels: Floats) -> sparse.csr_array:
+    """The ways the levels may move: each alone, or by interpolation between a few hundred.
+
+    The move that mimics a coefficient is smooth, so the coarser basis loses almost nothing.
+    Row 0, the position before any jump, is empty.
+    """
+    k = len(levels)
+    size = min(k, MOST_DENSE_STEPS)
+    if size == k:
+        return sparse.eye_array(k + 1, k, k=-1, format="csr")
+    place = np.interp(levels, levels[np.linspace(0, k - 1, size).astype(int)], np.arange(size))
+    below, rows = np.minimum(place.astype(int), size - 2), np.arange(1, k + 1)
+    values = np.append(below + 1 - place, place - below)
+    return sparse.csr_array(
+        (values, (np.tile(rows, 2), np.append(below, below + 1))), (k + 1, size)
+    )

@@ -1,0 +1,157 @@
+"""Newton's method on the coefficients and a working set of baseline steps."""
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import LinAlgError
+
+from intervalbench.arrays import Floats, Integers, Mask
+from intervalbench.models.npmle.curvature import (
+    Blocks,
+    by_level_and_row,
+    from_each_onward,
+    make_system,
+    weighted_gram,
+)
+from intervalbench.models.npmle.estimate import Estimate, first_estimate
+from intervalbench.models.npmle.likelihood import Derivatives, Likelihood
+from intervalbench.models.npmle.penalty import NO_PENALTY, Penalty
+from intervalbench.models.npmle.quadratic import best_move
+from intervalbench.models.npmle.support import Support, positions
+
+MOST_ITERATIONS = 200
+HALVINGS = 30
+LONGEST_MOVE = 30.0
+DAMPINGS = (1e-12, 1e-6, 1e-3, 1e-2, 1e-1, 1.0, 10.0)
+# A move this long that gains nothing is heading for a maximum at infinity.
+DRIFT = 0.01
+# If every row is likelier than this, scaling all parameters up takes the likelihood to 1.
+SEPARATED = np.log1p(-np.exp(-1))
+
+
+class Move(NamedTuple):
+    steps: Floats
+    coef: Floats
+    gain: float
+    """The objective's slope along the whole move."""
+
+
+def maximise(
+    support: Support,
+    X: Floats,
+    penalty: Penalty = NO_PENALTY,
+    start: Estimate | None = None,
+    tolerance: float = 1e-7,
+) -> Estimate:
+    """Maximise the penalised likelihood, from an estimate on the same support if one is given.
+
+    ``X`` should be standardised, and may have no columns. The result isn't ``converged`` where
+    the maximum doesn't exist.
+    """
+    point = start or first_estimate(support, X.shape[1])
+    can_diverge = X.shape[1] > 0 and not penalty
+    if not len(support):
+        return replace(point, log_likelihood=0.0, converged=not can_diverge)
+    predictor = X @ point.coef
+    here = Likelihood(support, point.levels, predictor)
+    converged = False
+    for _ in range(MOST_ITERATIONS):
+        if can_diverge and support.entry is None and here.by_row.min() > SEPARATED:
+            break
+        move = _newton_move(here, X, penalty, point)
+        if move is None:
+            break
+        shift = X @ move.coef
+        found = _line_search(here, penalty, point, predictor, move, shift)
+        if found:
+            point, predictor, here = found
+        if move.gain < tolerance or not found:
+            drifting = can_diverge and np.abs(shift).max() > DRIFT * np.sqrt(tolerance / 1e-7)
+            converged = move.gain < 100 * tolerance and not drifting
+            break
+    return replace(point, log_likelihood=here.total, converged=bool(converged))
+
+
+def _newton_move(here: Likelihood, X: Floats, penalty: Penalty, point: Estimate) -> Move | None:
+    derivatives = here.derivatives()
+    size = len(point.steps) + 1
+    level_slope = np.sum([np.bincount(e.position, e.slope, size) for e in derivatives.ends], axis=0)
+    step_slope = from_each_onward(level_slope)
+    working = _working_steps(point.jumps, step_slope)
+    row_slope, row_curvature = derivatives.by_row()
+    moving, coef_slope, coef_sign = penalty.smooth_part(point.coef, row_slope @ X)
+    if len(moving) < X.shape[1]:
+        X = X.take(moving, axis=1)
+
+    position, k = positions(working), np.count_nonzero(working)
+    blocks = _blocks(derivatives, here.support, position, X, row_curvature)
+    if here.support.entry is not None:
+        # This much, which vanishes at the maximum, keeps the levels' block positive.
+        blocks.ground[:] += np.maximum(np.bincount(position, level_slope), 0)
+    slope = np.append(step_slope[working], coef_slope)
+    value = np.append(point.steps[working], point.coef[moving])
+    sign = np.append(np.ones(k), coef_sign)
+    sign[:1] *= np.isfinite(point.origin)
+    for damping in DAMPINGS:
+        with suppress(LinAlgError):
+            move = best_move(make_system(_damped(blocks, penalty.l2, damping)), slope, value, sign)
+            steps, coef = np.zeros_like(point.steps), np.zeros_like(point.coef)
+            steps[working], coef[moving] = move[:k], move[k:]
+            return Move(steps, coef, float(slope @ move))
+    return None
+
+
+def _working_steps(jumps: Mask, slope: Floats) -> Mask:
+    """The present jumps, and between each two the new one that promises most."""
+    promise = np.where(jumps, 0.0, slope)
+    opens = jumps.copy()
+    opens[0] = True
+    best = np.maximum.reduceat(promise, np.flatnonzero(opens))
+    return jumps | ((promise > 0) & (promise == best[opens.cumsum() - 1]))
+
+
+def _blocks(
+    derivatives: Derivatives, support: Support, position: Integers, X: Floats, curvature: Floats
+) -> Blocks:
+    stiffness = by_level_and_row(derivatives, position, "stiffness")
+    return Blocks(
+        left=position[support.left[support.events]],
+        right=position[support.right],
+        tension=derivatives.tension,
+        ground=np.bincount(stiffness.indices, stiffness.data, position[-1] + 1),
+        cross=stiffness @ X,
+        gram=weighted_gram(X, curvature),
+    )
+
+
+def _damped(blocks: Blocks, l2: float, damping: float) -> Blocks:
+    gram = blocks.gram.copy()
+    np.fill_diagonal(gram, gram.diagonal() * (1 + damping) + damping + l2)
+    return replace(blocks, ground=blocks.ground + damping * (np.abs(blocks.ground) + 1), gram=gram)
+
+
+def _line_search(
+    here: Likelihood,
+    penalty: Penalty,
+    point: Estimate,
+    predictor: Floats,
+    move: Move,
+    shift: Floats,
+) -> tuple[Estimate, Floats, Likelihood] | None:
+    """The first of ever shorter moves that gains enough, with its predictor and likelihood."""
+    objective = here.total - penalty(point.coef)
+    reach = max(np.abs(move.steps.cumsum()).max(), np.abs(shift).max(), LONGEST_MOVE)
+    length = LONGEST_MOVE / reach
+    for _ in range(HALVINGS):
+        trial = Estimate(
+            point.coef + length * move.coef, point.steps + length * move.steps, point.origin
+        )
+        moved = predictor + length * shift
+        there = Likelihood(here.support, trial.levels, moved)
+        needed = 0.1 * length * move.gain - 1e-13 * abs(objective)
+        if there.total - penalty(trial.coef) - objective >= needed:
+            return trial, moved, there
+        length /= 2
+    return None

@@ -1,0 +1,91 @@
+"""Ridge fits, with the penalty chosen by approximate leave-one-person-out likelihood."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.linalg import cholesky, solve_triangular
+
+from intervalbench.arrays import Floats, Integers
+from intervalbench.metrics.likelihood import SMALLEST_PROBABILITY
+from intervalbench.models.npmle.curvature import weighted_gram
+from intervalbench.models.npmle.estimate import Estimate
+from intervalbench.models.npmle.likelihood import Likelihood
+from intervalbench.models.npmle.newton import maximise
+from intervalbench.models.npmle.penalty import Penalty
+from intervalbench.models.npmle.support import Support
+
+RATIO = 4.0
+SMALLEST_L2 = 0.05
+ROUGH = 0.1
+
+
+def fit_ridge(
+    support: Support, X: Floats, l2: float | None, groups: NDArray[Any] | None = None
+) -> tuple[Estimate, float]:
+    """The fit and its penalty, which is chosen here if ``l2`` is None."""
+    if X.shape[1] > len(X):
+        # The answer lies in the span of the rows, so n rotated columns stand in for all p.
+        rotation, triangle = np.linalg.qr(X.T)
+        estimate, l2 = fit_ridge(support, np.ascontiguousarray(triangle.T), l2, groups)
+        return replace(estimate, coef=rotation @ estimate.coef), l2
+    start = None
+    if l2 is None:
+        start, l2 = _best_penalty(support, X, groups)
+    return maximise(support, X, Penalty(l2), start), l2
+
+
+def _best_penalty(
+    support: Support, X: Floats, groups: NDArray[Any] | None
+) -> tuple[Estimate, float]:
+    """Walk down from a heavy penalty until the score has clearly turned, and refine the best."""
+    people = _rows_of_people(np.arange(len(X)) if groups is None else pd.factorize(groups)[0])
+    heaviest = 16.0 * max(*X.shape)
+    fits: list[Estimate] = []
+    scores: list[float] = []
+    while (l2 := heaviest / RATIO ** len(fits)) >= SMALLEST_L2:
+        fits.append(maximise(support, X, Penalty(l2), fits[-1] if fits else None, ROUGH))
+        scores.append(_left_out_log_likelihood(support, X, fits[-1], l2, people))
+        if scores[-1] < max(scores) - 5:
+            break
+    best, offset = int(np.argmax(scores)), 0.0
+    if 0 < best < len(scores) - 1:
+        before, peak, after = scores[best - 1 : best + 2]
+        offset = (after - before) / (2 * (2 * peak - before - after))
+    return fits[best], heaviest / RATIO ** (best + offset)
+
+
+def _rows_of_people(person: Integers) -> list[Integers]:
+    """For each number of rows that people have, an array with one line for each such person."""
+    order = np.argsort(person, kind="stable")
+    count = np.bincount(person)[person[order]]
+    return [order[count == size].reshape(-1, size) for size in np.unique(count)]
+
+
+def _left_out_log_likelihood(
+    support: Support, X: Floats, fit: Estimate, l2: float, people: list[Integers]
+) -> float:
+    """Score each person under the coefficients one Newton step towards the fit without them."""
+    predictor = X @ fit.coef
+    slope, curvature = Likelihood(support, fit.levels, predictor).derivatives().by_row()
+    curvature = np.maximum(curvature, 1e-300)
+    centred = X - curvature @ X / curvature.sum()
+    factor = cholesky(weighted_gram(centred, curvature) + l2 * np.eye(X.shape[1]), lower=True)
+    whitened = solve_triangular(factor, centred.T, lower=True, overwrite_b=True).T
+    for rows in people:
+        own = whitened[rows]
+        across = own.transpose(0, 2, 1)
+        weighted, pull = curvature[rows][:, :, None] * own, slope[rows][:, :, None]
+        # The same step either way round: solve in whichever dimension is smaller.
+        if rows.shape[1] <= X.shape[1]:
+            step = across @ np.linalg.solve(np.eye(rows.shape[1]) - weighted @ across, pull)
+        else:
+            step = np.linalg.solve(np.eye(X.shape[1]) - across @ weighted, across @ pull)
+        predictor[rows] -= (own @ step)[:, :, 0]
+    left_out = Likelihood(support, fit.levels, predictor).by_row
+    in_sample = Likelihood(support, fit.levels, X @ fit.coef).by_row
+    # As in the nll metric, no one row may cost more than a bounded amount.
+    floor = in_sample + np.log(SMALLEST_PROBABILITY)
+    return float(support.weight @ np.maximum(left_out, floor))

@@ -1,0 +1,101 @@
+"""Where the baseline hazard can jump, and each row's place among those jumps."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from intervalbench.arrays import Floats, Integers, Mask, Outcomes
+from intervalbench.data.outcomes import has_delayed_entry, has_event, is_exact
+
+
+@dataclass(frozen=True, eq=False)
+class Support:
+    """Turnbull's innermost intervals (start, end], and the rows as positions among them.
+
+    A time's position is the number of innermost intervals that have ended by then.
+    """
+
+    start: Floats
+    end: Floats
+    weight: Floats
+    entry: Integers | None
+    left: Integers
+    events: Integers
+    """The rows whose right end says anything about the finite jumps."""
+    right: Integers
+    """One for each of ``events``."""
+    last: tuple[float, float] | None
+    """The interval in which all remaining survival is lost, if there is one."""
+    unidentified_from: float
+    """The time past which delayed entry leaves only conditional survival known, or inf."""
+
+    def __len__(self) -> int:
+        return len(self.end)
+
+    @property
+    def first_jump_is_needed(self) -> bool:
+        return bool((self.right == 1).any())
+
+
+def find_support(y: Outcomes, weight: Floats | None = None) -> Support:
+    """The support for these outcomes. Weights must be positive."""
+    # An exact time is the narrowest interval that ends on it.
+    left = np.where(is_exact(y), np.nextafter(y["left"], 0), y["left"])
+    events, delayed = np.flatnonzero(has_event(y)), has_delayed_entry(y)
+    right = y["right"][events]
+    # Hazard just before an entry time costs that row nothing, so entries close intervals too.
+    start, end = _innermost(left, np.append(right, y["entry"][left > y["entry"]]))
+    at_left, at_right = (np.searchsorted(end, times, "right") for times in (left, right))
+    at_entry = np.searchsorted(end, y["entry"], "right") if delayed else np.zeros_like(at_left)
+
+    # Where nobody is known to survive, the best jump is infinite, and explains every event there.
+    certain = _covered(at_left[events], at_right, len(end)) & ~_covered(at_entry, at_left, len(end))
+    passed = positions(certain)
+    unexplained = passed[at_right] == passed[at_left[events]]
+    events, at_right = events[unexplained], at_right[unexplained]
+    final = certain & (end > y["entry"].max())
+    breaks = np.append(start[certain & ~final], _first_unwatched_time(y) if delayed else np.inf)
+
+    kept = _covered(at_left[events], at_right, len(end))
+    position = positions(kept)
+    return Support(
+        start=start[kept],
+        end=end[kept],
+        weight=np.ones(len(y)) if weight is None else weight,
+        entry=position[at_entry] if delayed else None,
+        left=position[at_left],
+        events=events,
+        right=position[at_right],
+        last=(float(start[final][0]), float(end[final][0])) if final.any() else None,
+        unidentified_from=float(breaks.min()),
+    )
+
+
+def positions(kept: Mask) -> Integers:
+    """What each position from 0 to ``len(kept)`` becomes once only these jumps are kept."""
+    return np.concatenate([[0], kept.cumsum()])
+
+
+def spanning(first: Integers, last: Integers, size: int, weight: Floats | None = None) -> Floats:
+    """For each of ``size`` jumps, the total weight of the spans (first, last] that hold it."""
+    change = np.bincount(first, weight, size + 1) - np.bincount(last, weight, size + 1)
+    return change.cumsum()[:-1].astype(float)
+
+
+def _covered(first: Integers, last: Integers, size: int) -> Mask:
+    return spanning(first, last, size) > 0
+
+
+def _innermost(opens: Floats, closes: Floats) -> tuple[Floats, Floats]:
+    """Each opening time that is followed directly by a closing time, and that closing time."""
+    opens, closes = np.sort(opens), np.sort(closes)
+    opened = np.searchsorted(opens, closes)
+    first = np.diff(opened, prepend=0) > 0
+    return opens[opened[first] - 1], closes[first]
+
+
+def _first_unwatched_time(y: Outcomes) -> float:
+    """The start of the first gap between everyone so far leaving and the next row entering."""
+    y = y[np.argsort(y["entry"])]
+    watched_to = np.maximum.accumulate(np.where(has_event(y), y["right"], y["left"]))[:-1]
+    return float(watched_to[watched_to < y["entry"][1:]].min(initial=np.inf))

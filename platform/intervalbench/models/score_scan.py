@@ -1,0 +1,76 @@
+"""Score tests of many columns, one at a time, from a single Cox-I fit."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import chdtrc
+
+from intervalbench.arrays import Floats, Outcomes, Predictors
+from intervalbench.data.encoding import encode, learn_encoding
+from intervalbench.data.outcomes import as_outcomes, has_follow_up, require_events
+from intervalbench.errors import InputError
+from intervalbench.models.npmle.columns import informative_columns, standardise, take_columns
+from intervalbench.models.npmle.information import Profile, are_clustered
+from intervalbench.models.npmle.newton import maximise
+from intervalbench.models.npmle.support import find_support
+
+CELLS_AT_A_TIME = 250_000
+
+
+def score_scan(
+    X: Predictors, y: Outcomes, adjust: Predictors | None = None, groups: ArrayLike | None = None
+) -> Floats:
+    """For each column of X, the p-value of adding it to the Cox-I model on ``adjust``.
+
+    Parameters
+    ----------
+    X
+        Numbers of any type, read a few columns at a time. NaN counts as the column's mean. A
+        column that is constant, or that ``adjust`` already explains, gets 1.
+    adjust
+        Covariates in every model, encoded as any model encodes its predictors.
+    groups
+        Each row's person. Where people have several rows, the variance allows for it.
+    """
+    X, y = np.asarray(X), as_outcomes(y)
+    if X.ndim != 2 or any(len(each) != len(y) for each in (X, adjust, groups) if each is not None):  # type: ignore[arg-type]
+        raise InputError(f"X, adjust and groups must each have {len(y)} rows, as y has.")
+    require_events(y)
+    rows = has_follow_up(y)
+    people = None if groups is None else np.asarray(groups)[rows]
+    people = people if are_clustered(people) else None
+    known = np.empty((len(y), 0)) if adjust is None else encode(adjust, learn_encoding(adjust))
+    known = standardise(known[rows])[0]
+    known = take_columns(known, informative_columns(known))
+
+    support = find_support(y[rows])
+    profile = Profile(support, known, maximise(support, known))
+    weighed = profile.weigh(known)
+    regression = np.linalg.pinv(known.T @ weighed, hermitian=True) @ weighed.T
+
+    def p_values(columns: Floats) -> Floats:
+        Z = _centred(columns[rows])
+        size = np.einsum("ij,ij->j", Z, Z)
+        Z -= known @ (regression @ Z)
+        if people is None:
+            variance = np.einsum("ij,ij->j", Z, profile.weigh(Z))
+        else:
+            variance = (profile.scores(Z, people) ** 2).sum(axis=0)
+        variance[variance <= 1e-10 * size] = np.inf
+        return chdtrc(1, (profile.slope @ Z) ** 2 / variance)
+
+    width = max(CELLS_AT_A_TIME // len(y), 16)
+    return np.concatenate(
+        [np.empty(0), *(p_values(X[:, j : j + width]) for j in range(0, X.shape[1], width))]
+    )
+
+
+def _centred(columns: Floats) -> Floats:
+    """A float copy about each column's mean, with 0 for what is missing."""
+    Z = np.array(columns, dtype=float, order="C")
+    missing = np.isnan(Z)
+    # Taking off a value that was seen makes a constant column exactly zero.
+    Z -= Z[missing.argmin(axis=0), np.arange(Z.shape[1])]
+    Z[missing] = 0
+    Z -= Z.sum(axis=0) / np.maximum(len(Z) - missing.sum(axis=0), 1)
+    Z[missing] = 0
+    return Z
