@@ -1,0 +1,80 @@
+"""The leaderboard: each model's mean and SD on each data set, best first."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from intervalbench.analysis.pairs import head_to_head, ranks
+from intervalbench.errors import InputError, unknown
+from intervalbench.metrics.catalogue import METRICS
+from intervalbench.store.schema import SCORED, SETTLED
+
+ENTRY = ["dataset", "model"]
+MEASURES = (*METRICS, "seconds")
+_NUMBER = re.compile(r"(\d+(?:\.\d+)?(?:e-\d+)?)")
+
+
+def leaderboard(scores: pd.DataFrame, metric: str = "nll") -> pd.DataFrame:
+    """One row for each data set and model in ``scores``, which `load_results` gives.
+
+    ``splits`` counts the scored splits, which ``<measure>_mean`` and ``<measure>_sd`` describe.
+    ``rank`` compares each pair of models on the splits that both have run, and puts a model behind
+    any that scored more of those. It is missing for a model with no value of ``metric``.
+    """
+    metric = ranking_metric(scores, metric)
+    status = scores["status"]
+    scored = status.isin(SCORED)
+    counts = scores[ENTRY].assign(
+        splits=scored,
+        failures=~status.isin(SETTLED),
+        skipped=status == "skipped",
+        not_converged=status == "not-converged",
+    )
+    values = scores.reindex(columns=list(MEASURES)).astype(float)
+    values = values.where(np.isfinite(values) & scored.to_numpy()[:, None])
+    by_entry = values.groupby([scores[name] for name in ENTRY])
+    summary = {"mean": by_entry.mean(), "sd": by_entry.std()}
+
+    board = counts.groupby(ENTRY).sum().astype(int)
+    rank = ranks(head_to_head(scores, [metric])).droplevel("metric")
+    board.insert(0, "rank", rank.reindex(board.index).astype("Int64"))
+    board = board.assign(**{f"{m}_{kind}": summary[kind][m] for m in MEASURES for kind in summary})
+    board = board.reset_index()
+    synthetic = scores.reindex(columns=["synthetic"])["synthetic"].isin([True])
+    board["synthetic"] = board["dataset"].isin(scores["dataset"][synthetic].unique())
+
+    position = {name: i for i, name in enumerate(in_natural_order(board["dataset"].unique()))}
+    board.index = board["dataset"].map(position).rename("position")
+    return board.sort_values(["position", "rank", "model"], ignore_index=True)
+
+
+def ranking_metric(scores: pd.DataFrame, name: str) -> str:
+    """The catalogue's spelling of ``name``, which must have a value if any metric has."""
+    metric = name.lower()
+    if metric not in METRICS:
+        raise unknown("metric", name, METRICS)
+    if (measured := measured_metrics(scores)) and metric not in measured:
+        raise InputError(f"No result has a value of {metric}. Choose from: {', '.join(measured)}.")
+    return metric
+
+
+def measured_metrics(scores: pd.DataFrame) -> list[str]:
+    return [name for name in METRICS if name in scores and scores[name].notna().any()]
+
+
+def in_natural_order(names: Iterable[str]) -> list[str]:
+    """Sorted with numbers by value, so that p=50 comes before p=300."""
+
+    def key(name: str) -> list[str | float]:
+        return [float(part) if i % 2 else part for i, part in enumerate(_NUMBER.split(name))]
+
+    return sorted(names, key=key)
+
+
+def problems(scores: pd.DataFrame) -> pd.DataFrame:
+    """Unscored splits, counted for each data set, model and status, with the first one's reason."""
+    unscored = scores[~scores["status"].isin(SCORED)].reindex(columns=[*ENTRY, "status", "message"])
+    reasons = unscored.fillna({"message": ""}).groupby([*ENTRY, "status"])["message"]
+    return reasons.agg(splits="size", message="first").reset_index()

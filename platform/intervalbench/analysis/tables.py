@@ -1,0 +1,148 @@
+"""The leaderboard as text, in the papers' "mean (SD)" form. The terminal and the page share it."""
+
+import json
+import math
+import re
+from collections.abc import Callable, Iterable
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from intervalbench.analysis.leaderboard import MEASURES
+from intervalbench.metrics.catalogue import METRICS
+
+MISSING = "-"
+MOST_DECIMALS = 6
+TITLES = {name: metric.title for name, metric in METRICS.items()} | {"seconds": "Seconds"}
+COUNTS = ["splits", "failures", "skipped", "not_converged"]
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
+_LATEX = {ord(sign): f"\\{sign}" for sign in "&%$#_{}"} | str.maketrans(
+    {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+    }
+)
+
+
+class TextTable(NamedTuple):
+    """A table a row at a time, so that the page can pick and order rows without rewriting any."""
+
+    head: str
+    opening: str
+    """What precedes each row's rank."""
+    rows: list[str]
+    """What follows each row's rank, to the end of its line."""
+    foot: str = ""
+
+
+def export(board: pd.DataFrame, format: str) -> str:
+    """A `leaderboard` as ``csv``, ``json``, ``markdown`` or ``latex``."""
+    cells = mean_sd(board)
+    if format == "json":
+        rows = pd.concat([board, cells.reindex(columns=list(MEASURES))], axis=1).astype(object)
+        return json.dumps(rows.where(rows.notna(), None).to_dict("records"), indent=1) + "\n"
+    table = TEXT_TABLES[format](board, cells)
+    ranks = board["rank"].astype("string").fillna("")
+    lines = (table.opening + rank + row for rank, row in zip(ranks, table.rows, strict=True))
+    return table.head + "".join(lines) + table.foot
+
+
+def mean_sd(board: pd.DataFrame) -> pd.DataFrame:
+    """Cells such as "0.018 (0.005)", for each measure that has a value."""
+    cells = {}
+    for name in MEASURES:
+        means, sds = board[f"{name}_mean"], board[f"{name}_sd"]
+        if means.notna().any():
+            places = _decimals(means, board["dataset"], fewest=1 if name == "seconds" else 3)
+            cells[name] = list(map(_cell, means.tolist(), sds.tolist(), places))
+    return pd.DataFrame(cells, index=board.index)
+
+
+def one_line(text: str) -> str:
+    """``text`` with no line breaks or terminal escapes."""
+    return _CONTROL.sub(" ", text)
+
+
+def labelled(dataset: str, synthetic: bool) -> str:
+    return f"{dataset} (synthetic)" if synthetic and "synthetic" not in dataset.lower() else dataset
+
+
+def _decimals(means: pd.Series, datasets: pd.Series, fewest: int) -> list[int]:
+    """The same for all of a data set's models, and enough for two digits of the smallest mean."""
+    smallest = means.abs().where(means != 0).groupby(datasets).transform("min").fillna(1.0)
+    needed = 1 - np.floor(np.log10(smallest.to_numpy(float)))
+    return np.clip(needed, fewest, MOST_DECIMALS).astype(int).tolist()
+
+
+def _cell(mean: float, sd: float, places: int) -> str:
+    if math.isnan(mean):
+        return MISSING
+    if math.isnan(sd):
+        return f"{mean:.{places}f}"
+    too_small = 0.5 * 10**-MOST_DECIMALS < sd < 0.5 * 10**-places
+    sd_places = -math.floor(math.log10(2 * sd)) if too_small else places
+    return f"{mean:.{places}f} ({sd:.{sd_places}f})"
+
+
+def _csv(board: pd.DataFrame, cells: pd.DataFrame) -> TextTable:
+    @cache
+    def quoted(label: str) -> str:
+        text = one_line(label)
+        # A spreadsheet would run a cell that starts with one of these.
+        text = "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text
+        return '"' + text.replace('"', '""') + '"'
+
+    def number(value: float) -> str:
+        return "" if math.isnan(value) else f"{value:.10g}"
+
+    columns: dict[str, Iterable[str]] = {n: map(quoted, board[n]) for n in ("dataset", "model")}
+    columns |= {name: cells[name].replace(MISSING, "").tolist() for name in cells}
+    columns |= {name: map(str, board[name].tolist()) for name in [*COUNTS, "synthetic"]}
+    for name in (f"{measure}_{kind}" for measure in cells for kind in ("mean", "sd")):
+        columns[name] = map(number, board[name].tolist())
+    return TextTable(",".join(["rank", *columns]) + "\n", "", _rows(columns.values(), ",", "\n"))
+
+
+def _markdown(board: pd.DataFrame, cells: pd.DataFrame) -> TextTable:
+    def escaped(text: str) -> str:
+        return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", text)
+
+    titles, columns = _for_print(board, cells, escaped)
+    head = f"| {' | '.join(titles)} |\n|--:|:--|:--|{'--:|' * (len(titles) - 3)}\n"
+    return TextTable(head, "| ", _rows(columns, " | ", " |\n"))
+
+
+def _latex(board: pd.DataFrame, cells: pd.DataFrame) -> TextTable:
+    titles, columns = _for_print(board, cells, lambda text: text.translate(_LATEX))
+    head = f"\\begin{{tabular}}{{rll{'r' * (len(titles) - 3)}}}\n\\hline\n"
+    head += " & ".join(titles) + " \\\\\n\\hline\n"
+    return TextTable(head, "", _rows(columns, " & ", " \\\\\n"), "\\hline\n\\end{tabular}\n")
+
+
+def _for_print(
+    board: pd.DataFrame, cells: pd.DataFrame, escaped: Callable[[str], str]
+) -> tuple[list[str], list[Iterable[str]]]:
+    label = cache(lambda text: escaped(one_line(text)))
+    columns: dict[str, Iterable[str]] = {
+        "Data set": map(label, map(labelled, board["dataset"], board["synthetic"])),
+        "Model": map(label, board["model"]),
+    }
+    columns |= {TITLES[name]: cells[name].tolist() for name in cells}
+    for name in COUNTS:
+        if name in ("splits", "failures") or board[name].any():
+            columns[name.replace("_", " ").capitalize()] = map(str, board[name].tolist())
+    return ["Rank", *map(escaped, columns)], list(columns.values())
+
+
+def _rows(columns: Iterable[Iterable[str]], between: str, end: str) -> list[str]:
+    return [between + between.join(row) + end for row in zip(*columns, strict=True)]
+
+
+TEXT_TABLES = {"csv": _csv, "markdown": _markdown, "latex": _latex}
