@@ -1,0 +1,1 @@
+"""Neural networks, trained a stack of folds at a time."""

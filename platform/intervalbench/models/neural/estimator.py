@@ -1,0 +1,119 @@
+"""What ICODEN and BPNet share as estimators: settings, scaling, training and averaging."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from intervalbench.arrays import Curves, Floats, Outcomes
+from intervalbench.data.encoding import centre_and_scale
+from intervalbench.errors import InputError
+from intervalbench.models.base import EpochModel
+from intervalbench.models.neural.devices import find_device
+from intervalbench.models.neural.folds import StackedFolds, average_curves
+from intervalbench.models.neural.training import Objective, Trainer
+from intervalbench.models.spaces import Choice, LogUniform, Space
+
+MOST_LAYERS = 16
+WIDEST_LAYER = 4096
+
+
+class NeuralModel(EpochModel):
+    """A ReLU network for each inner fold, whose survival curves are averaged."""
+
+    uses_gpu = True
+
+    hidden: Sequence[int]
+    l1: float
+    learning_rate: float
+    batch_size: int
+    patience: int
+    n_folds: int
+    device: str
+    random_state: int | None
+
+    def search_space(self) -> Space:
+        return {
+            "hidden": Choice(((16, 16), (32, 32), (64, 64), (128, 128))),
+            "max_epochs": Choice((50, 100, 200)),
+            "l1": LogUniform(1e-5, 1e-2),
+            "batch_size": Choice((50, 100, 200)),
+            "learning_rate": LogUniform(1e-3, 3e-2),
+        }
+
+    @abstractmethod
+    def _objective(self, X: Tensor, y: Outcomes, rng: np.random.Generator) -> Objective:
+        """Untrained networks for these standardised predictors, on their device."""
+
+    @abstractmethod
+    def _fold_hazards(self, X: Floats, weights: dict[str, Floats]) -> Curves:
+        """One fold's cumulative hazards, for standardised predictors."""
+
+    def _trainer(self, X: Floats, y: Outcomes, groups: NDArray[Any] | None) -> Trainer:
+        self._check_settings()
+        device = find_device(self.device)
+        folds = StackedFolds(y, groups, self.n_folds, self.random_state, device)
+        # The weights have a stream of their own, so that every width sees the same batches.
+        for_weights, for_batches = np.random.default_rng(self.random_state).spawn(2)
+        self.centre_, self.scale_ = centre_and_scale(X)
+        standard = ((X - self.centre_) / self.scale_).astype(np.float32, order="C")
+        return Trainer(
+            self._objective(torch.as_tensor(standard, device=device), y, for_weights),
+            folds,
+            for_batches,
+            learning_rate=float(self.learning_rate),
+            l1=float(self.l1),
+            batch_size=self.batch_size,
+        )
+
+    def _epochs(self, X: Floats, y: Outcomes, groups: NDArray[Any] | None) -> Iterator[float]:
+        # A fit that diverges or is abandoned must leave nothing to predict from.
+        vars(self).pop("weights_", None)
+        trainer = self._trainer(X, y, groups)
+        losses = []
+        for loss in trainer.epochs(self.max_epochs, self.patience):
+            losses.append(loss)
+            yield loss
+        self.validation_losses_ = np.array(losses)
+        self.weights_ = trainer.objective.weights.arrays()
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "weights_")
+
+    def _cumulative_hazard(self, X: Floats) -> Curves:
+        standard = (X - self.centre_) / self.scale_
+        folds = [
+            self._fold_hazards(
+                standard, {k: w[fold].astype(float) for k, w in self.weights_.items()}
+            )
+            for fold in range(len(self.weights_["weight0"]))
+        ]
+        return lambda times: average_curves(np.stack([hazards(times) for hazards in folds]))
+
+    def _check_settings(self) -> None:
+        if not (
+            isinstance(self.hidden, list | tuple)
+            and 1 <= len(self.hidden) <= MOST_LAYERS
+            and all(isinstance(w, Integral) and 1 <= int(w) <= WIDEST_LAYER for w in self.hidden)
+        ):
+            raise InputError(
+                f"hidden must list 1 to {MOST_LAYERS} layer widths of 1 to {WIDEST_LAYER}, "
+                f"such as [64, 64], not {self.hidden!r}."
+            )
+        for name in ("batch_size", "max_epochs", "patience", "n_folds"):
+            require_count(name, getattr(self, name))
+        if not (isinstance(self.l1, Real) and 0 <= float(self.l1) < math.inf):
+            raise InputError(f"l1 must be a number, 0 or more, not {self.l1!r}.")
+        if not (isinstance(self.learning_rate, Real) and 0 < float(self.learning_rate) < math.inf):
+            raise InputError(f"learning_rate must be a number above 0, not {self.learning_rate!r}.")
+
+
+def require_count(name: str, value: object) -> None:
+    if not (isinstance(value, Integral) and int(value) >= 1):
+        raise InputError(f"{name} must be a whole number, 1 or more, not {value!r}.")

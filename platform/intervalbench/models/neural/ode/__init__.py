@@ -1,0 +1,1 @@
+"""ICODEN's differential equation, dH/dt = f(H, t, x), and the ways to solve it."""

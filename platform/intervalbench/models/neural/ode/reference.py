@@ -1,0 +1,101 @@
+"""The reference: the paper's recipe, on torchdiffeq's adaptive Dormand-Prince solver."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import softplus
+from torchdiffeq import odeint
+
+from intervalbench.arrays import Curves, Floats, Outcomes
+from intervalbench.models.neural.likelihood import Kinds, finite_ends, interval_nll
+from intervalbench.models.neural.ode.network import LARGEST_INPUT, Clock
+from intervalbench.models.neural.training import Objective
+from intervalbench.models.neural.weights import Weights, layers_of
+
+Field = Callable[[Tensor, Tensor], Tensor]
+TRAINING_TOLERANCES = {"rtol": 1e-4, "atol": 1e-8}
+TIGHT_TOLERANCES = {"rtol": 1e-7, "atol": 1e-8}
+ROWS_A_TIGHT_SOLVE = 256
+
+
+def hazard(named: dict[str, Tensor], cumulative: Tensor, time: Tensor, X: Tensor) -> Tensor:
+    """f(H, t, x), with or without a leading dimension of folds."""
+    *hidden, (last_weight, last_bias) = layers_of(named)
+    values = torch.cat([cumulative.clamp_max(LARGEST_INPUT), time, X], dim=-1)
+    for weight, bias in hidden:
+        values = torch.relu(values @ weight + bias)
+    return softplus(values @ last_weight + last_bias)
+
+
+class ReferenceObjective(Objective):
+    """Every end of every row in one solve, rescaled to [0, 1], with plain backpropagation."""
+
+    def __init__(self, weights: Weights, X: Tensor, y: Outcomes, clock: Clock) -> None:
+        self.weights, self._X, self._kinds = weights, X, Kinds.of(y, X.device)
+        self._ends = torch.as_tensor(finite_ends(y) / clock.unit, dtype=X.dtype, device=X.device)
+        self._origin = clock.origin
+
+    def losses(self, named: dict[str, Tensor], rows: Tensor) -> Tensor:
+        return torch.stack(
+            [
+                self._fold_losses({name: stack[fold] for name, stack in named.items()}, own)
+                for fold, own in enumerate(rows)
+            ]
+        )
+
+    def integrate(self, field: Field, start: Tensor, named: dict[str, Tensor]) -> Tensor:
+        return odeint(field, start, start.new_tensor([0, 1]), **TRAINING_TOLERANCES)[1]
+
+    def _fold_losses(self, named: dict[str, Tensor], rows: Tensor) -> Tensor:
+        ends, kinds, X = self._ends[:, rows], self._kinds.take(rows), self._X[rows]
+        solved = ends > 0
+        solved[2] &= kinds.bracketed
+        span, repeated = ends[solved][:, None], X[solved.nonzero()[:, 1]]
+        try:
+            reached = self.integrate(
+                lambda s, H: span * hazard(named, H, self._origin + s * span, repeated),
+                torch.zeros_like(span),
+                named,
+            )
+        except AssertionError as error:  # How torchdiffeq reports a solve that has blown up.
+            reason = str(error).partition(":")[0]
+            raise FloatingPointError(f"Training diverged: dopri5 stopped with {reason}.") from None
+        entry, left, right = torch.zeros_like(ends).masked_scatter(solved, reached)
+        at_left = hazard(named, left[:, None], self._origin + ends[1, :, None], X)[:, 0]
+        return interval_nll(left - entry, (right - left).clamp_min(0), at_left, kinds)
+
+
+def reference_curves(X: Floats, weights: dict[str, Floats], origin: float) -> Curves:
+    """One network's H by a tight solve in double precision, at times since ``origin``."""
+    named = {name: torch.tensor(array) for name, array in weights.items()}
+
+    def curves(times: Floats) -> Floats:
+        times = np.broadcast_to(times, (len(X), times.shape[-1]))
+        blocks = np.array_split(np.arange(len(X)), -(-len(X) // ROWS_A_TIGHT_SOLVE))
+        return np.vstack(
+            [
+                _tight(named, torch.tensor(X[rows]), torch.tensor(times[rows]), origin)
+                for rows in blocks
+            ]
+        )
+
+    return curves
+
+
+def _tight(named: dict[str, Tensor], X: Tensor, times: Tensor, origin: float) -> Floats:
+    """Solves from each row's one time to its next, holding every row to the tolerance."""
+    ordered, order = times.sort(dim=1)
+    reached = [torch.zeros_like(ordered[:, :1])]
+    spans = ordered.diff(dim=1, prepend=reached[0])
+    for start, span in zip((ordered - spans + origin).split(1, 1), spans.split(1, 1), strict=True):
+        solution = odeint(
+            lambda s, H, start=start, span=span: span * hazard(named, H, start + s * span, X),
+            reached[-1],
+            times.new_tensor([0, 1]),
+            options={"norm": lambda errors: errors.abs().max()},
+            **TIGHT_TOLERANCES,
+        )
+        reached.append(solution[1].maximum(reached[-1]))
+    return torch.empty_like(times).scatter_(1, order, torch.cat(reached[1:], dim=1)).numpy()
