@@ -14,7 +14,7 @@ from intervalbench.models.base import IntervalModel
 from intervalbench.models.npmle.baseline import fitted_baseline, hazard_at, hazard_bounds
 from intervalbench.models.npmle.model import warn_if_not_identified
 from intervalbench.models.npmle.newton import maximise
-from intervalbench.models.npmle.support import find_support
+from intervalbench.models.npmle.support import find_support, merge_equal_rows
 
 
 class Turnbull(IntervalModel):
@@ -61,9 +61,9 @@ class Turnbull(IntervalModel):
         )
 
     def _fit(self, X: Floats, y: Outcomes, groups: NDArray[Any] | None) -> None:
-        support = find_support(y)
+        support = merge_equal_rows(find_support(y))
         warn_if_not_identified(support)
-        estimate = maximise(support, X)
+        estimate = maximise(support, X[: len(support.left)])
         identified = bool(np.isinf(support.unidentified_from))
         self.baseline_ = fitted_baseline(support, estimate)
         self.log_likelihood_ = estimate.log_likelihood

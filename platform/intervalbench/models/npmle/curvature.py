@@ -64,8 +64,9 @@ def from_each_onward(values: Floats) -> Floats:
 
 
 def make_system(blocks: Blocks) -> System:
-    few = len(blocks.ground) <= max(MOST_DENSE_STEPS, len(blocks.gram))
-    return DenseSystem(blocks) if few else SparseSystem(blocks)
+    # The iterative method pays for every event many times over, and inverts the gram matrix.
+    most = max(MOST_DENSE_STEPS, len(blocks.gram), 3 * len(blocks.tension) ** 0.5)
+    return DenseSystem(blocks) if len(blocks.ground) <= most else SparseSystem(blocks)
 
 
 class DenseSystem:

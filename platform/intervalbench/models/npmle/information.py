@@ -13,6 +13,8 @@ from intervalbench.models.npmle.estimate import Estimate
 from intervalbench.models.npmle.likelihood import Likelihood
 from intervalbench.models.npmle.support import Support, positions
 
+FLAT = 1e-6
+
 
 class Profile:
     """The profile likelihood's derivatives at an estimate, in the direction of any columns Z."""
@@ -27,9 +29,9 @@ class Profile:
         stretch = basis[position[support.right]] - basis[position[support.left[support.events]]]
         baseline = stretch.T @ sparse.diags_array(derivatives.tension) @ stretch
         baseline += basis.T @ sparse.diags_array(stiffness.sum(axis=1)) @ basis
-        matrix = baseline.toarray()
-        np.fill_diagonal(matrix, matrix.diagonal() * (1 + 1e-12) + 1e-12)
-        self._inverse = np.linalg.inv(matrix)
+        # With delayed entry, hazard can sometimes pass between two jumps at no cost.
+        values, vectors = np.linalg.eigh(baseline.toarray())
+        self._inverse = vectors / np.where(values > FLAT, values, np.inf) @ vectors.T
 
     def weigh(self, Z: Floats) -> Floats:
         """The matrix whose product with Z', on the left, is the profile information."""

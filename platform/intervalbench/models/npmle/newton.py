@@ -115,13 +115,17 @@ def _working_steps(jumps: Mask, slope: Floats) -> Mask:
 def _blocks(
     derivatives: Derivatives, support: Support, position: Integers, X: Floats, curvature: Floats
 ) -> Blocks:
-    stiffness = by_level_and_row(derivatives, position, "stiffness")
+    size = position[-1] + 1
+    at = [position[end.position] for end in derivatives.ends]
+    ground = [np.bincount(p, e.stiffness, size) for p, e in zip(at, derivatives.ends, strict=True)]
     return Blocks(
-        left=position[support.left[support.events]],
-        right=position[support.right],
+        left=at[0][support.events],
+        right=at[1],
         tension=derivatives.tension,
-        ground=np.bincount(stiffness.indices, stiffness.data, position[-1] + 1),
-        cross=stiffness @ X,
+        ground=np.sum(ground, axis=0),
+        cross=by_level_and_row(derivatives, position, "stiffness") @ X
+        if X.size
+        else np.empty((size, 0)),
         gram=weighted_gram(X, curvature),
     )
 

@@ -1,6 +1,6 @@
 """Where the baseline hazard can jump, and each row's place among those jumps."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -68,6 +68,28 @@ def find_support(y: Outcomes, weight: Floats | None = None) -> Support:
         right=position[at_right],
         last=(float(start[final][0]), float(end[final][0])) if final.any() else None,
         unidentified_from=float(breaks.min()),
+    )
+
+
+def merge_equal_rows(support: Support) -> Support:
+    """One weighted row for each set of positions: all that a fit with no predictors needs."""
+    right = np.zeros_like(support.left)
+    right[support.events] = support.right
+    size = len(support) + 1
+    pair = support.left * size + right
+    if support.entry is not None:
+        pair = np.unique(pair, return_inverse=True)[1] * size + support.entry
+    distinct, which = np.unique(pair, return_inverse=True)
+    rows = np.empty_like(distinct)
+    rows[which] = np.arange(len(which))
+    events = np.flatnonzero(right[rows])
+    return replace(
+        support,
+        weight=np.bincount(which, support.weight).astype(float),
+        entry=None if support.entry is None else support.entry[rows],
+        left=support.left[rows],
+        events=events,
+        right=right[rows[events]],
     )
 
 
