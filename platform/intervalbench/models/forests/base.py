@@ -2,15 +2,18 @@
 
 import math
 from abc import abstractmethod
+from collections.abc import Callable
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+from sklearn import config_context
 
 from intervalbench.arrays import Curves, Floats, Integers
 from intervalbench.errors import InputError
 from intervalbench.models.base import IntervalModel
-from intervalbench.models.forests.trees import Trees
+from intervalbench.models.forests.cuts import Cuts
+from intervalbench.models.forests.trees import Trees, join
 
 
 class Forest(IntervalModel):
@@ -48,6 +51,26 @@ class Forest(IntervalModel):
         size = min(_count("max_samples", self.max_samples, n), n)
         draws = [np.sort(rng.permutation(n)[:size]) for _ in range(self.n_estimators)]
         return np.array(draws, dtype=np.int32)
+
+    def _grow(
+        self,
+        grower: Any,
+        X: Floats,
+        outcome: Callable[[Integers], Any],
+        rows: Integers,
+        rng: np.random.Generator,
+    ) -> Trees:
+        """Fit a scikit-learn style tree to the ``outcome`` of each sample of ``rows``."""
+        seeds = np.random.RandomState(rng.integers(2**31))
+        grower.set_params(**self._tree_settings(*X.shape), random_state=seeds)
+        cuts, grown, thresholds = Cuts(X), [], []
+        with config_context(skip_parameter_validation=True):
+            for sample in rows:
+                shift = cuts.draw_shift(rng)
+                grower.fit(cuts.binned(sample, shift), outcome(sample), check_input=False)
+                grown.append(grower.tree_)
+                thresholds.append(cuts.thresholds(grower.tree_, shift))
+        return join(grown, thresholds)
 
     def _tree_settings(self, n: int, p: int) -> dict[str, Any]:
         if not p:

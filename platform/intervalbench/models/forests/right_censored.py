@@ -5,17 +5,14 @@ from typing import Any
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
-from sklearn import config_context
 
 from intervalbench.arrays import Curves, Floats, Integers, Mask, Outcomes
 from intervalbench.data.outcomes import has_event
 from intervalbench.models.forests.base import Forest
-from intervalbench.models.forests.cuts import Cuts
 from intervalbench.models.forests.trees import (
     Trees,
     fill_leaves,
     find_leaves,
-    join,
     mean_over_trees,
 )
 from intervalbench.models.spaces import Choice, LogUniform, Space
@@ -73,7 +70,7 @@ class RightCensoredForest(Forest):
         X, time, event = X[order], time[order], event[order]
         rng = np.random.default_rng(self.random_state)
         rows = self._subsamples(len(y), rng)
-        self.trees_ = self._grow(X, time, event, rows, rng)
+        self.trees_ = self._grow_on_spans(X, time, event, rows, rng)
 
         self.times_ = _event_quantiles(time, event, CURVE_TIMES)
         reached = find_leaves(self.trees_, X, rows)
@@ -81,7 +78,7 @@ class RightCensoredForest(Forest):
         step = np.searchsorted(self.times_, time).astype(np.int32)
         self.leaves_ = fill_leaves(self.trees_, reached, step[rows], drops)
 
-    def _grow(
+    def _grow_on_spans(
         self, X: Floats, time: Floats, event: Mask, rows: Integers, rng: np.random.Generator
     ) -> Trees:
         from sksurv.tree import SurvivalTree
@@ -92,21 +89,9 @@ class RightCensoredForest(Forest):
             event, np.searchsorted(edges, time) + 1, np.searchsorted(edges, time, "right")
         )
         target, spans = np.column_stack([span, event]).astype(float), np.arange(len(edges) + 1.0)
-        grower = SurvivalTree(
-            **self._tree_settings(*X.shape),
-            min_samples_split=2,
-            low_memory=True,
-            random_state=np.random.RandomState(rng.integers(2**31)),
-        )
-        cuts, grown, thresholds = Cuts(X), [], []
-        with config_context(skip_parameter_validation=True):
-            for sample in rows:
-                shift = cuts.draw_shift(rng)
-                # As in scikit-survival's own forest, the outcome is checked and packed only once.
-                outcome = (target[sample], spans, spans > 0)
-                grown.append(grower.fit(cuts.binned(sample, shift), outcome, None, False).tree_)
-                thresholds.append(cuts.thresholds(grown[-1], shift))
-        return join(grown, thresholds)
+        grower = SurvivalTree(min_samples_split=2, low_memory=True)
+        # This is the packed outcome that scikit-survival's own forest gives its trees.
+        return self._grow(grower, X, lambda sample: (target[sample], spans, spans > 0), rows, rng)
 
     def _survival(self, X: Floats) -> Curves:
         drops = mean_over_trees(self.trees_, self.leaves_, X, len(self.times_))
