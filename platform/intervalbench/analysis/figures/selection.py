@@ -1,0 +1,34 @@
+"""Cross-validated scores against the number of measures, with a line for each model."""
+
+from collections.abc import Sequence
+
+from intervalbench.analysis.figures.chart import AnyMark, Chart, Line, Panel
+from intervalbench.analysis.selection import SelectionResult
+from intervalbench.metrics.catalogue import METRICS
+
+FIGURES = {
+    "ibs": ("ibs",),
+    "p_within": ("p_within_event", "p_within_censored", "p_within"),
+    "p_before": ("p_before",),
+}
+
+
+def selection_charts(result: SelectionResult) -> dict[str, Chart]:
+    """IBS, P_within and P_before, and the metric that chose K if it is another."""
+    drawn = any(result.metric in metrics for metrics in FIGURES.values())
+    figures = FIGURES if drawn else FIGURES | {result.metric: (result.metric,)}
+    return {name: size_chart(result, metrics) for name, metrics in figures.items()}
+
+
+def size_chart(result: SelectionResult, metrics: Sequence[str]) -> Chart:
+    """A panel for each metric's mean over splits. A dotted line marks the chosen K."""
+    means, panels = result.means(), []
+    for metric in metrics:
+        values = means[metric]
+        marks: list[AnyMark] = [
+            Line(curve.index.get_level_values("k"), curve, markers=True, name=model)
+            for model, curve in values.groupby("model", sort=False)
+        ]
+        marks.append(Line([result.k] * 2, [values.min(), values.max()], "dotted"))
+        panels.append(Panel(marks, "Number of measures, K", METRICS[metric].title, whole_x=True))
+    return Chart(panels)
