@@ -1,0 +1,106 @@
+"""icoden-plus: this project's own model, which keeps ICODEN's generality and needs no tuning."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.utils.validation import check_is_fitted
+
+from intervalbench.arrays import Curves, Floats, Outcomes
+from intervalbench.data.encoding import centre_and_scale, encoded_names
+from intervalbench.errors import InputError, UnsupportedDataError
+from intervalbench.models.base import IntervalModel
+from intervalbench.models.neural.plus.curves import LEVEL, ROW_HEADS, SHAPES, cumulative_hazard
+from intervalbench.models.neural.plus.features import describe, feature_columns
+from intervalbench.models.neural.plus.growth import grow
+from intervalbench.models.neural.plus.posterior import level_spread
+from intervalbench.models.neural.plus.terms import LINEAR
+
+MOST_PREDICTORS = 5000
+HEAD_NAMES = ("level", "ceiling", *(f"shape {k}" for k in range(SHAPES)))
+
+
+class ICODENPlus(IntervalModel):
+    """A Bayesian transformation model that searches for its own terms.
+
+    log H(t | x) = ceiling(x) + link(level(x) + clock(log t | x)), where the clock and the link are
+    free increasing functions. It starts as a shrunken linear Weibull model, and bends, or gains
+    curves, thresholds, interactions and effects on shape, as far as the marginal likelihood
+    supports them. Predictions are averaged over the doubt in each row's level.
+
+    Parameters
+    ----------
+    max_rounds
+        The most rounds of the search for terms. With 0 the predictors act linearly on the level.
+    random_state
+        Picks the rows on which radial units are centred. Nothing else is random.
+
+    Attributes
+    ----------
+    coef_
+        Each encoded predictor's own linear effect on the level, per unit.
+    converged_
+        Whether the coefficients and their priors settled.
+    """
+
+    def __init__(self, max_rounds: int = 10, random_state: int | None = 0) -> None:
+        self.max_rounds = max_rounds
+        self.random_state = random_state
+
+    def summary(self) -> pd.DataFrame:
+        """The terms that the search added: what each acts on, its SD, and its probability."""
+        check_is_fitted(self)
+        names = encoded_names(self.encoding_)
+        rows = [
+            (describe(t["feature"]["factors"], names), HEAD_NAMES[t["head"]], t["sd"], t["support"])
+            for t in self.terms_
+        ]
+        table = pd.DataFrame(rows, columns=["term", "acts_on", "sd", "probability"])
+        return table.sort_values("sd", ascending=False, ignore_index=True)
+
+    def _fit(self, X: Floats, y: Outcomes, groups: NDArray[Any] | None) -> None:
+        if not isinstance(self.max_rounds, Integral) or self.max_rounds < 0:
+            raise InputError(f"max_rounds must be a whole number from 0, not {self.max_rounds!r}.")
+        if X.shape[1] > MOST_PREDICTORS:
+            raise UnsupportedDataError(
+                f"ICODENPlus takes at most {MOST_PREDICTORS} predictors, not {X.shape[1]}."
+            )
+        self.centre_, self.scale_ = centre_and_scale(X)
+        rng = np.random.default_rng(self.random_state)
+        posterior, self.converged_ = grow(self._standardised(X), y, groups, self.max_rounds, rng)
+        intercept, *terms = posterior.terms
+        linear = next((term.coef for term in terms if term.family == LINEAR), np.zeros(0))
+        self.axes_ = posterior.likelihood.axes
+        self.intercept_ = float(intercept.coef[0])
+        self.coef_ = linear / self.scale_
+        self.terms_: list[dict[str, Any]] = [
+            {
+                "head": term.head,
+                "feature": term.feature,
+                "coef": term.coef,
+                "sd": float(np.std(term.columns @ term.coef)),
+                "support": term.support,
+            }
+            for term in terms
+            if term.feature
+        ]
+        self.log_slopes_ = posterior.heads()[ROW_HEADS:]
+        self.level_root_ = np.array(posterior.level_root)
+
+    def _cumulative_hazard(self, X: Floats) -> Curves:
+        standard = self._standardised(X)
+        heads: list[Floats] = [np.zeros(len(X)) for _ in range(ROW_HEADS)]
+        heads[LEVEL] += self.intercept_ + standard @ (self.coef_ * self.scale_)
+        level = [np.ones((len(X), 1)), standard]
+        for term in self.terms_:
+            columns = feature_columns(standard, term["feature"])
+            heads[term["head"]] += columns @ term["coef"]
+            if term["head"] == LEVEL:
+                level.append(columns)
+        spread = level_spread(np.hstack(level), self.level_root_)
+        return lambda t: cumulative_hazard(self.axes_, heads + self.log_slopes_, spread, t)
+
+    def _standardised(self, X: Floats) -> Floats:
+        return (X - self.centre_) / self.scale_

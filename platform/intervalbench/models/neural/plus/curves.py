@@ -1,0 +1,127 @@
+"""The form of the curves: log H(t | x) = ceiling(x) + link(level(x) + clock(log t | x)).
+
+The clock and the link are each the integral of a positive slope, so every curve is monotone.
+"""
+
+from typing import TypedDict
+
+import numpy as np
+from scipy.special import roots_hermitenorm
+
+from intervalbench.arrays import Floats, Outcomes
+from intervalbench.data.outcomes import endpoints, has_event
+
+SEGMENTS = 32
+LINK_GAP = 0.75
+LINK_KNOTS = LINK_GAP * np.arange(-8, 7)
+SHAPES = 4
+LARGEST_LOG = 60.0
+
+# A head is a sum of terms. The first ROW_HEADS have a value for each row: level, ceiling, and the
+# shapes, which tilt the clock's log slope. The last two have one for each segment or knot.
+LEVEL, CEILING, SHAPE = 0, 1, 2
+CLOCK = ROW_HEADS = SHAPE + SHAPES
+LINK = CLOCK + 1
+Heads = list[Floats]
+
+
+class Axes(TypedDict):
+    knots: Floats
+    """The ends of the clock's segments, in log time."""
+    origin: float
+    """The log time at which the clock reads 0."""
+    log_slope: float
+    """The clock's log slope before any term is added."""
+    pivot: float
+    """The value that the link leaves unchanged."""
+
+
+def learn_axes(y: Outcomes) -> Axes:
+    """Axes that follow the data, so that the unit of time drops out."""
+    ends = np.log(endpoints(y))
+    seen, counts = np.unique(ends, return_counts=True)
+    if len(seen) == 1:
+        seen, counts = seen + np.array([-1.0, 1.0]), np.ones(2, dtype=int)
+        ends = seen
+    # Mostly quantiles, with enough even spacing that a sparse tail still gets knots.
+    rank = counts.cumsum() - counts / 2
+    position = 3 * (rank - rank[0]) / np.ptp(rank) + (seen - seen[0]) / np.ptp(seen)
+    events = y[has_event(y)]
+    return Axes(
+        knots=np.interp(np.linspace(0, 4, SEGMENTS + 1), position, seen),
+        origin=float(np.median(np.log((events["left"] + events["right"]) / 2))),
+        log_slope=-float(np.log(ends.std())),
+        pivot=float(np.log(-np.log1p(-len(events) / len(y) / 2))),
+    )
+
+
+def cosines(points: int, count: int) -> Floats:
+    """A (points, count) matrix: a constant, then ever faster waves."""
+    return np.cos(np.pi * np.outer((np.arange(points) + 0.5) / points, np.arange(count)))
+
+
+SHAPE_PROFILES = cosines(SEGMENTS, SHAPES)
+
+
+def clock_slopes(axes: Axes, heads: Heads) -> Floats:
+    """Each row's slope on each segment."""
+    tilt = np.column_stack(heads[SHAPE:ROW_HEADS]) @ SHAPE_PROFILES.T
+    return np.exp(axes["log_slope"] + np.clip(heads[CLOCK] + tilt, -15, 15))
+
+
+def spans(axes: Axes, log_times: Floats) -> Floats:
+    """How much of each segment lies between the origin and each time. The outer two are endless."""
+    inner = axes["knots"][1:-1]
+    low, high = np.append(-np.inf, inner), np.append(inner, np.inf)
+    return np.clip(log_times[..., None], low, high) - np.clip(axes["origin"], low, high)
+
+
+def link_integral(slopes: Floats, z: Floats) -> Floats:
+    """The integral from 0 to z of a slope that is linear between knots, and constant outside.
+
+    ``slopes`` has a row for each knot. If it has columns, each gives its own integral.
+    """
+    inside = np.clip(z, LINK_KNOTS[0], LINK_KNOTS[-1])
+    knot = np.minimum(((inside - LINK_KNOTS[0]) / LINK_GAP).astype(int), len(LINK_KNOTS) - 2)
+    past, beyond = inside - LINK_KNOTS[knot], z - inside
+    if slopes.ndim == 2:
+        past, beyond = past[..., None], beyond[..., None]
+    at_knots = LINK_GAP * (slopes.cumsum(axis=0) - slopes / 2)
+    at_knots -= at_knots[LINK_KNOTS == 0]
+    start = slopes[knot]
+    rise = np.diff(slopes, axis=0)[knot] * (past / LINK_GAP)
+    return at_knots[knot] + past * (start + rise / 2) + beyond * (start + rise)
+
+
+def link_slopes(heads: Heads) -> Floats:
+    return np.exp(np.clip(heads[LINK], -15, 15))
+
+
+def normal_nodes(count: int) -> tuple[Floats, Floats]:
+    """Rising nodes and their weights, for a mean over a standard normal."""
+    nodes, weights = roots_hermitenorm(count)
+    return nodes, weights / weights.sum()
+
+
+def cumulative_hazard(axes: Axes, heads: Heads, spread: Floats, times: Floats) -> Floats:
+    """-log of the mean survival, when each row's level is normal with this ``spread``."""
+    log_times = np.log(np.where(times > 0, times, 1.0))
+    knots, slopes = axes["knots"], clock_slopes(axes, heads)
+    segment = np.searchsorted(knots[1:-1], log_times)
+    rows = np.arange(len(slopes))[:, None]
+    at_knots = heads[LEVEL][:, None] + slopes @ spans(axes, knots).T
+    z = at_knots[rows, segment] + slopes[rows, segment] * (log_times - knots[segment])
+    offset, link = axes["pivot"] + heads[CEILING][:, None], link_slopes(heads)
+
+    def hazard_at(node: float) -> Floats:
+        log_hazard = offset + link_integral(link, z + node * spread[:, None])
+        return np.exp(np.minimum(log_hazard, LARGEST_LOG))
+
+    # Measured from the least of the hazards, the mean is accurate however near 0 or 1 it is.
+    nodes, weights = normal_nodes(9)
+    least = hazard_at(nodes[0])
+    shortfall = sum(
+        weight * np.expm1(least - hazard_at(node))
+        for node, weight in zip(nodes[1:], weights[1:], strict=True)
+    )
+    return np.where(times > 0, least - np.log1p(shortfall), 0.0)

@@ -1,0 +1,140 @@
+"""The fit: start from a shrunken linear model, and add the terms that the data support."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.special import softmax
+
+from intervalbench.arrays import Floats, Outcomes
+from intervalbench.errors import InputError
+from intervalbench.models.neural.plus.curves import LEVEL, learn_axes
+from intervalbench.models.neural.plus.features import learn_feature, product, step
+from intervalbench.models.neural.plus.likelihood import Likelihood, Slopes
+from intervalbench.models.neural.plus.posterior import Posterior, inverse_root
+from intervalbench.models.neural.plus.priors import Evidence, prior_chance, shrink_group
+from intervalbench.models.neural.plus.screening import Screen
+from intervalbench.models.neural.plus.terms import LINEAR, Design, Term, baseline_terms
+
+TERMS_PER_ROUND = 10
+LOG_ODDS_TO_ENTER = -1.5
+SUPPORT_TO_STAY = 0.05
+
+
+def grow(
+    X: Floats, y: Outcomes, groups: NDArray[Any] | None, rounds: int, rng: np.random.Generator
+) -> tuple[Posterior, bool]:
+    """The posterior for standardised predictors, and whether it settled."""
+    posterior = Posterior(Likelihood(y, learn_axes(y)), baseline_terms(len(y)))
+    posterior.settle(tolerance=1.0, steps=10)
+    if groups is not None:
+        residual = posterior.likelihood.slopes(posterior.heads()).row[:, LEVEL]
+        posterior.likelihood.weight = person_weights(residual, groups)
+    if X.shape[1]:
+        linear = Term(LEVEL, LINEAR, X, prior_variance=1 / X.shape[1])
+        posterior.design = Design([*posterior.terms, linear])
+        posterior.settle(tolerance=0.5, steps=10)
+        screen = Screen(X, rng)
+        for _ in range(rounds):
+            if not _extend(posterior, screen):
+                break
+    return posterior, posterior.settle(tolerance=0.01, steps=40)
+
+
+def person_weights(residual: Floats, groups: NDArray[Any]) -> Floats:
+    """One over the design effect, so that a person's similar rows don't count as fresh evidence."""
+    person = pd.factorize(groups)[0]
+    if (person < 0).any():
+        raise InputError(f"Row {person.argmin()} (counting from 0) has no group.")
+    others = np.bincount(person)[person] - 1
+    with_others = residual @ (np.bincount(person, residual)[person] - residual)
+    correlation = np.clip(with_others / (others @ residual**2 + 1e-12), 0, 1)
+    return 1 / (1 + others * correlation)
+
+
+def _extend(posterior: Posterior, screen: Screen) -> bool:
+    """One round of the search. False if it found nothing that is likely to be real."""
+    slopes = posterior.likelihood.slopes(posterior.heads())
+    added = _admit(posterior.terms, screen.shortlist(posterior.terms, slopes), slopes)
+    if not added:
+        return False
+    posterior.design = Design(posterior.terms + added)
+    posterior.settle(tolerance=0.5, steps=3)
+    for term in posterior.terms:
+        _move_thresholds(term, posterior, screen.X)
+    posterior.design = Design(
+        [term for term in posterior.terms if not term.feature or term.support > SUPPORT_TO_STAY]
+    )
+    posterior.settle(tolerance=0.5, steps=4)
+    return any(term.support > 0.5 for term in added)
+
+
+def _admit(model: list[Term], shortlist: list[Term], slopes: Slopes) -> list[Term]:
+    """Take the likeliest term, allow for it, and repeat, so that rivals don't enter together."""
+    if not shortlist:
+        return []
+    score, information, places = _adjusted_scores(model, shortlist, slopes)
+    added: list[Term] = []
+    while places and len(added) < TERMS_PER_ROUND:
+        evidence = {t: Evidence.of_group(score[i], information[i, i]) for t, i in places.items()}
+        chance = {term: prior_chance(term, model + added) for term in places}
+        odds = {term: evidence[term].log_odds(chance[term]) for term in places}
+        best = max(odds, key=odds.__getitem__)
+        if odds[best] < LOG_ODDS_TO_ENTER:
+            break
+        shrink_group(best, evidence[best], chance[best], damped=False)
+        added.append(best)
+        at = places.pop(best)
+        explained = np.linalg.solve(
+            information[at, at] + np.diag(1 / best.variance), information[at]
+        )
+        score = score - score[at] @ explained
+        information = information - information[:, at] @ explained
+        places = {term: place for term, place in places.items() if odds[term] > -6}
+    return added
+
+
+def _adjusted_scores(
+    model: list[Term], shortlist: list[Term], slopes: Slopes
+) -> tuple[Floats, Floats, dict[Term, slice]]:
+    """The shortlist's score and information, with the model's coefficients free to make room."""
+    design = Design(model + shortlist)
+    gradient, curvature = design.derivatives(slopes)
+    new = np.concatenate([np.full(len(term.coef), term in shortlist) for term in design.terms])
+    precision = 1 / design.variance[~new]
+    root = inverse_root(curvature[np.ix_(~new, ~new)], precision)
+    overlap = root @ curvature[np.ix_(~new, new)]
+    score = root @ (gradient[~new] + precision * design.coef[~new]) @ overlap - gradient[new]
+    before = new.cumsum() - 1
+    places = {
+        term: slice(start := before[design.place[term].start], start + len(term.coef))
+        for term in shortlist
+    }
+    return score, curvature[np.ix_(new, new)] - overlap.T @ overlap, places
+
+
+def _move_thresholds(term: Term, posterior: Posterior, X: Floats) -> None:
+    """Give each of a term's steps the posterior mean and SD of its cut."""
+    if term.feature is None:
+        return
+    factors, effect = list(term.feature["factors"]), term.coef[0] / term.feature["scale"]
+    for k, factor in enumerate(factors):
+        if factor["kind"] != "step":
+            continue
+        jump = effect * product(X, factors[:k] + factors[k + 1 :])[:, 0]
+        height = product(X, [factor])[:, 0] + factor["share"]
+        losses = []
+        for side in (0, 1):
+            heads = posterior.heads()
+            heads[term.head] = heads[term.head] + jump * (side - height)
+            losses.append(posterior.likelihood.row_losses(heads))
+        (column,) = factor["inputs"]
+        values, tie = np.unique(X[:, column], return_inverse=True)
+        chance = softmax(np.bincount(tie, losses[1] - losses[0]).cumsum()[:-1])
+        cuts, gaps = (values[1:] + values[:-1]) / 2, np.diff(values)
+        cut = float(chance @ cuts)
+        width = float(np.sqrt(chance @ ((cuts - cut) ** 2 + (gaps / 10) ** 2)))
+        factors[k] = step(X, column, cut, width)
+        term.feature, term.columns = learn_feature(X, factors)
+        term.coef = np.array([effect * term.feature["scale"]])

@@ -1,0 +1,132 @@
+"""The interval likelihood, averaged over the doubt in each row's level, and its derivatives."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from intervalbench.arrays import Floats, Outcomes
+from intervalbench.data.outcomes import has_event, is_exact
+from intervalbench.models.neural.plus.curves import (
+    CEILING,
+    LARGEST_LOG,
+    LEVEL,
+    LINK_KNOTS,
+    ROW_HEADS,
+    SEGMENTS,
+    SHAPE,
+    SHAPE_PROFILES,
+    Axes,
+    Heads,
+    clock_slopes,
+    link_integral,
+    link_slopes,
+    normal_nodes,
+    spans,
+)
+
+NODES, NODE_WEIGHTS = normal_nodes(3)
+EXACT_WIDTH = 1e-5
+"""An exact time is an interval of this relative width, whose probability is a scaled density."""
+
+
+@dataclass(frozen=True)
+class Slopes:
+    """The loss's gradient and Gauss-Newton curvature, in the row heads and the shared values."""
+
+    row: Floats
+    shared: Floats
+    row_row: Floats
+    row_shared: Floats
+    shared_shared: Floats
+
+
+class Likelihood:
+    """Arrays here run over rows, then nodes, then the three times: entry, left and right."""
+
+    def __init__(self, y: Outcomes, axes: Axes) -> None:
+        left = np.where(
+            is_exact(y), np.maximum(y["left"] * (1 - EXACT_WIDTH), y["entry"]), y["left"]
+        )
+        times = np.column_stack([y["entry"], left, y["right"]])
+        seen = (times > 0) & np.isfinite(times)
+        self.axes = axes
+        self.spans = spans(axes, np.log(np.where(seen, times, 1.0))) * seen[..., None]
+        self.seen = seen[:, None, :]
+        self.event = has_event(y)[:, None]
+        self.waited = (left > y["entry"])[:, None]
+        self.weight = np.ones(len(y))
+        self.spread = np.zeros(len(y))
+
+    def row_losses(self, heads: Heads) -> Floats:
+        _, hazard = self._hazards(heads, clock_slopes(self.axes, heads))
+        before, within = self._increments(hazard)
+        loss = before * self.waited - np.log(-np.expm1(-within)) * self.event
+        return loss @ NODE_WEIGHTS * self.weight
+
+    def slopes(self, heads: Heads) -> Slopes:
+        clock = clock_slopes(self.axes, heads)
+        z, hazard = self._hazards(heads, clock)
+        chained = self._gradient_and_roots(hazard) @ self._jacobian(heads, clock, z)
+        gradient = chained[:, :, 0].sum(axis=1)
+        roots = chained[:, :, 1:].reshape(len(z), -1, chained.shape[-1])
+        by_row = roots[..., :ROW_HEADS].transpose(0, 2, 1) @ roots
+        flat = roots.reshape(-1, roots.shape[-1])
+        shared = gradient[:, ROW_HEADS:].sum(axis=0)
+        # The shared values are logs. Where a slope is driven to 0, this is all their curvature.
+        from_logs = np.diag(np.maximum(shared, 0))
+        return Slopes(
+            row=gradient[:, :ROW_HEADS],
+            shared=shared,
+            row_row=by_row[..., :ROW_HEADS],
+            row_shared=by_row[..., ROW_HEADS:],
+            shared_shared=(flat.T @ flat)[ROW_HEADS:, ROW_HEADS:] + from_logs,
+        )
+
+    def _hazards(self, heads: Heads, clock: Floats) -> tuple[Floats, Floats]:
+        """The link's argument, and the cumulative hazard."""
+        level = heads[LEVEL][:, None] + self.spread[:, None] * NODES
+        z = level[..., None] + np.einsum("itk,ik->it", self.spans, clock)[:, None, :]
+        offset = self.axes["pivot"] + heads[CEILING][:, None, None]
+        log_hazard = offset + link_integral(link_slopes(heads), z)
+        return z, np.exp(np.clip(log_hazard, -200, LARGEST_LOG)) * self.seen
+
+    def _increments(self, hazard: Floats) -> tuple[Floats, Floats]:
+        """The hazard run up before the interval, and within it. Each is 1 where there is none."""
+        entry, left, right = np.moveaxis(hazard, -1, 0)
+        return (
+            np.where(self.waited, np.maximum(left - entry, 1e-13 * left), 1.0),
+            np.where(self.event, np.maximum(right - left, 1e-13 * right), 1.0),
+        )
+
+    def _gradient_and_roots(self, hazard: Floats) -> Floats:
+        """In the three log hazards: the gradient, then three rows R with curvature R'R.
+
+        That curvature is exact without an entry time. With one, it leaves out a negative part.
+        """
+        before, within = self._increments(hazard)
+        pull = within * np.exp(-within) / -np.expm1(-within) * self.event
+        d_before = hazard * [-1, 1, 0] * self.waited[..., None]
+        d_log_within = hazard * [0, -1, 1] / within[..., None]
+        stiffness = np.maximum(pull * (within + pull - 1), 0)
+        narrowness = -pull * d_log_within[..., 1] * d_log_within[..., 2]
+        weight = (self.weight[:, None] * NODE_WEIGHTS)[..., None]
+        rows = [
+            weight * (d_before - pull[..., None] * d_log_within),
+            np.sqrt(weight / before[..., None]) * d_before,
+            np.sqrt(weight * stiffness[..., None]) * d_log_within,
+            np.sqrt(weight * narrowness[..., None]) * [0, -1, 1],
+        ]
+        return np.stack(rows, axis=2)
+
+    def _jacobian(self, heads: Heads, clock: Floats, z: Floats) -> Floats:
+        """Of the log hazards, in the row heads, the clock's segments and the link's knots."""
+        link, link_start = link_slopes(heads), ROW_HEADS + SEGMENTS
+        of_z = np.ones((len(z), 3, link_start))
+        of_z[..., ROW_HEADS:] = self.spans * clock[:, None, :]
+        of_z[..., SHAPE:ROW_HEADS] = of_z[..., ROW_HEADS:] @ SHAPE_PROFILES
+        jacobian = np.empty((*z.shape, link_start + len(link)))
+        steepness = np.interp(z, LINK_KNOTS, link)[..., None]
+        np.multiply(steepness, of_z[:, None], out=jacobian[..., :link_start])
+        jacobian[..., CEILING] = 1
+        jacobian[..., link_start:] = link_integral(np.diag(link), z)
+        return jacobian

@@ -1,0 +1,199 @@
+"""Rough score tests over every predictor and pair, to shortlist terms for an exact test."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from intervalbench.arrays import Floats
+from intervalbench.models.neural.plus.curves import CEILING, LEVEL, ROW_HEADS
+from intervalbench.models.neural.plus.features import (
+    Factor,
+    learn_feature,
+    line,
+    product,
+    radial,
+    step,
+)
+from intervalbench.models.neural.plus.likelihood import Slopes
+from intervalbench.models.neural.plus.terms import LINEAR, Term
+
+BINS = 24
+LEADERS = 6
+PARENTS = 6
+CUTS_PER_PREDICTOR = 6
+"""About how many independent tests a scan of one predictor's thresholds amounts to."""
+
+
+@dataclass(frozen=True)
+class Idea:
+    family: str
+    rivals: float
+    factors: list[Factor]
+    head: int = LEVEL
+
+
+class Screen:
+    def __init__(self, X: Floats, rng: np.random.Generator) -> None:
+        self.X, self.squares, self.rng = X, X**2, rng
+        ordered = np.sort(X, axis=0)
+        self.distinct = 1 + (ordered[1:] > ordered[:-1]).sum(axis=0)
+        self.graded = np.flatnonzero(self.distinct > 3)
+        self.cuts = ordered[np.ix_(np.arange(1, BINS) * len(X) // BINS, self.graded)].T
+        bins = np.empty((len(X), len(self.graded)), dtype=np.int32)
+        for k, j in enumerate(self.graded):
+            bins[:, k] = k * BINS + np.searchsorted(self.cuts[k], X[:, j])
+        self.in_bin = sparse.csc_array(
+            (np.ones(bins.size), bins.ravel(), np.arange(len(X) + 1) * len(self.graded)),
+            shape=(len(self.graded) * BINS, len(X)),
+        )
+        totals = np.bincount(bins.ravel(), X[:, self.graded].ravel(), self.in_bin.shape[0])
+        self.bin_means = (totals / np.maximum(self.in_bin.sum(axis=1), 1)).reshape(-1, BINS)
+
+    def shortlist(self, model: list[Term], slopes: Slopes) -> list[Term]:
+        """Promising terms that the model lacks."""
+        score, weight = slopes.row[:, LEVEL], slopes.row_row[:, LEVEL, LEVEL]
+        found = sorted(
+            (t for t in model if t.feature and t.head == LEVEL and t.support > 0.5),
+            key=lambda term: -float(term.coef @ term.coef),
+        )
+        factors = [term.feature["factors"] for term in found if term.feature]
+        sizes = next(np.abs(term.coef) for term in model if term.family == LINEAR)
+        leaders = _best(sizes, LEADERS)
+        ideas = [
+            *self._sums(),
+            *self._products(score, weight, leaders),
+            *self._curves(score, weight),
+            *self._offspring(score, weight, factors),
+            *self._surfaces(factors, leaders),
+            *self._over_time(slopes, factors, leaders),
+        ]
+        taken = {_key(term.head, term.feature["factors"]) for term in model if term.feature}
+        terms = []
+        for idea in ideas:
+            if (key := _key(idea.head, idea.factors)) not in taken:
+                taken.add(key)
+                feature, columns = learn_feature(self.X, idea.factors)
+                terms.append(Term(idea.head, idea.family, columns, 1.0, feature, idea.rivals))
+        return terms
+
+    def _lines(self, *columns: int) -> list[Factor]:
+        return [line(self.X, [j]) for j in columns]
+
+    def _sums(self) -> Iterator[Idea]:
+        """An effect, of either sign, that all predictors of one type share: a burden score."""
+        kinds = [self.distinct == 2, self.distinct == 3, self.distinct > 3, self.distinct > 1]
+        for kind in kinds:
+            if kind.sum() > 3:
+                yield Idea("sum", len(kinds), [line(self.X, np.flatnonzero(kind).tolist())])
+
+    def _products(self, score: Floats, weight: Floats, leaders: list[int]) -> Iterator[Idea]:
+        X, p = self.X, self.X.shape[1]
+        root = (self.squares * np.sqrt(weight)[:, None]).astype(np.float32)
+        scores = X.T.astype(np.float32) @ (X * score[:, None]).astype(np.float32)
+        strength = scores**2 / (root.T @ root + 1)
+        curved = self.distinct > 2
+        for j in _best(strength.diagonal() * curved, 6):
+            yield Idea("square", curved.sum(), self._lines(j, j))
+        # Predictors with large effects of their own are likelier to interact.
+        among = np.triu(strength[np.ix_(leaders, leaders)], 1)
+        for pair in _best(among, 4):
+            j, k = divmod(pair, len(leaders))
+            rivals = len(leaders) * (len(leaders) - 1) / 2
+            yield Idea("leading pair", 2 * rivals, self._lines(leaders[j], leaders[k]))
+        for pair in _best(np.triu(strength, 1), 20):
+            yield Idea("pair", p * (p - 1) / 2, self._lines(*divmod(pair, p)))
+
+    def _curves(self, score: Floats, weight: Floats) -> Iterator[Idea]:
+        strength, count = self._threshold_strength(score, weight), len(self.graded)
+        for k in _best(strength.max(axis=1), 5):
+            yield Idea("step", CUTS_PER_PREDICTOR * count, [self._step(k, strength)])
+        for k in _best(strength.sum(axis=1), 4):
+            for length in (1.5, 0.6):
+                yield Idea(
+                    "curve", 2 * count, [radial(self.X, [int(self.graded[k])], length, self.rng)]
+                )
+
+    def _offspring(
+        self, score: Floats, weight: Floats, found: list[list[Factor]]
+    ) -> Iterator[Idea]:
+        """A threshold or product that has an effect, times one more predictor or threshold."""
+        parents = [f for f in found if len(f) < 3 and all(_is_simple(factor) for factor in f)]
+        parents = parents[:PARENTS]
+        for parent in parents:
+            values = product(self.X, parent)[:, 0]
+            scores, weights = score * values, weight * values**2
+            for j in _best(self._line_strength(scores, weights), 2):
+                yield Idea("offspring", len(parents) * self.X.shape[1], parent + self._lines(j))
+            strength = self._threshold_strength(scores, weights)
+            rivals = len(parents) * CUTS_PER_PREDICTOR * len(self.graded)
+            for k in _best(strength.max(axis=1), 2):
+                yield Idea("step offspring", rivals, [*parent, self._step(k, strength)])
+
+    def _surfaces(self, found: list[list[Factor]], leaders: list[int]) -> Iterator[Idea]:
+        """Radial layers on the few predictors that stand out, for what products can't express."""
+        groups = [
+            [j for f in factors if f["kind"] != "line" or _is_simple(f) for j in f["inputs"]]
+            for factors in found
+        ]
+        bent = list(dict.fromkeys(j for group in groups for j in group))[:LEADERS]
+        joint = [group for group in groups if len(set(group)) > 1][:3]
+        choices = {tuple(sorted(set(inputs))) for inputs in (*joint, bent, leaders[:3], leaders)}
+        for inputs in sorted(choices):
+            if len(inputs) > 1:
+                factor = radial(self.X, list(inputs), float(np.sqrt(len(inputs))), self.rng)
+                yield Idea("surface", len(choices), [factor])
+
+    def _over_time(
+        self, slopes: Slopes, found: list[list[Factor]], leaders: list[int]
+    ) -> Iterator[Idea]:
+        """Effects on the ceiling, and on the clock's slope: hazards that aren't proportional."""
+        simple = [factors for factors in found if all(f["kind"] != "radial" for f in factors)]
+        for head in range(CEILING, ROW_HEADS):
+            family = f"head {head}"
+            # Each further wave in the shape is less likely than the last.
+            rivals = (self.X.shape[1] + len(simple)) * max(head - CEILING, 1)
+            strength = self._line_strength(slopes.row[:, head], slopes.row_row[:, head, head])
+            for j in dict.fromkeys(_best(strength, 5) + leaders):
+                yield Idea(family, rivals, self._lines(j), head)
+            for factors in simple[:PARENTS]:
+                yield Idea(family, rivals, factors, head)
+
+    def _line_strength(self, score: Floats, weight: Floats) -> Floats:
+        return (score @ self.X) ** 2 / (weight @ self.squares + 1)
+
+    def _threshold_strength(self, score: Floats, weight: Floats) -> Floats:
+        """A chi-square for each cut of each graded predictor, beyond a straight line in it."""
+        scores = (self.in_bin @ score).reshape(-1, BINS)
+        weights = (self.in_bin @ weight).reshape(-1, BINS)
+        below, information = scores.cumsum(axis=1), weights.cumsum(axis=1)
+        mean = (weights * self.bin_means).sum(axis=1, keepdims=True) / (weight.sum() + 1e-9)
+        for trend in (np.ones_like(weights), self.bin_means - mean):
+            size = (weights * trend**2).sum(axis=1, keepdims=True) + 1e-9
+            overlap = (weights * trend).cumsum(axis=1)
+            below -= overlap * (scores * trend).sum(axis=1, keepdims=True) / size
+            information -= overlap**2 / size
+        return (below**2 / (np.maximum(information, 0) + 1))[:, :-1]
+
+    def _step(self, k: int, strength: Floats) -> Factor:
+        column, cut = int(self.graded[k]), self.cuts[k, strength[k].argmax()]
+        values = self.X[:, column]
+        above = values.min(where=values > cut, initial=values.max())
+        return step(self.X, column, float(cut + above) / 2, max(float(above - cut) / 10, 1e-9))
+
+
+def _best(strength: Floats, count: int) -> list[int]:
+    """The flat positions of the largest positive values, from the largest down."""
+    flat = strength.ravel()
+    top = np.argpartition(-flat, count)[:count] if len(flat) > count else np.arange(len(flat))
+    return [int(j) for j in top[np.argsort(-flat[top], kind="stable")] if flat[j] > 0]
+
+
+def _is_simple(factor: Factor) -> bool:
+    return factor["kind"] != "radial" and len(factor["inputs"]) == 1
+
+
+def _key(head: int, factors: list[Factor]) -> tuple[object, ...]:
+    parts = ((f["kind"], tuple(f["inputs"]), f.get("cut", f.get("length", 0))) for f in factors)
+    return head, *sorted(parts)
