@@ -38,10 +38,9 @@ class Objective(ABC):
             slopes = torch.autograd.grad(loss, list(named.values()), materialize_grads=True)
         self.weights.set_gradient(dict(zip(named, slopes, strict=True)))
 
-    def validate(self, rows: Tensor) -> Tensor:
-        """The losses of held-out rows. Called between epochs, so it may change ``plan``."""
-        with torch.no_grad():
-            return self.losses(self.weights.named, rows)
+    def accepts_epoch(self) -> bool:
+        """Called after each epoch, and may change ``plan``. False undoes and repeats the epoch."""
+        return True
 
 
 class Trainer:
@@ -87,12 +86,20 @@ class Trainer:
 
     def train_epoch(self) -> None:
         batches = self.folds.batches(self.batch_size, self.rng)
-        step = self._fastest_step(batches[0])
-        for rows in batches:
-            step(rows)
+        state = self.objective.weights.flat, self._mean, self._square, self._steps
+        saved = [tensor.clone() for tensor in state]
+        while True:
+            step = self._fastest_step(batches[0])
+            for rows in batches:
+                step(rows)
+            if self.objective.accepts_epoch():
+                return
+            for tensor, earlier in zip(state, saved, strict=True):
+                tensor.copy_(earlier)
 
+    @torch.no_grad()
     def validation_loss(self) -> float:
-        losses = self.objective.validate(self.folds.validation)
+        losses = self.objective.losses(self.objective.weights.named, self.folds.validation)
         return self.folds.mean(losses.clamp_max(LARGEST_ROW_LOSS)).item()
 
     def step(self, rows: Tensor) -> None:
