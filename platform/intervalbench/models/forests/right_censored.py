@@ -33,7 +33,8 @@ class RightCensoredForest(Forest):
     max_features
         Predictors tried at each split (mtry): "sqrt", "log2", None for all, a number or a fraction.
     min_samples_leaf
-        The fewest rows in a leaf, as a number or as a fraction of all rows.
+        The fewest rows in a leaf, as a number or as a fraction of all rows. The default grows
+        as many leaves as randomForestSRC's ``nodesize = 15``, which is not a minimum.
     max_samples
         The rows of each tree, drawn without replacement, as a number or a fraction.
     """
@@ -44,7 +45,7 @@ class RightCensoredForest(Forest):
         self,
         n_estimators: int = 250,
         max_features: str | float | None = "sqrt",
-        min_samples_leaf: float = 15,
+        min_samples_leaf: float = 12,
         max_depth: int | None = None,
         max_samples: float = 0.632,
         random_state: int | None = 0,
@@ -59,7 +60,7 @@ class RightCensoredForest(Forest):
     def search_space(self) -> Space:
         return {
             "max_features": LogUniform(0.05, 1.0),
-            "min_samples_leaf": Choice((5, 10, 15, 25, 40, 60)),
+            "min_samples_leaf": Choice((5, 8, 12, 20, 35, 60)),
         }
 
     def _fit(self, X: Floats, y: Outcomes, groups: NDArray[Any] | None) -> None:
