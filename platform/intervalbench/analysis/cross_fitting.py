@@ -1,0 +1,60 @@
+"""Held-out predictions for every row of a cohort."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import clone
+from sklearn.utils.validation import has_fit_parameter
+
+from intervalbench.arrays import Floats, Integers
+from intervalbench.data.cohort import Cohort
+from intervalbench.data.folds import person_folds
+from intervalbench.errors import InputError
+
+Progress: TypeAlias = Callable[[int, int], None]
+"""Told how many steps are done, and how many there are."""
+
+
+def silent(done: int, total: int) -> None:
+    """The `Progress` that shows nothing."""
+
+
+@dataclass(frozen=True, eq=False)
+class CrossFitted:
+    """Answers for each row of one cohort from the model that never saw that row's person."""
+
+    models: list[Any]
+    fold: Integers
+
+    def predict_survival(self, X: pd.DataFrame, times: ArrayLike) -> Floats:
+        if len(X) != len(self.fold):
+            raise InputError("A cross-fitted model answers only for the cohort it was made from.")
+        grid = np.asarray(times, dtype=float)
+        survival = np.empty((len(X), grid.shape[-1]))
+        for k, model in enumerate(self.models):
+            rows = self.fold == k
+            survival[rows] = model.predict_survival(X[rows], grid[rows] if grid.ndim == 2 else grid)
+        return survival
+
+
+def cross_fit(
+    model: Any, cohort: Cohort, folds: int = 5, seed: int = 0, progress: Progress = silent
+) -> CrossFitted:
+    """Fit a copy of ``model`` for each fold of people, on everyone else."""
+    if folds < 2:
+        raise InputError(f"There must be at least 2 folds, not {folds}.")
+    fold, models = person_folds(cohort.y, cohort.groups, folds, seed), []
+    for k in range(folds):
+        progress(k, folds)
+        models.append(fitted_copy(model, cohort.take(fold != k)))
+    progress(folds, folds)
+    return CrossFitted(models, fold)
+
+
+def fitted_copy(model: Any, cohort: Cohort) -> Any:
+    by_person = {"groups": cohort.groups} if has_fit_parameter(model, "groups") else {}
+    return clone(model).fit(cohort.X, cohort.y, **by_person)
