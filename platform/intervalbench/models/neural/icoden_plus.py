@@ -69,9 +69,10 @@ class ICODENPlus(IntervalModel):
             )
         self.centre_, self.scale_ = centre_and_scale(X)
         rng = np.random.default_rng(self.random_state)
-        posterior, self.converged_ = grow(self._standardised(X), y, groups, self.max_rounds, rng)
+        posterior = grow(self._standardised(X), y, groups, self.max_rounds, rng)
         intercept, *terms = posterior.terms
-        linear = next((term.coef for term in terms if term.family == LINEAR), np.zeros(0))
+        linear = next(term.coef for term in terms if term.family == LINEAR)
+        self.converged_ = posterior.settled
         self.axes_ = posterior.likelihood.axes
         self.intercept_ = float(intercept.coef[0])
         self.coef_ = linear / self.scale_

@@ -35,7 +35,10 @@ def step(X: Floats, column: int, cut: float, width: float) -> Factor:
 
 
 def radial(X: Floats, inputs: list[int], length: float, rng: np.random.Generator) -> Factor:
-    """A layer of Gaussian units on normal scores, mixed to act as a Gaussian process."""
+    """A layer of Gaussian units on normal scores, mixed to act as a Gaussian process.
+
+    Its linear trend is taken out, or it would be a way round the linear part's shrinkage.
+    """
     quantiles = np.quantile(X[:, inputs], QUANTILES, axis=0).T
     if len(inputs) == 1:
         centres = np.linspace(-3, 3, 21)[:, None]
@@ -44,13 +47,17 @@ def radial(X: Floats, inputs: list[int], length: float, rng: np.random.Generator
         centres = _normal_scores(X[np.ix_(rows, inputs)], quantiles)
     sizes, directions = np.linalg.eigh(_kernel(centres, centres, length))
     kept = sizes > 1e-4 * sizes[-1]
+    mixing = directions[:, kept] / np.sqrt(sizes[kept])
+    values = X[:, inputs]
+    units = _kernel(_normal_scores(values, quantiles), centres, length) @ mixing
     return {
         "kind": "radial",
         "inputs": inputs,
         "quantiles": quantiles,
         "centres": centres,
         "length": length,
-        "mixing": directions[:, kept] / np.sqrt(sizes[kept]),
+        "mixing": mixing,
+        "trend": np.linalg.lstsq(values, units, rcond=1e-8)[0],
     }
 
 
@@ -90,7 +97,8 @@ def _factor_columns(inputs: Floats, factor: Factor) -> Floats:
     if factor["kind"] == "step":
         return ndtr((inputs - factor["cut"]) / factor["width"]) - factor["share"]
     scores = _normal_scores(inputs, factor["quantiles"])
-    return _kernel(scores, factor["centres"], factor["length"]) @ factor["mixing"]
+    units = _kernel(scores, factor["centres"], factor["length"]) @ factor["mixing"]
+    return units - inputs @ factor["trend"]
 
 
 def _normal_scores(inputs: Floats, quantiles: Floats) -> Floats:

@@ -9,37 +9,58 @@ from scipy.special import softmax
 
 from intervalbench.arrays import Floats, Outcomes
 from intervalbench.errors import InputError
-from intervalbench.models.neural.plus.curves import LEVEL, learn_axes
+from intervalbench.models.neural.plus.curves import CLOCK, LEVEL, LINK, learn_axes
 from intervalbench.models.neural.plus.features import learn_feature, product, step
 from intervalbench.models.neural.plus.likelihood import Likelihood, Slopes
 from intervalbench.models.neural.plus.posterior import Posterior, inverse_root
 from intervalbench.models.neural.plus.priors import Evidence, prior_chance, shrink_group
 from intervalbench.models.neural.plus.screening import Screen
-from intervalbench.models.neural.plus.terms import LINEAR, Design, Term, baseline_terms
+from intervalbench.models.neural.plus.terms import LINEAR, Design, Term, bends, weibull_terms
 
 TERMS_PER_ROUND = 10
-LOG_ODDS_TO_ENTER = -1.5
-SUPPORT_TO_STAY = 0.05
+LOG_ODDS_TO_ENTER = -1.0
+SUPPORT_TO_STAY = 0.15
 
 
 def grow(
     X: Floats, y: Outcomes, groups: NDArray[Any] | None, rounds: int, rng: np.random.Generator
-) -> tuple[Posterior, bool]:
-    """The posterior for standardised predictors, and whether it settled."""
-    posterior = Posterior(Likelihood(y, learn_axes(y)), baseline_terms(len(y)))
-    posterior.settle(tolerance=1.0, steps=10)
+) -> Posterior:
+    """The posterior, for standardised predictors."""
+    screen = Screen(X, rng)
+    first = _start(y)
     if groups is not None:
-        residual = posterior.likelihood.slopes(posterior.heads()).row[:, LEVEL]
-        posterior.likelihood.weight = person_weights(residual, groups)
-    if X.shape[1]:
-        linear = Term(LEVEL, LINEAR, X, prior_variance=1 / X.shape[1])
-        posterior.design = Design([*posterior.terms, linear])
-        posterior.settle(tolerance=0.5, steps=10)
-        screen = Screen(X, rng)
-        for _ in range(rounds):
-            if not _extend(posterior, screen):
-                break
-    return posterior, posterior.settle(tolerance=0.01, steps=40)
+        residual = first.likelihood.slopes(first.heads()).row[:, LEVEL]
+        first.likelihood.weight = person_weights(residual, groups)
+    _search(first, screen, rounds)
+    first.finish()
+    likely = {term.head for term in first.terms if term.support > 0.5}
+    if CLOCK not in likely or likely <= {LEVEL, CLOCK}:
+        return first
+    # The baseline bends, and hazards aren't proportional. The bend may belong in the link, as with
+    # a mixture cure model, and no small step leads there: try again, the clock straight at first.
+    second = _start(y, straight_clock=True)
+    second.likelihood.weight = first.likelihood.weight
+    _search(second, screen, rounds)
+    second.design = Design(second.terms + bends(CLOCK))
+    second.finish()
+    return max(first, second, key=Posterior.log_evidence)
+
+
+def _start(y: Outcomes, *, straight_clock: bool = False) -> Posterior:
+    """A fit with no predictors."""
+    terms = weibull_terms(len(y)) + bends(LINK) + ([] if straight_clock else bends(CLOCK))
+    posterior = Posterior(Likelihood(y, learn_axes(y)), terms)
+    posterior.settle(tolerance=1.0, steps=10)
+    return posterior
+
+
+def _search(posterior: Posterior, screen: Screen, rounds: int) -> None:
+    linear = Term(LEVEL, LINEAR, screen.X, prior_variance=1 / max(screen.X.shape[1], 1))
+    posterior.design = Design([*posterior.terms, linear])
+    posterior.settle(tolerance=0.5, steps=10)
+    for _ in range(rounds):
+        if not _extend(posterior, screen):
+            break
 
 
 def person_weights(residual: Floats, groups: NDArray[Any]) -> Floats:

@@ -1,5 +1,7 @@
 """A normal approximation to the posterior, improved in turn with the priors."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy.linalg import blas, cholesky, lapack
 
@@ -21,6 +23,7 @@ class Posterior:
         self.likelihood = likelihood
         self.design = Design(terms)
         self.mixture = priors.LINEAR_START
+        self.settled = False
 
     @property
     def terms(self) -> list[Term]:
@@ -29,11 +32,34 @@ class Posterior:
     def heads(self) -> Heads:
         return self.design.heads(self.design.coef)
 
-    def settle(self, tolerance: float, steps: int) -> bool:
-        """Improve until a step gains less log-likelihood than ``tolerance``. False if none does."""
-        return any(self._improve() < tolerance and done > 0 for done in range(steps))
+    def settle(self, tolerance: float, steps: int, *, learn_priors: bool = True) -> None:
+        """Improve until a step, after the first, gains less log-likelihood than ``tolerance``."""
+        self.settled = any(self._improve(learn_priors) < tolerance and k > 0 for k in range(steps))
 
-    def _improve(self) -> float:
+    def finish(self) -> None:
+        self.settle(tolerance=0.02, steps=25)
+        # Two terms that explain the same thing can hand it back and forth without end.
+        if not self.settled:
+            self.settle(tolerance=0.02, steps=50, learn_priors=False)
+
+    def log_evidence(self) -> float:
+        """The log marginal likelihood, near enough to choose between two fits."""
+        coef, precision, heads = self.design.coef, 1 / self.design.variance, self.heads()
+        slopes = self.likelihood.slopes(heads)
+        root = inverse_root(self.design.derivatives(slopes)[1], precision)
+        # The losses already pay for the level's spread, which the determinant charges for again.
+        refund = slopes.row_row[:, LEVEL, LEVEL] @ self.likelihood.spread**2
+        total = np.log(root.diagonal() ** 2 * precision).sum() + refund - precision @ coef**2
+        total = total / 2 - self.likelihood.row_losses(heads).sum()
+        for term, evidence in self._evidence(coef, root):
+            if term.family == LINEAR:
+                total += evidence.gain_over(term.variance, self.mixture)
+            else:
+                prior = priors.group_prior(priors.prior_chance(term, self.terms))
+                total += evidence.gain_over(term.variance[:1], prior)
+        return float(total)
+
+    def _improve(self, learn_priors: bool) -> float:
         design = self.design
         coef, precision = design.coef, 1 / design.variance
         gradient, curvature = design.derivatives(self.likelihood.slopes(design.heads(coef)))
@@ -43,7 +69,7 @@ class Posterior:
         length, gain = self._line_search(coef, step, precision)
         design.coef = coef + length * step
         # After a step cut short, the quadratic model is no guide to the evidence.
-        if length >= 0.25:
+        if learn_priors and length >= 0.25:
             self._shrink(coef + step, root)
         level = design.blocks[LEVEL]
         self.level_root = root[level, level]
@@ -68,20 +94,25 @@ class Posterior:
         return 0.0, 0.0
 
     def _shrink(self, mean: Floats, root: Floats) -> None:
-        """Take each term's own prior out of its posterior, and weigh the evidence that is left."""
+        for term, evidence in self._evidence(mean, root):
+            if term.family == LINEAR:
+                self.mixture = priors.learn_mixture(evidence, self.mixture)
+                term.variance = evidence.matching_variance(self.mixture, term.variance)
+            else:
+                chance = priors.prior_chance(term, self.terms)
+                priors.shrink_group(term, evidence, chance, damped=True)
+
+    def _evidence(self, mean: Floats, root: Floats) -> Iterator[tuple[Term, Evidence]]:
+        """What is left of each term's posterior when its own prior is taken out."""
         for term, place in self.design.place.items():
             part = root[:, place]
             if term.family == LINEAR:
                 precision = 1 / np.einsum("ij,ij->j", part, part)
-                evidence = Evidence.of_each(precision * mean[place], precision - 1 / term.variance)
-                self.mixture = priors.learn_mixture(evidence, self.mixture)
-                term.variance = evidence.matching_variance(self.mixture, term.variance)
+                yield term, Evidence.of_each(precision * mean[place], precision - 1 / term.variance)
             elif term.family != FREE:
                 precision = np.linalg.inv(part.T @ part)
                 information = precision - np.diag(1 / term.variance)
-                evidence = Evidence.of_group(precision @ mean[place], information)
-                chance = priors.prior_chance(term, self.terms)
-                priors.shrink_group(term, evidence, chance, damped=True)
+                yield term, Evidence.of_group(precision @ mean[place], information)
 
 
 def inverse_root(curvature: Floats, precision: Floats) -> Floats:

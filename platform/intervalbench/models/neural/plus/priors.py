@@ -13,7 +13,8 @@ from scipy.special import expit, softmax
 from intervalbench.arrays import Floats
 from intervalbench.models.neural.plus.terms import Term
 
-VARIANCES = 2.0 ** np.arange(-21, 8)
+VARIANCES = 2.0 ** np.arange(-21, 3)
+"""The largest, an SD of 2, keeps an effect plausible where a predictor separates the outcomes."""
 PRIOR_COUNT = 2.0
 """How many predictors' worth of weight the linear part's starting prior keeps."""
 
@@ -57,6 +58,12 @@ class Evidence:
         weighted = self.log_ratio[0] + np.log(SLAB)
         return float(np.logaddexp.reduce(weighted) + np.log(chance / (1 - chance)))
 
+    def gain_over(self, variance: Floats, prior: Floats) -> float:
+        """How much higher the log marginal likelihood is under the mixture than its stand-ins."""
+        grid = np.broadcast_to(np.log(VARIANCES), self.freedom.shape)
+        mixed = np.logaddexp.reduce(self.log_ratio + np.log(prior), axis=1)
+        return float((mixed - _interpolate(np.log(variance), grid, self.log_ratio)).sum())
+
     def matching_variance(self, prior: Floats, old: Floats | None = None) -> Floats:
         """The variances that use the posterior mean freedom, or go part way there from ``old``."""
         wanted = (self.posterior(prior) * self.freedom).sum(axis=1)
@@ -68,13 +75,18 @@ class Evidence:
 
 def prior_chance(term: Term, model: list[Term]) -> float:
     """Small among many rivals, and larger once others of the family have shown an effect."""
-    found = sum(t.support for t in model if t.family == term.family and t is not term)
+    found = sum(t.support > 0.9 for t in model if t.family == term.family and t is not term)
     return min((0.3 + found) / (1 + term.rivals), 0.5)
 
 
+def group_prior(chance: float) -> Floats:
+    return (1 - chance) * NO_EFFECT + chance * SLAB
+
+
 def shrink_group(term: Term, evidence: Evidence, chance: float, *, damped: bool) -> None:
-    prior = (1 - chance) * NO_EFFECT + chance * SLAB
-    variance = evidence.matching_variance(prior, term.variance[:1] if damped else None)
+    variance = evidence.matching_variance(
+        group_prior(chance), term.variance[:1] if damped else None
+    )
     term.variance = np.repeat(variance, len(term.coef))
     term.support = float(expit(evidence.log_odds(chance)))
 

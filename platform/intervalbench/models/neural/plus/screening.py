@@ -143,7 +143,7 @@ class Screen:
         for inputs in sorted(choices):
             if len(inputs) > 1:
                 factor = radial(self.X, list(inputs), float(np.sqrt(len(inputs))), self.rng)
-                yield Idea("surface", len(choices), [factor])
+                yield Idea("surface", 3 * len(choices), [factor])
 
     def _over_time(
         self, slopes: Slopes, found: list[list[Factor]], leaders: list[int]

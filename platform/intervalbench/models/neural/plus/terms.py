@@ -44,21 +44,25 @@ class Term:
         self.variance = np.full(self.columns.shape[1], self.prior_variance)
 
 
-def baseline_terms(rows: int) -> list[Term]:
-    """A Weibull curve, and the ways in which the clock and the link may bend away from it."""
-    terms = [
+def weibull_terms(rows: int) -> list[Term]:
+    """An intercept, and one slope for the whole clock."""
+    return [
         Term(LEVEL, FREE, np.ones((rows, 1)), prior_variance=100.0),
         Term(CLOCK, FREE, np.ones((SEGMENTS, 1)), prior_variance=4.0),
     ]
+
+
+def bends(head: int) -> list[Term]:
+    """A smooth and a rough way for the clock, or the link, to leave a straight line."""
     # The link's mean log slope near the pivot is held at 0: it would only rescale the level.
-    near_pivot = np.exp(-(LINK_KNOTS**2) / 4)
-    for head, name, weights in ((CLOCK, "clock", np.ones(SEGMENTS)), (LINK, "link", near_pivot)):
-        waves = cosines(len(weights), len(weights))[:, 1:]
-        waves -= np.average(waves, axis=0, weights=weights)
-        frequency = np.arange(1.0, len(weights))
-        terms.append(Term(head, f"{name} bend", (waves / frequency**2)[:, :6], 0.05))
-        terms.append(Term(head, f"{name} ripple", waves / frequency, 0.05))
-    return terms
+    weights = np.ones(SEGMENTS) if head == CLOCK else np.exp(-(LINK_KNOTS**2) / 4)
+    waves = cosines(len(weights), len(weights))[:, 1:]
+    waves -= np.average(waves, axis=0, weights=weights)
+    frequency = np.arange(1.0, len(weights))
+    return [
+        Term(head, f"bend {head}", (waves / frequency**2)[:, :6], prior_variance=0.05),
+        Term(head, f"ripple {head}", waves / frequency, prior_variance=0.05),
+    ]
 
 
 class Design:
