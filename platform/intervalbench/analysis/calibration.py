@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from intervalbench.analysis.cross_fitting import Progress, silent
 from intervalbench.arrays import Floats, Integers, Outcomes, Predictors
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.outcomes import (
@@ -21,27 +22,49 @@ from intervalbench.errors import InputError
 from intervalbench.metrics.curves import given_survival_to
 from intervalbench.metrics.evaluation import held_out_curves
 from intervalbench.models.npmle.model import NotIdentifiedWarning
+from intervalbench.models.npmle.support import find_support
 from intervalbench.models.turnbull import Turnbull
 
 SMALLEST_GROUP = 20
+DRAWS = 400
 ENTRY_STEPS = 100
+CURVE_TIMES = 40
 COLUMNS = ["group", "rows", "time", "predicted", "observed"]
 
 
 def calibration(
-    model: Any, X: Predictors, y: Outcomes, times: ArrayLike, n_groups: int = 5
+    model: Any,
+    X: Predictors,
+    y: Outcomes,
+    times: ArrayLike | None = None,
+    n_groups: int = 5,
+    groups: ArrayLike | None = None,
+    seed: int = 0,
+    progress: Progress = silent,
 ) -> pd.DataFrame:
     """Mean predicted survival, and Turnbull's estimate, in groups of like risk on held-out rows.
 
-    At each time the rows are cut into up to ``n_groups`` groups of about equal size, and of at
-    least 20 rows; group 1 has the lowest risk. ``observed`` is NaN past a group's follow-up. With
-    delayed entry, both are survival given no event by `landmark`.
+    At each time (by default near the endpoints' quartiles) the rows are cut into up to
+    ``n_groups`` groups of about equal size, and of at least 20 rows; group 1 has the lowest risk.
+    ``observed`` is NaN past a group's follow-up. With delayed entry, both are survival given no
+    event by `landmark`. ``low`` and ``high`` are a rough 95% interval for ``observed``, from 400
+    bootstrap samples of the people (``groups``).
     """
     y = as_outcomes(y)
-    grid, start = np.unique(np.asarray(times, dtype=float)), landmark(y[has_follow_up(y)])
-    if not (len(grid) and grid[0] > start and grid[-1] <= horizon(y)):
-        raise InputError(f"Times must be after {start:g} and within follow-up, {horizon(y):g}.")
-    return _by_risk_group(_Comparison(model, Cohort(X, y), grid), grid, n_groups)
+    followed = has_follow_up(y)
+    start, end = landmark(y[followed]), horizon(y[followed])
+    asked = _usual_times(y[followed], [0.25, 0.5, 0.75]) if times is None else times
+    grid = np.unique(np.asarray(asked, dtype=float))
+    if not (len(grid) and grid[0] > start and grid[-1] <= end):
+        raise InputError(f"Times must be after {start:g}, and by the end of follow-up, {end:g}.")
+    comparison, rng = _Comparison(model, Cohort(X, y), grid), np.random.default_rng(seed)
+    table, members = _by_risk_group(comparison, grid, n_groups)
+    people = (np.arange(len(y)) if groups is None else np.asarray(groups))[followed]
+    limits: list[Floats] = []
+    for time, rows in zip(table["time"], members, strict=True):
+        progress(len(limits), len(table))
+        limits.append(_bootstrap(comparison.y[rows], people[rows], start, time, rng))
+    return table.join(pd.DataFrame(limits, columns=["low", "high"])[table["observed"].notna()])
 
 
 def curve_summary(model: Any, test: Cohort) -> pd.DataFrame:
@@ -53,12 +76,11 @@ def curve_summary(model: Any, test: Cohort) -> pd.DataFrame:
     y = test.y[has_follow_up(test.y)]
     if len(y) < SMALLEST_GROUP:
         return pd.DataFrame(columns=["kind", *COLUMNS, "reference"])
-    grid = round_times(landmark(y), horizon(y), 40)
+    grid = round_times(landmark(y), horizon(y), CURVE_TIMES)
     comparison = _Comparison(model, test, grid)
     predicted, observed = comparison.curves(np.arange(len(y)))
     mean = pd.DataFrame(dict(zip(COLUMNS, (0, len(y), grid, predicted, observed), strict=True)))
-    typical = grid[np.abs(grid - np.median(endpoints(y))).argmin()]
-    groups = _by_risk_group(comparison, np.array([typical]), 5)
+    groups, _ = _by_risk_group(comparison, _usual_times(y, [0.5]), 5)
     table = pd.concat([mean.assign(kind="survival"), groups.assign(kind="calibration")])
     reference = "truth" if test.truth else "turnbull"
     return table[["kind", *COLUMNS]].assign(reference=reference).reset_index(drop=True)
@@ -77,6 +99,11 @@ def round_times(start: float, end: float, most: int) -> Floats:
     times = np.arange(start // step + 1, end // step + 2) * step
     times = times.round(max(0, 1 - int(np.log10(step))))
     return times[(times > start) & (times <= end)]
+
+
+def _usual_times(y: Outcomes, quantiles: list[float]) -> Floats:
+    grid = round_times(landmark(y), horizon(y), CURVE_TIMES)
+    return grid[np.abs(grid[:, None] - np.quantile(endpoints(y), quantiles)).argmin(axis=0)]
 
 
 class _Comparison:
@@ -123,13 +150,35 @@ def _turnbull(y: Outcomes, start: float, times: Floats) -> Floats:
     return np.where(((times <= horizon(y)) | (survival == 0)) & ~broken, survival, np.nan)
 
 
-def _by_risk_group(comparison: _Comparison, times: Floats, n_groups: int) -> pd.DataFrame:
-    table = []
+def _bootstrap(
+    y: Outcomes, people: Any, start: float, time: float, rng: np.random.Generator
+) -> Floats:
+    # Imported here so that a study's summaries don't wait for Numba.
+    from intervalbench.models.forests import weighted_turnbull as turnbull
+
+    if not has_event(y).any():
+        return np.full(2, np.nan)
+    person = pd.factorize(people)[0]
+    cells, pattern = turnbull.find_cells(find_support(y))
+    count = person.max() + 1
+    copies = rng.multinomial(count, np.full(count, 1 / count), DRAWS) + 1e-6
+    weights = np.array([np.bincount(pattern, each[person]) for each in copies])
+    curves = turnbull.weighted_curves(cells, weights, tolerance=1e-4)
+    at_start, at_time = turnbull.survival_at(cells, curves, np.array([[start, time]])).T
+    return np.quantile(at_time / np.maximum(at_start, 1e-300), [0.025, 0.975])
+
+
+def _by_risk_group(
+    comparison: _Comparison, times: Floats, n_groups: int
+) -> tuple[pd.DataFrame, list[Integers]]:
+    """A row for each time and group, and the members of each."""
+    table, members = [], []
     for k in np.searchsorted(comparison.times, times):
         for number, rows in enumerate(_risk_groups(comparison.outlook[:, k], n_groups), 1):
             predicted, observed = comparison.curves(rows)
             table.append((number, len(rows), comparison.times[k], predicted[k], observed[k]))
-    return pd.DataFrame(table, columns=COLUMNS)
+            members.append(rows)
+    return pd.DataFrame(table, columns=COLUMNS), members
 
 
 def _risk_groups(survival: Floats, n_groups: int) -> list[Integers]:

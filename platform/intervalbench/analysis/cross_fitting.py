@@ -13,7 +13,8 @@ from sklearn.utils.validation import has_fit_parameter
 from intervalbench.arrays import Floats, Integers
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.folds import person_folds
-from intervalbench.errors import InputError
+from intervalbench.data.outcomes import has_delayed_entry
+from intervalbench.errors import InputError, UnsupportedDataError
 
 Progress: TypeAlias = Callable[[int, int], None]
 """Told how many steps are done, and how many there are."""
@@ -56,5 +57,7 @@ def cross_fit(
 
 
 def fitted_copy(model: Any, cohort: Cohort) -> Any:
+    if has_delayed_entry(cohort.y) and not getattr(model, "takes_entry", True):
+        raise UnsupportedDataError(f"{type(model).__name__} can't take entry times.")
     by_person = {"groups": cohort.groups} if has_fit_parameter(model, "groups") else {}
     return clone(model).fit(cohort.X, cohort.y, **by_person)

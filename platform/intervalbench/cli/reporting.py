@@ -27,9 +27,9 @@ def note(message: object) -> None:
 @contextmanager
 def progress_bar(title: str) -> Iterator[Progress]:
     """A bar in a terminal, and a line now and then in a log. Warnings follow it, each once."""
-    with warnings.catch_warnings(record=True) as caught:
-        with _bar(title) if sys.stderr.isatty() else _lines(title) as progress:
-            yield progress
+    display = _bar if sys.stderr.isatty() else _lines
+    with warnings.catch_warnings(record=True) as caught, display(title) as progress:
+        yield progress
     for message in dict.fromkeys(str(each.message) for each in caught):
         note(f"Warning: {message}")
 

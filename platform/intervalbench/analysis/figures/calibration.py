@@ -1,14 +1,19 @@
-"""Plots of predicted against observed survival, for `check` and for the dashboard."""
+"""Plots of predicted against observed survival, for `check` and for the dashboard.
 
+The dashboard draws hundreds of these, so they group with NumPy, which is many times quicker here.
+"""
+
+from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from intervalbench.analysis.figures.chart import GREY, PALETTE, AnyMark, Chart, Line, Panel, Points
+from intervalbench.arrays import Floats, Mask
 
 REFERENCES = {"truth": "True", "turnbull": "Turnbull"}
 SERIES = ("predicted", "observed", "low", "high")
-UNNAMED = "Predicted"
 
 
 def calibration_chart(table: pd.DataFrame) -> Chart:
@@ -17,16 +22,17 @@ def calibration_chart(table: pd.DataFrame) -> Chart:
     A ``model`` column gives one series for each model, and ``low`` and ``high`` give error bars.
     Rows for the same model, time and group (from several splits) are averaged.
     """
-    table = table.dropna(subset="observed")
-    values = [name for name in SERIES if name in table]
+    series = [table[name].to_numpy(float) for name in SERIES if name in table]
+    times, groups = table["time"].to_numpy(float), table["group"].to_numpy()
+    known, models = ~np.isnan(series[1]), list(_by_model(table))
     panels = []
-    for time, at_time in table.groupby("time"):
+    for time in np.unique(times[known]):
         marks: list[AnyMark] = [Line([0, 1], [0, 1], dash="dashed")]
-        for name, rows in _by_model(at_time):
-            mean = rows.groupby("group")[values].mean()
-            x, y, low, high = (mean.get(column) for column in SERIES)
+        for name, of_model in models:
+            rows = of_model & known & (times == time)
+            x, y, *limits = (_means(values[rows], groups[rows])[1] for values in series)
             style: dict[str, Any] = {"name": name} if "model" in table else {"colour": PALETTE[0]}
-            marks += [Line(x, y, **style), Points(x, y, low, high, **style)]
+            marks += [Line(x, y, **style), Points(x, y, *limits, **style)]
         titles = ("Predicted survival", f"{_reference(table)} survival", f"Time {time:g}")
         panels.append(Panel(marks, *titles, x_range=(0, 1), y_range=(0, 1)))
     return Chart(panels)
@@ -38,25 +44,36 @@ def survival_chart(table: pd.DataFrame) -> Chart:
     A ``model`` column gives one curve for each model. Splits, told apart by a ``key`` column, are
     averaged over the times that they all cover.
     """
-    marks: list[AnyMark] = []
-    for name, rows in _by_model(table):
-        predicted = _mean_over_splits(rows, "predicted")
-        marks.append(Line(predicted.index, predicted, name=name))
-    observed = _mean_over_splits(table, "observed")
-    marks.append(Line(observed.index, observed, "dashed", name=_reference(table), colour=GREY))
+    times, predicted, observed = (table[name].to_numpy(float) for name in ("time", *SERIES[:2]))
+    split = pd.factorize(table["key"])[0] if "key" in table else np.zeros(len(table))
+    marks: list[AnyMark] = [
+        Line(*_mean_curve(times[rows], predicted[rows], split[rows]), name=name)
+        for name, rows in _by_model(table)
+    ]
+    known = ~np.isnan(observed)
+    if known.any():
+        curve = _mean_curve(times[known], observed[known], split[known])
+        marks.append(Line(*curve, "dashed", name=_reference(table), colour=GREY))
     return Chart([Panel(marks, "Time", "Mean survival", y_range=(0, 1.02))])
 
 
-def _by_model(table: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
-    return list(table.groupby("model", sort=False)) if "model" in table else [(UNNAMED, table)]
+def _by_model(table: pd.DataFrame) -> Iterator[tuple[str, Mask]]:
+    names = table["model"] if "model" in table else np.full(len(table), "Predicted", dtype=object)
+    codes, distinct = pd.factorize(names)
+    return ((name, codes == code) for code, name in enumerate(distinct))
 
 
 def _reference(table: pd.DataFrame) -> str:
     return REFERENCES[table["reference"].iloc[0] if "reference" in table else "turnbull"]
 
 
-def _mean_over_splits(table: pd.DataFrame, column: str) -> pd.Series:
-    split = table["key"] if "key" in table else pd.Series(0, table.index)
-    curves = table.groupby([table["time"], split])[column].mean().unstack()
-    curves = curves.dropna(axis=1, how="all").interpolate("index", limit_area="inside")
-    return curves.dropna().mean(axis=1)
+def _means(values: Floats, keys: Any) -> tuple[Floats, Floats]:
+    distinct, position = np.unique(keys, return_inverse=True)
+    return distinct, np.bincount(position, values) / np.bincount(position)
+
+
+def _mean_curve(times: Floats, values: Floats, split: Any) -> tuple[Floats, Floats]:
+    curves = [_means(values[split == each], times[split == each]) for each in np.unique(split)]
+    grid = np.unique(times)
+    mean = np.mean([np.interp(grid, *curve, left=np.nan, right=np.nan) for curve in curves], axis=0)
+    return grid[~np.isnan(mean)], mean[~np.isnan(mean)]

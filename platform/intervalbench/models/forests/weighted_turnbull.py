@@ -59,7 +59,7 @@ def weighted_curves(cells: Cells, weights: Floats, tolerance: float) -> Floats:
             left, weight * ~event, size + 1
         )
         curve[: size + 1] = _self_consistent(
-            joining, left[event], right[event], weight[event], tolerance
+            joining.astype(float), left[event], right[event], weight[event], tolerance
         )
     return survival
 

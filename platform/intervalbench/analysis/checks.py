@@ -1,0 +1,91 @@
+"""Brier score over time, and permutation importance. Both want held-out rows."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.special import stdtrit
+
+from intervalbench.analysis.calibration import landmark
+from intervalbench.analysis.cross_fitting import CrossFitted, Progress, silent
+from intervalbench.arrays import Floats, Outcomes, Predictors
+from intervalbench.data.encoding import as_frame
+from intervalbench.data.outcomes import as_outcomes, has_follow_up, horizon
+from intervalbench.errors import InputError, unknown
+from intervalbench.metrics.evaluation import held_out_curves
+from intervalbench.metrics.likelihood import row_nll
+from intervalbench.metrics.squared_error import at_interval_ends, expected_status
+
+BRIER_TIMES = 100
+
+
+def brier_over_time(
+    model: Any, X: Predictors, y: Outcomes, times: ArrayLike | None = None
+) -> pd.DataFrame:
+    """At each time, the ``brier`` score of the ``rows`` that have entered by then.
+
+    This is what the ``ibs`` metric integrates. By default the times span the follow-up.
+    """
+    survival, y = held_out_curves(model, X, as_outcomes(y))
+    if times is None:
+        times = np.linspace(landmark(y), horizon(y), BRIER_TIMES + 1)
+    grid = np.atleast_1d(np.asarray(times, dtype=float))
+    predicted = survival(grid)
+    squared = (expected_status(y, at_interval_ends(survival, y), grid, predicted) - predicted) ** 2
+    entered = y["entry"][:, None] <= grid
+    table = pd.DataFrame({"time": grid, "rows": entered.sum(axis=0)})
+    return table.assign(brier=(squared * entered).sum(axis=0) / table["rows"])
+
+
+def permutation_importance(
+    model: Any,
+    X: Predictors,
+    y: Outcomes,
+    groups: ArrayLike | None = None,
+    columns: Sequence[str] | None = None,
+    repeats: int = 5,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> pd.DataFrame:
+    """How much ``nll`` rises when each predictor is shuffled, from the largest rise down.
+
+    ``low`` and ``high`` are a 95% interval over the people (``groups``) that were scored, for the
+    model as fitted. Predictors that stand in for each other share their importance.
+    """
+    if repeats < 1:
+        raise InputError(f"repeats must be at least 1, not {repeats}.")
+    frame, y, rng = as_frame(X).copy(), as_outcomes(y), np.random.default_rng(seed)
+    names = list(frame.columns if columns is None else columns)
+    if strangers := [name for name in names if name not in frame]:
+        raise unknown("predictor", strangers[0], frame.columns)
+    people = np.arange(len(y)) if groups is None else np.asarray(groups)
+    person = pd.factorize(people[has_follow_up(y)])[0]
+
+    def losses() -> Floats:
+        given = frame if isinstance(X, pd.DataFrame) else frame.to_numpy()
+        return row_nll(*held_out_curves(model, given, y))
+
+    fold = model.fold if isinstance(model, CrossFitted) else np.zeros(len(y))
+    unshuffled = np.argsort(np.argsort(fold, kind="stable"))
+    intact, table = losses(), []
+    for done, name in enumerate(names):
+        progress(done, len(names))
+        values, rise = frame[name].array.copy(), -intact
+        for _ in range(repeats):
+            within_folds = np.lexsort((rng.random(len(y)), fold))[unshuffled]
+            frame.loc[:, name] = values.take(within_folds)
+            rise = rise + losses() / repeats
+        frame.loc[:, name] = values
+        table.append((name, *_mean_and_interval(rise, person)))
+    progress(len(names), len(names))
+    ranked = pd.DataFrame(table, columns=["predictor", "importance", "low", "high"])
+    return ranked.sort_values("importance", ascending=False, kind="stable", ignore_index=True)
+
+
+def _mean_and_interval(values: Floats, person: Any) -> tuple[float, float, float]:
+    mean = float(values.mean())
+    totals = pd.Series(np.bincount(person, values - mean))
+    margin = stdtrit(len(totals) - 1, 0.975) * totals.std() * np.sqrt(len(totals)) / len(values)
+    return mean, mean - margin, mean + margin

@@ -1,0 +1,167 @@
+"""Risk groups, as in the ICODEN paper: a Gaussian mixture on held-out log cumulative hazard."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.mixture import GaussianMixture
+
+from intervalbench.analysis.differences import compare_predictors
+from intervalbench.analysis.logrank import LogRank, logrank_test
+from intervalbench.arrays import Floats, Integers, Outcomes
+from intervalbench.data.cohort import Cohort
+from intervalbench.data.outcomes import as_outcomes, has_event, has_follow_up, horizon
+from intervalbench.errors import InputError
+from intervalbench.models.turnbull import Turnbull
+
+MOST_GROUPS = 8
+MOST_BY_BIC = 5
+SMALLEST_GROUP = 10
+SMALLEST_SHARE_BY_BIC = 0.05
+NAMES = {1: ["all"], 2: ["low risk", "high risk"], 3: ["low risk", "medium risk", "high risk"]}
+
+
+@dataclass(frozen=True, eq=False)
+class Subgroups:
+    time: float
+    rows: pd.DataFrame
+    """For each row with follow-up, its ``log_cumulative_hazard`` and its ``subgroup``."""
+    summary: pd.DataFrame
+    """For each subgroup from the lowest risk up: its size, its component, and its survival."""
+    bic: pd.Series
+    """By number of groups, for those that the rows support. Lower is better."""
+    bands: pd.DataFrame
+    """Each subgroup's Turnbull ``survival`` by ``time``, between ``low`` and ``high``."""
+    logrank: LogRank | None
+    """None if there is only one group, or no event."""
+    differences: pd.DataFrame
+    """From `compare_predictors`."""
+
+
+def find_subgroups(
+    model: Any, test: Cohort, time: float, n_groups: int | None = None, seed: int = 0
+) -> Subgroups:
+    """Group the rows of ``test``, which the fitted ``model`` must not have seen, by their risk.
+
+    The groups come from the predicted cumulative hazard at ``time`` alone, so the outcomes are
+    a fair test of them. ``n_groups=None`` chooses their number by BIC.
+    """
+    if not 0 < time < np.inf:
+        raise InputError(f"The time must be a positive number, not {time:g}.")
+    if n_groups is not None and not 1 <= n_groups <= MOST_GROUPS:
+        raise InputError(f"The number of groups must be from 1 to {MOST_GROUPS}, not {n_groups}.")
+    followed = has_follow_up(as_outcomes(test.y))
+    index, test = test.X.index[followed], test.take(followed)
+    score = _log_cumulative_hazard(model, test, time)
+    mixtures = _mixtures(score, n_groups, seed)
+    best = min(mixtures.values(), key=lambda mixture: mixture.bic)
+    count = len(best.components)
+    names = NAMES.get(count, [f"risk {number}" for number in range(1, count + 1)])
+    label = pd.Categorical.from_codes(best.label, names, ordered=True)
+
+    outcomes = [test.y[best.label == k] for k in range(count)]
+    curves = [Turnbull().fit(None, y) if has_event(y).any() else None for y in outcomes]
+    summary = pd.DataFrame([_describe(*each, time) for each in zip(outcomes, curves, strict=True)])
+    bands = {name: _band(y, curve) for name, y, curve in zip(names, outcomes, curves, strict=True)}
+    testable = count > 1 and has_event(test.y).any()
+    return Subgroups(
+        time=time,
+        rows=pd.DataFrame({"log_cumulative_hazard": score, "subgroup": label}, index),
+        summary=summary.join(best.components).set_axis(pd.Index(names, name="subgroup")),
+        bic=pd.Series({k: m.bic for k, m in mixtures.items()}, name="bic").rename_axis("groups"),
+        bands=pd.concat(bands, names=["subgroup"]).reset_index(0).reset_index(drop=True),
+        logrank=logrank_test(test.y, label, test.groups) if testable else None,
+        differences=compare_predictors(test.X, label, test.groups, seed),
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class _Mixture:
+    bic: float
+    label: Integers
+    components: pd.DataFrame
+
+
+def _log_cumulative_hazard(model: Any, test: Cohort, time: float) -> Floats:
+    with np.errstate(divide="ignore"):
+        if hasattr(model, "predict_cumulative_hazard"):
+            score = np.log(model.predict_cumulative_hazard(test.X, [time])[:, 0])
+        else:
+            score = np.log(-np.log(model.predict_survival(test.X, np.array([time]))[:, 0]))
+    finite = score[np.isfinite(score)]
+    if len(finite) < len(score) / 2 or np.ptp(finite) < 1e-9:
+        raise InputError(
+            f"At time {time:g} the model gives most rows the same risk, so there is nothing to "
+            "group by. Choose a time within the span of the events, and a model that uses "
+            "the predictors."
+        )
+    # A forest can give a few rows a survival of exactly 0 or 1.
+    return score.clip(finite.min(), finite.max())
+
+
+def _mixtures(score: Floats, n_groups: int | None, seed: int) -> dict[int, _Mixture]:
+    """For each number of groups, the better of the mixtures with equal and unequal variances."""
+    smallest = max(SMALLEST_GROUP, 0 if n_groups else SMALLEST_SHARE_BY_BIC * len(score))
+    order, found = np.argsort(score), {}
+    for count in [n_groups] if n_groups else range(1, MOST_BY_BIC + 1):
+        if count > min(len(np.unique(score)), len(score) / smallest):
+            break
+        usable = [
+            mixture
+            for mixture in (_mixture(score, count, kind, seed) for kind in ("tied", "full"))
+            # A wide component can claim both tails, and is then no risk group.
+            if (np.diff(mixture.label[order]) >= 0).all()
+            and np.bincount(mixture.label, minlength=count).min() >= smallest
+        ]
+        if usable:
+            found[count] = min(usable, key=lambda mixture: mixture.bic)
+    if not found:
+        raise InputError(
+            f"The risks of these {len(score)} held-out rows don't fall into {n_groups or 'any'} "
+            f"groups of at least {SMALLEST_GROUP}. Ask for fewer groups, or hold out more rows."
+        )
+    return found
+
+
+def _mixture(score: Floats, count: int, variances: str, seed: int) -> _Mixture:
+    column = score[:, None]
+    # The floor on variance keeps a component from collapsing onto tied rows.
+    mixture = GaussianMixture(
+        count, covariance_type=variances, reg_covar=score.var() / 400, n_init=3, random_state=seed
+    )
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        mixture.fit(column)
+    order = np.argsort(mixture.means_[:, 0])
+    components = {
+        "weight": mixture.weights_[order],
+        "mean": mixture.means_[order, 0],
+        "sd": np.sqrt(np.resize(mixture.covariances_, count))[order],
+    }
+    label = np.argsort(order)[mixture.predict(column)]
+    return _Mixture(float(mixture.bic(column)), label, pd.DataFrame(components))
+
+
+def _describe(y: Outcomes, curve: Turnbull | None, time: float) -> dict[str, float]:
+    survival = curve.predict_survival(None, [time])[0, 0] if curve else 1.0
+    return {
+        "rows": len(y),
+        "events": int(has_event(y).sum()),
+        "survival": survival if time <= horizon(y) or not survival else np.nan,
+        "median": curve.predict_median(None)[0] if curve else np.inf,
+    }
+
+
+def _band(y: Outcomes, curve: Turnbull | None) -> pd.DataFrame:
+    """The curve and its band, on both sides of every corner."""
+    times = np.array([y["entry"].min(), horizon(y)])
+    if curve is None:
+        return pd.DataFrame({"time": times, "survival": 1.0, "low": 1.0, "high": 1.0})
+    left, right = curve.masses()[["left", "right"]].to_numpy().T
+    corners = np.concatenate([left, np.nextafter(left, np.inf), np.nextafter(right, 0), right])
+    times = np.unique(np.append(times, corners.clip(*times)))
+    low, high = curve.band(times)
+    survival = curve.predict_survival(None, times)[0]
+    return pd.DataFrame({"time": times, "survival": survival, "low": low, "high": high})

@@ -1,0 +1,91 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from intervalbench.cli import model_options as choice
+from intervalbench.cli import table_options as table
+
+TABLES = ("calibration", "brier", "importance")
+MOST_SHOWN = 10
+
+
+def check(
+    context: typer.Context,
+    file: Annotated[Path, typer.Argument(help="The cohort.", metavar="TABLE")],
+    times: Annotated[
+        str | None, typer.Option(help="When to check calibration. Default: three.", metavar="2,5")
+    ] = None,
+    n_groups: Annotated[int, typer.Option(help="Risk groups for calibration.", min=1)] = 5,
+    repeats: Annotated[
+        int, typer.Option(help="Shuffles of each predictor. 0: none.", min=0, max=1000)
+    ] = 5,
+    folds: Annotated[int, typer.Option(help="Cross-validation folds.", min=2)] = 5,
+    out: Annotated[Path, typer.Option(help="For tables and figures.", metavar="DIR")] = Path(
+        "checks"
+    ),
+    model: choice.Model = None,
+    winner: choice.Winner = None,
+    saved: choice.Saved = None,
+    dataset: choice.DatasetName = None,
+    metric: choice.Metric = "nll",
+    param: choice.Param = None,
+    columns: choice.Columns = None,
+    trials: choice.Trials = None,
+    seed: choice.Seed = 0,
+    left: table.Left = None,
+    right: table.Right = None,
+    entry: table.Entry = None,
+    group: table.Group = None,
+    drop: table.Drop = None,
+    keep: table.Keep = None,
+    categorical: table.Categorical = None,
+    missing: table.Missing = None,
+    no_event: table.NoEvent = None,
+    sheet: table.Sheet = None,
+    genotypes: table.Genotypes = None,
+    genotype_id: table.GenotypeId = None,
+    gwas: table.Gwas = None,
+    threshold: table.Threshold = None,
+) -> None:
+    """Check a model on held-out people: calibration, Brier score and permutation importance."""
+    import pandas as pd
+
+    from intervalbench.analysis.calibration import calibration
+    from intervalbench.analysis.checks import brier_over_time, permutation_importance
+    from intervalbench.analysis.figures.calibration import calibration_chart
+    from intervalbench.analysis.figures.checks import YARDSTICK, brier_chart, importance_chart
+    from intervalbench.cli.held_out import held_out
+    from intervalbench.cli.reporting import print_table, progress_bar, protect_inputs, write_report
+    from intervalbench.metrics.evaluation import evaluate
+    from intervalbench.models.turnbull import Turnbull
+
+    protect_inputs(out, TABLES, file, saved, genotypes, gwas)
+    grid = choice.parse_times(times) or None
+    label, fitted, test, predictors = held_out(file, context.params, {"folds": folds})
+    X, y = test.X, test.y
+
+    with progress_bar("Calibration") as progress:
+        by_risk = calibration(
+            fitted, X, y, grid, n_groups, test.groups, seed=seed, progress=progress
+        )
+        both = {label: fitted, YARDSTICK: Turnbull().fit(X, y)}
+        brier = pd.concat(brier_over_time(m, X, y).assign(model=k) for k, m in both.items())
+        scores = [evaluate(m, X, y, metrics=["nll", "ibs", "concordance"]) for m in both.values()]
+    print_table(pd.DataFrame(scores, pd.Index(both, name="model")).reset_index())
+    print("\nPredicted survival against Turnbull's estimate, with its 95% interval:")
+    print_table(by_risk)
+    tables = {"calibration": by_risk, "brier": brier}
+    charts = {"brier": brier_chart(brier)}
+    if by_risk["observed"].notna().any():
+        charts["calibration"] = calibration_chart(by_risk)
+
+    if repeats and predictors:
+        with progress_bar("Shuffling") as progress:
+            ranked = permutation_importance(
+                fitted, X, y, test.groups, predictors, repeats, seed, progress
+            )
+        print("\nRise in nll when a predictor is shuffled:")
+        print_table(ranked.head(MOST_SHOWN))
+        tables["importance"], charts["importance"] = ranked, importance_chart(ranked)
+    write_report(out, tables, charts)

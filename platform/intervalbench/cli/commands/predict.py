@@ -1,0 +1,94 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from intervalbench.cli import table_options as table
+from intervalbench.cli.model_options import parse_times
+from intervalbench.cli.study_options import names
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from intervalbench.arrays import Floats
+    from intervalbench.data.tables import Table
+    from intervalbench.store.saved_model import SavedModel
+
+
+def predict(
+    model: Annotated[Path, typer.Argument(help="A file from `fit`.", metavar="MODEL")],
+    file: Annotated[Path, typer.Argument(help="The people to predict for.", metavar="TABLE")],
+    times: Annotated[
+        str | None, typer.Option(help="When to give survival.", metavar="1,2,5")
+    ] = None,
+    event_free_at: Annotated[
+        str | None,
+        typer.Option(help="Given no event by this time, or each row's.", metavar="TIME|COLUMN"),
+    ] = None,
+    ids: Annotated[
+        str | None,
+        typer.Option("--id", help="Columns to copy. Default: fit's --group, or id.", metavar="A,B"),
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="A CSV file. Default: standard output.", metavar="FILE")
+    ] = None,
+    missing: table.Missing = None,
+    sheet: table.Sheet = None,
+    genotypes: table.Genotypes = None,
+    genotype_id: table.GenotypeId = None,
+) -> None:
+    """Give survival at chosen times, and the median, from a saved model."""
+    from intervalbench.analysis.prediction import predict
+    from intervalbench.cli.reporting import as_csv, progress_bar
+    from intervalbench.cli.saved_tables import new_predictors, wanted_columns
+    from intervalbench.data.tables import read_table
+    from intervalbench.outputs import refuse_to_overwrite, write_atomically
+    from intervalbench.store.saved_model import read_saved
+
+    refuse_to_overwrite(out, model, file, genotypes)
+    grid, saved = parse_times(times), read_saved(model)
+    rows = read_table(file, wanted_columns(saved), sheet)
+    options = {"missing": missing, "genotypes": genotypes, "genotype_id": genotype_id}
+    X, labels = new_predictors(saved, rows, options), _labels(saved, rows, names(ids))
+    with progress_bar("Predicting") as progress:
+        answers = predict(saved.model, X, grid, _starts(rows, event_free_at), progress)
+    table.print_notes([*rows.notes, *_cautions(saved, grid, answers)])
+    content = as_csv(labels.join(answers, lsuffix="_given"))
+    if out is None:
+        typer.echo(content, nl=False)
+    else:
+        write_atomically(out, content)
+
+
+def _labels(saved: "SavedModel", rows: "Table", asked: list[str]) -> "pd.DataFrame":
+    from intervalbench.data.tables.spelling import find_name
+
+    before = saved.about.get("options", {})
+    usual = filter(None, [before.get("group"), before.get("genotype_id"), "id"])
+    chosen = asked or [name for name in usual if find_name(name, rows.columns)][:1]
+    return rows.cells[list(dict.fromkeys(map(rows.name, chosen)))].reset_index(drop=True)
+
+
+def _starts(rows: "Table", spelt: str | None) -> "Floats | float":
+    try:
+        return float(spelt or 0)
+    except ValueError:
+        column = str(spelt)
+    starts = rows.numbers(column)
+    if (bad := ~((starts >= 0) & (starts < float("inf")))).any():
+        raise rows.fault(bad, column, "is not a time", "Put 0 where nothing is known.")
+    return starts
+
+
+def _cautions(saved: "SavedModel", times: list[float], answers: "pd.DataFrame") -> list[str]:
+    last, median = saved.model.horizon_, answers["median"]
+    late = ", ".join(f"{time:g}" for time in times if time > last)
+    beyond = median.between(last, float("inf"), inclusive="neither").sum()
+    unlikely = median.isna().sum()
+    cautions = {
+        "Warning: this model's fit did not converge.": not getattr(saved.model, "converged_", True),
+        f"Follow-up in training ended at {last:g}: survival at {late} is extrapolated.": late,
+        f"Follow-up in training ended at {last:g}: {beyond} median(s) are extrapolated.": beyond,
+        f"{unlikely} row(s) are blank: the model gives no chance of lasting so long.": unlikely,
+    }
+    return [caution for caution, applies in cautions.items() if applies]

@@ -1,0 +1,80 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from intervalbench.cli import model_options as choice
+from intervalbench.cli import table_options as table
+
+TABLES = ("subgroups", "assignments", "bands", "differences", "bic", "logrank")
+MOST_SHOWN = 10
+
+
+def subgroups(
+    context: typer.Context,
+    file: Annotated[Path, typer.Argument(help="The cohort.", metavar="TABLE")],
+    time: Annotated[float, typer.Option(help="Group by the cumulative hazard at this time.")],
+    n_groups: Annotated[int | None, typer.Option(help="Default: chosen by BIC.", min=1)] = None,
+    test_fraction: Annotated[float, typer.Option(help="The people held out, and grouped.")] = 0.5,
+    out: Annotated[Path, typer.Option(help="For tables and figures.", metavar="DIR")] = Path(
+        "subgroups"
+    ),
+    model: choice.Model = None,
+    winner: choice.Winner = None,
+    saved: choice.Saved = None,
+    dataset: choice.DatasetName = None,
+    metric: choice.Metric = "nll",
+    param: choice.Param = None,
+    columns: choice.Columns = None,
+    trials: choice.Trials = None,
+    seed: choice.Seed = 0,
+    left: table.Left = None,
+    right: table.Right = None,
+    entry: table.Entry = None,
+    group: table.Group = None,
+    drop: table.Drop = None,
+    keep: table.Keep = None,
+    categorical: table.Categorical = None,
+    missing: table.Missing = None,
+    no_event: table.NoEvent = None,
+    sheet: table.Sheet = None,
+    genotypes: table.Genotypes = None,
+    genotype_id: table.GenotypeId = None,
+    gwas: table.Gwas = None,
+    threshold: table.Threshold = None,
+) -> None:
+    """Find risk groups among held-out people, test them, and say how they differ."""
+    import pandas as pd
+
+    from intervalbench.analysis.figures.subgroups import p_value_text, subgroups_chart
+    from intervalbench.analysis.subgroups import find_subgroups
+    from intervalbench.cli.held_out import held_out
+    from intervalbench.cli.reporting import print_table, progress_bar, protect_inputs, write_report
+
+    protect_inputs(out, TABLES, file, saved, genotypes, gwas)
+    held = held_out(file, context.params, {"monte_carlo": 1, "test_fraction": test_fraction})
+    with progress_bar("Grouping"):
+        found = find_subgroups(held.model, held.test, time, n_groups, seed)
+
+    print(f"{len(found.rows):,} held-out rows, by cumulative hazard at {time:g}:")
+    print_table(found.summary.reset_index())
+    tests = [found.logrank[:3]] if found.logrank else []
+    for statistic, df, p_value in tests:
+        print(f"\nLog-rank: chi-squared {statistic:.1f} on {df} df, {p_value_text(p_value)}.")
+        print("\nThe predictors that differ most, with each group's mean:")
+        print_table(found.differences.head(MOST_SHOWN))
+    if len(found.summary) == 1 and n_groups is None:
+        print("\nBIC finds no distinct groups. To cut the risks into some anyway, give --n-groups.")
+
+    people = pd.DataFrame(held.test.y)
+    if held.test.groups is not None:
+        people.insert(0, "person", held.test.groups)
+    tables = (
+        found.summary.reset_index(),
+        people.join(found.rows),
+        found.bands,
+        found.differences,
+        found.bic.reset_index(),
+        pd.DataFrame(tests, columns=["chi_squared", "df", "p_value"]),
+    )
+    write_report(out, dict(zip(TABLES, tables, strict=True)), {"subgroups": subgroups_chart(found)})

@@ -1,0 +1,86 @@
+"""The options that say which model to use, shared by `fit`, `check` and `subgroups`."""
+
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from intervalbench.cli.study_options import names
+from intervalbench.errors import InputError
+
+if TYPE_CHECKING:
+    from intervalbench.study.entrants import Entrant
+
+
+def _model(text: str, metavar: str, **settings: Any) -> Any:
+    return Option(help=text, metavar=metavar, rich_help_panel="Model", **settings)
+
+
+Model = Annotated[str | None, _model("A model's name, such as cox-i.", "NAME")]
+Winner = Annotated[str | None, _model("Instead, the best model in this results store.", "DIR")]
+Saved = Annotated[Path | None, _model("Instead, a model from `fit` on other people.", "MODEL")]
+DatasetName = Annotated[str | None, _model("The store's data set, if it has several.", "NAME")]
+Metric = Annotated[str, _model("What the winner is best at.", "NAME")]
+Param = Annotated[list[str] | None, _model("Fix a parameter. May be repeated.", "NAME=VALUE")]
+Columns = Annotated[str | None, _model("Use only these predictors.", "A,B")]
+Trials = Annotated[int | None, _model("Tune with this many trials.", "N", min=0, max=10_000)]
+Seed = Annotated[int, _model("Seeds splits, search and fit.", "N", min=0, max=2**32 - 1)]
+
+TABLE_OPTIONS = (
+    *("left", "right", "entry", "group", "drop", "keep", "categorical", "missing", "no_event"),
+    *("sheet", "genotypes", "genotype_id", "gwas", "threshold"),
+)
+
+
+def table_options(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of a command's arguments that describe its table."""
+    return {name: given[name] for name in TABLE_OPTIONS if given[name] is not None}
+
+
+def chosen_model(given: Mapping[str, Any]) -> "Entrant":
+    """The model that a command's arguments spell out, checked."""
+    from intervalbench.analysis.winner import winner
+    from intervalbench.cli.reporting import note
+    from intervalbench.data.settings import validated
+    from intervalbench.store.results import load_results
+    from intervalbench.study.entrants import enter
+    from intervalbench.study.spec import ModelSpec
+
+    if (given["model"] is None) == (given["winner"] is None):
+        raise InputError("Choose the model with either --model NAME or --winner STORE.")
+    entry = {"model": given["model"]}
+    if given["winner"] is not None:
+        entry = winner(load_results(given["winner"]), given["dataset"], given["metric"])
+        if ":" in entry["model"]:
+            raise InputError(
+                f"The winner is the outside model {entry['model']}. Code is run only when you "
+                "name it, with --model."
+            )
+        note(f"The winner is {entry['label']}.")
+    entry["params"] = entry.get("params", {}) | dict(map(_parameter, given["param"] or ()))
+    entry["columns"] = names(given["columns"]) or entry.get("columns")
+    return enter(validated(ModelSpec, entry, "The options"), math.inf, trials=given["trials"])
+
+
+def parse_times(listed: str | None) -> list[float]:
+    try:
+        times = [float(each) for each in names(listed)]
+    except ValueError:
+        raise InputError(f"--times takes numbers, such as 1,2.5,5, not '{listed}'.") from None
+    if not all(0 <= time < math.inf for time in times):
+        raise InputError(f"--times must be finite and not negative, not '{listed}'.")
+    return times
+
+
+def _parameter(spelt: str) -> tuple[str, Any]:
+    from ast import literal_eval
+
+    name, equals, text = (part.strip() for part in spelt.partition("="))
+    if not equals:
+        raise InputError(f"--param takes NAME=VALUE, such as l2=10, not '{spelt}'.")
+    try:
+        return name, literal_eval(text)
+    except (ValueError, SyntaxError, TypeError):
+        return name, {"true": True, "false": False, "none": None}.get(text.lower(), text)
