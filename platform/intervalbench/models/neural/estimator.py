@@ -22,6 +22,8 @@ from intervalbench.models.spaces import Choice, LogUniform, Space
 
 MOST_LAYERS = 16
 WIDEST_LAYER = 4096
+# As a multiple of the last training endpoint. Curves are flat from here, so nothing overflows.
+LAST_TIME = 1e12
 
 
 class NeuralModel(EpochModel):
@@ -94,7 +96,12 @@ class NeuralModel(EpochModel):
             )
             for fold in range(len(self.weights_["weight0"]))
         ]
-        return lambda times: average_curves(np.stack([hazards(times) for hazards in folds]))
+
+        def curves(times: Floats) -> Floats:
+            times = np.minimum(times, LAST_TIME * self.horizon_)
+            return average_curves(np.stack([hazards(times) for hazards in folds]))
+
+        return curves
 
     def _check_settings(self) -> None:
         if not (
@@ -114,6 +121,8 @@ class NeuralModel(EpochModel):
             raise InputError(f"learning_rate must be a number above 0, not {self.learning_rate!r}.")
 
 
-def require_count(name: str, value: object) -> None:
+def require_count(name: str, value: object, most: float = math.inf) -> None:
     if not (isinstance(value, Integral) and int(value) >= 1):
         raise InputError(f"{name} must be a whole number, 1 or more, not {value!r}.")
+    if int(value) > most:
+        raise InputError(f"{name} must be at most {most}, not {value}.")

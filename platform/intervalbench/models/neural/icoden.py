@@ -16,8 +16,6 @@ from intervalbench.models.neural.training import Objective
 from intervalbench.models.neural.weights import Weights
 
 SOLVERS = ("fast", "dopri5")
-# In the network's unit of time. Curves are flat from here on.
-LAST_TIME = 1e12
 
 
 class ICODEN(NeuralModel):
@@ -88,7 +86,7 @@ class ICODEN(NeuralModel):
     def _fold_hazards(self, X: Floats, weights: dict[str, Floats]) -> Curves:
         solve = adaptive_curves if self._is_fast() else reference_curves
         curves = solve(X, weights, self.time_origin_)
-        return lambda t: curves(np.minimum(t, LAST_TIME * self.time_unit_) / self.time_unit_)
+        return lambda t: curves(t / self.time_unit_)
 
     def _is_fast(self) -> bool:
         if self.solver not in SOLVERS:

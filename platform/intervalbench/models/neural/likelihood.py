@@ -32,6 +32,12 @@ def finite_ends(y: Outcomes) -> Floats:
     return np.stack([y["entry"], y["left"], np.where(has_event(y), y["right"], y["left"])])
 
 
+def event_rate(y: Outcomes) -> float:
+    """Events over time at risk, with each event in the middle of its interval."""
+    entry, left, right = finite_ends(y)
+    return float(has_event(y).sum() / ((left + right) / 2 - entry).sum())
+
+
 def interval_nll(before: Tensor, within: Tensor, hazard: Tensor, kinds: Kinds) -> Tensor:
     """Each row's -log P(left < T <= right | T > entry), or its -log density if T is exact.
 

@@ -8,8 +8,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from intervalbench.arrays import Floats, Outcomes
-from intervalbench.data.outcomes import endpoints, has_event
-from intervalbench.models.neural.likelihood import finite_ends
+from intervalbench.data.outcomes import endpoints
+from intervalbench.models.neural.likelihood import event_rate
 from intervalbench.models.neural.weights import dense_layers
 
 # The network reads H up to here, where S is 4e-44. Past it, feedback can't make H overflow.
@@ -27,9 +27,6 @@ class Clock(NamedTuple):
         ends = endpoints(y)
         middle = float(np.median(ends))
         return cls(middle, max(float(np.abs(ends - middle).mean()), middle / 10))
-
-    def __call__(self, times: Floats) -> Floats:
-        return (times - self.middle) / self.unit
 
     @property
     def origin(self) -> float:
@@ -49,7 +46,6 @@ def initial_weights(
     weights = dense_layers([2 + n_predictors, *hidden, 1], n_folds, rng)
     # Time starts with as much say as all predictors together, however many there are.
     weights["weight0"][:, 1] = rng.uniform(-1, 1, (n_folds, hidden[0]))
-    entry, left, right = finite_ends(y)
-    rate = has_event(y).sum() * clock.unit / ((left + right) / 2 - entry).sum()
+    rate = event_rate(y) * clock.unit
     weights[f"bias{len(hidden)}"][:] = rate + np.log(-np.expm1(-rate))
     return weights
