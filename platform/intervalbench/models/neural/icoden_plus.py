@@ -12,7 +12,13 @@ from intervalbench.arrays import Curves, Floats, Outcomes
 from intervalbench.data.encoding import centre_and_scale, encoded_names
 from intervalbench.errors import InputError, UnsupportedDataError
 from intervalbench.models.base import IntervalModel
-from intervalbench.models.neural.plus.curves import LEVEL, ROW_HEADS, SHAPES, cumulative_hazard
+from intervalbench.models.neural.plus.curves import (
+    LEVEL,
+    ROW_HEADS,
+    SHAPES,
+    Axes,
+    cumulative_hazard,
+)
 from intervalbench.models.neural.plus.features import describe, feature_columns
 from intervalbench.models.neural.plus.growth import grow
 from intervalbench.models.neural.plus.posterior import level_spread
@@ -45,6 +51,15 @@ class ICODENPlus(IntervalModel):
         Whether the coefficients and their priors settled.
     """
 
+    centre_: Floats
+    scale_: Floats
+    intercept_: float
+    coef_: Floats
+    terms_: list[dict[str, Any]]
+    axes_: Axes
+    log_slopes_: list[Floats]
+    level_root_: Floats
+
     def __init__(self, max_rounds: int = 10, random_state: int | None = 0) -> None:
         self.max_rounds = max_rounds
         self.random_state = random_state
@@ -76,7 +91,7 @@ class ICODENPlus(IntervalModel):
         self.axes_ = posterior.likelihood.axes
         self.intercept_ = float(intercept.coef[0])
         self.coef_ = linear / self.scale_
-        self.terms_: list[dict[str, Any]] = [
+        self.terms_ = [
             {
                 "head": term.head,
                 "feature": term.feature,

@@ -40,16 +40,16 @@ def radial(X: Floats, inputs: list[int], length: float, rng: np.random.Generator
     Its linear trend is taken out, or it would be a way round the linear part's shrinkage.
     """
     quantiles = np.quantile(X[:, inputs], QUANTILES, axis=0).T
+    values = X[:, inputs]
+    scores = _normal_scores(values, quantiles)
     if len(inputs) == 1:
-        centres = np.linspace(-3, 3, 21)[:, None]
+        centres: Floats = np.linspace(-3, 3, 21)[:, None]
     else:
-        rows = rng.permutation(len(X))[: 25 * min(len(inputs), 5)]
-        centres = _normal_scores(X[np.ix_(rows, inputs)], quantiles)
+        centres = scores[rng.permutation(len(X))[: 25 * min(len(inputs) + 1, 6)]]
     sizes, directions = np.linalg.eigh(_kernel(centres, centres, length))
     kept = sizes > 1e-4 * sizes[-1]
     mixing = directions[:, kept] / np.sqrt(sizes[kept])
-    values = X[:, inputs]
-    units = _kernel(_normal_scores(values, quantiles), centres, length) @ mixing
+    units = _kernel(scores, centres, length) @ mixing
     return {
         "kind": "radial",
         "inputs": inputs,

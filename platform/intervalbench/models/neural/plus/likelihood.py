@@ -44,9 +44,7 @@ class Likelihood:
     """Arrays here run over rows, then nodes, then the three times: entry, left and right."""
 
     def __init__(self, y: Outcomes, axes: Axes) -> None:
-        left = np.where(
-            is_exact(y), np.maximum(y["left"] * (1 - EXACT_WIDTH), y["entry"]), y["left"]
-        )
+        left = _opened_left(y)
         times = np.column_stack([y["entry"], left, y["right"]])
         seen = (times > 0) & np.isfinite(times)
         self.axes = axes
@@ -54,7 +52,7 @@ class Likelihood:
         self.seen = seen[:, None, :]
         self.event = has_event(y)[:, None]
         self.waited = (left > y["entry"])[:, None]
-        self.weight = np.ones(len(y))
+        self.weight: Floats = np.ones(len(y))
         self.spread = np.zeros(len(y))
 
     def row_losses(self, heads: Heads) -> Floats:
@@ -130,3 +128,14 @@ class Likelihood:
         jacobian[..., CEILING] = 1
         jacobian[..., link_start:] = link_integral(np.diag(link), z)
         return jacobian
+
+
+def _opened_left(y: Outcomes) -> Floats:
+    """The left ends, with each exact time opened into an interval."""
+    exact = is_exact(y)
+    distinct = np.unique(y["left"][exact])
+    width = EXACT_WIDTH * y["left"]
+    # Times with many ties were rounded. As densities they would draw a spike at each value.
+    if 3 <= len(distinct) <= exact.sum() / 2:
+        width = np.maximum(width, np.diff(distinct).min())
+    return np.maximum(y["left"] - width * exact, y["entry"])

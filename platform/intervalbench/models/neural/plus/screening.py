@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 from scipy import sparse
@@ -21,6 +22,7 @@ from intervalbench.models.neural.plus.terms import LINEAR, Term
 
 BINS = 24
 LEADERS = 6
+WIDEST = 12
 PARENTS = 6
 CUTS_PER_PREDICTOR = 6
 """About how many independent tests a scan of one predictor's thresholds amounts to."""
@@ -60,13 +62,15 @@ class Screen:
         )
         factors = [term.feature["factors"] for term in found if term.feature]
         sizes = next(np.abs(term.coef) for term in model if term.family == LINEAR)
-        leaders = _best(sizes, LEADERS)
+        ranked = _best(sizes, WIDEST)
+        leaders = ranked[:LEADERS]
         ideas = [
             *self._sums(),
             *self._products(score, weight, leaders),
+            *self._triples(score, weight, ranked),
             *self._curves(score, weight),
             *self._offspring(score, weight, factors),
-            *self._surfaces(factors, leaders),
+            *self._surfaces(factors, ranked),
             *self._over_time(slopes, factors, leaders),
         ]
         taken = {_key(term.head, term.feature["factors"]) for term in model if term.feature}
@@ -105,6 +109,12 @@ class Screen:
         for pair in _best(np.triu(strength, 1), 20):
             yield Idea("pair", p * (p - 1) / 2, self._lines(*divmod(pair, p)))
 
+    def _triples(self, score: Floats, weight: Floats, ranked: list[int]) -> Iterator[Idea]:
+        triples = np.array(list(combinations(ranked, 3)), dtype=int).reshape(-1, 3)
+        values = self.X[:, triples].prod(axis=2)
+        for k in _best((score @ values) ** 2 / (weight @ values**2 + 1), 2):
+            yield Idea("triple", 5 * len(triples), self._lines(*triples[k].tolist()))
+
     def _curves(self, score: Floats, weight: Floats) -> Iterator[Idea]:
         strength, count = self._threshold_strength(score, weight), len(self.graded)
         for k in _best(strength.max(axis=1), 5):
@@ -131,19 +141,27 @@ class Screen:
             for k in _best(strength.max(axis=1), 2):
                 yield Idea("step offspring", rivals, [*parent, self._step(k, strength)])
 
-    def _surfaces(self, found: list[list[Factor]], leaders: list[int]) -> Iterator[Idea]:
+    def _surfaces(self, found: list[list[Factor]], ranked: list[int]) -> Iterator[Idea]:
         """Radial layers on the few predictors that stand out, for what products can't express."""
         groups = [
-            [j for f in factors if f["kind"] != "line" or _is_simple(f) for j in f["inputs"]]
+            sorted(
+                {j for f in factors if f["kind"] == "radial" or _is_simple(f) for j in f["inputs"]}
+            )
             for factors in found
         ]
-        bent = list(dict.fromkeys(j for group in groups for j in group))[:LEADERS]
-        joint = [group for group in groups if len(set(group)) > 1][:3]
-        choices = {tuple(sorted(set(inputs))) for inputs in (*joint, bent, leaders[:3], leaders)}
-        for inputs in sorted(choices):
-            if len(inputs) > 1:
-                factor = radial(self.X, list(inputs), float(np.sqrt(len(inputs))), self.rng)
-                yield Idea("surface", 3 * len(choices), [factor])
+        bent = list(dict.fromkeys(j for group in groups for j in group))
+        joint = [group for group in groups if len(group) > 1][:3]
+        widest = list(dict.fromkeys(bent + ranked))[:WIDEST]
+        choices = (*joint, bent[:LEADERS], ranked[:3], ranked[:LEADERS], widest)
+        for inputs in sorted({tuple(sorted(inputs)) for inputs in choices if len(inputs) > 1}):
+            factor = radial(self.X, list(inputs), float(np.sqrt(len(inputs))), self.rng)
+            yield Idea("surface", 2 * len(choices), [factor])
+        for group in joint:
+            if len(group) == 2:
+                yield Idea("surface", 2 * len(choices), [radial(self.X, group, 0.7, self.rng)])
+                if (self.distinct[group] > 3).all():
+                    halves = [step(self.X, j, float(np.median(self.X[:, j])), 0.05) for j in group]
+                    yield Idea("quadrants", 2 * len(choices), halves)
 
     def _over_time(
         self, slopes: Slopes, found: list[list[Factor]], leaders: list[int]
