@@ -23,7 +23,9 @@ from intervalbench.models.npmle.support import Support, find_support
 
 PATH = np.logspace(0, -4, 101)
 # Newton's last step is still taken, so what remains is about the square of this.
-PATH_TOLERANCE = 1e-2
+ROUGH = 0.05
+# How many coefficients' worth of BIC a rough fit may be behind, and still be made exact.
+CONTENDING = 10
 
 
 class AdaptiveLassoCox(ProportionalHazards):
@@ -66,30 +68,49 @@ class AdaptiveLassoCox(ProportionalHazards):
         pilot, self.pilot_ = _pilot(support, Z, groups)
         weights = 1 / (2 * np.maximum(np.abs(pilot.coef), 1e-100))
 
-        fit = replace(maximise(support, Z[:, :0]), coef=np.zeros(Z.shape[1]))
-        self.thetas_ = _largest_theta(support, Z, fit, weights) * PATH
+        null = replace(maximise(support, Z[:, :0]), coef=np.zeros(Z.shape[1]))
+        self.thetas_ = _largest_theta(support, Z, null, weights) * PATH
         if theta is not None:
             self.thetas_ = np.append(self.thetas_[self.thetas_ > theta], theta)
-        fits = []
-        for each in self.thetas_:
-            fit = maximise(support, Z, Penalty(l1=each * weights), fit, PATH_TOLERANCE)
-            fits.append(fit)
+        fits = _follow_path(support, Z, null, self.thetas_, weights)
         self.coef_path_ = np.zeros((len(fits), len(used)))
         self.coef_path_[:, used] = [fit.coef / scale[used] for fit in fits]
         self.bic_path_ = np.array([_bic(fit, len(y)) for fit in fits])
 
         best = int(self.bic_path_.argmin()) if theta is None else -1
-        self.theta_ = float(self.thetas_[best])
-        fit = maximise(support, Z, Penalty(l1=self.theta_ * weights), fits[best])
-        self._keep(support, fit, used, centre, scale)
-        self.bic_ = self.bic_path_[best] = _bic(fit, len(y))
-        self.coef_path_[best] = self.coef_
+        self.theta_, self.bic_ = float(self.thetas_[best]), float(self.bic_path_[best])
+        self._keep(support, fits[best], used, centre, scale)
 
 
 def _pilot(support: Support, Z: Floats, groups: NDArray[Any] | None) -> tuple[Estimate, str]:
     if Z.shape[1] < len(Z) and (unpenalised := maximise(support, Z)).converged:
         return unpenalised, "unpenalised"
     return fit_ridge(support, Z, None, groups)[0], "ridge"
+
+
+def _follow_path(
+    support: Support, Z: Floats, null: Estimate, thetas: Floats, weights: Floats
+) -> list[Estimate]:
+    """A fit at each theta: exact at the last, and wherever it could have the lowest BIC."""
+    fits, n = [null, null], len(Z)
+    lowest = _bic(null, n)
+    for theta in thetas:
+        penalty = Penalty(l1=theta * weights)
+        fit = maximise(support, Z, penalty, _carried_on(*fits[-2:]), ROUGH)
+        if _bic(fit, n) < lowest + CONTENDING * np.log(n) or theta == thetas[-1]:
+            fit = maximise(support, Z, penalty, fit)
+        fits.append(fit)
+        lowest = min(lowest, _bic(fit, n))
+    return fits[2:]
+
+
+def _carried_on(before: Estimate, last: Estimate) -> Estimate:
+    """The last change along the path made again, short of taking anything through zero."""
+
+    def again(old: Floats, new: Floats) -> Floats:
+        return new + np.clip(new - old, -np.abs(new) / 2, np.abs(new) / 2)
+
+    return Estimate(again(before.coef, last.coef), again(before.steps, last.steps), last.origin)
 
 
 def _largest_theta(support: Support, Z: Floats, null: Estimate, weights: Floats) -> float:

@@ -20,7 +20,7 @@ class Blocks:
     """Minus the Hessian in the levels, counting position 0, and the coefficients.
 
     The levels' block is ``ground`` on the diagonal, plus the Laplacian of a graph in which each
-    event joins its ``left`` and ``right`` with its ``tension``.
+    event joins its ``left`` and ``right`` with its ``tension``. ``links`` stiffen each step.
     """
 
     left: Integers
@@ -29,6 +29,7 @@ class Blocks:
     ground: Floats
     cross: Floats
     gram: Floats
+    links: Floats
 
 
 class System(Protocol):
@@ -52,10 +53,14 @@ def by_level_and_row(
     return sparse.csc_array((values.ravel(), levels.ravel(), starts), (position[-1] + 1, n))
 
 
-def weighted_gram(X: Floats, weight: Floats) -> Floats:
+def weighted_gram(X: Floats, weight: Floats, rough: bool = False) -> Floats:
+    """X' diag(weight) X. A ``rough`` one may be good to only six digits, in half the time."""
+    kind = np.float32 if rough and X.shape[1] > 100 else np.float64
+    # Dropping the tiniest weights keeps slow subnormal numbers out of the product.
+    root = np.sqrt(np.where(weight > 1e-24, weight, 0.0))
+    scaled = np.multiply(X, root[:, None], dtype=kind)
     # BLAS does half the work for a matrix times its own transpose.
-    scaled = X * np.sqrt(np.maximum(weight, 0))[:, None]
-    return scaled.T @ scaled
+    return (scaled.T @ scaled).astype(float, copy=False)
 
 
 def from_each_onward(values: Floats) -> Floats:
@@ -80,7 +85,7 @@ class DenseSystem:
         shared[0] += blocks.ground
         upper = np.triu(from_each_onward(shared.cumsum(axis=0)[:-1].T).T)
         self._matrix = np.empty((k + len(blocks.gram),) * 2)
-        self._matrix[:k, :k] = upper + np.triu(upper, 1).T
+        self._matrix[:k, :k] = upper + np.triu(upper, 1).T + np.diag(blocks.links)
         self._matrix[:k, k:] = from_each_onward(blocks.cross)
         self._matrix[k:, :k] = self._matrix[:k, k:].T
         self._matrix[k:, k:] = blocks.gram
@@ -108,7 +113,8 @@ class SparseSystem:
         pull = blocks.tension * (levels[blocks.right] - levels[blocks.left])
         force = np.bincount(blocks.right, pull, size) - np.bincount(blocks.left, pull, size)
         force += blocks.ground * levels + blocks.cross @ coef
-        return np.append(from_each_onward(force), levels @ blocks.cross + blocks.gram @ coef)
+        steps = from_each_onward(force) + blocks.links * vector[: self._k]
+        return np.append(steps, levels @ blocks.cross + blocks.gram @ coef)
 
     def solve(self, free: Mask, target: Floats) -> Floats:
         whole = np.zeros(len(free))
@@ -128,11 +134,12 @@ class SparseSystem:
         blocks, position = self._blocks, positions(free[: self._k])
         k, left, right = int(position[-1]), position[blocks.left], position[blocks.right]
         ground = np.maximum(np.bincount(position, blocks.ground), 0)[1:]
-        span = right - left
+        span, links = right - left, blocks.links[free[: self._k]]
         long = blocks.tension * (span > 1)
         pinned = (np.bincount(left, long, k + 1) + np.bincount(right, long, k + 1))[1:]
-        rough = _chain(ground + pinned, spanning(left, right, k, blocks.tension * (span == 1)))
-        smooth = _chain(ground, spanning(left, right, k, blocks.tension * span))
+        short = spanning(left, right, k, blocks.tension * (span == 1))
+        rough = _chain(ground + pinned, links + short)
+        smooth = _chain(ground, links + spanning(left, right, k, blocks.tension * span))
         inverse = np.linalg.inv(blocks.gram[np.ix_(free[self._k :], free[self._k :])])
 
         def apply(vector: Floats) -> Floats:

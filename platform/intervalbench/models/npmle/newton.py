@@ -19,12 +19,12 @@ from intervalbench.models.npmle.estimate import Estimate, first_estimate
 from intervalbench.models.npmle.likelihood import Derivatives, Likelihood
 from intervalbench.models.npmle.penalty import NO_PENALTY, Penalty
 from intervalbench.models.npmle.quadratic import best_move
-from intervalbench.models.npmle.support import Support, positions
+from intervalbench.models.npmle.support import Support, positions, spanning
 
 MOST_ITERATIONS = 200
 HALVINGS = 30
 LONGEST_MOVE = 30.0
-DAMPINGS = (1e-12, 1e-6, 1e-3, 1e-2, 1e-1, 1.0, 10.0)
+DAMPINGS = (1e-12, 1e-4, 1e-2, 0.1, 1.0, 10.0, 1e3, 1e6)
 # A move this long that gains nothing is heading for a maximum at infinity.
 DRIFT = 0.01
 # If every row is likelier than this, scaling all parameters up takes the likelihood to 1.
@@ -86,7 +86,8 @@ def _newton_move(here: Likelihood, X: Floats, penalty: Penalty, point: Estimate)
         X = X.take(moving, axis=1)
 
     position, k = positions(working), np.count_nonzero(working)
-    blocks = _blocks(derivatives, here.support, position, X, row_curvature)
+    gram = weighted_gram(X, row_curvature, rough=bool(penalty))
+    blocks = _blocks(derivatives, here.support, position, X, gram)
     if here.support.entry is not None:
         # This much, which vanishes at the maximum, keeps the levels' block positive.
         blocks.ground[:] += np.maximum(np.bincount(position, level_slope), 0)
@@ -113,7 +114,7 @@ def _working_steps(jumps: Mask, slope: Floats) -> Mask:
 
 
 def _blocks(
-    derivatives: Derivatives, support: Support, position: Integers, X: Floats, curvature: Floats
+    derivatives: Derivatives, support: Support, position: Integers, X: Floats, gram: Floats
 ) -> Blocks:
     size = position[-1] + 1
     at = [position[end.position] for end in derivatives.ends]
@@ -126,14 +127,17 @@ def _blocks(
         cross=by_level_and_row(derivatives, position, "stiffness") @ X
         if X.size
         else np.empty((size, 0)),
-        gram=weighted_gram(X, curvature),
+        gram=gram,
+        links=np.zeros(size - 1),
     )
 
 
 def _damped(blocks: Blocks, l2: float, damping: float) -> Blocks:
+    """Add the ridge, and Marquardt's damping: with entry times the likelihood isn't concave."""
     gram = blocks.gram.copy()
     np.fill_diagonal(gram, gram.diagonal() * (1 + damping) + damping + l2)
-    return replace(blocks, ground=blocks.ground + damping * (np.abs(blocks.ground) + 1), gram=gram)
+    tension = spanning(blocks.left, blocks.right, len(blocks.links), blocks.tension)
+    return replace(blocks, gram=gram, links=damping * (np.abs(tension) + 1))
 
 
 def _line_search(
@@ -154,7 +158,8 @@ def _line_search(
         )
         moved = predictor + length * shift
         there = Likelihood(here.support, trial.levels, moved)
-        needed = 0.1 * length * move.gain - 1e-13 * abs(objective)
+        # The last whole move gains less than rounding can hide.
+        needed = 0.1 * length * move.gain - 1e-13 * abs(objective) * (length == 1)
         if there.total - penalty(trial.coef) - objective >= needed:
             return trial, moved, there
         length /= 2

@@ -46,8 +46,11 @@ def _best_penalty(
     fits: list[Estimate] = []
     scores: list[float] = []
     while (l2 := heaviest / RATIO ** len(fits)) >= SMALLEST_L2:
-        fits.append(maximise(support, X, Penalty(l2), fits[-1] if fits else None, ROUGH))
-        scores.append(_left_out_log_likelihood(support, X, fits[-1], l2, people))
+        fit = maximise(support, X, Penalty(l2), fits[-1] if fits else None, ROUGH)
+        if fits and not fit.converged:
+            break
+        fits.append(fit)
+        scores.append(_left_out_log_likelihood(support, X, fit, l2, people))
         if scores[-1] < max(scores) - 5:
             break
     best, offset = int(np.argmax(scores)), 0.0
@@ -72,10 +75,11 @@ def _left_out_log_likelihood(
     slope, curvature = Likelihood(support, fit.levels, predictor).derivatives().by_row()
     curvature = np.maximum(curvature, 1e-300)
     centred = X - curvature @ X / curvature.sum()
-    factor = cholesky(weighted_gram(centred, curvature) + l2 * np.eye(X.shape[1]), lower=True)
-    whitened = solve_triangular(factor, centred.T, lower=True, overwrite_b=True).T
+    gram = weighted_gram(centred, curvature) + l2 * np.eye(X.shape[1])
+    factor = cholesky(gram, lower=True).astype(np.float32)
+    whitened = solve_triangular(factor, centred.astype(np.float32).T, lower=True).T
     for rows in people:
-        own = whitened[rows]
+        own = whitened[rows].astype(float)
         across = own.transpose(0, 2, 1)
         weighted, pull = curvature[rows][:, :, None] * own, slope[rows][:, :, None]
         # The same step either way round: solve in whichever dimension is smaller.
