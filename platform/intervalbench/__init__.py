@@ -9,9 +9,10 @@ if TYPE_CHECKING:
     from intervalbench.data.simulations import simulate
     from intervalbench.metrics.evaluation import evaluate
     from intervalbench.store.results import load_results
+    from intervalbench.store.saved_model import load_model, save_model
     from intervalbench.study.run import run_study
 
-__all__ = ["evaluate", "intervals", "load_results", "run_study", "simulate"]
+__all__ = ["evaluate", "intervals", "load_model", "load_results", "run_study", "save_model", "simulate"]
 
 __getattr__ = exports(
     __name__,
@@ -19,5 +20,7 @@ __getattr__ = exports(
     simulate="data.simulations",
     evaluate="metrics.evaluation",
     load_results="store.results",
+    load_model="store.saved_model",
+    save_model="store.saved_model",
     run_study="study.run",
 )

@@ -1,5 +1,7 @@
 """The ``intervalbench`` command: finds the subcommands, and turns bad input into one message."""
 
+import atexit
+import gc
 import pkgutil
 import sys
 from importlib import import_module
@@ -22,6 +24,9 @@ def describe() -> None:
 
 
 def main() -> None:
+    # Importing the scientific libraries makes millions of objects that aren't worth sweeping.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="intervalbench")
     except (InputError, OSError) as error:

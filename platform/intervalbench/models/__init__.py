@@ -14,6 +14,7 @@ _MODULES = {
     "IntervalForest": "forests.interval",
     "WeibullAFT": "weibull",
     "BoostedAFT": "boosted",
+    "ForwardSelector": "selection",
 }
 
 __all__ = list(_MODULES)

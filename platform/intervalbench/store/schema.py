@@ -60,6 +60,7 @@ SCORES = _table(
     columns=_TEXT,  # JSON
     seed=_WHOLE,
     device=_TEXT,
+    gpus=_REAL,  # the share of a GPU that Ray set aside
     hardware=_TEXT,
     key=_TEXT,
     dataset_id=_TEXT,
@@ -84,6 +85,7 @@ TRIALS = _table(
     max_steps=_WHOLE,
     seconds=_REAL,
     device=_TEXT,
+    gpus=_REAL,  # the share of a GPU that Ray set aside
 )
 
 CURVES = _table(
@@ -124,7 +126,7 @@ SCALING = _table(
     "scaling",
     ("run_id", "kind", "projected", "workers", "n", "p"),
     cluster=_TEXT,
-    kind=_TEXT,  # strong, weak or cost (against n and p)
+    kind=_TEXT,  # strong, weak, cost (against n and p) or store (a projection of all its results)
     projected=_FLAG,
     workers=_WHOLE,
     n=_WHOLE,

@@ -1,0 +1,16 @@
+from typing import Annotated
+
+import typer
+
+from intervalbench.cli.study_options import JobServer
+
+
+def stop(
+    job: Annotated[str, typer.Argument(help="The id that `submit` printed.")], address: JobServer
+) -> None:
+    """Stop a job. What it has stored is kept, and submitting again resumes it."""
+    from intervalbench.study.submission import follow, job_server
+
+    with job_server(address) as client:
+        client.stop_job(job)
+    typer.echo(f"Job {job} {follow(address, job, lambda text: None).value.lower()}.")

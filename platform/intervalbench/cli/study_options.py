@@ -1,0 +1,45 @@
+"""The options shared by the commands that run a study."""
+
+from typing import Annotated, Any
+
+from typer import Option
+
+
+def _size(text: str, **settings: Any) -> Any:
+    return Option(help=text, rich_help_panel="Study", **settings)
+
+
+def _compute(text: str, **settings: Any) -> Any:
+    return Option(help=text, rich_help_panel="Computing", **settings)
+
+
+StoreOption = Annotated[
+    str, Option(help="Where results go: a folder, or a URI such as s3://bucket/x.", metavar="DIR")
+]
+
+Models = Annotated[
+    str | None, _size("Models to run; with a study file, only these of its own.", metavar="A,B")
+]
+Trials = Annotated[
+    int | None, _size("Tune each model that has a search space. 0: none.", min=0, max=10_000)
+]
+Replicates = Annotated[int | None, _size("Run at most this many splits of each data set.", min=1)]
+Seed = Annotated[int | None, _size("Seeds the splits, the searches and the fits. Default: 0.")]
+Timeout = Annotated[
+    float | None, _size("The longest that one fit may take. Default: 3600.", metavar="SECONDS")
+]
+
+Workers = Annotated[int | None, _compute("Fits at once. Default: one for each CPU.", min=1)]
+GpusPerTrial = Annotated[
+    float | None, _compute("A neural trial's share of a GPU. Default: 0.25 if there is one.")
+]
+ClusterAddress = Annotated[
+    str | None, _compute("A running Ray cluster: HOST:6379, or auto.", metavar="ADDRESS")
+]
+JobServer = Annotated[
+    str, Option(help="The cluster's job server, such as http://127.0.0.1:8265.", metavar="URL")
+]
+
+
+def names(listed: str | None) -> list[str]:
+    return [name.strip() for name in (listed or "").split(",") if name.strip()]

@@ -1,0 +1,156 @@
+"""A model as a study runs it: checked, with its search space settled and an identity."""
+
+import hashlib
+import inspect
+import json
+import sys
+from dataclasses import dataclass, field
+from functools import cached_property
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from intervalbench.errors import InputError, unknown
+from intervalbench.models.registry import make_model
+from intervalbench.models.spaces import Space, sample
+from intervalbench.study.spec import ModelSpec, SearchSpec
+
+INNER_FOLDS = 3
+FIRST_CUT_EPOCH = 4
+
+
+def to_json(value: Any) -> str:
+    return json.dumps(value, sort_keys=True, default=repr)
+
+
+def digest(*parts: Any) -> str:
+    return hashlib.sha256(to_json(parts).encode()).hexdigest()[:20]
+
+
+@dataclass(frozen=True)
+class Entrant:
+    """Holds no estimator, so that scheduling it needs none of the model's libraries."""
+
+    spec: ModelSpec
+    version: str
+    defaults: str
+    """Every parameter's value, so that changing a default changes the identity."""
+    uses_gpu: bool
+    trains_in_epochs: bool
+    timeout: float
+    code_folders: tuple[str, ...]
+    space: Space = field(default_factory=dict)
+
+    @property
+    def trials(self) -> int:
+        return self.spec.search.trials if self.spec.search else 0
+
+    @property
+    def is_outside(self) -> bool:
+        return ":" in self.spec.model
+
+    @cached_property
+    def identity(self) -> str:
+        settings = self.spec.model_dump(exclude={"label", "timeout"})
+        return digest(settings, self.version, self.defaults, self.space)
+
+    def candidates(self, seed: int) -> list[dict[str, Any]]:
+        """Each trial's parameters. A search of the model's own space starts with its defaults."""
+        if self.spec.search and self.spec.search.space:
+            return sample(self.space, self.trials, seed)
+        return [{}, *sample(self.space, self.trials - 1, seed)]
+
+    def make(self, seed: int, device: str, chosen: dict[str, Any]) -> Any:
+        _add_to_path(self.code_folders)
+        model = make_model(self.spec.model)
+        supplied = {"random_state": seed, "device": device}
+        supplied = {name: value for name, value in supplied.items() if name in model.get_params()}
+        return model.set_params(**supplied | self.spec.params | chosen)
+
+
+def enter(
+    spec: ModelSpec, timeout: float, folder: Path = Path(), trials: int | None = None
+) -> Entrant:
+    """Check a model's entry against its class.
+
+    ``trials`` replaces the size of the search, and starts one for a model that has a space.
+    """
+    folders = _code_folders(spec.model, folder) if ":" in spec.model else ()
+    model = make_model(spec.model, **spec.params)
+    space = _space(spec, model)
+    if trials is not None:
+        resized = (spec.search or SearchSpec()).model_copy(update={"trials": trials})
+        spec = spec.model_copy(update={"search": resized if trials and space else None})
+    if spec.search and not space:
+        raise InputError(f"'{spec.name}' has nothing to search. Give `space`, or remove `search`.")
+    if spec.select is not None:
+        make_selector(spec.select)
+    return Entrant(
+        spec=spec,
+        version=_version(spec, model),
+        defaults=to_json({k: v for k, v in model.get_params().items() if _is_plain(v)}),
+        uses_gpu=getattr(model, "uses_gpu", False) and spec.params.get("device") != "cpu",
+        trains_in_epochs=hasattr(model, "fit_epochs"),
+        timeout=spec.timeout or timeout,
+        code_folders=folders,
+        space=space if spec.search else {},
+    )
+
+
+def make_selector(settings: dict[str, Any]) -> Any:
+    from intervalbench.models.selection import ForwardSelector
+
+    selector = ForwardSelector()
+    for name in settings.keys() - selector.get_params():
+        raise unknown("`select` key", name, selector.get_params())
+    return selector.set_params(**settings)
+
+
+def _space(spec: ModelSpec, model: Any) -> Space:
+    if not (spec.search and spec.search.space):
+        offered = model.search_space() if hasattr(model, "search_space") else {}
+        return {name: values for name, values in offered.items() if name not in spec.params}
+    for name in spec.search.space:
+        if name not in model.get_params():
+            raise unknown(f"{spec.model} parameter", name, model.get_params())
+        if name in spec.params:
+            raise InputError(f"'{spec.name}' has '{name}' in both `params` and `space`.")
+    return spec.search.own_space()
+
+
+def _version(spec: ModelSpec, model: Any) -> str:
+    """The class's own number. Editing the file of an outside model changes its version too."""
+    version = str(getattr(model, "version", 1))
+    source = inspect.getsourcefile(type(model)) if ":" in spec.model else None
+    return f"{version}+{digest(Path(source).read_bytes())[:8]}" if source else version
+
+
+def _is_plain(value: Any) -> bool:
+    """Other objects may print their address, which differs from run to run."""
+    if isinstance(value, list | tuple):
+        return all(map(_is_plain, value))
+    return isinstance(value, str | int | float | None)
+
+
+def outside_code(name: str, folder: Path) -> list[Path]:
+    """The file or the package that holds ``module:Class``. It may also lie beside the study."""
+    _add_to_path((str(folder.resolve()), str(Path.cwd())))
+    top = name.partition(":")[0].partition(".")[0]
+    if top == "__main__":
+        raise InputError(f"Workers can't import '{name}'. Move the class to a module of its own.")
+    found = find_spec(top) if top else None
+    if found is None:
+        return []
+    return [Path(path) for path in found.submodule_search_locations or [str(found.origin)]]
+
+
+def _code_folders(name: str, folder: Path) -> tuple[str, ...]:
+    """What a worker adds to its path. A Ray job's workers each have a copy of the current folder,
+    somewhere else, so a folder inside that one is also given relative to it."""
+    here, roots = Path.cwd(), [path.parent for path in outside_code(name, folder)]
+    inside = [root.relative_to(here) for root in roots if root.is_relative_to(here)]
+    return tuple(map(str, roots + inside))
+
+
+def _add_to_path(folders: tuple[str, ...]) -> None:
+    sys.path += [folder for folder in dict.fromkeys(folders) if folder not in sys.path]

@@ -1,0 +1,53 @@
+"""How long jobs will take: from a store's own times where it has them, else roughly."""
+
+from typing import NamedTuple
+
+import pandas as pd
+
+from intervalbench.data.dataset import Dataset
+from intervalbench.study.entrants import Entrant
+from intervalbench.study.plan import Job, Plan, most_fits
+
+SHARE_THAT_ASHA_RUNS = 0.45
+
+
+class Cost(NamedTuple):
+    """Seconds for a fit and its scoring at n = 1000 and p = 20, and how they grow with p."""
+
+    seconds: float
+    power_of_p: float
+
+
+COSTS = {
+    "icoden": Cost(2.0, 0.2),
+    "icoden-plus": Cost(2.0, 0.5),
+    "bpnet": Cost(1.0, 0.2),
+    "cox-i": Cost(0.1, 0.7),
+    "cox-ridge": Cost(0.3, 0.8),
+    "alasso": Cost(0.3, 0.9),
+    "rf-r": Cost(1.0, 0.4),
+    "rf-i": Cost(1.0, 0.3),
+    "turnbull": Cost(0.05, 0.0),
+    "weibull": Cost(0.05, 0.6),
+    "xgboost": Cost(0.5, 0.6),
+}
+UNKNOWN = Cost(1.0, 0.5)
+
+
+def rough_seconds(entrant: Entrant, dataset: Dataset) -> float:
+    cost = COSTS.get(entrant.spec.model, UNKNOWN)
+    p = len(entrant.spec.columns or ()) or dataset.p
+    fit = cost.seconds * max(getattr(dataset, "n", 1000) / 1000, 0.2) * max(p / 20, 1) ** cost.power_of_p
+    return fit * (1 + SHARE_THAT_ASHA_RUNS * (most_fits(entrant) - 1))
+
+
+def expected_seconds(plan: Plan, jobs: list[Job], scores: pd.DataFrame) -> tuple[float, bool]:
+    """The jobs' worker time, and whether all of it rests on other splits in ``scores``."""
+    measured = scores.groupby(["dataset_id", "model_id"])["seconds"].mean().to_dict()
+    identities = {name: plan.identity(dataset) for name, dataset in plan.datasets.items()}
+    total, all_measured = 0.0, True
+    for job in jobs:
+        seconds = measured.get((identities[job.dataset], job.entrant.identity))
+        all_measured &= seconds is not None
+        total += seconds or rough_seconds(job.entrant, plan.datasets[job.dataset])
+    return total, all_measured

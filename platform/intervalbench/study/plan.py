@@ -1,0 +1,130 @@
+"""A study as a list of jobs: one for each data set, split and model."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from intervalbench.data.dataset import Dataset
+from intervalbench.errors import InputError, unknown
+from intervalbench.study.entrants import INNER_FOLDS, Entrant, digest, enter, to_json
+from intervalbench.study.spec import StudySpec
+
+MOST_JOBS = 1_000_000
+MOST_FITS = 10_000_000
+SCORING_VERSION = 1
+"""Raise this when a metric or the search procedure changes: stored results depend on it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    """Small enough to send with every task: the data travel apart, once."""
+
+    key: str
+    dataset: str
+    split: str
+    entrant: Entrant
+    seed: int
+    keeps_curves: bool
+
+    @property
+    def names(self) -> dict[str, str]:
+        model = self.entrant.spec.name
+        return {"key": self.key, "dataset": self.dataset, "model": model, "split": self.split}
+
+
+@dataclass(frozen=True)
+class Plan:
+    spec: StudySpec
+    datasets: dict[str, Dataset]
+    entrants: list[Entrant]
+
+    SPLITS_WITH_CURVES = 5
+
+    @cached_property
+    def jobs(self) -> list[Job]:
+        return [
+            Job(
+                key=digest(self.identity(dataset), split, entrant.identity),
+                dataset=dataset.name,
+                split=split,
+                entrant=entrant,
+                seed=int(digest(self.spec.seed, split)[:7], 16),
+                keeps_curves=position < self.SPLITS_WITH_CURVES,
+            )
+            for dataset in self.datasets.values()
+            for position, split in enumerate(dataset.splits)
+            for entrant in self.entrants
+        ]
+
+    @property
+    def n_splits(self) -> int:
+        return sum(len(dataset.splits) for dataset in self.datasets.values())
+
+    @property
+    def n_searches(self) -> int:
+        return self.n_splits * sum(entrant.trials > 0 for entrant in self.entrants)
+
+    def identity(self, dataset: Dataset) -> str:
+        return digest(dataset.fingerprint, self.spec.seed, SCORING_VERSION)
+
+    def rows(self) -> list[dict[str, Any]]:
+        """For the store's plans table."""
+        return [
+            {
+                "dataset": dataset.name,
+                "model": entrant.spec.name,
+                "splits": dataset.splits,
+                "dataset_id": self.identity(dataset),
+                "model_id": entrant.identity,
+            }
+            for dataset in self.datasets.values()
+            for entrant in self.entrants
+        ]
+
+    def describe(self, job: Job) -> dict[str, Any]:
+        """The columns of a job's score that are known before it runs."""
+        dataset, spec = self.datasets[job.dataset], job.entrant.spec
+        settings = spec.model_dump(include={"params", "search", "select", "columns"})
+        traits = ("family", "scenario", "p", "threshold", "synthetic", "design")
+        return (
+            job.names
+            | {trait: getattr(dataset, trait) for trait in traits}
+            | {name: to_json(value) for name, value in settings.items() if value is not None}
+            | {
+                "estimator": spec.model,
+                "estimator_version": job.entrant.version,
+                "seed": self.spec.seed,
+                "dataset_id": self.identity(dataset),
+                "model_id": job.entrant.identity,
+            }
+        )
+
+
+def most_fits(entrant: Entrant) -> int:
+    """The fits that one job makes if ASHA stops nothing."""
+    return 1 + entrant.trials * (1 if entrant.trains_in_epochs else INNER_FOLDS)
+
+
+def make_plan(
+    spec: StudySpec, folder: Path = Path(), trials: int | None = None, dry_run: bool = False
+) -> Plan:
+    """Read the data and check everything that can be checked without fitting."""
+    entrants = [enter(model, spec.timeout, folder, trials) for model in spec.models]
+    datasets: dict[str, Dataset] = {}
+    for entry in spec.datasets:
+        for dataset in entry.build(folder, spec.seed, dry_run):
+            if dataset.name in datasets:
+                raise InputError(f"Two data sets are called '{dataset.name}'. Give one a `name`.")
+            datasets[dataset.name] = dataset
+            for column in (c for model in spec.models for c in model.columns or ()):
+                if column not in dataset.columns:
+                    raise unknown(f"column of '{dataset.name}'", column, dataset.columns)
+    plan = Plan(spec, datasets, entrants)
+    jobs, fits = plan.n_splits * len(entrants), plan.n_splits * sum(map(most_fits, entrants))
+    if jobs > MOST_JOBS or fits > MOST_FITS:
+        raise InputError(
+            f"The study plans {jobs:,} scores from {fits:,} fits. The limits are {MOST_JOBS:,} "
+            f"and {MOST_FITS:,}: split it into several studies."
+        )
+    return plan

@@ -1,0 +1,107 @@
+"""A study's progress: a bar in a terminal, and a line now and then in a log."""
+
+import re
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from datetime import timedelta
+
+from rich import progress as bars
+from rich.console import Console
+
+from intervalbench.store.schema import SETTLED
+from intervalbench.study.estimate import rough_seconds
+from intervalbench.study.plan import Job, Plan
+
+SECONDS_BETWEEN_LINES = 15
+
+
+class Progress:
+    """Jobs are weighted by their likely cost, since a search can outlast a thousand Cox fits."""
+
+    def __init__(self, plan: Plan, quiet: bool = False) -> None:
+        self._plan = plan
+        self._console = Console(
+            stderr=True, quiet=quiet, markup=False, highlight=False, emoji=False, soft_wrap=True
+        )
+        self._bar = bars.Progress(
+            bars.BarColumn(bar_width=24),
+            bars.TextColumn("{task.description}", markup=False),
+            console=self._console,
+            disable=quiet or not self._console.is_terminal,
+        )
+        self._line = self._bar.add_task("")
+        self._trials_done: Counter[str] = Counter()
+        self._jobs = self._scored = self._failed = self._trials = 0
+        self._total = self._done = 0.0
+        self._unpaced = 0.0
+        self._paced_from: float | None = None
+        self._started_at = self._printed_at = time.monotonic()
+
+    def say(self, message: str) -> None:
+        self._console.print(message)
+
+    @contextmanager
+    def showing(self, jobs: list[Job]) -> Iterator[None]:
+        self._jobs, self._total = len(jobs), sum(map(self._cost, jobs))
+        self._started_at = self._printed_at = time.monotonic()
+        with nullcontext() if self._bar.disable else self._bar:
+            yield
+            self.tick(last=True)
+
+    def set_done(self, job: Job, trials: int) -> None:
+        """Count trials that an earlier run finished. They say nothing of this run's pace."""
+        cost = self._step_cost(job) * (trials - self._trials_done[job.key])
+        self._trials_done[job.key] = trials
+        self._done += cost
+        self._unpaced += cost
+
+    def trial_ended(self, job: Job) -> None:
+        self._trials += 1
+        self._trials_done[job.key] += 1
+        self._done += self._step_cost(job)
+
+    def job_ended(self, job: Job, status: str) -> None:
+        self._scored += 1
+        self._failed += status not in SETTLED
+        self._done += self._cost(job) - self._step_cost(job) * self._trials_done.pop(job.key, 0)
+
+    def tick(self, last: bool = False) -> None:
+        now = time.monotonic()
+        if self._paced_from is None and (self._trials or self._scored):
+            # The first result includes starting Ray's workers, which won't happen again.
+            self._paced_from, self._unpaced = now, self._done
+        if not self._bar.disable:
+            self._bar.update(
+                self._line, total=self._total, completed=self._done, description=self._summary()
+            )
+        elif last or now - self._printed_at >= SECONDS_BETWEEN_LINES:
+            self._printed_at = now
+            self.say(self._summary())
+
+    def _summary(self) -> str:
+        elapsed = time.monotonic() - self._started_at
+        parts = [f"{self._scored}/{self._jobs} scores"]
+        parts += [f"{self._trials} trials"] if self._trials else []
+        parts += [f"{self._failed} failed"] if self._failed else []
+        parts.append(f"{clock(elapsed)} elapsed")
+        if self._paced_from and self._done > self._unpaced and self._scored < self._jobs:
+            pace = (time.monotonic() - self._paced_from) / (self._done - self._unpaced)
+            parts.append(f"about {clock(max(self._total - self._done, 0) * pace)} left")
+        return ", ".join(parts)
+
+    def _cost(self, job: Job) -> float:
+        return rough_seconds(job.entrant, self._plan.datasets[job.dataset])
+
+    def _step_cost(self, job: Job) -> float:
+        return self._cost(job) / (job.entrant.trials + 1)
+
+
+def clock(seconds: float) -> str:
+    return str(timedelta(seconds=round(seconds)))
+
+
+def last_report(log: str) -> str:
+    """The latest line of progress in a run's log, if there is one."""
+    return ["", *re.findall(r"^\d+/\d+ scores, .*$", log, re.MULTILINE)][-1]

@@ -1,0 +1,153 @@
+"""Running a study: plan it, do what its store lacks, and return its results."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from intervalbench.errors import InputError, unknown
+from intervalbench.store.files import Store, is_uri
+from intervalbench.store.results import load_results
+from intervalbench.store.schema import PLANS, RUNS, SCORES, TABLES
+from intervalbench.study import cluster
+from intervalbench.study.entrants import to_json
+from intervalbench.study.ledger import Ledger
+from intervalbench.study.plan import Plan, make_plan
+from intervalbench.study.progress import Progress
+from intervalbench.study.provenance import hardware, versions
+from intervalbench.study.spec import StudySpec
+from intervalbench.study.study_file import read_study, validate_study
+
+
+def run_study(
+    study: str | os.PathLike[str] | Mapping[str, Any],
+    store: str | os.PathLike[str] = "results",
+    *,
+    workers: int | None = None,
+    gpus_per_trial: float | None = None,
+    address: str | None = None,
+    quiet: bool = False,
+) -> pd.DataFrame:
+    """Run whatever of a study is missing from the store, or failed there.
+
+    Parameters
+    ----------
+    study
+        The path of a study file, or the same content as a dict.
+    store
+        A folder, or a URI such as ``s3://bucket/results``.
+    workers
+        How many fits run at once. By default, one for each CPU.
+    gpus_per_trial
+        A neural trial's share of a GPU, in place of the study's.
+    address
+        A running Ray cluster. By default a private Ray is started, unless Ray is already in use.
+
+    Returns
+    -------
+    This study's rows of `load_results`. A model that failed is a row with its reason.
+    """
+    if isinstance(study, Mapping):
+        spec, folder = validate_study(study), Path()
+    else:
+        spec, folder = read_study(Path(study)), Path(study).parent
+    plan = make_plan(amended(spec, gpus_per_trial=gpus_per_trial), folder)
+    return run_plan(plan, store, workers, address, quiet)
+
+
+def amended(
+    spec: StudySpec,
+    *,
+    models: Sequence[str] | None = None,
+    replicates: int | None = None,
+    gpus_per_trial: float | None = None,
+    **settings: Any,
+) -> StudySpec:
+    """The study with only some models or splits, or with other top-level settings."""
+    content = dict(spec) | {name: value for name, value in settings.items() if value is not None}
+    if models:
+        by_name = {model.name: model for model in spec.models}
+        for name in set(models) - by_name.keys():
+            raise unknown("model of this study", name, by_name)
+        content["models"] = [by_name[name] for name in dict.fromkeys(models)]
+    if replicates:
+        content["datasets"] = [entry.at_most(replicates) for entry in spec.datasets]
+    if gpus_per_trial is not None:
+        content["resources"] = {"gpus_per_trial": gpus_per_trial}
+    return validate_study(content)
+
+
+def run_plan(
+    plan: Plan,
+    location: str | os.PathLike[str],
+    workers: int | None = None,
+    address: str | None = None,
+    quiet: bool = False,
+) -> pd.DataFrame:
+    if workers is not None and not 1 <= workers <= cluster.MOST_WORKERS:
+        raise InputError(f"workers must be from 1 to {cluster.MOST_WORKERS}, not {workers}.")
+    store, progress = open_store(location), Progress(plan, quiet)
+    for dataset in plan.datasets.values():
+        if dataset.notes:
+            progress.say(f"{dataset.name}: {' '.join(dataset.notes)}")
+    for table in TABLES:
+        store.read(table, table.identity)
+    for path in store.set_aside_damaged():
+        progress.say(f"Set aside the damaged file {path}. Its scores will be computed again.")
+
+    ledger = Ledger(plan, store, progress)
+    with ledger.writer as writer:
+        writer.add(PLANS, plan.rows())
+        writer.flush()
+        if done := len(plan.jobs) - len(ledger.jobs_left):
+            progress.say(f"{done} of {len(plan.jobs)} scores are already in the store.")
+        if ledger.jobs_left:
+            with cluster.connected(address, workers):
+                _compute(ledger, workers)
+    return _results_of(plan, store)
+
+
+def open_store(location: str | os.PathLike[str]) -> Store:
+    """The store, unless it is somewhere that results couldn't stay."""
+    store = Store(location)
+    if not is_uri(location):
+        if "runtime_resources" in Path(store.root).parts:
+            raise InputError(
+                f"The store '{location}' lies in this Ray job's temporary folder, and would vanish "
+                "with it. Give an absolute path, or a URI such as s3://bucket/results."
+            )
+        if Path(store.root).is_file():
+            raise InputError(f"The store '{location}' is a file. It must be a folder.")
+    return store
+
+
+def _compute(ledger: Ledger, workers: int | None) -> None:
+    from intervalbench.study.engine import Engine
+
+    spec = ledger.plan.spec
+    needs_gpus = any(job.entrant.uses_gpu for job in ledger.jobs_left)
+    capacity = cluster.capacity(workers, spec.resources.gpus_per_trial, needs_gpus)
+    run = {
+        "study": spec.name,
+        "seed": spec.seed,
+        "workers": capacity.workers,
+        "cluster": cluster.description(),
+        "hardware": hardware(),
+        "versions": to_json(versions()),
+    }
+    ledger.writer.add(RUNS, [run])
+    with ledger.progress.showing(ledger.jobs_left):
+        try:
+            Engine(ledger, capacity).run()
+        finally:
+            ledger.writer.flush()
+
+
+def _results_of(plan: Plan, store: Store) -> pd.DataFrame:
+    results = load_results(store)
+    planned = [tuple(job.names[name] for name in SCORES.identity) for job in plan.jobs]
+    return results[results.set_index(list(SCORES.identity)).index.isin(planned)].reset_index(
+        drop=True
+    )
