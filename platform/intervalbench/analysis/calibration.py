@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from intervalbench.analysis.cross_fitting import Progress, silent
+from intervalbench.analysis.cross_fitting import CrossFitted, Progress, silent
 from intervalbench.arrays import Floats, Integers, Outcomes, Predictors
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.outcomes import (
@@ -64,7 +64,9 @@ def calibration(
     for time, rows in zip(table["time"], members, strict=True):
         progress(len(limits), len(table))
         limits.append(_bootstrap(comparison.y[rows], people[rows], start, time, rng))
-    return table.join(pd.DataFrame(limits, columns=["low", "high"])[table["observed"].notna()])
+    # At 0 or 1 every resample agrees, which is no sign of certainty.
+    inside = table["observed"].between(0, 1, inclusive="neither")
+    return table.join(pd.DataFrame(limits, columns=["low", "high"])[inside])
 
 
 def curve_summary(model: Any, test: Cohort) -> pd.DataFrame:
@@ -120,6 +122,10 @@ class _Comparison:
         self.predicted = given_survival_to(survival, entry)(self.grid)
         # Risk is judged from one time for all, so that entering late doesn't look like low risk.
         self.outlook = given_survival_to(survival, np.full(len(entry), self.start))(times)
+        if isinstance(model, CrossFitted):
+            # A fold with many events gets a model that saw few, so risks compare only within folds.
+            by_fold = pd.DataFrame(self.outlook.round(10)).groupby(model.fold[followed])
+            self.outlook = ((by_fold.rank() - 0.5) / by_fold.transform("count")).to_numpy()
         truth = cohort.truth and cohort.take(followed).true_survival
         self.true = given_survival_to(truth, entry)(self.grid) if truth else None
 

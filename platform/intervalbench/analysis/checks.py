@@ -56,28 +56,27 @@ def permutation_importance(
     """
     if repeats < 1:
         raise InputError(f"repeats must be at least 1, not {repeats}.")
-    frame, y, rng = as_frame(X).copy(), as_outcomes(y), np.random.default_rng(seed)
+    frame, y, rng = as_frame(X), as_outcomes(y), np.random.default_rng(seed)
     names = list(frame.columns if columns is None else columns)
     if strangers := [name for name in names if name not in frame]:
         raise unknown("predictor", strangers[0], frame.columns)
     people = np.arange(len(y)) if groups is None else np.asarray(groups)
     person = pd.factorize(people[has_follow_up(y)])[0]
 
-    def losses() -> Floats:
-        given = frame if isinstance(X, pd.DataFrame) else frame.to_numpy()
+    def losses(rows: pd.DataFrame) -> Floats:
+        given = rows if isinstance(X, pd.DataFrame) else rows.to_numpy()
         return row_nll(*held_out_curves(model, given, y))
 
     fold = model.fold if isinstance(model, CrossFitted) else np.zeros(len(y))
     unshuffled = np.argsort(np.argsort(fold, kind="stable"))
-    intact, table = losses(), []
+    intact, table = losses(frame), []
     for done, name in enumerate(names):
         progress(done, len(names))
-        values, rise = frame[name].array.copy(), -intact
+        shuffled, rise = frame.copy(deep=False), -intact
         for _ in range(repeats):
             within_folds = np.lexsort((rng.random(len(y)), fold))[unshuffled]
-            frame.loc[:, name] = values.take(within_folds)
-            rise = rise + losses() / repeats
-        frame.loc[:, name] = values
+            shuffled[name] = frame[name].iloc[within_folds].set_axis(frame.index)
+            rise = rise + losses(shuffled) / repeats
         table.append((name, *_mean_and_interval(rise, person)))
     progress(len(names), len(names))
     ranked = pd.DataFrame(table, columns=["predictor", "importance", "low", "high"])

@@ -43,16 +43,26 @@ class CrossFitted:
 
 
 def cross_fit(
-    model: Any, cohort: Cohort, folds: int = 5, seed: int = 0, progress: Progress = silent
+    model: Any,
+    cohort: Cohort,
+    folds: int | Integers = 5,
+    seed: int = 0,
+    progress: Progress = silent,
 ) -> CrossFitted:
-    """Fit a copy of ``model`` for each fold of people, on everyone else."""
-    if folds < 2:
+    """Fit a copy of ``model`` for each fold of people, on everyone else.
+
+    ``folds`` is their number, or each row's fold, counting from 0.
+    """
+    if isinstance(folds, np.ndarray):
+        fold = folds
+    elif folds >= 2:
+        fold = person_folds(cohort.y, cohort.groups, folds, seed)
+    else:
         raise InputError(f"There must be at least 2 folds, not {folds}.")
-    fold, models = person_folds(cohort.y, cohort.groups, folds, seed), []
-    for k in range(folds):
-        progress(k, folds)
+    count, models = int(fold.max()) + 1, []
+    for k in range(count):
+        progress(k, count)
         models.append(fitted_copy(model, cohort.take(fold != k)))
-    progress(folds, folds)
     return CrossFitted(models, fold)
 
 

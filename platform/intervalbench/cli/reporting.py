@@ -48,7 +48,7 @@ def as_csv(table: pd.DataFrame) -> str:
 
 def print_table(table: pd.DataFrame) -> None:
     shown = table.map(lambda cell: one_line(cell) if isinstance(cell, str) else cell)
-    print(shown.to_string(index=False, float_format="{:.3g}".format, na_rep="-"))
+    print(shown.to_string(index=False, float_format=_rounded, na_rep="-"))
 
 
 def protect_inputs(folder: Path, names: Sequence[str], *inputs: Path | None) -> None:
@@ -69,6 +69,10 @@ def write_report(
         for suffix in FORMATS:
             save_chart(chart, folder / f"{name}.{suffix}")
     note(f"Wrote the tables (CSV) and figures (PDF, SVG, PNG) to {folder}.")
+
+
+def _rounded(value: float) -> str:
+    return f"{value:.0f}" if 100 <= abs(value) < 1e9 else f"{value:.3g}"
 
 
 @contextmanager

@@ -34,7 +34,10 @@ def calibration_chart(table: pd.DataFrame) -> Chart:
             style: dict[str, Any] = {"name": name} if "model" in table else {"colour": PALETTE[0]}
             marks += [Line(x, y, **style), Points(x, y, *limits, **style)]
         titles = ("Predicted survival", f"{_reference(table)} survival", f"Time {time:g}")
-        panels.append(Panel(marks, *titles, x_range=(0, 1), y_range=(0, 1)))
+        shown = np.array(series)[:, known & (times == time)]
+        low = min(np.floor(10 * np.nanmin(shown)) / 10, 0.9)
+        span = (low, max(np.ceil(10 * np.nanmax(shown)) / 10, low + 0.1))
+        panels.append(Panel(marks, *titles, x_range=span, y_range=span))
     return Chart(panels)
 
 

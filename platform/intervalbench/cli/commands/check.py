@@ -51,8 +51,9 @@ def check(
     """Check a model on held-out people: calibration, Brier score and permutation importance."""
     import pandas as pd
 
-    from intervalbench.analysis.calibration import calibration
+    from intervalbench.analysis.calibration import calibration, landmark
     from intervalbench.analysis.checks import brier_over_time, permutation_importance
+    from intervalbench.analysis.cross_fitting import cross_fit
     from intervalbench.analysis.figures.calibration import calibration_chart
     from intervalbench.analysis.figures.checks import YARDSTICK, brier_chart, importance_chart
     from intervalbench.cli.held_out import held_out
@@ -69,12 +70,10 @@ def check(
         by_risk = calibration(
             fitted, X, y, grid, n_groups, test.groups, seed=seed, progress=progress
         )
-        both = {label: fitted, YARDSTICK: Turnbull().fit(X, y)}
+        same_folds = getattr(fitted, "fold", folds)
+        both = {label: fitted, YARDSTICK: cross_fit(Turnbull(), test, same_folds, seed)}
         brier = pd.concat(brier_over_time(m, X, y).assign(model=k) for k, m in both.items())
-        scores = [evaluate(m, X, y, metrics=["nll", "ibs", "concordance"]) for m in both.values()]
-    print_table(pd.DataFrame(scores, pd.Index(both, name="model")).reset_index())
-    print("\nPredicted survival against Turnbull's estimate, with its 95% interval:")
-    print_table(by_risk)
+        scores = [evaluate(m, X, y, metrics=["nll", "ibs"]) for m in both.values()]
     tables = {"calibration": by_risk, "brier": brier}
     charts = {"brier": brier_chart(brier)}
     if by_risk["observed"].notna().any():
@@ -85,7 +84,13 @@ def check(
             ranked = permutation_importance(
                 fitted, X, y, test.groups, predictors, repeats, seed, progress
             )
-        print("\nRise in nll when a predictor is shuffled:")
-        print_table(ranked.head(MOST_SHOWN))
         tables["importance"], charts["importance"] = ranked, importance_chart(ranked)
     write_report(out, tables, charts)
+
+    print_table(pd.DataFrame(scores, pd.Index(both, name="model")).reset_index())
+    given = f" given no event by {landmark(y):.4g}," if landmark(y) else ""
+    print(f"\nPredicted survival,{given} and Turnbull's estimate with its 95% interval:")
+    print_table(by_risk)
+    if "importance" in tables:
+        print("\nRise in nll when a predictor is shuffled:")
+        print_table(tables["importance"].head(MOST_SHOWN))

@@ -53,7 +53,9 @@ def predict(
     with progress_bar("Predicting") as progress:
         answers = predict(saved.model, X, grid, _starts(rows, event_free_at), progress)
     table.print_notes([*rows.notes, *_cautions(saved, grid, answers)])
-    content = as_csv(labels.join(answers, lsuffix="_given"))
+    content = as_csv(
+        labels.merge(answers, left_index=True, right_index=True, suffixes=("_given", ""))
+    )
     if out is None:
         typer.echo(content, nl=False)
     else:

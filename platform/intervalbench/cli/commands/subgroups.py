@@ -56,16 +56,7 @@ def subgroups(
     with progress_bar("Grouping"):
         found = find_subgroups(held.model, held.test, time, n_groups, seed)
 
-    print(f"{len(found.rows):,} held-out rows, by cumulative hazard at {time:g}:")
-    print_table(found.summary.reset_index())
     tests = [found.logrank[:3]] if found.logrank else []
-    for statistic, df, p_value in tests:
-        print(f"\nLog-rank: chi-squared {statistic:.1f} on {df} df, {p_value_text(p_value)}.")
-        print("\nThe predictors that differ most, with each group's mean:")
-        print_table(found.differences.head(MOST_SHOWN))
-    if len(found.summary) == 1 and n_groups is None:
-        print("\nBIC finds no distinct groups. To cut the risks into some anyway, give --n-groups.")
-
     people = pd.DataFrame(held.test.y)
     if held.test.groups is not None:
         people.insert(0, "person", held.test.groups)
@@ -78,3 +69,12 @@ def subgroups(
         pd.DataFrame(tests, columns=["chi_squared", "df", "p_value"]),
     )
     write_report(out, dict(zip(TABLES, tables, strict=True)), {"subgroups": subgroups_chart(found)})
+
+    print(f"{len(found.rows):,} held-out rows, by cumulative hazard at {time:g}:")
+    print_table(found.summary.reset_index())
+    for statistic, df, p_value in tests:
+        print(f"\nLog-rank: chi-squared {statistic:.1f} on {df} df, {p_value_text(p_value)}.")
+        print("\nThe predictors that differ most, with each group's mean:")
+        print_table(found.differences.head(MOST_SHOWN))
+    if len(found.summary) == 1 and n_groups is None:
+        print("\nBIC finds no distinct groups. To cut the risks into some anyway, give --n-groups.")

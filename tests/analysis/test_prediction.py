@@ -1,0 +1,39 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import intervalbench as ib
+from intervalbench.analysis.prediction import predict
+from intervalbench.errors import InputError
+from intervalbench.models import Turnbull, WeibullAFT
+
+COHORT = ib.simulate("example", n=200)
+MODEL = WeibullAFT().fit(COHORT.X, COHORT.y)
+
+
+@given(starts=st.lists(st.floats(0, 100), min_size=2, max_size=2))
+def test_conditioning_matches_the_weibull_formula_far_into_the_tail(starts):
+    x, start = np.array([[0.0], [1.0]]), np.array(starts)
+    answers = predict(MODEL, x, [0.5], start)
+    scale, shape = np.exp(MODEL.intercept_ + x @ MODEL.coef_), MODEL.shape_
+    spent = (start / scale) ** shape
+    survival = np.exp(np.minimum(spent - (0.5 / scale) ** shape, 0))
+    np.testing.assert_allclose(answers["survival_0.5"], survival)
+    median = scale * (spent + np.log(2)) ** (1 / shape)
+    np.testing.assert_allclose(answers["median"], median, rtol=1e-6)
+
+
+def test_a_median_is_never_invented():
+    X = np.zeros((2, 1))
+    never_half = Turnbull().fit(None, ib.intervals([0, 2, 2, 2, 2], [1, *[np.inf] * 4]))
+    assert list(predict(never_half, X)["median"]) == [np.inf, np.inf]
+    all_gone = Turnbull().fit(None, ib.intervals([0, 1, 1, 1], [1, 2, 2, 2]))
+    answers = predict(all_gone, X, [1.5], event_free_at=[1, 5])
+    np.testing.assert_allclose(answers, [[0.5, 1.5], [np.nan, np.nan]], atol=1e-6)
+
+
+@pytest.mark.parametrize("start", [-1, np.nan, [1, 2, 3]])
+def test_a_bad_start_is_refused(start):
+    with pytest.raises(InputError, match="event_free_at"):
+        predict(MODEL, COHORT.X, [1], start)

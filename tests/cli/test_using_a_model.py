@@ -1,0 +1,155 @@
+"""`fit`, `predict`, `check` and `subgroups`."""
+
+import io
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import intervalbench as ib
+from intervalbench.cli.app import app
+from intervalbench.data.simulations import observe_at_visits
+from intervalbench.errors import InputError
+from intervalbench.models import IntervalCox
+from intervalbench.store.files import Store
+from intervalbench.store.saved_model import load_model
+from intervalbench.store.schema import SCORES
+from intervalbench.store.writer import Writer
+from support import intervalbench
+
+COHORT = "cohort.csv --left L --right R --group person"
+
+
+def synthetic(seed, n=240):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(
+        {
+            "person": [f"{row // 2:04}" for row in range(n)],
+            "age": rng.normal(70, 5, n).round(1),
+            "sex": rng.choice(["Female", "Male"], n),
+            "noise": rng.normal(size=n).round(2),
+        }
+    )
+    risk = (table["age"] - 70) / 5 + 2 * (table["sex"] == "Male")
+    y = observe_at_visits(rng.exponential(8 * np.exp(-risk)), np.full(n, 6), 1.0, rng)
+    return table.assign(L=y["left"].round(4), R=y["right"].round(4))
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Run a command in this process, in a folder with a cohort and a Cox-I model of it."""
+
+    def command(line):
+        app(line.split(), standalone_mode=False)
+        return capsys.readouterr()
+
+    monkeypatch.chdir(tmp_path)
+    synthetic(0).to_csv("cohort.csv", index=False)
+    command(f"fit {COHORT} --model cox-i --missing -9 --out cox.model")
+    return command
+
+
+def frame(text):
+    return pd.read_csv(io.StringIO(text), dtype={"person": str})
+
+
+def test_the_real_command_gives_the_python_answer_and_imports_nothing_heavy(run):
+    table = synthetic(0)
+    table[["sex", "noise", "person", "age"]].to_csv("new.csv", index=False)
+    done = intervalbench(
+        *("predict", "cox.model", "new.csv", "--times", "1,2.5"),
+        env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"},
+    )
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "pandas" in imported
+    assert not imported & {"ray", "torch", "numba", "matplotlib", "sksurv"}
+    X = table[["age", "sex", "noise"]]
+    model, answers = IntervalCox().fit(X, ib.intervals(table["L"], table["R"])), frame(done.stdout)
+    assert list(answers) == ["person", "survival_1", "survival_2.5", "median"]
+    assert list(answers["person"]) == list(table["person"])
+    np.testing.assert_allclose(answers.iloc[:, 1:3], model.predict_survival(X, [1, 2.5]))
+    np.testing.assert_allclose(answers["median"], model.predict_median(X))
+
+
+def test_a_messy_table_gives_the_clean_ones_answer(run):
+    Path("clean.csv").write_text("age,sex,noise\n71.5,Male,\n65,Female,1\n")
+    Path("messy.csv").write_text("New people\n\nNOISE;Sex;Age\n-9;male;71,5\n;;\n1;FEMALE ;65\n")
+    clean, messy = (run(f"predict cox.model {name}.csv --times 2") for name in ("clean", "messy"))
+    assert messy.out == clean.out
+    assert "1 of 2 rows have missing values (noise 1)" in messy.err
+
+
+def test_event_free_times_come_from_a_number_or_a_column(run):
+    Path("new.csv").write_text("id,age,sex,noise,seen\n=1+1,70,Male,0,1\nb,70,Male,0,0\n")
+    plain = frame(run("predict cox.model new.csv --times 1,2").out)
+    assert list(plain["id"]) == ["'=1+1", "b"]
+    given = plain["survival_2"][0] / plain["survival_1"][0]
+    for start, expected in [("1", [given, given]), ("seen", [given, plain["survival_2"][1]])]:
+        run(f"predict cox.model new.csv --times 2 --event-free-at {start} --out p.csv")
+        np.testing.assert_allclose(pd.read_csv("p.csv")["survival_2"], expected)
+    assert "survival at 99 is extrapolated" in run("predict cox.model new.csv --times 99").err
+
+
+@pytest.mark.parametrize(
+    ("content", "line", "message"),
+    [
+        ("age,other\n70,1\n", "predict cox.model new.csv", r"predictor\(s\): sex, noise"),
+        ("age,sex,noise\n70,M,1\n", "predict cox.model new.csv", "Row 2.*'M'.*Female, Male"),
+        ("age,sex,noise\nold,Male,1\n", "predict cox.model new.csv", "'old'.*not a number"),
+        ("", "predict cox.model cohort.csv --times 1,soon", "--times takes numbers"),
+        ("", "predict cohort.csv cox.model", "not a saved model"),
+        ("", "predict cox.model cohort.csv --out cohort.csv", "one of the inputs"),
+        ("notes", f"fit {COHORT} --model cox-i --out new.csv", "is not a saved model"),
+        ("", f"fit {COHORT} --out m", "either --model NAME or --winner"),
+        ("", f"fit {COHORT} --model weibull --param l3=1 --out m", "Choose from: l2"),
+        ("", "check cohort.csv --saved cox.model", "fitted to these very rows"),
+        ("", f"subgroups {COHORT} --model turnbull --time 2", "same risk"),
+    ],
+)
+def test_bad_input_is_named_and_nothing_changes(run, content, line, message):
+    Path("new.csv").write_text(content)
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    with pytest.raises(InputError, match=message):
+        run(line)
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_a_studys_winner_is_selected_tuned_and_refitted(run):
+    common = {"dataset": "cohort", "split": "fold 1", "status": "ok", "design": "folds"}
+    best = {
+        "estimator": "weibull",
+        "columns": '["age", "sex"]',
+        "select": '{"k": 1}',
+        "search": '{"trials": 4, "space": {"l2": [0.5, 1e6]}}',
+    }
+    rows = [
+        common | {"model": "cox-i", "key": "a", "nll": 2.0, "estimator": "cox-i"},
+        common | {"model": "small", "key": "b", "nll": 1.0} | best,
+    ]
+    with Writer(Store("results")) as writer:
+        writer.add(SCORES, rows)
+    assert "The winner is small" in run(f"fit {COHORT} --winner results --out best").err
+    model = load_model("best")
+    assert (type(model).__name__, model.l2, model.n_features_in_) == ("WeibullAFT", 0.5, 1)
+
+
+def test_check_cross_validates_a_named_model(run):
+    printed = run(f"check {COHORT} --model weibull --times 2 --folds 3 --repeats 2").out
+    assert "No predictors" in printed
+    importance = pd.read_csv("checks/importance.csv").set_index("predictor")
+    assert importance.loc[["age", "sex"], "low"].min() > importance.loc["noise", "high"]
+    assert pd.read_csv("checks/calibration.csv")["rows"].sum() == 240
+    assert len(list(Path("checks").iterdir())) == 3 * 4
+
+
+def test_subgroups_holds_people_out_or_takes_a_saved_model_to_new_ones(run):
+    run(f"subgroups {COHORT} --model cox-i --time 2 --n-groups 2")
+    assigned = pd.read_csv("subgroups/assignments.csv")
+    assert list(assigned["person"].value_counts()) == [2] * 60
+    synthetic(1).to_csv("other.csv", index=False)
+    printed = run("subgroups other.csv --saved cox.model --time 2 --n-groups 2").out
+    assert "240 held-out rows" in printed
+    assert pd.read_csv("subgroups/logrank.csv")["p_value"][0] < 1e-6
+    assert Path("subgroups/subgroups.pdf").read_bytes().startswith(b"%PDF")

@@ -1,0 +1,103 @@
+import io
+import json
+import zipfile
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn.exceptions import NotFittedError
+
+from intervalbench.errors import InputError
+from intervalbench.models import WeibullAFT
+from intervalbench.models.registry import BUILT_IN
+from intervalbench.store import saved_model
+from intervalbench.store.saved_model import load_model, read_saved, save_model
+from saved_models import FOLDER, NEW_ROWS, TIMES, example, path_of
+
+WEIBULL = FOLDER / "format-1-weibull-1.model"
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_every_built_in_model_comes_back_exactly(name, tmp_path):
+    if name == "xgboost":
+        pytest.importorskip("xgboost")
+    model = example(name)
+    expected = model.predict_survival(NEW_ROWS, TIMES)
+    save_model(model, tmp_path / "m")
+    loaded = load_model(tmp_path / "m")
+    assert (type(loaded), loaded.get_params()) == (type(model), model.get_params())
+    np.testing.assert_array_equal(loaded.predict_survival(NEW_ROWS, TIMES), expected)
+    assert path_of(name).exists(), "Run tests/saved_models.py to add this version's example."
+
+
+@pytest.mark.parametrize("path", sorted(FOLDER.iterdir()), ids=lambda path: path.stem)
+def test_files_from_earlier_releases_give_the_curves_they_gave_then(path):
+    model, about = read_saved(path)
+    curves = model.predict_survival(NEW_ROWS, TIMES)
+    np.testing.assert_allclose(curves, about["survival"], atol=1e-5)
+
+
+plain = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(max_size=5),
+    lambda inner: (
+        st.lists(inner, max_size=3)
+        | st.tuples(inner)
+        | st.dictionaries(st.sampled_from(["array", "dict", "tuple", "é"]), inner)
+    ),
+    max_leaves=6,
+)
+
+
+@settings(max_examples=15)
+@given(value=plain)
+def test_any_plain_data_survives(tmp_path_factory, value):
+    path = tmp_path_factory.getbasetemp() / "plain.model"
+    save_model(load_model(WEIBULL), path, {"value": value})
+    assert read_saved(path).about == {"value": value}
+
+
+def edited(folder, members=(), **changes):
+    with zipfile.ZipFile(WEIBULL) as archive:
+        content = {name: archive.read(name) for name in archive.namelist()}
+    content["model.json"] = json.dumps(json.loads(content["model.json"]) | changes)
+    with zipfile.ZipFile(folder / "edited", "w") as archive:
+        for name, data in (content | dict(members)).items():
+            archive.writestr(name, data)
+    return folder / "edited"
+
+
+@pytest.mark.parametrize(
+    "change", [{"format_version": 2}, {"class_version": 99}, {"class": "collections:Counter"}]
+)
+def test_a_later_or_foreign_model_is_refused(change, tmp_path):
+    with pytest.raises(InputError, match="upgrade"):
+        load_model(edited(tmp_path, **change))
+
+
+def test_a_pickled_array_is_never_unpickled(tmp_path):
+    pickled = io.BytesIO()
+    np.save(pickled, np.array([{"a": 1}], dtype=object))
+    with pytest.raises(InputError, match="allow_pickle=False"):
+        load_model(edited(tmp_path, {"0.npy": pickled.getvalue()}))
+
+
+def test_damaged_and_oversized_files_get_a_message(tmp_path, monkeypatch):
+    whole = WEIBULL.read_bytes()
+    for content in (b"", b"id,age\n", whole[:-40], whole[:100] + b"?" * 9 + whole[109:]):
+        (tmp_path / "bad").write_bytes(content)
+        with pytest.raises(InputError, match="not a saved model, or is damaged"):
+            load_model(tmp_path / "bad")
+    with pytest.raises(InputError, match="damaged"):
+        load_model(edited(tmp_path, {"model.json": "[" * 100_000}))
+    monkeypatch.setattr(saved_model, "LARGEST_BYTES", 100)
+    with pytest.raises(InputError, match="more than the limit"):
+        load_model(WEIBULL)
+
+
+def test_only_fitted_built_in_models_are_saved(tmp_path):
+    with pytest.raises(InputError, match="Only built-in"):
+        save_model(type("WeibullAFT", (WeibullAFT,), {})(), tmp_path / "m")
+    with pytest.raises(NotFittedError):
+        save_model(WeibullAFT(), tmp_path / "m")
+    assert not list(tmp_path.iterdir())
