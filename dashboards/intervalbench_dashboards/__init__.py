@@ -1,1 +1,1 @@
-"""Dashboards over a results store."""
+"""The dashboard: one page, served on loopback or written as a file that opens offline."""

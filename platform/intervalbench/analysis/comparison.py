@@ -1,10 +1,13 @@
 """How surely one model beats another: paired intervals, mean ranks and wins."""
 
+from collections.abc import Collection
+
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from intervalbench.analysis.pairs import ranks
+from intervalbench.analysis.pairs import PER_MODEL, ranks
+from intervalbench.arrays import Integers
 from intervalbench.metrics.catalogue import METRICS
 
 ERROR_RATE = 0.05
@@ -40,6 +43,13 @@ def differences(scores: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
     return kept.assign(splits=splits, margin=margin, verdict=verdict)
 
 
+def against(pairs: pd.DataFrame, rivals: Collection[str]) -> pd.Series:
+    """Each model minus one of ``rivals``, for each metric and data set that has any of them."""
+    met = pairs[pairs["rival"].isin(rivals) & (pairs["splits"] > 0)]
+    fullest = met.sort_values("splits", ascending=False, kind="stable").drop_duplicates(CONTEST)
+    return met.merge(fullest[[*CONTEST, "rival"]]).set_index(PER_MODEL)["difference"]
+
+
 def win_matrix(pairs: pd.DataFrame) -> pd.DataFrame:
     """For each metric, model and rival: the data sets ``met`` on, ``won`` and ``tied``.
 
@@ -62,14 +72,14 @@ def win_matrix(pairs: pd.DataFrame) -> pd.DataFrame:
 def mean_ranks(wins: pd.DataFrame) -> pd.DataFrame:
     """Each model's mean rank across data sets, from a `win_matrix`.
 
-    A mean rank is 1 plus the chances of losing to each rival. Counted that way, a model gains
-    nothing by being absent from a hard data set, and a rival that it never met counts as a tie.
+    A mean rank is 1 plus the number of rivals times the mean chance of losing to one. Counted that
+    way, each pair is judged on the data sets that both have run.
     """
-    edge = (wins["won"] + wins["tied"] / 2) / wins["met"] - 0.5
-    by_model = wins.assign(edge=edge).groupby(["metric", "model"], observed=True)
-    table = by_model.agg(edge=("edge", "sum"), datasets=("met", "max")).reset_index()
-    middle = (1 + table.groupby("metric", observed=True)["model"].transform("size")) / 2
-    table["mean_rank"] = middle - table.pop("edge")
+    lost = 1 - (wins["won"] + wins["tied"] / 2) / wins["met"]
+    by_model = wins.assign(lost=lost).groupby(["metric", "model"], observed=True)
+    table = by_model.agg(lost=("lost", "mean"), datasets=("met", "max")).reset_index()
+    rivals = table.groupby("metric", observed=True)["model"].transform("size") - 1
+    table["mean_rank"] = 1 + rivals * table.pop("lost")
     return table.sort_values(["metric", "mean_rank"], ignore_index=True)
 
 
@@ -86,7 +96,7 @@ def _overlap(scores: pd.DataFrame) -> pd.Series:
     return ratio.mask(design == "replicates", 0.0).mask(design == "external")
 
 
-def _t_quantiles(freedom: np.ndarray, rivals: np.ndarray) -> np.ndarray:
+def _t_quantiles(freedom: Integers, rivals: Integers) -> Integers:
     """Two-sided, with the error rate shared among the models that could have come out best."""
     case, cases = pd.factorize(pd.MultiIndex.from_arrays([freedom, np.maximum(rivals, 1)]))
     return np.array([stdtrit(df, 1 - ERROR_RATE / 2 / count) for df, count in cases])[case]

@@ -13,6 +13,8 @@ from intervalbench.store.schema import SCORED, SETTLED
 
 ENTRY = ["dataset", "model"]
 MEASURES = (*METRICS, "seconds")
+LONGEST_REASON = 300
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
 _NUMBER = re.compile(r"(\d+(?:\.\d+)?(?:e-\d+)?)")
 
 
@@ -23,7 +25,7 @@ def leaderboard(scores: pd.DataFrame, metric: str = "nll") -> pd.DataFrame:
     ``rank`` compares each pair of models on the splits that both have run, and puts a model behind
     any that scored more of those. It is missing for a model with no value of ``metric``.
     """
-    metric = ranking_metric(scores, metric)
+    scores, metric = cohorts_apart(scores), ranking_metric(scores, metric)
     status = scores["status"]
     scored = status.isin(SCORED)
     counts = scores[ENTRY].assign(
@@ -50,6 +52,19 @@ def leaderboard(scores: pd.DataFrame, metric: str = "nll") -> pd.DataFrame:
     return board.sort_values(["position", "rank", "model"], ignore_index=True)
 
 
+def cohorts_apart(scores: pd.DataFrame) -> pd.DataFrame:
+    """Make each external cohort a data set of its own, as a mean over cohorts describes none."""
+    if "design" not in scores:
+        return scores
+    external = scores[scores["design"] == "external"]
+    several = external.groupby("dataset")["split"].nunique() > 1
+    if not several.any():
+        return scores
+    pooled = scores["dataset"].isin(several.index[several])
+    names = scores["dataset"].mask(pooled, scores["dataset"] + " on " + scores["split"])
+    return scores.assign(dataset=names)
+
+
 def ranking_metric(scores: pd.DataFrame, name: str) -> str:
     """The catalogue's spelling of ``name``, which must have a value if any metric has."""
     metric = name.lower()
@@ -74,7 +89,15 @@ def in_natural_order(names: Iterable[str]) -> list[str]:
 
 
 def problems(scores: pd.DataFrame) -> pd.DataFrame:
-    """Unscored splits, counted for each data set, model and status, with the first one's reason."""
+    """Unscored splits, counted for each data set, model and status, with the first one's reason.
+
+    Only the start of a reason is given: an error from a user's own model may go on to quote data.
+    """
     unscored = scores[~scores["status"].isin(SCORED)].reindex(columns=[*ENTRY, "status", "message"])
     reasons = unscored.fillna({"message": ""}).groupby([*ENTRY, "status"])["message"]
-    return reasons.agg(splits="size", message="first").reset_index()
+    table = reasons.agg(splits="size", message="first").reset_index()
+    table["message"] = [
+        _COLOUR_CODE.sub("", text).strip().partition("\n")[0][:LONGEST_REASON]
+        for text in table["message"]
+    ]
+    return table

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from intervalbench.analysis.leaderboard import MEASURES
+from intervalbench.analysis.leaderboard import ENTRY, MEASURES
 from intervalbench.metrics.catalogue import METRICS
 
 MISSING = "-"
@@ -19,6 +19,7 @@ TITLES = {name: metric.title for name, metric in METRICS.items()} | {"seconds": 
 COUNTS = ["splits", "failures", "skipped", "not_converged"]
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
+_MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~$]")
 _LATEX = {ord(sign): f"\\{sign}" for sign in "&%$#_{}"} | str.maketrans(
     {
         "\\": r"\textbackslash{}",
@@ -32,37 +33,46 @@ _LATEX = {ord(sign): f"\\{sign}" for sign in "&%$#_{}"} | str.maketrans(
 
 
 class TextTable(NamedTuple):
-    """A table a row at a time, so that the page can pick and order rows without rewriting any."""
+    """A table in pieces, so that the page can pick and order its rows without rewriting a cell."""
 
     head: str
+    columns: list[list[str]]
+    """Every column but the first, which is the rank."""
     opening: str
-    """What precedes each row's rank."""
-    rows: list[str]
-    """What follows each row's rank, to the end of its line."""
+    between: str
+    ending: str
     foot: str = ""
+    missing: str = MISSING
+    """What stands for an empty cell."""
+
+    def text(self, ranks: Iterable[str]) -> str:
+        lines = (
+            self.opening + self.between.join(cell or self.missing for cell in row) + self.ending
+            for row in zip(ranks, *self.columns, strict=True)
+        )
+        return self.head + "".join(lines) + self.foot
 
 
 def export(board: pd.DataFrame, format: str) -> str:
     """A `leaderboard` as ``csv``, ``json``, ``markdown`` or ``latex``."""
     cells = mean_sd(board)
     if format == "json":
-        rows = pd.concat([board, cells.reindex(columns=list(MEASURES))], axis=1).astype(object)
+        rows = pd.concat(
+            [board, cells.mask(cells == "").reindex(columns=list(MEASURES))], axis=1
+        ).astype(object)
         return json.dumps(rows.where(rows.notna(), None).to_dict("records"), indent=1) + "\n"
-    table = TEXT_TABLES[format](board, cells)
-    ranks = board["rank"].astype("string").fillna("")
-    lines = (table.opening + rank + row for rank, row in zip(ranks, table.rows, strict=True))
-    return table.head + "".join(lines) + table.foot
+    return TEXT_TABLES[format](board, cells).text(board["rank"].astype("string").fillna(""))
 
 
 def mean_sd(board: pd.DataFrame) -> pd.DataFrame:
-    """Cells such as "0.018 (0.005)", for each measure that has a value."""
+    """Cells such as "0.018 (0.005)", or empty, for each measure that has any value."""
     cells = {}
     for name in MEASURES:
         means, sds = board[f"{name}_mean"], board[f"{name}_sd"]
         if means.notna().any():
             places = _decimals(means, board["dataset"], fewest=1 if name == "seconds" else 3)
             cells[name] = list(map(_cell, means.tolist(), sds.tolist(), places))
-    return pd.DataFrame(cells, index=board.index)
+    return pd.DataFrame(cells, index=board.index, dtype=object)
 
 
 def one_line(text: str) -> str:
@@ -83,7 +93,7 @@ def _decimals(means: pd.Series, datasets: pd.Series, fewest: int) -> list[int]:
 
 def _cell(mean: float, sd: float, places: int) -> str:
     if math.isnan(mean):
-        return MISSING
+        return ""
     if math.isnan(sd):
         return f"{mean:.{places}f}"
     too_small = 0.5 * 10**-MOST_DECIMALS < sd < 0.5 * 10**-places
@@ -99,50 +109,43 @@ def _csv(board: pd.DataFrame, cells: pd.DataFrame) -> TextTable:
         text = "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text
         return '"' + text.replace('"', '""') + '"'
 
-    def number(value: float) -> str:
-        return "" if math.isnan(value) else f"{value:.10g}"
-
-    columns: dict[str, Iterable[str]] = {n: map(quoted, board[n]) for n in ("dataset", "model")}
-    columns |= {name: cells[name].replace(MISSING, "").tolist() for name in cells}
-    columns |= {name: map(str, board[name].tolist()) for name in [*COUNTS, "synthetic"]}
+    columns = {name: list(map(quoted, board[name].tolist())) for name in ENTRY}
+    columns |= {name: cells[name].tolist() for name in cells}
+    columns |= {name: list(map(str, board[name].tolist())) for name in [*COUNTS, "synthetic"]}
     for name in (f"{measure}_{kind}" for measure in cells for kind in ("mean", "sd")):
-        columns[name] = map(number, board[name].tolist())
-    return TextTable(",".join(["rank", *columns]) + "\n", "", _rows(columns.values(), ",", "\n"))
+        columns[name] = ["" if math.isnan(v) else f"{v:.10g}" for v in board[name].tolist()]
+    head = ",".join(["rank", *columns]) + "\n"
+    return TextTable(head, list(columns.values()), "", ",", "\n", missing="")
 
 
 def _markdown(board: pd.DataFrame, cells: pd.DataFrame) -> TextTable:
-    def escaped(text: str) -> str:
-        return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", text)
-
-    titles, columns = _for_print(board, cells, escaped)
+    titles, columns = _for_print(board, cells, lambda text: _MARKDOWN.sub(r"\\\g<0>", text))
     head = f"| {' | '.join(titles)} |\n|--:|:--|:--|{'--:|' * (len(titles) - 3)}\n"
-    return TextTable(head, "| ", _rows(columns, " | ", " |\n"))
+    return TextTable(head, columns, "| ", " | ", " |\n")
 
 
 def _latex(board: pd.DataFrame, cells: pd.DataFrame) -> TextTable:
     titles, columns = _for_print(board, cells, lambda text: text.translate(_LATEX))
-    head = f"\\begin{{tabular}}{{rll{'r' * (len(titles) - 3)}}}\n\\hline\n"
-    head += " & ".join(titles) + " \\\\\n\\hline\n"
-    return TextTable(head, "", _rows(columns, " & ", " \\\\\n"), "\\hline\n\\end{tabular}\n")
+    ending, rule = " \\\\\n", "\\hline\n"
+    begin = f"\\begin{{tabular}}{{rll{'r' * (len(titles) - 3)}}}\n"
+    head = begin + rule + " & ".join(titles) + ending + rule
+    return TextTable(head, columns, "", " & ", ending, rule + "\\end{tabular}\n")
 
 
 def _for_print(
     board: pd.DataFrame, cells: pd.DataFrame, escaped: Callable[[str], str]
-) -> tuple[list[str], list[Iterable[str]]]:
+) -> tuple[list[str], list[list[str]]]:
     label = cache(lambda text: escaped(one_line(text)))
-    columns: dict[str, Iterable[str]] = {
-        "Data set": map(label, map(labelled, board["dataset"], board["synthetic"])),
-        "Model": map(label, board["model"]),
+    datasets = map(labelled, board["dataset"].tolist(), board["synthetic"].tolist())
+    columns = {
+        "Data set": list(map(label, datasets)),
+        "Model": list(map(label, board["model"].tolist())),
     }
     columns |= {TITLES[name]: cells[name].tolist() for name in cells}
     for name in COUNTS:
         if name in ("splits", "failures") or board[name].any():
-            columns[name.replace("_", " ").capitalize()] = map(str, board[name].tolist())
+            columns[name.replace("_", " ").capitalize()] = list(map(str, board[name].tolist()))
     return ["Rank", *map(escaped, columns)], list(columns.values())
-
-
-def _rows(columns: Iterable[Iterable[str]], between: str, end: str) -> list[str]:
-    return [between + between.join(row) + end for row in zip(*columns, strict=True)]
 
 
 TEXT_TABLES = {"csv": _csv, "markdown": _markdown, "latex": _latex}

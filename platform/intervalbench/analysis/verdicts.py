@@ -74,7 +74,7 @@ def _caveats(others: Sequence[Any]) -> list[str]:
         for row in others
         if row.lead < 0 and row.difference * (1 if METRICS[row.metric].higher_is_better else -1) > 0
     ]
-    return [f"{_listed(names)} did better where scored, but not every split was."] if names else []
+    return [f"{_listed(names)} did better where scored, but scored fewer splits."] if names else []
 
 
 def _listed(names: list[str]) -> str:

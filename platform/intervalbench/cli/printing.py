@@ -8,7 +8,7 @@ import pandas as pd
 import typer
 
 from intervalbench.analysis.comparison import differences
-from intervalbench.analysis.leaderboard import leaderboard, problems, ranking_metric
+from intervalbench.analysis.leaderboard import cohorts_apart, leaderboard, problems, ranking_metric
 from intervalbench.analysis.pairs import head_to_head
 from intervalbench.analysis.tables import MISSING, TITLES, labelled, mean_sd, one_line
 from intervalbench.analysis.verdicts import verdicts
@@ -16,12 +16,11 @@ from intervalbench.metrics.catalogue import METRICS
 from intervalbench.store.files import Store
 
 GAP = "  "
-LONGEST_REASON = 300
 
 
 def print_leaderboard(scores: pd.DataFrame, metric: str = "nll") -> None:
     """Print each data set's verdict and table, from the rows that `load_results` gives."""
-    metric = ranking_metric(scores, metric)
+    scores, metric = cohorts_apart(scores), ranking_metric(scores, metric)
     if scores.empty:
         typer.echo("There are no results yet.")
         return
@@ -49,7 +48,7 @@ def warn_of_damage(store: Store) -> None:
 
 def _columns(board: pd.DataFrame, metric: str) -> list[list[str]]:
     """Each column's title, followed by its cells."""
-    cells = mean_sd(board)
+    cells = mean_sd(board).replace("", MISSING)
     columns = {
         "#": board["rank"].astype("string").fillna(MISSING),
         "Model": board["model"].map(one_line),
@@ -93,8 +92,8 @@ def _notes(scores: pd.DataFrame, board: pd.DataFrame, metric: str) -> dict[str, 
     for row in board[board["not_converged"] > 0].itertuples():
         notes[row.dataset].append(f"{row.model}, not-converged on {_splits(row.not_converged)}.")
     for row in problems(scores).itertuples():
-        reason = row.message[:LONGEST_REASON]
-        notes[row.dataset].append(f"{row.model}, {row.status} on {_splits(row.splits)}: {reason}")
+        what = f"{row.model}, {row.status} on {_splits(row.splits)}"
+        notes[row.dataset].append(f"{what}: {row.message}")
     return notes
 
 

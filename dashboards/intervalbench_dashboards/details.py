@@ -1,0 +1,113 @@
+"""The search, curve and scaling views' data. The first two are capped, to keep the page small."""
+
+import json
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from intervalbench.analysis.figures import Chart, to_plotly
+from intervalbench.analysis.figures.calibration import calibration_chart, survival_chart
+from intervalbench.analysis.leaderboard import ENTRY
+from intervalbench.analysis.searches import chosen_settings, steps_saved
+from intervalbench.store.files import Store
+from intervalbench.store.results import load_table
+from intervalbench.store.schema import CURVES, SCALING, SCORED, TRIALS
+from intervalbench_dashboards.plain import numbers, records
+from intervalbench_dashboards.standings import Standings
+
+MOST_SPLITS = 5
+MOST_POINTS = 200_000
+POINTS_FOR_A_TRIAL = 20
+"""What a trial's settings weigh in the page, in points of a learning curve."""
+MOST_CURVES = 400
+"""Data sets times models."""
+CURVE_COLUMNS = ["key", "kind", "group", "time", "predicted", "observed", "reference"]
+
+
+def searches(store: Store, standings: Standings) -> dict[str, Any]:
+    # Trials are matched by key, as only the scores' names are kept apart by version.
+    scores = standings.scores[["key", *ENTRY, "split", "chosen", "chosen_trial"]]
+    trials = load_table(store, TRIALS, ["key", "status", "step", "steps", "max_steps"])
+    points = (trials["steps"].fillna(0) + POINTS_FOR_A_TRIAL).groupby(trials["key"]).sum()
+    shown = _first_searches(standings.board[ENTRY].merge(scores), points)
+    chosen = records(chosen_settings(scores, MOST_SPLITS))
+    return {
+        "saved": records(steps_saved(trials.merge(scores[["key", *ENTRY]]))),
+        "chosen": [row | {"chosen": _as_settings(row["chosen"])} for row in chosen],
+        "searches": records(shown[["key", *ENTRY, "split", "chosen_trial"]]),
+        "trials": _trials(store, shown["key"].unique().tolist()),
+    }
+
+
+def _first_searches(scores: pd.DataFrame, points: pd.Series) -> pd.DataFrame:
+    """Every model's first search before any second one, for as long as there is room."""
+    searched = scores.merge(points.rename("points").reset_index())
+    searched = searched.iloc[searched["split"].str.len().argsort(kind="stable")]
+    searched["turn"] = searched.groupby(ENTRY).cumcount()
+    searched = searched[searched["turn"] < MOST_SPLITS].sort_values("turn", kind="stable")
+    return searched[searched["points"].cumsum() - searched["points"] < MOST_POINTS]
+
+
+def _trials(store: Store, keys: list[str]) -> dict[str, list[dict[str, Any]]]:
+    table = load_table(store, TRIALS, ["key", "trial", "status", "loss", "params", "curve"], keys)
+    table = table.sort_values("trial")
+    curves = [() if curve is None else curve for curve in table.pop("curve")]
+    losses = iter(numbers(np.concatenate([(), *curves]), 4))
+    by_key: dict[str, list[dict[str, Any]]] = {}
+    for row, curve in zip(records(table), curves, strict=True):
+        row |= {"params": _as_settings(row["params"]), "curve": list(islice(losses, len(curve)))}
+        by_key.setdefault(row.pop("key"), []).append(row)
+    return by_key
+
+
+def _as_settings(text: str | None) -> dict[str, Any]:
+    return json.loads(text or "{}", parse_constant=str)
+
+
+def curves(store: Store, standings: Standings) -> list[dict[str, Any]]:
+    """Each data set's figures, or None for its figures where there is no more room."""
+    keys = pd.DataFrame({"key": store.read(CURVES, ["key"])["key"].unique().to_pandas()})
+    scores = standings.scores.loc[standings.scores["status"].isin(SCORED), ["key", *ENTRY, "split"]]
+    owners = _on_shared_splits(standings.board[ENTRY].merge(scores.merge(keys)))
+    models = owners.groupby("dataset", sort=False)["model"].nunique()
+    room = models.cumsum() - models < MOST_CURVES
+    owners = owners[owners["dataset"].isin(models.index[room])]
+    rows = owners.merge(load_table(store, CURVES, CURVE_COLUMNS, owners["key"].tolist()))
+    drawn = [
+        {"dataset": name, **_figures(part, standings.colours)}
+        for name, part in rows.groupby("dataset", sort=False)
+    ]
+    return drawn + [{"dataset": name, "survival": None} for name in models.index[~room]]
+
+
+def _on_shared_splits(scores: pd.DataFrame) -> pd.DataFrame:
+    """In each data set, the splits that the most models have."""
+    models = scores.groupby(["dataset", "split"])["model"].transform("size")
+    return scores[models == models.groupby(scores["dataset"]).transform("max")]
+
+
+def _figures(rows: pd.DataFrame, colours: dict[str, str]) -> dict[str, Any]:
+    def drawn(chart: Callable[[pd.DataFrame], Chart], table: pd.DataFrame) -> list[dict[str, Any]]:
+        return to_plotly(replace(chart(table), colours=colours)) if len(table) else []
+
+    calibration = rows["kind"] == "calibration"
+    commonest_time = rows["time"].isin(rows["time"][calibration].mode()[:1])
+    return {
+        "splits": rows["split"].nunique(),
+        "reference": rows["reference"].iloc[0],
+        "survival": drawn(survival_chart, rows[~calibration]),
+        "calibration": drawn(calibration_chart, rows[calibration & commonest_time]),
+    }
+
+
+def scaling(store: Store) -> list[dict[str, Any]]:
+    """The rows of each `scale` run, with a ``label`` that tells one cluster's runs apart."""
+    table = load_table(store, SCALING).sort_values(["written", "workers", "n", "p"])
+    cluster = table["cluster"].fillna("Unnamed cluster")
+    number = table["run_id"].groupby(cluster).transform(lambda ids: pd.factorize(ids)[0] + 1)
+    table["label"] = cluster.where(number == 1, cluster + ", run " + number.astype(str))
+    return records(table.drop(columns=["cluster", "run_id", "written", "format_version"]))

@@ -1,0 +1,26 @@
+"""Tables as the plain lists that JSON can hold."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+
+def numbers(values: ArrayLike, digits: int = 5) -> list[float | None]:
+    """To this many significant digits, with None for whatever isn't finite."""
+    array = np.asarray(values, dtype=float)
+    with np.errstate(all="ignore"):
+        scale = 10.0 ** np.clip(digits - 1 - np.floor(np.log10(np.abs(array))), 0, 22)
+        rounded = np.round(array * scale) / scale
+    return np.where(np.isfinite(rounded), rounded, None).tolist()  # type: ignore[call-overload]
+
+
+def records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    columns = [
+        numbers(column)
+        if column.dtype.kind == "f"
+        else column.to_numpy(object, na_value=None).tolist()
+        for _, column in table.items()
+    ]
+    return [dict(zip(table.columns, row, strict=True)) for row in zip(*columns, strict=True)]

@@ -1,0 +1,88 @@
+"""A store's scores, analysed once for all the views."""
+
+from dataclasses import dataclass
+from fnmatch import fnmatch
+from typing import Self
+
+import pandas as pd
+
+from intervalbench.analysis.comparison import against, differences, mean_ranks, win_matrix
+from intervalbench.analysis.figures.chart import GREY, PALETTE
+from intervalbench.analysis.leaderboard import (
+    cohorts_apart,
+    leaderboard,
+    measured_metrics,
+    ranking_metric,
+)
+from intervalbench.analysis.pairs import head_to_head
+from intervalbench.analysis.progress import progress
+from intervalbench.analysis.tables import mean_sd
+from intervalbench.analysis.verdicts import yardsticks
+from intervalbench.errors import unknown
+from intervalbench.store.files import Store
+from intervalbench.store.results import load_plans, load_results
+
+COLOURS = (*PALETTE, "#999933", "#111111", "#AA4499", "#44AA99")
+"""The figures' palette, and more of Paul Tol's. Marker shapes tell models apart as well."""
+
+
+@dataclass(frozen=True, eq=False)
+class Standings:
+    metric: str
+    metrics: list[str]
+    scores: pd.DataFrame
+    pending: pd.Series
+    board: pd.DataFrame
+    cells: pd.DataFrame
+    differences: pd.DataFrame
+    against_yardstick: pd.Series
+    wins: pd.DataFrame
+    mean_ranks: pd.DataFrame
+    yardsticks: set[str]
+    colours: dict[str, str]
+
+    @classmethod
+    def read(cls, store: Store, metric: str, pattern: str | None) -> Self:
+        scores, plans = load_results(store), load_plans(store)
+        baselines = yardsticks(scores) | yardsticks(plans)
+        colours = _colours(plans, scores, baselines)
+        if pattern is not None:
+            names = _matching(pattern, {*scores["dataset"].unique(), *plans["dataset"].unique()})
+            scores, plans = (rows[rows["dataset"].isin(names)] for rows in (scores, plans))
+        fits = progress(scores, plans).groupby("dataset").sum(numeric_only=True)
+        to_do, scores = fits["planned"] - fits["done"] - fits["failed"], cohorts_apart(scores)
+        metric = ranking_metric(scores, metric)
+        metrics = measured_metrics(scores) or [metric]
+        pairs, board = head_to_head(scores, metrics), leaderboard(scores, metric)
+        wins = win_matrix(pairs)
+        return cls(
+            metric=metric,
+            metrics=metrics,
+            scores=scores,
+            pending=to_do[to_do > 0],
+            board=board,
+            cells=mean_sd(board),
+            differences=differences(scores, pairs),
+            against_yardstick=against(pairs, baselines),
+            wins=wins,
+            mean_ranks=mean_ranks(wins),
+            yardsticks=baselines,
+            colours=colours,
+        )
+
+
+def _matching(pattern: str, names: set[str]) -> list[str]:
+    found = [name for name in names if name == pattern or fnmatch(name.lower(), pattern.lower())]
+    if names and not found:
+        raise unknown("data set", pattern, sorted(names))
+    return found
+
+
+def _colours(plans: pd.DataFrame, scores: pd.DataFrame, baselines: set[str]) -> dict[str, str]:
+    """In the order that models were planned, so that none changes colour as results arrive."""
+    uses = [
+        rows[["written", "model"]].sort_values("written", kind="stable") for rows in (plans, scores)
+    ]
+    models = [name for name in pd.concat(uses)["model"].unique() if name not in baselines]
+    colours = {name: COLOURS[i % len(COLOURS)] for i, name in enumerate(models)}
+    return colours | dict.fromkeys(sorted(baselines), GREY)

@@ -1,0 +1,187 @@
+const hereAndModel = (item) => item.dataset === state.dataset && item.model === state.searched;
+
+views.search = {
+  controls: {
+    dataset: () => {
+      const searched = new Set(study.search.saved.map((total) => total.dataset));
+      return datasetOptions().filter(([name]) => searched.has(name));
+    },
+    searched: () =>
+      study.search.saved
+        .filter((total) => total.dataset === state.dataset)
+        .map(({ model }) => [model, model]),
+    split: () => study.search.searches.filter(hereAndModel).map(({ split }) => [split, split]),
+  },
+  draw() {
+    const total = study.search.saved.find(hereAndModel);
+    if (!total) {
+      return nothing(
+        "No searches yet",
+        "Give a model ",
+        code("search: {trials: 32}"),
+        ", or run with ",
+        code("--trials 32"),
+        ".",
+      );
+    }
+    const search = study.search.searches.find(
+      (each) => hereAndModel(each) && each.split === state.split,
+    );
+    const trials = study.search.trials[search?.key];
+    const model = study.models.get(state.searched);
+    const step = total.step ?? "step";
+    return [
+      savingsTiles(total, step),
+      trials
+        ? [
+            learningCard(model, trials, search.chosen_trial, step),
+            settingsCard(model, trials, search.chosen_trial),
+          ]
+        : leftOut("learning curves"),
+      chosenCard(study.search.chosen.filter(hereAndModel)),
+    ];
+  },
+};
+
+function savingsTiles({ trials, cut, run, budget, saved }, step) {
+  const tile = (title, value, remark) =>
+    el(
+      "div",
+      {},
+      el("dt", {}, title),
+      el("dd", {}, thousands(value), " ", el("small", {}, remark)),
+    );
+  const steps = `${step[0].toUpperCase()}${step.slice(1)}s`;
+  return el(
+    "dl",
+    { class: "tiles" },
+    tile("Trials", trials, "over all splits"),
+    tile("Cut by ASHA", cut, `${percent(cut / trials)} of trials`),
+    tile(`${steps} run`, run, `of ${thousands(budget)} allowed`),
+    tile(
+      `${steps} saved by cuts`,
+      saved,
+      `at most: ${percent(saved / (budget || 1))} of those allowed`,
+    ),
+  );
+}
+
+/** Trials by what became of them, in drawing order, each kind with its look. */
+function trialKinds(model, trials, chosen) {
+  const kindOf = ({ trial, status }) => (trial === chosen ? "chosen" : status);
+  const kinds = groupBy(trials, kindOf);
+  return [
+    { kind: "stopped", name: "Cut by ASHA", color: "#98a1ae", symbol: "x", width: 1, size: 7 },
+    {
+      kind: "completed",
+      name: "Finished",
+      color: model.colour,
+      symbol: "circle-open",
+      width: 1,
+      size: 7,
+    },
+    { kind: "chosen", name: "Chosen", color: model.colour, symbol: "star", width: 3, size: 14 },
+  ]
+    .filter(({ kind }) => kinds.has(kind))
+    .map(({ kind, name, color, symbol, width, size }) => ({
+      members: kinds.get(kind),
+      style: { name, line: { color, width }, marker: { color, symbol, size } },
+    }));
+}
+
+function settingText(value) {
+  if (typeof value === "number" && !Number.isInteger(value)) return digits(value);
+  return typeof value === "object" ? JSON.stringify(value) : String(value);
+}
+
+function describeTrial({ trial, params }) {
+  const settings = Object.entries(params).map(([name, value]) => `${name}: ${settingText(value)}`);
+  return [`Trial ${trial}`, ...settings].map(asPlotText).join("<br>");
+}
+
+function learningCard(model, trials, chosen, step) {
+  const traces = trialKinds(model, trials, chosen).flatMap(({ members, style }) => {
+    const along = (value) => members.flatMap(({ curve }) => [...curve.map(value), null]);
+    return [
+      {
+        ...style,
+        mode: "lines",
+        x: along((_, i) => i + 1),
+        y: along((loss) => loss),
+        showlegend: false,
+        hoverinfo: "x+y",
+      },
+      {
+        ...style,
+        mode: "markers",
+        x: members.map(({ curve }) => curve.length),
+        y: members.map(({ curve }) => curve.at(-1)),
+        text: members.map(describeTrial),
+      },
+    ];
+  });
+  const longest = Math.max(...trials.map(({ curve }) => curve.length));
+  const layout = {
+    xaxis: axis(step[0].toUpperCase() + step.slice(1), longest <= 10 ? { dtick: 1 } : {}),
+    yaxis: fittingAxis(
+      "Validation loss",
+      trials.flatMap(({ curve }) => [curve[0], curve.at(-1)]),
+    ),
+  };
+  const failed = trials.filter(({ status }) => !["completed", "stopped"].includes(status)).length;
+  return card(
+    "Learning curves",
+    [
+      "Each line is one trial of this split's search, marked where it ended.",
+      failed > 0 && ` ${plural(failed, "trial")} failed or timed out.`,
+    ],
+    plot(`Validation loss by ${step}, for each trial`, traces, layout),
+  );
+}
+
+function settingsCard(model, trials, chosen) {
+  const names = unique(trials.flatMap(({ params }) => Object.keys(params)));
+  const plots = names.map((name) => {
+    const values = trials.map(({ params }) => params[name]);
+    const numeric = values.every((value) => typeof value === "number");
+    const traces = trialKinds(model, trials, chosen).map(({ members, style }) => ({
+      ...style,
+      showlegend: false,
+      mode: "markers",
+      x: members.map(({ params }) =>
+        numeric ? params[name] : asPlotText(settingText(params[name])),
+      ),
+      y: members.map(({ loss }) => loss),
+      text: members.map(describeTrial),
+    }));
+    const layout = {
+      xaxis: numeric ? fittingAxis(name, values) : axis(name, { type: "category" }),
+      yaxis: fittingAxis(
+        "Loss",
+        trials.map(({ loss }) => loss),
+      ),
+    };
+    return plot(`Validation loss against ${name}`, traces, layout, "small");
+  });
+  return card(
+    "Hyperparameters against loss",
+    "Marked as above. A cut trial's loss is from fewer steps, so it understates what its settings could reach.",
+    el("div", { class: "multiples" }, plots),
+  );
+}
+
+function chosenCard(choices) {
+  if (!choices.length) return null;
+  const names = unique(choices.flatMap(({ chosen }) => Object.keys(chosen)));
+  const rows = choices.map(({ chosen, splits, first_split }) =>
+    row(
+      rowHead(splits > 1 ? plural(splits, "split") : first_split),
+      names.map((name) => cell(name in chosen ? settingText(chosen[name]) : "-")),
+    ),
+  );
+  return card(
+    "Chosen settings",
+    "Each split has its own search, on its training rows only. These are the commonest choices, up to five.",
+    table("Chosen settings", ["Chosen on", ...names], rows),
+  );
+}

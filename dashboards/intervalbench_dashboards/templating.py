@@ -1,0 +1,14 @@
+"""The package's templates. Everything put into one is escaped."""
+
+from typing import Any
+
+from jinja2 import Environment, PackageLoader
+
+_TEMPLATES = Environment(
+    loader=PackageLoader(__package__), autoescape=True, trim_blocks=True, lstrip_blocks=True
+)
+_TEMPLATES.filters["thousands"] = "{:,}".format
+
+
+def render(template: str, **values: Any) -> str:
+    return _TEMPLATES.get_template(template).render(values)

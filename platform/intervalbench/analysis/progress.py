@@ -1,0 +1,26 @@
+"""How far a store's studies have got."""
+
+import pandas as pd
+
+from intervalbench.analysis.leaderboard import ENTRY
+from intervalbench.store.schema import SETTLED
+
+
+def progress(scores: pd.DataFrame, plans: pd.DataFrame) -> pd.DataFrame:
+    """For each data set and model: the splits ``planned``, and those ``done`` and ``failed``.
+
+    The planned splits are those of its latest plan, and any others that have a result. Nothing
+    more is expected of a version that has been superseded.
+    """
+    wanted = plans[~(superseded(plans, "dataset") | superseded(plans, "model"))]
+    wanted = wanted.sort_values("written").drop_duplicates(ENTRY, keep="last")
+    fits = wanted[ENTRY].assign(split=wanted["splits"]).explode("split").dropna()
+    fits = pd.concat([scores[[*ENTRY, "split", "status"]], fits]).drop_duplicates([*ENTRY, "split"])
+    done = fits["status"].isin(SETTLED)
+    counts = fits[ENTRY].assign(planned=1, done=done, failed=fits["status"].notna() & ~done)
+    return counts.groupby(ENTRY).sum().reset_index()
+
+
+def superseded(rows: pd.DataFrame, name: str) -> pd.Series:
+    """Where the ``dataset`` or ``model`` is an earlier version, which is named with its id."""
+    return rows[name].str[-8:] == " #" + rows[f"{name}_id"].str[:6]
