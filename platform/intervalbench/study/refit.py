@@ -39,14 +39,7 @@ def refit(entrant: Entrant, train: Cohort, seed: int = 0, progress: Progress = s
     wrapper = OnNumbers(None, learn_encoding(train.X)) if entrant.is_outside else None
     if wrapper:
         train = replace(train, X=wrapper.numbers(train.X))
-    chosen = tune(
-        spec.model,
-        train,
-        entrant.trials,
-        seed,
-        spec.params,
-        lambda: progress(next(trials_done), entrant.trials + 1),
-    )
+    chosen = tune(entrant, train, seed, lambda: progress(next(trials_done), entrant.trials + 1))
     try:
         model = fitted_copy(entrant.make(seed, "auto", chosen), train)
     except FloatingPointError as error:
