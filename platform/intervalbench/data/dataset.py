@@ -1,9 +1,12 @@
 """A data set as a study sees it: one setting, and its training and test splits."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from intervalbench.data.cohort import Cohort
+from intervalbench.data.outcomes import censoring_counts
+from intervalbench.data.splits import people
+from intervalbench.data.tables.spelling import match_name
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -22,7 +25,10 @@ class Dataset(ABC):
     splits: tuple[str, ...]
     columns: tuple[str, ...]
     """The predictors that a model may name in ``columns``."""
+    n: int
+    """Training rows in the first split."""
     p: int
+    """How many predictors a model gets if it names none. A risk score is not among them."""
     scenario: str | None = None
     threshold: float | None = None
     synthetic: bool = False
@@ -32,3 +38,19 @@ class Dataset(ABC):
     @abstractmethod
     def load(self, split: str, columns: tuple[str, ...] | None = None) -> tuple[Cohort, Cohort]:
         """The training and test cohorts, with only these ``columns`` if they are given."""
+
+
+def with_columns(cohort: Cohort, columns: tuple[str, ...] | None) -> Cohort:
+    if columns is None:
+        return cohort
+    return replace(cohort, X=cohort.X[[match_name(name, cohort.X.columns) for name in columns]])
+
+
+def describe_rows(cohort: Cohort) -> str:
+    """A sentence that counts the rows of each kind."""
+    counts = censoring_counts(cohort.y)
+    unfollowed = counts.pop("no follow-up")
+    kinds = ", ".join(f"{count:,} {kind}" for kind, count in counts.items() if count)
+    persons = "" if cohort.groups is None else f" of {people(cohort).max() + 1:,} people"
+    left_out = f"; {unfollowed:,} with no follow-up are left out" if unfollowed else ""
+    return f"{len(cohort):,} rows{persons}: {kinds}{left_out}."

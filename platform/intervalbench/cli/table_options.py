@@ -1,0 +1,73 @@
+"""The options that say what a table's columns are for, shared by every command that reads one."""
+
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+if TYPE_CHECKING:
+    from intervalbench.data.cohort import Cohort
+    from intervalbench.study.datasets import DatasetSpec
+
+
+def _column(text: str, metavar: str = "COLUMN") -> Any:
+    return Option(help=text, metavar=metavar, rich_help_panel="Table")
+
+
+def _genetic(text: str, metavar: str) -> Any:
+    return Option(help=text, metavar=metavar, rich_help_panel="Genotypes")
+
+
+Left = Annotated[str | None, _column("Last time seen without the event; blank or 0 if never.")]
+Right = Annotated[str | None, _column("First time seen with the event; blank, NA or Inf if never.")]
+Entry = Annotated[str | None, _column("Delayed-entry time.")]
+Group = Annotated[str | None, _column("The person, whose rows stay on one side of every split.")]
+Drop = Annotated[str | None, _column("Columns that are not predictors.", "A,B")]
+Keep = Annotated[str | None, _column("Predictors that look like an id or an outcome.", "A,B")]
+Categorical = Annotated[str | None, _column("Columns whose numbers are category codes.", "A,B")]
+Missing = Annotated[str | None, _column("Codes for a missing predictor, such as -9.", "A,B")]
+NoEvent = Annotated[str | None, _column("What --right holds for no event, such as 9999.", "CODE")]
+Sheet = Annotated[str | None, _column("The Excel sheet or R object, if there are several.", "NAME")]
+
+Genotypes = Annotated[Path | None, _genetic("A PLINK .bed or .raw file.", "FILE")]
+GenotypeId = Annotated[str | None, _genetic("Holds PLINK's IID. Default: --group.", "COLUMN")]
+Gwas = Annotated[Path | None, _genetic("PLINK 2 or GWAS-SSF summary statistics.", "FILE")]
+Threshold = Annotated[str | None, _genetic("Use the SNPs with a P value below this.", "1e-5")]
+
+_LISTS = ("drop", "keep", "categorical", "missing", "no_event", "threshold")
+_GENETIC = {"genotypes": "file", "genotype_id": "id", "gwas": "gwas", "threshold": "threshold"}
+
+
+def dataset_spec(table: Path, **options: Any) -> "DatasetSpec":
+    """The study entry that these options spell out.
+
+    The keywords are the options above, named as Typer names them (``no_event``, ``genotype_id``),
+    and any other key of an entry, such as ``split={"folds": 5}``. None means not given.
+    """
+    from intervalbench.data.settings import validated
+    from intervalbench.study.datasets import DatasetSpec
+
+    given = {name: _value(name, value) for name, value in options.items() if value is not None}
+    genetic = {key: given.pop(name) for name, key in _GENETIC.items() if name in given}
+    entry = {"table": str(table), **given} | ({"genotypes": genetic} if genetic else {})
+    return validated(DatasetSpec, entry, "The options")
+
+
+def read_cohort(table: Path, **options: Any) -> "Cohort":
+    """The rows that have follow-up, for a command that fits to all of them. Prints the notes."""
+    cohort, notes = dataset_spec(table, **options).cohort(Path())
+    print_notes(notes)
+    return cohort
+
+
+def print_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        print(note, file=sys.stderr)
+
+
+def _value(name: str, value: object) -> object:
+    if name in _LISTS and isinstance(value, str):
+        return [each.strip() for each in value.split(",") if each.strip()]
+    return str(value) if isinstance(value, Path) else value

@@ -1,0 +1,27 @@
+"""A cohort that needs no download: real patients, seen through simulated visits."""
+
+import numpy as np
+import pandas as pd
+
+from intervalbench.data.cohort import Cohort
+from intervalbench.data.outcomes import intervals
+
+GBSG2_NAME = "gbsg2 (simulated visits)"
+GBSG2_CREDIT = (
+    "Recurrence-free survival in years in the German Breast Cancer Study Group 2 trial "
+    "(Schumacher et al. 1994), as shipped by scikit-survival. The patients and event times are "
+    "real; the visits that bracket each event are simulated."
+)
+
+
+def gbsg2() -> Cohort:
+    """Each event is found at the next visit. Visits are 6 to 18 months apart."""
+    from sksurv.datasets import load_gbsg2
+
+    X, outcome = load_gbsg2()
+    years, event = outcome["time"] / 365.25, outcome["cens"]
+    visits = np.random.default_rng(0).uniform(0.5, 1.5, (len(X), 20)).cumsum(axis=1).round(3)
+    before = visits < years[:, None]
+    left = np.where(event, visits.max(axis=1, where=before, initial=0), years.round(3))
+    right = np.where(event, visits.min(axis=1, where=~before, initial=np.inf), np.inf)
+    return Cohort(pd.DataFrame(X), intervals(left, right))

@@ -1,0 +1,106 @@
+"""From a table to a cohort, given what each column is for."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from intervalbench.arrays import Outcomes
+from intervalbench.data import limits
+from intervalbench.data.cohort import Cohort
+from intervalbench.data.outcomes import has_event, intervals
+from intervalbench.data.screening import reason_to_leave_out
+from intervalbench.data.settings import OneOrMore, Settings
+from intervalbench.data.tables import Table
+from intervalbench.errors import InputError
+
+
+class Roles(Settings):
+    """What a table's columns are for. Every column not named here is a predictor."""
+
+    left: str | None = None
+    right: str | None = None
+    entry: str | None = None
+    group: str | None = None
+    drop: OneOrMore[str] = []
+    keep: OneOrMore[str] = []
+    """Predictors that would otherwise be taken for an identifier or for part of the outcome."""
+    categorical: OneOrMore[str] = []
+    missing: OneOrMore[str] = []
+    """Codes that mean "not recorded" in any predictor."""
+    no_event: OneOrMore[str] = []
+    """Codes in the right column that mean "no event"."""
+    sheet: str | None = None
+
+    def named(self) -> list[str]:
+        return [name for name in (self.left, self.right, self.entry, self.group) if name]
+
+
+def to_cohort(table: Table, roles: Roles, reserved: Iterable[str] = ()) -> Cohort:
+    """Every row of the table. Columns that are left out are reported in ``table.notes``.
+
+    ``reserved`` columns have a job elsewhere, such as joining genotypes, and are no predictors.
+    """
+    y = read_outcomes(table, roles)
+    taken = {table.name(name) for name in (*roles.named(), *roles.drop, *reserved)}
+    kept = {table.name(name) for name in roles.keep}
+    names = [name for name in table.columns if name not in taken]
+    limits.require_within(len(table) * len(names), limits.CELLS, f"cells in {table.source}")
+    X = read_predictors(table, names, roles.missing, dict.fromkeys(roles.categorical, ()))
+    for name in names:
+        values = X[name].array if X[name].dtype == "category" else X[name].to_numpy()
+        grouped = roles.group is not None
+        if name not in kept and (reason := reason_to_leave_out(name, values, y, grouped)):
+            table.notes.append(
+                f"Column '{name}' {reason}, and is left out (`keep` overrides this)."
+            )
+            del X[name]
+    return Cohort(X, y, None if roles.group is None else table.id_keys(roles.group).to_numpy())
+
+
+def read_predictors(
+    table: Table,
+    names: Sequence[str],
+    missing: Collection[str] = (),
+    levels: Mapping[str, Sequence[str]] | None = None,
+) -> pd.DataFrame:
+    """These columns, under these names. Those in ``levels`` are categories, spelt as given there."""
+    known = {table.name(name): each for name, each in (levels or {}).items()}
+    columns = {
+        name: table.labels(name, missing, known[table.name(name)])
+        if table.name(name) in known
+        else table.values(name, missing)
+        for name in names
+    }
+    return pd.DataFrame(columns, index=pd.RangeIndex(len(table)))
+
+
+def read_outcomes(table: Table, roles: Roles) -> Outcomes:
+    if roles.left is None or roles.right is None:
+        raise InputError("Name the outcome's columns with `left` and `right` (--left, --right).")
+    names = [table.name(name) for name in roles.named()]
+    if len(set(names)) < len(names):
+        raise InputError("left, right, entry and group must each be a different column.")
+    left = table.numbers(roles.left)
+    y = intervals(
+        np.where(np.isneginf(left), 0, left),
+        table.numbers(roles.right, roles.no_event),
+        None if roles.entry is None else table.numbers(roles.entry),
+        name_row=table.name_row,
+    )
+    _refuse_sentinel(table, roles.right, y)
+    return y
+
+
+def _refuse_sentinel(table: Table, right: str, y: Outcomes) -> None:
+    """Refuse a right end such as 9999 that lies far beyond every other time."""
+    largest = y["right"][has_event(y)].max(initial=0)
+    rows = y["right"] == largest
+    others = max(y["left"].max(), y["right"][has_event(y) & ~rows].max(initial=0))
+    nines = re.fullmatch(r"9{2,}(\.9+)?", code := f"{largest:.15g}")
+    if others > 0 and (
+        largest > 1.2 * others if nines else largest > 20 * others and rows.sum() > 4
+    ):
+        advice = f"If so, declare it with `no_event: {code}` (--no-event {code})."
+        raise table.fault(rows, right, 'looks like a code for "no event"', advice)

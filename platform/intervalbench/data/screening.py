@@ -1,0 +1,144 @@
+"""Columns that must not become predictors unasked: identifiers, and the outcome in disguise."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from intervalbench.arrays import Floats, Outcomes
+from intervalbench.data.outcomes import has_event
+from intervalbench.data.tables.spelling import name_key
+from intervalbench.errors import InputError
+
+ENOUGH_ROWS = 20
+"""With fewer rows than this, a pattern in the values may be chance."""
+SAMPLE_ROWS = 2000
+
+_ID_WORD = re.compile(r"(^|[\W_])(?i:id)$|^(?i:id)[\W_]|[a-z]I[Dd]$")
+_ID_NAMES = re.compile(
+    r"(r|p|s|i|f|e|u|pt|pat|nacc|u?subj|study|sample|record|case|fam|family)id|mrn|idno|identifier"
+    r"|(subject|subj|patient|participant|person|individual)(id|no|nr|num|number|code)?"
+    r"|row(name|names|number|num|id)?|obs"
+)
+_ENTRY_NAMES = re.compile(
+    r"(delayed|study)?entry(time|age)?|(age|time)(at|of)?entry|(left)?trunc(ation)?(time|age)?"
+    r"|t0|t?start|enter"
+)
+_STATUS_NAMES = re.compile(r"(event|cens|censor|censoring)?(status|indicator)|event|delta|outcome")
+_OUTCOME_NAMES = re.compile(
+    r"cens|censor(ed|ing)?(type|time)?|(event|true|surv|survival|fu|onset)?time|timetoevent"
+    r"|followup(time|days|months|years)?|midpoint|death|dead|died|convert(ed|er)|conversion"
+)
+_DATE = re.compile(r"\d{4}([-/.])\d\d?\1\d\d?([ T].*)?|\d\d?([-/. ])(\d\d?|[A-Za-z]{3,9})\3\d{2,4}")
+
+
+def reason_to_leave_out(
+    name: str, values: Floats | pd.Categorical, y: Outcomes, grouped: bool
+) -> str | None:
+    """Why this column is no predictor, or None if it is one.
+
+    Raises where leaving it out would not be enough: people would straddle folds, or delayed entry
+    or censoring would be ignored.
+    """
+    labelled = isinstance(values, pd.Categorical)
+    numbers = np.where(values.codes < 0, np.nan, values.codes) if labelled else values  # type: ignore[union-attr]
+    present = numbers[~np.isnan(numbers)]
+    if not len(present):
+        return "is empty"
+    if isinstance(values, pd.Categorical) and all(map(_DATE.fullmatch, values.categories[:20])):
+        return "holds dates"
+    key, distinct = name_key(name), len(pd.unique(present))
+    if _ID_WORD.search(name) or _ID_NAMES.fullmatch(key) or _like_ids(present, distinct, labelled):
+        if distinct < len(present) and not grouped:
+            raise InputError(
+                f"Column '{name}' looks like an identifier, and its values repeat. If it names "
+                f"the person, keep their rows in one fold with {_option('group', name)}. "
+                f"Otherwise choose {_drop_or_keep(name)}."
+            )
+        return "looks like an identifier"
+    if not labelled and not y["entry"].any() and _like_entry(key, numbers, y):
+        raise InputError(
+            f"Column '{name}' looks like delayed-entry times. If it is, name it with "
+            f"{_option('entry', name)}. Otherwise choose {_drop_or_keep(name)}."
+        )
+    if _STATUS_NAMES.fullmatch(key) and distinct > 1 and has_event(y).all():
+        raise InputError(
+            f"Every row has a right end, so every row counts as an event, yet there is a column "
+            f"'{name}'. Leave the right end blank where there was no event, or choose "
+            f"{_drop_or_keep(name)}."
+        )
+    if _STATUS_NAMES.fullmatch(key) or _OUTCOME_NAMES.fullmatch(key):
+        return "is named like an outcome"
+    step = max(1, len(y) // SAMPLE_ROWS)
+    if _gives_status(numbers, distinct, y):
+        return "tells who had the event"
+    if not labelled and distinct > 3 and _copies_times(numbers[::step], y[::step]):
+        return "follows the outcome's times"
+    return None
+
+
+def _option(key: str, name: str) -> str:
+    return f"`{key}: {name}` (--{key} {name})"
+
+
+def _drop_or_keep(name: str) -> str:
+    return f"{_option('drop', name)} or {_option('keep', name)}"
+
+
+def _like_ids(values: Floats, distinct: int, labelled: bool) -> bool:
+    if distinct < max(ENOUGH_ROWS, len(values) / 4):
+        return False
+    if labelled:
+        return True
+    if (values % 1).any():
+        return False
+    gapless = np.ptp(values) + 1 == distinct
+    in_order = bool((np.diff(values) >= 0).all())
+    if distinct < len(values):
+        evenly = len(values) % distinct == 0 and np.ptp(np.unique_counts(values).counts) == 0
+        return bool(evenly or (gapless and in_order and values[0] <= 1))
+    same_length = len(values) >= 100 and 10_000 <= values.min() > values.max() / 2
+    return bool(gapless or in_order or same_length)
+
+
+def _like_entry(key: str, values: Floats, y: Outcomes) -> bool:
+    seen = (y["left"] > 0) & (values > 0)
+    entry, left = values[seen], y["left"][seen]
+    if not seen.any() or (entry > left).any() or (entry == left).all():
+        return False
+    if _ENTRY_NAMES.fullmatch(key):
+        return True
+    # People who were never seen again have left == entry, at all sorts of times.
+    return len(np.unique(entry[entry == left])) >= ENOUGH_ROWS / 2 and np.mean(entry == left) < 0.5
+
+
+def _gives_status(values: Floats, distinct: int, y: Outcomes) -> bool:
+    event, blank = has_event(y), np.isnan(values)
+    if len(y) < ENOUGH_ROWS or min(event.sum(), (~event).sum()) < 5:
+        return False
+    if (blank == event).all() or (blank != event).all():
+        return True
+    if distinct > 5:
+        return False
+    with_event, without = pd.unique(values[event & ~blank]), pd.unique(values[~event & ~blank])
+    return len(with_event) + len(without) == distinct > 1 and (~blank).sum() >= ENOUGH_ROWS
+
+
+def _copies_times(values: Floats, y: Outcomes) -> bool:
+    """Whether the column ranks the rows as one of the outcome's times does, in whatever unit."""
+    event, left, right = has_event(y), y["left"], y["right"]
+    last_seen, midpoint = np.where(event, right, left), np.where(event, (left + right) / 2, left)
+    for times in (left, right, last_seen, midpoint, right - left):
+        rows = np.isfinite(times) & ~np.isnan(values)
+        if rows.sum() >= 5 and np.array_equal(times[rows], values[rows]):
+            return True
+        if rows.sum() >= ENOUGH_ROWS:
+            ordered = values[rows][np.argsort(times[rows], kind="stable")]
+            steps = np.diff(ordered)
+            up, down = steps.clip(min=0).sum(), -steps.clip(max=0).sum()
+            if min(up, down) < 0.1 * max(up, down) and np.ptp(times[rows]) > 0:
+                return True
+    # The true onset, which a simulation may have left in the file, lies inside every interval.
+    narrow = event & (left > 0) & ~np.isnan(values)
+    inside = (left <= values) & (values <= right)
+    return bool(narrow.sum() >= ENOUGH_ROWS and inside[narrow].all() and np.ptp(left[narrow]) > 0)

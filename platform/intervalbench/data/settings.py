@@ -1,0 +1,37 @@
+"""The base of the settings that users write in YAML."""
+
+from typing import Annotated, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+
+from intervalbench.errors import InputError
+
+T = TypeVar("T")
+
+
+def _as_list(value: object) -> object:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+OneOrMore = Annotated[list[T], BeforeValidator(_as_list)]
+"""A list, which may be written as a single value."""
+
+
+class Settings(BaseModel):
+    # YAML reads a column or level named 2010 as a number.
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+
+S = TypeVar("S", bound=Settings)
+
+
+def validated(kind: type[S], content: object, source: str) -> S:
+    """``content`` as settings, or an error that names the first key at fault."""
+    try:
+        return kind.model_validate(content)
+    except ValidationError as errors:
+        error = min(errors.errors(), key=lambda each: each["type"] != "extra_forbidden")
+        key = ".".join(map(str, error["loc"]))
+        problem = error["msg"].removeprefix("Value error, ")
+        problem = "there is no such key" if error["type"] == "extra_forbidden" else problem
+        raise InputError(": ".join(filter(None, [source, key, problem])) + ".") from None

@@ -1,0 +1,128 @@
+"""A file of any supported format, to a Table."""
+
+import gzip
+import warnings
+import zipfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import pandas as pd
+from charset_normalizer import from_bytes
+
+from intervalbench.data import limits
+from intervalbench.data.tables.layout import HEADER_WITHIN, find_header, trim
+from intervalbench.data.tables.numerals import decimal_mark
+from intervalbench.data.tables.spelling import find_name, match_name
+from intervalbench.data.tables.table import Table
+from intervalbench.data.tables.text import split_text
+from intervalbench.errors import InputError
+
+UNREAD = (".xls", ".ods", ".sav", ".dta", ".sas7bdat", ".xpt", ".zip", ".json", ".pdf", ".docx")
+
+
+def read_table(path: Path | str, wanted: Sequence[str] = (), sheet: str | None = None) -> Table:
+    """Read the table in a file.
+
+    Parameters
+    ----------
+    wanted
+        Columns that the caller will ask for. They single out the header row, and the sheet.
+    sheet
+        The Excel sheet or R object, where several have the ``wanted`` columns.
+    """
+    path = Path(path)
+    if not path.exists() or path.is_dir():
+        raise InputError(f"There is no file {path}.")
+    limits.require_within(path.stat().st_size, limits.FILE_BYTES, f"bytes in {path.name}")
+    suffix = path.suffix.lower()
+    if suffix in UNREAD:
+        raise InputError(f"Save {path.name} as CSV, .xlsx, Parquet or an R data file first.")
+    try:
+        if suffix in (".parquet", ".pq"):
+            return from_frame(pd.read_parquet(path), path.name)
+        if suffix in (".rda", ".rdata", ".rds"):
+            return from_frame(_choose(_r_frames(path), wanted, sheet, path.name), path.name)
+        if suffix in (".xlsx", ".xlsm"):
+            return _table(_choose(_sheets(path, wanted), wanted, sheet, path.name), path.name, ".")
+        cells, separator = split_text(_text(path), path.name, wanted)
+    except InputError:
+        raise
+    except (ValueError, KeyError, EOFError, OSError, RuntimeError, zipfile.BadZipFile) as error:
+        raise InputError(f"{path.name} can't be read as a {suffix} file: {error}") from None
+    # Semicolons are what spreadsheets write where the comma is the decimal mark.
+    return _table(cells, path.name, None if separator == ";" else ".")
+
+
+def from_frame(frame: pd.DataFrame, source: str) -> Table:
+    """A DataFrame as a Table, with its rows counted from 1."""
+    frame = frame.reset_index(drop=not any(frame.index.names))
+    return _table(frame.set_axis(range(1, len(frame) + 1)), source, ".")
+
+
+def _table(cells: pd.DataFrame, source: str, usual_mark: str | None) -> Table:
+    cells, notes = trim(cells, source)
+    sample = cells.iloc[:: max(1, len(cells) // 200), :200].to_numpy(dtype=object).ravel()
+    mark = decimal_mark(cell.strip().lower() for cell in sample if isinstance(cell, str))
+    return Table(cells, source, mark or usual_mark, notes)
+
+
+def _text(path: Path) -> str:
+    with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
+        content = file.read(limits.FILE_BYTES + 1)
+    limits.require_within(len(content), limits.FILE_BYTES, f"bytes in {path.name}")
+    match = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
+    if match is None:
+        raise InputError(f"{path.name} is not text that can be read. Save it as UTF-8 CSV.")
+    return str(match)
+
+
+def _r_frames(path: Path) -> dict[str, pd.DataFrame]:
+    import rdata
+
+    def dates(days: object, _: object) -> object:
+        return pd.to_datetime(days, unit="D").array
+
+    def moments(seconds: object, _: object) -> object:
+        return pd.to_datetime(seconds, unit="s").array
+
+    classes = {**rdata.conversion.DEFAULT_CLASS_MAP, "Date": dates, "POSIXct": moments}
+    with warnings.catch_warnings():
+        # rdata warns of each class that it passes over, such as a tibble's.
+        warnings.simplefilter("ignore")
+        read = rdata.read_rda(path, constructor_dict=classes)
+    objects = read if isinstance(read, dict) else {path.stem: read}
+    return {str(name): each for name, each in objects.items() if isinstance(each, pd.DataFrame)}
+
+
+def _sheets(path: Path, wanted: Sequence[str]) -> dict[str, pd.DataFrame]:
+    grids = pd.read_excel(
+        path, sheet_name=None, header=None, dtype="string", na_filter=False, engine="openpyxl"
+    )
+    sheets = {}
+    for name, grid in grids.items():
+        if not grid.empty:
+            top = grid.head(HEADER_WITHIN).fillna("").to_numpy().tolist()
+            header = find_header(top, wanted)
+            grid = grid.set_axis(top[header], axis=1).set_axis(range(1, len(grid) + 1))
+            sheets[name] = grid.iloc[header + 1 :]
+    return sheets
+
+
+def _choose(
+    frames: Mapping[str, pd.DataFrame], wanted: Sequence[str], sheet: str | None, source: str
+) -> pd.DataFrame:
+    if not frames:
+        raise InputError(f"{source} holds no table.")
+    if sheet is not None:
+        return frames[match_name(sheet, frames, f"sheet of {source}")]
+    found = {
+        name: sum(find_name(each, [str(c) for c in frame.columns]) is not None for each in wanted)
+        for name, frame in frames.items()
+    }
+    best = [name for name in frames if found[name] == max(found.values())]
+    if len(best) > 1:
+        raise InputError(
+            f"{source} holds several tables that might be meant: {', '.join(best[:20])}. "
+            "Name one with `sheet` (--sheet)."
+        )
+    return frames[best[0]]

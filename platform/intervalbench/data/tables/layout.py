@@ -1,0 +1,94 @@
+"""Where the table lies in a sheet of text: under titles, between empty rows, above totals."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from intervalbench.data import limits
+from intervalbench.data.tables.numerals import is_number
+from intervalbench.data.tables.spelling import name_key, tidy
+from intervalbench.errors import InputError
+
+HEADER_WITHIN = 50
+"""The header is looked for in this many rows."""
+
+_TOTALS = re.compile(r"(grand |sub)?(totals?|sum|mean|average)( ?[:(].*)?", re.IGNORECASE)
+# What R, readr and pandas call a column of row numbers once they have read it back.
+_ROW_NUMBERS = re.compile(r"|X|\.\.\.1|Unnamed: 0(\.\d)?|index|__index_level_0__")
+
+
+def find_header(rows: Sequence[Sequence[str]], wanted: Sequence[str]) -> int:
+    """The first row with the most ``wanted`` names, and then the most words."""
+    keys = {name_key(name) for name in wanted}
+
+    def likeness(row: Sequence[str]) -> tuple[int, int]:
+        cells = [cell for cell in map(str.strip, row[:200]) if cell]
+        words = [cell for cell in cells if not is_number(cell)]
+        # Row names leave the header's first cell empty.
+        unnamed = len(words) > 1 and not row[0].strip()
+        return len(keys & {name_key(cell) for cell in row}), len(words) + unnamed
+
+    return max(range(min(len(rows), HEADER_WITHIN)), key=lambda i: likeness(rows[i]))
+
+
+def trim(cells: pd.DataFrame, source: str) -> tuple[pd.DataFrame, list[str]]:
+    """``cells`` without empty rows, totals and row numbers, and notes on what went."""
+    limits.require_within(len(cells), limits.ROWS, f"rows in {source}")
+    limits.require_within(cells.shape[1], limits.COLUMNS, f"columns in {source}")
+    cells = _without_empty_rows(cells)
+    notes = []
+    while len(cells) > 1 and _is_totals(cells):
+        notes.append(f"Row {cells.index[-1]} of {source} holds totals, and is left out.")
+        cells = cells.iloc[:-1]
+    if cells.empty:
+        raise InputError(f"{source} has no rows of data.")
+
+    names = [tidy(str(name)) for name in cells.columns]
+    kept = [j for j, name in enumerate(names) if not _is_filler(name, j, cells)]
+    names = [names[j] or f"column_{j + 1}" for j in kept]
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(f"Column '{repeated[0]}' appears twice in {source}.")
+    if len(kept) < cells.shape[1]:
+        cells = cells.iloc[:, kept]
+    return cells.set_axis(names, axis=1), notes
+
+
+def _is_blank(column: pd.Series) -> pd.Series:
+    return column.isna() | (column.astype("string").str.strip() == "")
+
+
+def _without_empty_rows(cells: pd.DataFrame) -> pd.DataFrame:
+    empty = np.arange(len(cells))
+    for j in range(cells.shape[1]):
+        empty = empty[_is_blank(cells.iloc[:, j].iloc[empty]).to_numpy(dtype=bool)]
+        if not len(empty):
+            return cells
+    return cells.drop(index=cells.index[empty])
+
+
+def _is_totals(cells: pd.DataFrame) -> bool:
+    """Whether the last row opens with a word such as "Total" that no other row has there."""
+    for j in range(min(cells.shape[1], 3)):
+        column = cells.iloc[:, j]
+        last = column.iloc[-1]
+        if isinstance(last, str) and _TOTALS.fullmatch(last.strip()):
+            return bool((column == last).sum() == 1)
+    return False
+
+
+def _is_filler(name: str, position: int, cells: pd.DataFrame) -> bool:
+    if not _ROW_NUMBERS.fullmatch(name):
+        return False
+    column = cells.iloc[:, position]
+    if not name and _is_blank(column).all():
+        return True
+    numbers = pd.to_numeric(column, errors="coerce").astype(float)
+    if position > 1 or not (numbers % 1 == 0).all():
+        return False
+    # "X" may be a real predictor, so a named column has to count up from the top.
+    return not name or bool(
+        len(numbers) > 2 and (np.diff(numbers) == 1).all() and numbers.min() < 2
+    )

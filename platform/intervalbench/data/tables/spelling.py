@@ -1,0 +1,47 @@
+"""When two spellings are the same column, label or person."""
+
+import re
+import unicodedata
+from collections.abc import Collection
+
+from intervalbench.errors import unknown
+
+MISSING = ("", ".", "na", "n/a", "nan", "null", "#n/a", "#na", "<na>", "nat")
+"""Cells that mean "no value" in any column, as label keys."""
+
+
+def tidy(text: str) -> str:
+    """Text with one form of each accent, and single spaces."""
+    return " ".join(unicodedata.normalize("NFC", text).replace("\0", "").split())
+
+
+def label_key(text: str) -> str:
+    """What "Male", "MALE" and "male." have in common."""
+    key = tidy(unicodedata.normalize("NFKC", text)).casefold()
+    return re.sub(r"(?<=\d)\.0+$|(?<=\w)\.$", "", key)
+
+
+def name_key(name: str) -> str:
+    """What "alk.phos", "alk_phos" and "Alk Phos" have in common."""
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKD", name).casefold())
+
+
+def id_key(identifier: str) -> str:
+    """A person's id as another file may spell it: spreadsheets strip leading zeros."""
+    return re.sub(r"^0+(?=\d+$)", "", label_key(identifier))
+
+
+def find_name(name: str, known: Collection[str]) -> str | None:
+    """The one ``known`` column that is spelt like ``name``, if there is one."""
+    if name in known:
+        return name
+    key = name_key(name)
+    alike = [each for each in known if name_key(each) == key]
+    return alike[0] if len(alike) == 1 else None
+
+
+def match_name(name: str, known: Collection[str], kind: str = "column") -> str:
+    found = find_name(name, known)
+    if found is None:
+        raise unknown(kind, name, known)
+    return found

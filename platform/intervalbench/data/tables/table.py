@@ -1,0 +1,171 @@
+"""A table whose cells become numbers, labels or dates only when a column is asked for."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pandas.api.types import is_datetime64_any_dtype, is_numeric_dtype
+
+from intervalbench.arrays import Floats, Integers, Mask
+from intervalbench.data.tables.numerals import decimal_mark, is_number, parse_number
+from intervalbench.data.tables.spelling import MISSING, id_key, label_key, match_name, tidy
+from intervalbench.errors import InputError
+
+FEW_LEVELS = 10
+_NO_NUMBER = ("-", "--", "?", "\N{EN DASH}", "\N{EM DASH}")
+_TRUTH = {"true": 1.0, "false": 0.0}
+_LIMIT = re.compile(r"^([<>]=?|[≤≥]) ?")
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    cells: pd.DataFrame
+    """Indexed by the row numbers that a spreadsheet would show for the file."""
+    source: str
+    mark: str | None = "."
+    """The decimal mark, or None if nothing in the file settles it."""
+    notes: list[str] = field(default_factory=list)
+    """What the user should hear about how the file was read."""
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.cells.columns)
+
+    def name(self, column: str) -> str:
+        """The file's own spelling of a column: letter case and punctuation may differ."""
+        return match_name(column, self.cells.columns, f"column of {self.source}")
+
+    def name_row(self, position: int) -> str:
+        return f"Row {self.cells.index[position]} of {self.source}"
+
+    def take(self, rows: Integers | Mask) -> "Table":
+        return replace(self, cells=self.cells.iloc[rows])
+
+    def values(self, column: str, missing: Collection[str] = ()) -> Floats | pd.Categorical:
+        """Numbers if the column mostly holds them, and labels otherwise."""
+        if self._plain_numbers(column) is None:
+            codes, texts = self._distinct(column)
+            absent = {*MISSING, *_NO_NUMBER, *map(label_key, missing)}
+            present = np.array([label_key(text) not in absent for text in texts], dtype=bool)
+            numeric = np.array([_looks_numeric(text) for text in texts], dtype=bool)
+            counts = np.bincount(codes[codes >= 0], minlength=len(texts))
+            words = present & ~numeric
+            varied = numeric.sum() > max(FEW_LEVELS, words.sum())
+            if counts[words].sum() > counts[numeric].sum() and not varied:
+                return self.labels(column, missing)
+        return self.numbers(column, missing, predictor=True)
+
+    def numbers(
+        self, column: str, missing: Collection[str] = (), predictor: bool = False
+    ) -> Floats:
+        """A column as floats, with NaN for blanks and ``missing`` codes.
+
+        In a ``predictor``, an assay limit such as ">1700" counts as 1700.
+        """
+        values = self._plain_numbers(column)
+        if values is None:
+            values = self._typed_numbers(column, missing, predictor)
+        codes = [parse_number(label_key(code), ".") for code in missing]
+        if codes := [code for code in codes if code is not None]:
+            values = np.where(np.isin(values, codes), np.nan, values)
+        if predictor and np.isinf(values).any():
+            raise self.fault(np.isinf(values), column, "is infinite")
+        return values
+
+    def labels(
+        self, column: str, missing: Collection[str] = (), known: Sequence[str] = ()
+    ) -> pd.Categorical:
+        """A column as categories, in which "Male" and "male " are one.
+
+        A category takes its spelling from the ``known`` ones, or else its commonest in the file.
+        """
+        codes, texts = self._distinct(column)
+        absent = {*MISSING, *map(label_key, missing)}
+        texts = [re.sub(r"^(-?\d+)\.0+$", r"\1", text) for text in texts]
+        keys = [label_key(text) for text in texts]
+        if all(re.fullmatch(r"(.)\1", key) or key in absent for key in keys):
+            # Genotypes such as AA, Aa and aa differ by case alone.
+            keys = [key if key in absent else text for key, text in zip(keys, texts, strict=True)]
+        counts = np.bincount(codes[codes >= 0], minlength=len(texts))
+        spelling = {keys[j]: texts[j] for j in np.argsort(counts, kind="stable")}
+        spelling |= {label_key(level): level for level in known if label_key(level) in spelling}
+        order = {key: j for j, key in enumerate(sorted(set(keys) - absent))}
+        recoded = np.array([*(order.get(key, -1) for key in keys), -1])
+        return pd.Categorical.from_codes(recoded[codes], [spelling[key] for key in order])
+
+    def ids(self, column: str) -> pd.Categorical:
+        """A column of identifiers, none of them blank."""
+        ids = self.labels(column)
+        if ids.isna().any():
+            row = self.name_row(int(ids.isna().argmax()))
+            raise InputError(f"{row} has no '{self.name(column)}', so it can't be given a person.")
+        return ids
+
+    def id_keys(self, column: str) -> pd.Index:
+        """Identifiers in the form in which they are matched with another file's."""
+        ids = self.ids(column)
+        return pd.Index([id_key(each) for each in ids.categories], dtype=object)[ids.codes]
+
+    def fault(self, rows: Mask, column: str, problem: str, advice: str = "") -> InputError:
+        """The error for the first of these ``rows``."""
+        row, name = int(rows.argmax()), self.name(column)
+        others = f" {rows.sum()} rows have this fault." if rows.sum() > 1 else ""
+        cell = str(self.cells[name].iloc[row])[:60]
+        message = f"{self.name_row(row)}: {cell!r} in column '{name}' {problem}.{others} {advice}"
+        return InputError(message.strip())
+
+    def _distinct(self, column: str) -> tuple[Integers, list[str]]:
+        codes, distinct = pd.factorize(self.cells[self.name(column)].astype("string"))
+        return codes, [tidy(text) for text in distinct.tolist()]
+
+    def _plain_numbers(self, column: str) -> Floats | None:
+        """The column, if Arrow can convert it in one go."""
+        cells = self.cells[self.name(column)]
+        if is_numeric_dtype(cells.dtype):
+            return cells.to_numpy(dtype=float, na_value=np.nan)
+        if not is_datetime64_any_dtype(cells.dtype):
+            with suppress(pa.ArrowException):
+                text = pa.array(cells.array)
+                return np.asarray(
+                    text.cast(pa.float64() if self.mark == "." else pa.int64()), float
+                )
+        return None
+
+    def _typed_numbers(self, column: str, missing: Collection[str], predictor: bool) -> Floats:
+        codes, texts = self._distinct(column)
+        absent = {*MISSING, *_NO_NUMBER, *map(label_key, missing)}
+        texts = [unicodedata.normalize("NFKC", text).casefold() for text in texts]
+        texts = ["" if text in absent else text for text in texts]
+        limited = np.array([*(bool(_LIMIT.match(text)) for text in texts), False])
+        # Among a few counts, ">2" is a category of its own rather than an assay's limit.
+        if predictor and limited.any() and len(texts) > FEW_LEVELS:
+            texts = [_LIMIT.sub("", text) for text in texts]
+            self.notes.append(
+                f"Column '{self.name(column)}': {limited[codes].sum()} cell(s) such as "
+                f"{self._distinct(column)[1][limited.argmax()]!r} are read as the limit itself."
+            )
+        mark = decimal_mark(texts) or self.mark
+        read = [_TRUTH.get(text, parse_number(text, mark or ".")) for text in texts]
+        unread = [bool(text) and value is None for text, value in zip(texts, read, strict=True)]
+        if any(unread):
+            advice = "Correct it, or list it under `missing`, or the column under `categorical`."
+            rows = np.array([*unread, False])[codes]
+            raise self.fault(rows, column, "is not a number", advice if predictor else "")
+        if mark is None and any(unsure := ["." in text or "," in text for text in texts]):
+            problem = "may have a decimal mark or a thousands mark, and nothing says which"
+            advice = "Save the file without thousands marks, or with commas between cells."
+            raise self.fault(np.array([*unsure, False])[codes], column, problem, advice)
+        return np.array([*read, None], dtype=float)[codes]
+
+
+def _looks_numeric(text: str) -> bool:
+    key = label_key(text)
+    return key in _TRUTH or is_number(_LIMIT.sub("", key))

@@ -1,0 +1,74 @@
+"""The ``split:`` key."""
+
+from typing import Annotated, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from intervalbench.data import limits
+from intervalbench.data.settings import OneOrMore, Settings
+from intervalbench.data.splits import Folds, MonteCarlo
+
+DEFAULT_FOLDS = 5
+DEFAULT_REPLICATES = 10
+DEFAULT_TEST_FRACTION = 0.1
+
+
+class ExternalSpec(Settings):
+    """A validation cohort: another file, some rows of the main one, or some rows of another."""
+
+    table: str | None = None
+    where: dict[str, OneOrMore[str]] = {}
+    name: str | None = None
+    columns: dict[str, str] = {}
+    """The main table's names, each with what this table calls the same column."""
+    genotypes: str | None = None
+    sheet: str | None = None
+
+    @model_validator(mode="after")
+    def _names_some_rows(self) -> Self:
+        if self.table is None and not self.where:
+            raise ValueError("an external cohort needs `table`, `where` or both")
+        return self
+
+
+def _file_or_mapping(value: object) -> object:
+    return {"table": value} if isinstance(value, str) else value
+
+
+class SplitSpec(Settings):
+    replicates: int | None = Field(None, ge=1, le=limits.SPLITS)
+    folds: int | None = Field(None, ge=2, le=limits.SPLITS)
+    repeats: int | None = Field(None, ge=1, le=limits.SPLITS)
+    monte_carlo: int | None = Field(None, ge=1, le=limits.SPLITS)
+    test_fraction: float | None = Field(None, gt=0, lt=1)
+    external: OneOrMore[Annotated[ExternalSpec, BeforeValidator(_file_or_mapping)]] = []
+    first: int | None = Field(None, ge=1)
+    """Run only this many of the replicates, folds or draws."""
+
+    @model_validator(mode="after")
+    def _has_one_design(self) -> Self:
+        designs = self.replicates, self.folds or self.repeats, self.monte_carlo, self.external
+        if sum(map(bool, designs)) > 1:
+            raise ValueError("choose one of replicates, folds, monte_carlo and external")
+        if self.test_fraction and not self.monte_carlo:
+            raise ValueError("test_fraction goes with monte_carlo")
+        return self
+
+    def splits_a_cohort(self) -> bool:
+        return bool(self.folds or self.repeats or self.monte_carlo or self.external)
+
+    def replicate_names(self) -> tuple[str, ...]:
+        count = self._cut(self.replicates or DEFAULT_REPLICATES)
+        return tuple(f"replicate {index + 1}" for index in range(count))
+
+    def resampling(self, seed: int) -> tuple[Folds | MonteCarlo, int]:
+        """How a single cohort is split, and how many times."""
+        if self.monte_carlo:
+            fraction = self.test_fraction or DEFAULT_TEST_FRACTION
+            return MonteCarlo(fraction, seed), self._cut(self.monte_carlo)
+        k = self.folds or DEFAULT_FOLDS
+        return Folds(k, seed), self._cut(k * (self.repeats or 1))
+
+    def _cut(self, count: int) -> int:
+        limits.require_within(count, limits.SPLITS, "splits")
+        return min(count, self.first or count)
