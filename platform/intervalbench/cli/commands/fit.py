@@ -52,8 +52,8 @@ def fit(
     with progress_bar(f"Fitting {entrant.spec.name}") as progress:
         fitted = refit(entrant, cohort, seed, progress)
     save_model(fitted, out, describe_training(entrant.spec.name, cohort, options))
-    if hasattr(fitted, "summary"):
-        print_table(fitted.summary().reset_index(drop=fitted.summary().index.name is None))
+    if hasattr(fitted, "summary") and len(summary := fitted.summary()):
+        print_table(summary.reset_index(drop=summary.index.name is None))
     if not getattr(fitted, "converged_", True):
         note("Warning: the fit did not converge, so its predictions are not to be trusted.")
     settings = " ".join(repr(fitted).split())
