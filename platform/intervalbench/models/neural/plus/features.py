@@ -79,6 +79,14 @@ def product(X: Floats, factors: list[Factor]) -> Floats:
     return values
 
 
+def relevance(X: Floats, factor: Factor, coef: Floats) -> Floats:
+    """How much a factor's effect changes when each of its inputs is held at its mean."""
+    inputs = X[:, factor["inputs"]]
+    effect = _factor_columns(inputs, factor) @ coef
+    held = (_factor_columns(inputs * kept, factor) @ coef for kept in 1 - np.eye(inputs.shape[1]))
+    return np.array([np.var(effect - without) for without in held])
+
+
 def describe(factors: list[Factor], names: list[str]) -> str:
     """Such as "age * step(bmi)"."""
 

@@ -15,6 +15,7 @@ from intervalbench.models.neural.plus.features import (
     line,
     product,
     radial,
+    relevance,
     step,
 )
 from intervalbench.models.neural.plus.likelihood import Slopes
@@ -70,7 +71,7 @@ class Screen:
             *self._triples(score, weight, ranked),
             *self._curves(score, weight),
             *self._offspring(score, weight, factors),
-            *self._surfaces(factors, ranked),
+            *self._surfaces(found, ranked),
             *self._over_time(slopes, factors, leaders),
         ]
         taken = {_key(term.head, term.feature["factors"]) for term in model if term.feature}
@@ -141,16 +142,11 @@ class Screen:
             for k in _best(strength.max(axis=1), 2):
                 yield Idea("step offspring", rivals, [*parent, self._step(k, strength)])
 
-    def _surfaces(self, found: list[list[Factor]], ranked: list[int]) -> Iterator[Idea]:
+    def _surfaces(self, found: list[Term], ranked: list[int]) -> Iterator[Idea]:
         """Radial layers on the few predictors that stand out, for what products can't express."""
-        groups = [
-            sorted(
-                {j for f in factors if f["kind"] == "radial" or _is_simple(f) for j in f["inputs"]}
-            )
-            for factors in found
-        ]
+        groups = [group for term in found for group in self._input_groups(term)]
         bent = list(dict.fromkeys(j for group in groups for j in group))
-        joint = [group for group in groups if len(group) > 1][:3]
+        joint = [group for group in groups if len(group) > 1][:4]
         widest = list(dict.fromkeys(bent + ranked))[:WIDEST]
         choices = (*joint, bent[:LEADERS], ranked[:3], ranked[:LEADERS], widest)
         for inputs in sorted({tuple(sorted(inputs)) for inputs in choices if len(inputs) > 1}):
@@ -162,6 +158,16 @@ class Screen:
                 if (self.distinct[group] > 3).all():
                     halves = [step(self.X, j, float(np.median(self.X[:, j])), 0.05) for j in group]
                     yield Idea("quadrants", 2 * len(choices), halves)
+
+    def _input_groups(self, term: Term) -> list[list[int]]:
+        """The predictors in a term. For a wide layer, the few that matter most, as a lead."""
+        assert term.feature
+        factors = term.feature["factors"]
+        inputs = sorted({j for f in factors if not _is_sum(f) for j in f["inputs"]})
+        if len(inputs) <= 2 or factors[0]["kind"] != "radial":
+            return [inputs]
+        ranked = [inputs[k] for k in np.argsort(-relevance(self.X, factors[0], term.coef))]
+        return [sorted(ranked[:count]) for count in (2, 3, 4)]
 
     def _over_time(
         self, slopes: Slopes, found: list[list[Factor]], leaders: list[int]
@@ -210,6 +216,10 @@ def _best(strength: Floats, count: int) -> list[int]:
 
 def _is_simple(factor: Factor) -> bool:
     return factor["kind"] != "radial" and len(factor["inputs"]) == 1
+
+
+def _is_sum(factor: Factor) -> bool:
+    return factor["kind"] == "line" and len(factor["inputs"]) > 1
 
 
 def _key(head: int, factors: list[Factor]) -> tuple[object, ...]:
