@@ -12,7 +12,15 @@ from intervalbench_dashboards.templating import render
 
 STATIC = Path(__file__).with_name("static")
 VIEWS = ("overview", "leaderboard", "comparison", "trends", "search", "curves", "scaling")
-SCRIPTS = ("elements", "charts", "study", *(f"views/{view}" for view in VIEWS), "controls", "app")
+SCRIPTS = (
+    "elements",
+    "charts",
+    "study",
+    *(f"views/{name}" for name in (*VIEWS, "settings")),
+    "controls",
+    "app",
+)
+"""Joined, in this order, into one module."""
 
 
 def page(content: dict[str, Any], revision: str | None = None) -> str:
@@ -36,7 +44,7 @@ def packed(content: dict[str, Any]) -> bytes:
 
 @cache
 def _plotly() -> str:
-    """The copy of plotly.js that the plotly package ships, found without the cost of importing it."""
+    """The plotly package's copy of plotly.js, found without the cost of importing it."""
     spec = find_spec("plotly")
     assert spec and spec.origin
     script = Path(spec.origin).parent / "package_data" / "plotly.min.js"

@@ -13,7 +13,9 @@ def numbers(values: ArrayLike, digits: int = 5) -> list[float | None]:
     with np.errstate(all="ignore"):
         scale = 10.0 ** np.clip(digits - 1 - np.floor(np.log10(np.abs(array))), 0, 22)
         rounded = np.round(array * scale) / scale
-    return np.where(np.isfinite(rounded), rounded, None).tolist()  # type: ignore[call-overload]
+    listed = rounded.astype(object)
+    listed[~np.isfinite(rounded)] = None
+    return listed.tolist()
 
 
 def records(table: pd.DataFrame) -> list[dict[str, Any]]:

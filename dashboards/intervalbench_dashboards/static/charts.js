@@ -47,7 +47,7 @@ function logAxis(title, values, format = digits) {
 function fittingAxis(title, values) {
   const known = values.filter((value) => value != null);
   const [low, high] = [Math.min(...known), Math.max(...known)];
-  const ticks = { dtick: high > 300 * low ? 1 : "D2", tickformat: "~g" };
+  const ticks = { dtick: high > 100 * low ? 1 : "D2", tickformat: "~g" };
   return axis(title, low > 0 && high > 10 * low ? { type: "log", ...ticks } : {});
 }
 

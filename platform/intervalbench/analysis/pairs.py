@@ -77,7 +77,7 @@ def _totals(
     pair: Integers, difference: Floats, more_scored: Floats, better: int
 ) -> dict[str, Floats]:
     def total(values: Floats) -> Floats:
-        return np.bincount(pair, values)
+        return np.bincount(pair, values).astype(float)
 
     both = ~np.isnan(difference)
     difference = np.where(both, difference, 0.0)

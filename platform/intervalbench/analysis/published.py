@@ -1,6 +1,6 @@
 """The two papers' published results, and which of a store's results they may be set beside."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -109,7 +109,7 @@ def _simulation(result: dict[str, Any]) -> Iterator[Published]:
 
 
 def _cohort(
-    result: dict[str, Any], table: dict[Any, tuple[str, ...]], source: str
+    result: dict[str, Any], table: Mapping[Any, tuple[str, ...]], source: str
 ) -> Iterator[Published]:
     values = table.get((result["model"].lower(), None)) or table.get(
         (_method(result), result["threshold"]), ()

@@ -27,7 +27,7 @@ def steps_saved(trials: pd.DataFrame) -> pd.DataFrame:
 
 def chosen_settings(scores: pd.DataFrame, most: int) -> pd.DataFrame:
     """For each data set and model, the ``most`` commonly ``chosen`` settings, with their splits."""
-    searched = scores[scores["chosen"].notna() & ~scores["chosen"].isin(["{}", "null"])]
+    searched = scores[scores["chosen"].notna()]
     counts = searched.groupby([*ENTRY, "chosen"], sort=False)["split"].agg(
         splits="size", first_split="first"
     )

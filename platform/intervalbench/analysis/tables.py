@@ -70,7 +70,11 @@ def mean_sd(board: pd.DataFrame) -> pd.DataFrame:
     for name in MEASURES:
         means, sds = board[f"{name}_mean"], board[f"{name}_sd"]
         if means.notna().any():
-            places = _decimals(means, board["dataset"], fewest=1 if name == "seconds" else 3)
+            # Times differ by orders of magnitude, so only a metric's cells are made to line up.
+            smallest = means.abs().where(means != 0)
+            if name in METRICS:
+                smallest = smallest.groupby(board["dataset"]).transform("min")
+            places = _decimals(smallest, fewest=3 if name in METRICS else 1)
             cells[name] = list(map(_cell, means.tolist(), sds.tolist(), places))
     return pd.DataFrame(cells, index=board.index, dtype=object)
 
@@ -84,10 +88,9 @@ def labelled(dataset: str, synthetic: bool) -> str:
     return f"{dataset} (synthetic)" if synthetic and "synthetic" not in dataset.lower() else dataset
 
 
-def _decimals(means: pd.Series, datasets: pd.Series, fewest: int) -> list[int]:
-    """The same for all of a data set's models, and enough for two digits of the smallest mean."""
-    smallest = means.abs().where(means != 0).groupby(datasets).transform("min").fillna(1.0)
-    needed = 1 - np.floor(np.log10(smallest.to_numpy(float)))
+def _decimals(values: pd.Series, fewest: int) -> list[int]:
+    """Enough for two significant digits of each value."""
+    needed = 1 - np.floor(np.log10(values.fillna(1.0).to_numpy(float)))
     return np.clip(needed, fewest, MOST_DECIMALS).astype(int).tolist()
 
 

@@ -71,7 +71,7 @@ function workerCards(kind, points) {
     );
   const linear = workers.map((count) => count / workers[0]);
   return [
-    panel("Speed-up", "speed_up", linear, fittingAxis("Speed-up", linear)),
+    panel("Speed-up", "speed_up", linear, logAxis("Speed-up", linear)),
     panel(
       "Efficiency",
       "efficiency",

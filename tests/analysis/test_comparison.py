@@ -1,0 +1,106 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from intervalbench.analysis.comparison import against, differences, mean_ranks, win_matrix
+from intervalbench.analysis.pairs import head_to_head
+from intervalbench.analysis.verdicts import verdicts
+from made_up import FAILED, NOISE, as_scores, score_rows, scores
+
+A, B = np.array([1.0, 2.0, 3.0, 4.0, 5.0]), np.array([1.3, 2.1, 3.4, 4.2, 5.5])
+
+
+def compare(table, metric="nll"):
+    return differences(table, head_to_head(table, [metric]))
+
+
+def test_replicates_get_the_paired_t_interval():
+    row = compare(scores({"a": A, "b": B})).iloc[1]
+    interval = (row["difference"] - row["margin"], row["difference"] + row["margin"])
+    assert interval == pytest.approx(tuple(stats.ttest_rel(B, A).confidence_interval()))
+    assert (row["model"], row["best"], row["verdict"]) == ("b", "a", "worse")
+
+
+@pytest.mark.parametrize("design", ["folds", "monte_carlo"])
+def test_overlapping_splits_get_nadeau_and_bengios_interval(design):
+    margin = compare(scores({"a": A, "b": B}, design=design))["margin"][1]
+    assert margin == pytest.approx(stats.t.ppf(0.975, 4) * np.sqrt(0.025 * (1 / 5 + 20 / 80)))
+
+
+def test_a_higher_is_better_metric_reverses_the_verdict():
+    table = compare(scores({"a": A, "b": B}), "concordance")
+    assert table[["model", "verdict"]].values.tolist() == [["b", "best"], ["a", "worse"]]
+
+
+def equal_models(models, splits, design, correlation):
+    """2,000 studies. A model's errors on two splits of one study have this correlation."""
+    rng, shape = np.random.default_rng(0), (2000, models, splits)
+    shared = np.sqrt(correlation) * rng.normal(size=(*shape[:2], 1))
+    nll = shared + np.sqrt(1 - correlation) * rng.normal(size=shape)
+    index = pd.MultiIndex.from_product(map(range, shape), names=["dataset", "model", "split"])
+    table = pd.DataFrame({"nll": nll.ravel()}, index).reset_index()
+    n_test = 100 * correlation
+    return table.assign(status="ok", design=design, n_test=n_test, n_train=100 - n_test)
+
+
+@pytest.mark.parametrize(
+    ("design", "splits", "correlation"),
+    [("replicates", 10, 0), ("folds", 5, 0.2), ("folds", 25, 0.2), ("monte_carlo", 50, 0.1)],
+)
+def test_two_equal_models_are_called_different_about_one_time_in_twenty(
+    design, splits, correlation
+):
+    found = compare(equal_models(2, splits, design, correlation))
+    assert 0.035 < (found["verdict"] == "worse").sum() / 2000 < 0.065
+
+
+def test_picking_the_best_of_eight_equal_models_does_not_make_the_rest_worse():
+    found = compare(equal_models(8, 10, "replicates", 0))
+    assert (found["verdict"][found["verdict"] != "best"] == "worse").mean() < 0.05
+
+
+@pytest.mark.parametrize(
+    ("nll", "design", "outcome", "words"),
+    [
+        ({"a": A, "b": B}, "replicates", "winner", "a is best on nll."),
+        ({"a": 1 + NOISE, "b": 1.001 - NOISE}, "folds", "tie", "a and b can't be told apart"),
+        ({"a": [1], "b": [2]}, "external", "open", "no interval"),
+        ({"a": [1], "b": [2]}, "replicates", "open", "no interval"),
+        ({"a": A, "b": [FAILED] * 5}, "folds", "open", "a is the only model"),
+        ({"a": A + 9, "b": [*B[:4], FAILED]}, "folds", "open", "b did better where scored"),
+        ({"a": A, "turnbull": B}, "replicates", "winner", "a beats using no covariates"),
+        ({"a": B, "turnbull": A}, "replicates", "winner", "No model is shown to beat"),
+        ({"a": A, "b": A}, "replicates", "tie", "can't be told apart"),
+    ],
+)
+def test_the_verdict_in_words(nll, design, outcome, words):
+    table = scores(nll, design=design)
+    (row,) = verdicts(table, compare(table)).itertuples()
+    assert row.outcome == outcome
+    assert words in f"{row.headline} {row.detail}"
+
+
+def test_mean_ranks_and_wins_are_those_worked_by_hand():
+    rows = score_rows({"a": [1, 1], "b": [2, 0.5], "c": [3, FAILED]}, "one")
+    rows += score_rows({"a": [2, 2], "b": [2, 2], "c": [1, 1]}, "two")
+    wins = win_matrix(head_to_head(as_scores(rows), ["nll"]))
+    assert mean_ranks(wins).set_index("model")["mean_rank"].to_dict() == {
+        "a": 1.75,
+        "c": 2,
+        "b": 2.25,
+    }
+    by_pair = wins.set_index(["model", "rival"])[["met", "won", "tied", "win_share"]]
+    assert by_pair.loc["a", "b"].tolist() == [2, 1, 1, 0.5]
+    assert by_pair.loc["c", "a"].tolist() == [2, 1, 0, 0.5]
+
+
+def test_a_data_set_with_few_models_does_not_lift_a_mean_rank():
+    rows = score_rows({"a": [1], "b": [2], "c": [3]}, "all") + score_rows({"c": [1]}, "alone")
+    table = mean_ranks(win_matrix(head_to_head(as_scores(rows), ["nll"])))
+    assert table["mean_rank"].tolist() == [1, 2, 3]
+
+
+def test_the_yardstick_is_compared_on_shared_splits():
+    pairs = head_to_head(scores({"a": [1, 9], "turnbull": [3, None]}), ["nll"])
+    assert against(pairs, {"turnbull"})["nll", "cohort", "a"] == -2

@@ -1,0 +1,74 @@
+import json
+
+import pytest
+
+from intervalbench.errors import InputError
+from intervalbench.store.schema import SCORES, TABLES
+from intervalbench_dashboards import details
+from intervalbench_dashboards.content import content
+from made_up import FAILED, full_store, plan, score_rows, write
+from support import intervalbench
+
+
+def test_the_overview_names_winners_ties_and_failures(store):
+    overview = content(store)["overview"]
+    assert overview.count("icoden is best on nll.") == 2
+    assert overview.count("icoden and cox-i can&#39;t be told apart") == 2
+    assert overview.count("rf-r did better where scored") == 2
+    assert "It broke." in overview and "no yardstick" not in overview
+
+
+def test_epochs_saved_are_those_worked_by_hand(store):
+    total = content(store)["search"]["saved"][0]
+    counts = [total[name] for name in ("trials", "cut", "run", "budget", "saved")]
+    assert counts == [15, 5, 5 * 22, 5 * 30, 5 * 6]
+
+
+def test_a_store_with_only_a_plan_shows_what_it_waits_for(tmp_path):
+    overview = content(plan(tmp_path, "cohort", "cox-i", splits=5))["overview"]
+    assert "Waiting for the first result." in overview and "5 fits to go" in overview
+    assert "<code>turnbull</code>" in overview
+
+
+def test_a_store_of_failures_gives_their_reason(tmp_path):
+    overview = content(write(tmp_path, SCORES, score_rows({"a": [FAILED]})))["overview"]
+    assert "No model has a value of nll." in overview and "It broke." in overview
+
+
+def test_damaged_files_are_named_without_the_stores_path(tmp_path):
+    store = full_store(tmp_path)
+    for table in TABLES:
+        (tmp_path / table.name).mkdir(exist_ok=True)
+        (tmp_path / table.name / "torn.parquet").write_bytes(b"PAR1")
+    found = content(store)
+    assert all(f"{table.name}/torn.parquet" in found["overview"] for table in TABLES)
+    assert "icoden is best" in found["overview"] and str(tmp_path) not in json.dumps(found)
+
+
+def test_colours_stay_put_as_results_arrive(tmp_path):
+    for model in ("slow", "quick"):
+        plan(tmp_path, "cohort", model, splits=1)
+    (early,) = content(write(tmp_path, SCORES, score_rows({"quick": [1]})))["models"]
+    first, late = content(write(tmp_path, SCORES, score_rows({"slow": [1]})))["models"]
+    assert early == late and first["colour"] != late["colour"]
+
+
+def test_what_a_full_page_leaves_out_comes_back_with_a_pattern(store, monkeypatch):
+    monkeypatch.setattr(details, "MOST_CURVES", 3)
+    monkeypatch.setattr(details, "MOST_POINTS", 1)
+    whole, part = content(store), content(store, pattern="S1 p=3*")
+    assert [bool(each["survival"]) for each in whole["curves"]] == [True, False, False, False]
+    assert [each["dataset"] for each in whole["search"]["searches"]] == ["cohort P<1e-05"]
+    assert part["curves"][0]["survival"] and part["search"]["searches"][0]["dataset"] == "s1 p=300"
+    with pytest.raises(InputError, match="Unknown data set 's9'"):
+        content(store, pattern="s9")
+
+
+def test_the_command_writes_a_report_and_overwrites_no_other_kind_of_file(tmp_path):
+    report, cohort = tmp_path / "report.html", tmp_path / "cohort.csv"
+    assert intervalbench("dashboard", tmp_path, "--out", report).returncode == 0
+    assert "There are no results yet." in report.read_text()
+    cohort.write_text("left,right")
+    refused = intervalbench("dashboard", tmp_path, "--out", cohort)
+    assert refused.returncode == 2 and ".html" in refused.stderr
+    assert cohort.read_text() == "left,right"
