@@ -41,7 +41,7 @@ class BPNet(NeuralModel):
         self,
         hidden: Sequence[int] = (64, 64),
         degree: int = 10,
-        l1: float = 3e-3,
+        l1: float = 5e-4,
         learning_rate: float = 1e-2,
         batch_size: int = 100,
         max_epochs: int = 200,
@@ -84,6 +84,7 @@ class BPNet(NeuralModel):
 
 
 class BernsteinObjective(Objective):
+    unpenalised = ("baseline",)
     plan = "the same at every step"
 
     def __init__(self, weights: Weights, X: Tensor, y: Outcomes, ends: Floats) -> None:

@@ -78,11 +78,13 @@ class NeuralModel(EpochModel):
         # A fit that diverges or is abandoned must leave nothing to predict from.
         vars(self).pop("weights_", None)
         trainer = self._trainer(X, y, groups)
-        losses = []
+        losses, accurate = [], []
         for loss in trainer.epochs(self.max_epochs, self.patience):
             losses.append(loss)
+            accurate.append(trainer.objective.accurate)
             yield loss
         self.validation_losses_ = np.array(losses)
+        self.converged_ = accurate[int(np.argmin(losses))]
         self.weights_ = trainer.objective.weights.arrays()
 
     def __sklearn_is_fitted__(self) -> bool:

@@ -55,8 +55,8 @@ class ICODEN(NeuralModel):
     def __init__(
         self,
         hidden: Sequence[int] = (64, 64),
-        l1: float = 1e-3,
-        learning_rate: float = 1e-2,
+        l1: float = 3e-3,
+        learning_rate: float = 5e-3,
         batch_size: int = 100,
         max_epochs: int = 200,
         patience: int = 10,

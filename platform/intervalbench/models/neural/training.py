@@ -23,6 +23,9 @@ class Objective(ABC):
     """A stack of networks with their data, on one device. ``rows`` has shape (folds, batch)."""
 
     weights: Weights
+    unpenalised: tuple[str, ...] = ()
+    accurate = True
+    """Cleared when an epoch is accepted although its losses missed their tolerance."""
     plan: object = None
     """A step is replayed as a CUDA graph until this is another object. None: never replayed."""
 
@@ -57,9 +60,12 @@ class Trainer:
         batch_size: int,
     ) -> None:
         self.objective, self.folds, self.rng = objective, folds, rng
-        self.learning_rate, self.l1, self.batch_size = learning_rate, l1, batch_size
+        self.learning_rate, self.batch_size = learning_rate, batch_size
         flat = objective.weights.flat
         self._mean, self._square = torch.zeros_like(flat), torch.zeros_like(flat)
+        self._penalties = torch.full_like(flat, l1)
+        for name in objective.unpenalised:
+            objective.weights.unpack(self._penalties)[name].zero_()
         self._steps = torch.zeros((), dtype=torch.float32, device=flat.device)
         self._replayed: tuple[object, Replayed] | None = None
 
@@ -108,8 +114,7 @@ class Trainer:
         flat, gradient = self.objective.weights.flat, self.objective.weights.gradient
         norm = torch.linalg.vector_norm(gradient, dim=1, keepdim=True)
         gradient.div_(norm.div_(LARGEST_GRADIENT_NORM).clamp_min_(1.0))
-        if self.l1:
-            gradient.add_(flat.sign(), alpha=self.l1)
+        gradient.addcmul_(flat.sign(), self._penalties)
         # The function, since making a torch.optim.Adam imports the compiler, which takes a second.
         adam(
             *([flat], [gradient], [self._mean], [self._square], [], [self._steps]),

@@ -16,7 +16,7 @@ from intervalbench.models.neural.weights import layers_of
 
 RELATIVE_ERROR = 1e-4
 ABSOLUTE_ERROR = 2e-7
-LONGEST_STEP = 0.25
+LONGEST_STEP = 1.0
 SHORTEST_STEP = 1e-12
 
 
@@ -100,7 +100,7 @@ def _solve(network: Network, drives: Floats, times: Floats, order: Integers) -> 
                     done += 1
                 t, H, k1 = t + h, H + gain, k5
             h *= min(4.0, max(0.2, 0.85 * excess**-0.25))
-            h = min(h, LONGEST_STEP * max(1.0, t / 2))
+            h = min(h, max(LONGEST_STEP, t / 8))
     return result
 
 

@@ -14,10 +14,12 @@ from intervalbench.models.neural.weights import dense_layers
 
 # The network reads H up to here, where S is 4e-44. Past it, feedback can't make H overflow.
 LARGEST_INPUT = 100.0
+# A short unit keeps hazards where Softplus is nearly exp, and makes bends in time cheap under L1.
+UNITS_A_SPREAD = 4
 
 
 class Clock(NamedTuple):
-    """The network's time: 0 in the middle of the data, and 1 a typical spread later."""
+    """The network's time: 0 in the middle of the data, in a unit set by their spread."""
 
     middle: float
     unit: float
@@ -26,7 +28,8 @@ class Clock(NamedTuple):
     def of(cls, y: Outcomes) -> Self:
         ends = endpoints(y)
         middle = float(np.median(ends))
-        return cls(middle, max(float(np.abs(ends - middle).mean()), middle / 10))
+        spread = max(float(np.abs(ends - middle).mean()), middle / 10)
+        return cls(middle, spread / UNITS_A_SPREAD)
 
     @property
     def origin(self) -> float:
@@ -45,7 +48,7 @@ def initial_weights(
     """Random networks whose hazard is close to the data's overall event rate."""
     weights = dense_layers([2 + n_predictors, *hidden, 1], n_folds, rng)
     # Time starts with as much say as all predictors together, however many there are.
-    weights["weight0"][:, 1] = rng.uniform(-1, 1, (n_folds, hidden[0]))
+    weights["weight0"][:, 1] = rng.uniform(-1, 1, (n_folds, hidden[0])) / UNITS_A_SPREAD
     rate = event_rate(y) * clock.unit
     weights[f"bias{len(hidden)}"][:] = rate + np.log(-np.expm1(-rate))
     return weights

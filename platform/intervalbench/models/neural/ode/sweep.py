@@ -1,10 +1,4 @@
-"""One Runge-Kutta sweep through every row's steps, with its gradient and error in closed form.
-
-H is a scalar, so a change df in the hazard at time s moves H(T) by exp(integral from s to T of
-df/dH) df ds. The gradient is therefore one weighted backward pass over the nodes that the sweep
-has already visited, with no second solve and no autograd. The same weights carry each step's
-error to the ends of the row's interval.
-"""
+"""One Runge-Kutta sweep through the steps of every row, with no autograd."""
 
 from typing import NamedTuple
 
@@ -16,7 +10,6 @@ from intervalbench.models.neural.ode.mesh import Steps
 from intervalbench.models.neural.ode.network import LARGEST_INPUT
 
 Layers = list[tuple[Tensor, Tensor]]
-LARGEST_LOG_GROWTH = 10.0
 
 
 class Node(NamedTuple):
@@ -74,93 +67,3 @@ class Sweep:
             activations.append(output.relu_())
             output = torch.baddbmm(bias, output, weight)
         return Node(cumulative, time, activations, softplus(output))
-
-
-class Sensitivity:
-    """The backward pass over a sweep's nodes, three to a step and one at the end."""
-
-    def __init__(self, sweep: Sweep) -> None:
-        self._sweep = sweep
-        cumulative, time, by_layer, hazard = zip(*sweep.nodes, strict=True)
-        self._hazard = torch.stack(hazard)
-        self._inputs = torch.stack([torch.cat(cumulative, 1), torch.cat(time, 1)], 1)[..., 0]
-        self._activations = [torch.cat(layer, dim=1) for layer in zip(*by_layer, strict=True)]
-
-        # How the output, before Softplus, moves with the input of each layer's ReLU.
-        weights = [weight.mT for weight, _ in sweep.layers]
-        self._slopes = [self._activations[-1].sign().mul_(weights[-1])]
-        for weight, active in zip(weights[-2:0:-1], self._activations[-2::-1], strict=True):
-            slope = self._slopes[0] @ weight
-            torch.ops.aten.threshold_backward.grad_input(slope, active, 0, grad_input=slope)
-            self._slopes.insert(0, slope)
-
-        folds, batch, _ = sweep.X.shape
-        self._softplus_slope = self._hazard.neg().expm1_().neg_()
-        feedback = sweep.layers[0][0][:, :1] @ self._slopes[0].mT
-        feedback.mul_(self._inputs[:, :1] < LARGEST_INPUT)
-        self._feedback = self._softplus_slope * feedback.view(folds, -1, batch, 1).transpose(0, 1)
-        # The integral of df/dH to the end of each step: from its start, a third and two thirds in.
-        a0, a1, a2, a3 = _by_stage(self._feedback)
-        h = sweep.steps.length
-        whole = (a0 + a3).add_(a1 + a2, alpha=3).div_(8)
-        two_thirds, third = (a1 + a3).add_(a2, alpha=4).div_(9), (a2 + a3).div_(6)
-        self._log_growth = torch.stack([whole, two_thirds, third]).mul_(h)
-        self._log_growth.clamp_max_(LARGEST_LOG_GROWTH)
-
-    def error(self) -> Tensor:
-        """An estimate of the largest error in any row's S(left) or S(right), given entry."""
-        sweep, steps = self._sweep, self._sweep.steps
-        k1, k2, k3, k5 = _by_stage(self._hazard)
-        # The distance to the rule's third-order companion.
-        local = (k3 - k2).add_(torch.stack(sweep.fourth_stages)).mul_(3).add_(k1).sub_(k5, alpha=4)
-        local.mul_(steps.length).div_(24)
-        # Errors of unknown sign add in squares, each grown by the feedback that follows it.
-        spans = torch.stack([steps.before, steps.before + steps.within])
-        grown = (self._log_growth[0] * spans).cumsum(dim=1)
-        reached = torch.stack([sweep.before, sweep.before + sweep.within])
-        reach = (grown[:, -1:] - reached[:, None]).sub(grown).exp_()
-        return reach.mul_(spans).mul_(local).square_().sum(dim=1).amax().sqrt_()
-
-    def gradient(self, by_within: Tensor, by_hazard: Tensor) -> dict[str, Tensor]:
-        """Of the mean over rows of before + by_within * within + by_hazard * last_hazard."""
-        X, activations = self._sweep.X, self._activations
-        folds, batch, _ = X.shape
-        seed = self._influence(by_within, by_hazard).mul_(self._softplus_slope).div_(batch)
-        seed = seed.transpose(0, 1).reshape(folds, 1, -1)
-
-        last = len(activations)
-        gradient = {f"weight{last}": seed @ activations[-1], f"bias{last}": seed.sum(dim=2)}
-        for layer, slope in enumerate(self._slopes[1:], start=1):
-            gradient[f"bias{layer}"] = seed @ slope
-            gradient[f"weight{layer}"] = activations[layer - 1].mT @ slope.mul_(seed.mT)
-        first = self._slopes[0].mul_(seed.mT)
-        by_row = first.view(folds, len(self._hazard), batch, -1).sum(dim=1)
-        gradient["weight0"] = torch.cat([self._inputs @ first, X.mT @ by_row], dim=1)
-        gradient["bias0"] = by_row.sum(dim=1)
-        return gradient
-
-    def _influence(self, by_within: Tensor, by_hazard: Tensor) -> Tensor:
-        """How the loss moves with the hazard at each node, times the node's share of the time."""
-        steps, growth = self._sweep.steps, self._log_growth.exp()
-        # A gain in H counts directly in its own span, and through feedback in every later step.
-        direct = steps.before.addcmul(steps.within, by_within)
-        passed_back = self._log_growth[0].expm1().mul_(direct)
-        later = [by_hazard * self._feedback[-1]]
-        for factor, passed in zip(
-            growth[0].unbind()[:0:-1], passed_back.unbind()[:0:-1], strict=True
-        ):
-            later.append(passed.addcmul(factor, later[-1]))
-        at_end = torch.stack(later[::-1]).add_(direct).mul_(steps.length).div_(8)
-
-        influence = torch.zeros_like(self._hazard)
-        stages = _by_stage(influence)
-        stages[3].copy_(at_end)
-        for stage, factor, weight in zip(stages, growth, (1, 3, 3), strict=False):
-            stage.addcmul_(at_end, factor, value=weight)
-        influence[-1].add_(by_hazard)
-        return influence
-
-
-def _by_stage(by_node: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-    """Views of the values at each step's start, a third and two thirds in, and its end."""
-    return by_node[:-1:3], by_node[1::3], by_node[2::3], by_node[3::3]
