@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
+from pydantic import Field
 
 from intervalbench.arrays import Outcomes
 from intervalbench.data import limits
@@ -23,13 +24,15 @@ class Roles(Settings):
     right: str | None = None
     entry: str | None = None
     group: str | None = None
-    drop: OneOrMore[str] = []
-    keep: OneOrMore[str] = []
+    predictors: OneOrMore[str] | None = None
+    """The only predictors, in place of all the other columns."""
+    drop: OneOrMore[str] = Field([])
+    keep: OneOrMore[str] = Field([])
     """Predictors that would otherwise be taken for an identifier or for part of the outcome."""
-    categorical: OneOrMore[str] = []
-    missing: OneOrMore[str] = []
+    categorical: OneOrMore[str] = Field([])
+    missing: OneOrMore[str] = Field([])
     """Codes that mean "not recorded" in any predictor."""
-    no_event: OneOrMore[str] = []
+    no_event: OneOrMore[str] = Field([])
     """Codes in the right column that mean "no event"."""
     sheet: str | None = None
 
@@ -44,8 +47,9 @@ def to_cohort(table: Table, roles: Roles, reserved: Iterable[str] = ()) -> Cohor
     """
     y = read_outcomes(table, roles)
     taken = {table.name(name) for name in (*roles.named(), *roles.drop, *reserved)}
-    kept = {table.name(name) for name in roles.keep}
-    names = [name for name in table.columns if name not in taken]
+    kept = {table.name(name) for name in (*roles.keep, *(roles.predictors or ()))}
+    offered = table.columns if roles.predictors is None else map(table.name, roles.predictors)
+    names = [name for name in dict.fromkeys(offered) if name not in taken]
     limits.require_within(len(table) * len(names), limits.CELLS, f"cells in {table.source}")
     X = read_predictors(table, names, roles.missing, dict.fromkeys(roles.categorical, ()))
     for name in names:
@@ -65,7 +69,7 @@ def read_predictors(
     missing: Collection[str] = (),
     levels: Mapping[str, Sequence[str]] | None = None,
 ) -> pd.DataFrame:
-    """These columns, under these names. Those in ``levels`` are categories, spelt as given there."""
+    """These columns, under these names. Those in ``levels`` are categories, spelt as there."""
     known = {table.name(name): each for name, each in (levels or {}).items()}
     columns = {
         name: table.labels(name, missing, known[table.name(name)])

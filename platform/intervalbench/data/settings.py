@@ -31,7 +31,7 @@ def validated(kind: type[S], content: object, source: str) -> S:
         return kind.model_validate(content)
     except ValidationError as errors:
         error = min(errors.errors(), key=lambda each: each["type"] != "extra_forbidden")
-        key = ".".join(map(str, error["loc"]))
+        key = "".join(f"[{p + 1}]" if isinstance(p, int) else f".{p}" for p in error["loc"])[1:]
         problem = error["msg"].removeprefix("Value error, ")
         problem = "there is no such key" if error["type"] == "extra_forbidden" else problem
         raise InputError(": ".join(filter(None, [source, key, problem])) + ".") from None

@@ -1,46 +1,92 @@
 """A cohort with observed outcomes, split into training and test rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import pandas as pd
+
+from intervalbench.arrays import Mask
 from intervalbench.data.cohort import Cohort
-from intervalbench.data.dataset import Dataset, describe_rows, with_columns
-from intervalbench.data.outcomes import has_event, has_follow_up, require_events
-from intervalbench.data.splits import Splitter
+from intervalbench.data.dataset import Dataset, with_columns
+from intervalbench.data.outcomes import has_event
+from intervalbench.data.splits import External, Splitter
+from intervalbench.data.tables.spelling import match_name
 from intervalbench.errors import InputError
 from intervalbench.study.datasets.fingerprints import fingerprint
-from intervalbench.study.datasets.splitting import SplitSpec
+from intervalbench.study.datasets.snps import Scan, Snps
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class CohortDataset(Dataset):
     cohort: Cohort
     splitter: Splitter
+    snps: Snps | None = None
 
     def load(self, split: str, columns: tuple[str, ...] | None = None) -> tuple[Cohort, Cohort]:
         train, test = self.splitter.rows(self.cohort, self.splits.index(split))
-        cohort = with_columns(self.cohort, columns)
+        cohort = with_snps(self.cohort, self.snps, train, columns)
         return cohort.take(train), cohort.take(test)
 
 
-def split_cohort(
-    cohort: Cohort, name: str, split: SplitSpec, seed: int, notes: list[str]
+def column_choices(cohort: Cohort, snps: Snps | None) -> tuple[str, ...]:
+    genetic = snps.names if snps else []
+    if len(both := cohort.X.columns.intersection(genetic)):
+        raise InputError(f"Column '{both[0]}' also comes from the genotypes. Drop or rename it.")
+    return (*cohort.X.columns, *genetic)
+
+
+def spelt(
+    columns: Sequence[str] | None, cohort: Cohort, snps: Snps | None
+) -> tuple[str, ...] | None:
+    """``columns`` as the data spell them."""
+    if columns is None:
+        return None
+    choices = dict.fromkeys(column_choices(cohort, snps))
+    return tuple(match_name(name, choices) for name in columns)
+
+
+def with_snps(
+    cohort: Cohort, snps: Snps | None, train: Mask, columns: Sequence[str] | None
+) -> Cohort:
+    names = spelt(columns, cohort, snps)
+    if snps is not None:
+        cohort = replace(cohort, X=pd.concat([cohort.X, snps.frame(cohort, train, names)], axis=1))
+    return with_columns(cohort, names)
+
+
+def setting_name(family: str, snps: Snps | None) -> str:
+    if snps is None or snps.threshold is None:
+        return family
+    return f"{family} {'scan ' if isinstance(snps.chosen, Scan) else ''}P<{snps.threshold:g}"
+
+
+def cohort_dataset(
+    cohort: Cohort,
+    family: str,
+    splitter: Splitter,
+    count: int,
+    notes: Sequence[str],
+    snps: Snps | None = None,
+    synthetic: bool = False,
 ) -> CohortDataset:
-    require_events(cohort.y)
-    notes = [describe_rows(cohort), *notes]
-    cohort = cohort.take(has_follow_up(cohort.y))
-    splitter, count = split.resampling(seed)
-    if not has_event(cohort.y[splitter.rows(cohort, 0)[0]]).any():
-        raise InputError(f"{name} has too few events to split.")
+    """A data set of the first ``count`` splits of rows that all have follow-up."""
+    train = splitter.rows(cohort, 0)[0]
+    if not has_event(cohort.y[train]).any():
+        raise InputError(f"The training rows of {family} have no events.")
+    layout = splitter.part if isinstance(splitter, External) else splitter
     return CohortDataset(
-        name=name,
-        family=name,
-        fingerprint=fingerprint(cohort, splitter),
+        name=setting_name(family, snps),
+        family=family,
+        fingerprint=fingerprint(cohort, layout, snps and snps.content()),
         design=splitter.design,
         splits=tuple(map(splitter.name, range(count))),
-        columns=tuple(cohort.X.columns),
-        n=int(splitter.rows(cohort, 0)[0].sum()),
-        p=cohort.X.shape[1],
-        notes=tuple(notes),
-        cohort=replace(cohort),
+        columns=column_choices(cohort, snps),
+        n=int(train.sum()),
+        p=cohort.X.shape[1] + (snps.expected if snps else 0),
+        threshold=snps.threshold if snps else None,
+        synthetic=synthetic,
+        notes=tuple(dict.fromkeys(notes)),
+        cohort=cohort,
         splitter=splitter,
+        snps=snps,
     )

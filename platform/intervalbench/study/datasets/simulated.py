@@ -86,7 +86,7 @@ def _dataset(recipe: Recipe, family: str, splits: tuple[str, ...]) -> SimulatedD
         columns=tuple(first.X.columns),
         n=recipe.n,
         p=first.X.shape[1],
-        scenario=recipe.scenario,
+        scenario=f"{recipe.scenario} calibrated" if recipe.calibrated else recipe.scenario,
         synthetic=True,
         notes=(f"First replicate: {describe_rows(first)}",),
         recipe=recipe,

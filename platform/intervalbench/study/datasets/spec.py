@@ -1,17 +1,33 @@
 """One entry of a study file's ``datasets:`` list."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Literal, Self
 
+import numpy as np
+from pydantic import model_validator
+
 from intervalbench.data.cohort import Cohort
-from intervalbench.data.dataset import Dataset
+from intervalbench.data.dataset import Dataset, describe_rows
 from intervalbench.data.examples import GBSG2_CREDIT, GBSG2_NAME, gbsg2
-from intervalbench.data.roles import Roles, to_cohort
+from intervalbench.data.genotypes.panel import Panel
+from intervalbench.data.genotypes.plink import files_of
+from intervalbench.data.roles import Roles
 from intervalbench.data.tables import read_table
-from intervalbench.study.datasets.observed import split_cohort
+from intervalbench.errors import InputError
+from intervalbench.study.datasets.assembly import Assembly, assemble
+from intervalbench.study.datasets.genetics import GenotypeSpec, snp_sets
+from intervalbench.study.datasets.observed import cohort_dataset, spelt, with_snps
 from intervalbench.study.datasets.simulated import SimulateSpec
+from intervalbench.study.datasets.snps import Snps
 from intervalbench.study.datasets.splitting import SplitSpec
+
+SOURCES = ("simulate", "table", "example")
+
+
+def _find(folder: Path, path: str) -> Path:
+    return folder / Path(path).expanduser()
 
 
 class DatasetSpec(Roles):
@@ -19,29 +35,102 @@ class DatasetSpec(Roles):
     simulate: SimulateSpec | None = None
     table: str | None = None
     example: Literal["gbsg2"] | None = None
+    genotypes: GenotypeSpec | None = None
     split: SplitSpec = SplitSpec()
 
+    @model_validator(mode="after")
+    def _keys_go_together(self) -> Self:
+        given = self.model_dump(exclude_defaults=True).keys() - {"name", "split"}
+        if len(sources := given & set(SOURCES)) != 1:
+            raise ValueError(f"give exactly one of {', '.join(SOURCES)}")
+        if self.table is None and (stray := sorted(given - sources)):
+            raise ValueError(f"`{stray[0]}` goes with `table`")
+        if self.table is None and self.split.external:
+            raise ValueError("`external` goes with `table`")
+        drawn = self.simulate is not None
+        if self.table and not drawn and not (self.left and self.right):
+            raise ValueError("a table needs `left` and `right` (--left, --right)")
+        if drawn and self.split.splits_a_cohort():
+            raise ValueError("simulated outcomes are split by `replicates`")
+        if not drawn and self.split.replicates:
+            raise ValueError("only simulations have `replicates`; use `folds` and `repeats`")
+        return self
+
     def build(self, folder: Path, seed: int, dry_run: bool = False) -> list[Dataset]:
+        """One data set for each setting. A ``dry_run`` downloads nothing."""
         if self.simulate:
             return self.simulate.build(self.name, self.split.replicate_names(), seed)
-        if self.table is None:
-            return [split_cohort(gbsg2(), GBSG2_NAME, self.split, seed, [GBSG2_CREDIT])]
-        table = read_table(folder / self.table, self.named(), self.sheet)
-        cohort = to_cohort(table, self)
+        if self.example:
+            cohort = gbsg2()
+            name = f"{self.name} (simulated visits)" if self.name else GBSG2_NAME
+            notes = [describe_rows(cohort), GBSG2_CREDIT]
+            return [cohort_dataset(cohort, name, *self.split.resampling(seed), notes)]
+        read, snp_sets = self._read(folder)
+        family = self.name or _find(folder, str(self.table)).name.partition(".")[0]
+        synthetic = "synthetic" in str(self.table).lower().rpartition("/")[2]
+        if synthetic and "synthetic" not in family.lower():
+            family = f"{family} (synthetic)"
+        splitter = read.external or self.split.resampling(seed)[0]
+        count = len(self.split.external) or self.split.resampling(seed)[1]
         return [
-            split_cohort(cohort, self.name or Path(self.table).stem, self.split, seed, table.notes)
+            cohort_dataset(read.cohort, family, splitter, count, read.notes, snps, synthetic)
+            for snps in snp_sets
         ]
 
+    def training(
+        self, folder: Path, columns: Sequence[str] | None = None
+    ) -> tuple[Cohort, list[str], Panel | None]:
+        """Every row that has follow-up, for a final fit: the cohort, notes, and its SNPs."""
+        if self.genotypes and len(set(self.genotypes.threshold)) > 1:
+            raise InputError("Give one threshold here. A study can compare several.")
+        read, (snps,) = self._read(folder)
+        everyone = np.ones(len(read.cohort), dtype=bool)
+        panel = snps and snps.panel(read.cohort, everyone, spelt(columns, read.cohort, snps))
+        return with_snps(read.cohort, snps, everyone, columns), read.notes, panel
+
+    def cohort(
+        self, folder: Path, columns: Sequence[str] | None = None
+    ) -> tuple[Cohort, list[str]]:
+        """Every row that has follow-up, and notes, for a caller that will split them itself."""
+        if self.genotypes and self.genotypes.threshold and not self.genotypes.gwas:
+            raise InputError(
+                "A scan of all rows would leak their outcomes into the test rows. "
+                "Give --gwas here; `run` and `fit` can scan."
+            )
+        return self.training(folder, columns)[:2]
+
     def files(self, folder: Path) -> list[Path]:
-        return [folder / self.table] if self.table else []
+        """Every file of the user's that ``build`` reads."""
+        found: list[Path] = []
+
+        def record(path: str) -> str:
+            found.extend(files_of(_find(folder, path)))
+            return path
+
+        self.relocated(record)
+        return list(dict.fromkeys(found))
 
     def relocated(self, move: Callable[[str], str]) -> Self:
-        return self.model_copy(update={"table": move(self.table)}) if self.table else self
+        """The same entry, with the path of each of the user's files rewritten."""
+        entry = self.model_dump(exclude_defaults=True)
+        holders = [(entry, "table")]
+        holders += [(entry.get("genotypes", {}), key) for key in ("file", "gwas", "grs")]
+        for external in entry.get("split", {}).get("external", []):
+            holders += [(external, "table"), (external, "genotypes")]
+        for holder, key in holders:
+            if isinstance(holder.get(key), str):
+                holder[key] = move(holder[key])
+        return self.model_validate(entry)
 
     def at_most(self, splits: int) -> Self:
+        """The same entry, cut to its first replicates, folds or draws. External cohorts all stay."""
         first = min(splits, self.split.first or splits)
         return self.model_copy(update={"split": self.split.model_copy(update={"first": first})})
 
-    def cohort(self, folder: Path) -> tuple[Cohort, list[str]]:
-        (dataset,) = self.build(folder, 0)
-        return dataset.cohort, list(dataset.notes)
+    def _read(self, folder: Path) -> tuple[Assembly, Sequence[Snps | None]]:
+        find = partial(_find, folder)
+        table = read_table(find(str(self.table)), self.named(), self.sheet)
+        read = assemble(table, self, self.genotypes, self.split.external, find)
+        if self.genotypes is None or read.genotyped is None:
+            return read, [None]
+        return read, list(snp_sets(self.genotypes, read.genotyped, find))

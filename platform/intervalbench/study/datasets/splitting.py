@@ -17,9 +17,9 @@ class ExternalSpec(Settings):
     """A validation cohort: another file, some rows of the main one, or some rows of another."""
 
     table: str | None = None
-    where: dict[str, OneOrMore[str]] = {}
+    where: dict[str, OneOrMore[str]] = Field({})
     name: str | None = None
-    columns: dict[str, str] = {}
+    columns: dict[str, str | None] = Field({})
     """The main table's names, each with what this table calls the same column."""
     genotypes: str | None = None
     sheet: str | None = None
@@ -41,7 +41,7 @@ class SplitSpec(Settings):
     repeats: int | None = Field(None, ge=1, le=limits.SPLITS)
     monte_carlo: int | None = Field(None, ge=1, le=limits.SPLITS)
     test_fraction: float | None = Field(None, gt=0, lt=1)
-    external: OneOrMore[Annotated[ExternalSpec, BeforeValidator(_file_or_mapping)]] = []
+    external: OneOrMore[Annotated[ExternalSpec, BeforeValidator(_file_or_mapping)]] = Field([])
     first: int | None = Field(None, ge=1)
     """Run only this many of the replicates, folds or draws."""
 

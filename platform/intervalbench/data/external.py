@@ -1,0 +1,88 @@
+"""Validation cohorts: read as the training cohort was, and kept free of its people."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import union_categoricals
+
+from intervalbench.arrays import Floats, Mask
+from intervalbench.data.cohort import Cohort
+from intervalbench.data.roles import Roles, read_outcomes
+from intervalbench.data.splits import people
+from intervalbench.data.tables import Table
+from intervalbench.data.tables.spelling import find_name
+from intervalbench.errors import InputError
+
+
+def read_like(
+    training: Cohort, table: Table, roles: Roles, theirs: Callable[[str], str | None]
+) -> Cohort:
+    """A cohort with the training cohort's predictors. ``theirs`` gives this table's name for each."""
+    ours = {role: getattr(roles, role) for role in ("left", "right", "entry", "group")}
+    roles = roles.model_copy(update={role: name and theirs(name) for role, name in ours.items()})
+    names = {name: theirs(name) for name in training.X.columns}
+    if absent := [k for k, name in names.items() if not name or not find_name(name, table.columns)]:
+        raise InputError(
+            f"{table.source} lacks the predictor(s) {', '.join(absent[:20])}. Give its own names "
+            "for them under the external cohort's `columns`, or narrow `predictors`."
+        )
+    X = {k: _predictor(training.X[k], table, str(name), roles) for k, name in names.items()}
+    groups = None if roles.group is None else table.id_keys(roles.group).to_numpy()
+    return Cohort(pd.DataFrame(X, index=range(len(table))), read_outcomes(table, roles), groups)
+
+
+def _predictor(like: pd.Series, table: Table, name: str, roles: Roles) -> Floats | pd.Categorical:
+    if like.dtype != "category":
+        return table.numbers(name, roles.missing, predictor=True)
+    known = list(like.cat.categories)
+    labels = table.labels(name, roles.missing, known)
+    unseen = ~labels.isin(known) & ~labels.isna()
+    advice = f"It has {', '.join(known[:10])}. Recode the column with `intervalbench prepare`."
+    if unseen.mean() > 0.25:
+        raise table.fault(unseen, name, "is not a level of the training cohort", advice)
+    if unseen.any():
+        table.notes.append(f"'{name}' has {unseen.sum()} external value(s) unseen in training.")
+    return labels
+
+
+def same_people(training: Cohort, external: Cohort, same_file: bool) -> Mask:
+    """The training rows whose person is also in the external cohort.
+
+    Two studies may both number people from 1, so between files a number has to come with the same
+    outcome or predictors, most of the time, to count.
+    """
+    shared = np.zeros(len(training), dtype=bool)
+    if training.groups is not None and external.groups is not None:
+        shared = pd.Index(training.groups).isin(external.groups)
+        if same_file or not all(map(str.isdigit, training.groups[shared])):
+            return shared
+        for rows in (lambda c: pd.DataFrame(c.y), lambda c: c.X):
+            ours, others = (_hashes(rows(c).assign(_id=c.groups)) for c in (training, external))
+            if rows(training).shape[1] > 2 and ours.isin(others).sum() > shared.sum() / 2:
+                return shared
+        return np.zeros_like(shared)
+    ours, others = (
+        _hashes(c.X.assign(_l=c.y["left"], _r=c.y["right"])) for c in (training, external)
+    )
+    # With no ids, rows can be told to be copies only if rows are otherwise distinctive.
+    return ours.isin(others).to_numpy() if ours.nunique() > 0.99 * len(ours) else shared
+
+
+def pool(cohorts: Sequence[Cohort]) -> Cohort:
+    """One cohort after another, with no person in two of them."""
+    if len(cohorts) == 1:
+        return cohorts[0]
+    X = pd.concat([each.X for each in cohorts], ignore_index=True)
+    for name in cohorts[0].X.select_dtypes("category"):
+        columns = [each.X[name].array for each in cohorts]
+        X[name] = union_categoricals(
+            [c.set_categories(c.categories.astype(object)) for c in columns]
+        )
+    groups = np.concatenate([people(each) * len(cohorts) + j for j, each in enumerate(cohorts)])
+    grouped = cohorts[0].groups is not None
+    return Cohort(X, np.concatenate([each.y for each in cohorts]), groups if grouped else None)
+
+
+def _hashes(frame: pd.DataFrame) -> pd.Series:
+    return pd.util.hash_pandas_object(frame, index=False)

@@ -1,0 +1,34 @@
+"""Picking rows by their values."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from intervalbench.arrays import Mask
+from intervalbench.data.tables.spelling import label_key
+from intervalbench.data.tables.table import Table
+
+_COMPARISON = re.compile(r"(<=|>=|<|>) ?(-?\d+\.?\d*)")
+_OPERATORS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
+
+
+def rows_with(table: Table, column: str, values: Sequence[str]) -> Mask:
+    """The rows that have any of these values, each a label or a comparison such as ">= 9"."""
+    labels = table.labels(column)
+    keys = {label_key(value) for value in values}
+    rows = np.array([*(label_key(level) in keys for level in labels.categories), False])[
+        labels.codes
+    ]
+    for value in values:
+        if comparison := _COMPARISON.fullmatch(value.strip()):
+            rows |= _OPERATORS[comparison[1]](table.numbers(column), float(comparison[2]))
+    return rows
+
+
+def rows_where(table: Table, conditions: Mapping[str, Sequence[str]]) -> Mask:
+    """The rows that meet every column's condition."""
+    rows = np.ones(len(table), dtype=bool)
+    for column, values in conditions.items():
+        rows &= rows_with(table, column, values)
+    return rows

@@ -1,0 +1,135 @@
+"""From a ``table:`` entry's files to one cohort: training rows, then each external cohort's."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from intervalbench.arrays import Mask
+from intervalbench.data.cohort import Cohort
+from intervalbench.data.dataset import describe_rows
+from intervalbench.data.external import pool, read_like, same_people
+from intervalbench.data.genotypes.plink import open_genotypes
+from intervalbench.data.outcomes import has_follow_up, require_events
+from intervalbench.data.roles import Roles, to_cohort
+from intervalbench.data.splits import External
+from intervalbench.data.tables import Table, read_table
+from intervalbench.data.tables.filters import rows_where
+from intervalbench.errors import InputError
+from intervalbench.study.datasets.genetics import Genotyped, GenotypeSpec
+from intervalbench.study.datasets.splitting import ExternalSpec
+
+Find = Callable[[str], Path]
+
+
+@dataclass(frozen=True, eq=False)
+class Assembly:
+    cohort: Cohort
+    external: External | None
+    genotyped: Genotyped | None
+    notes: list[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """One cohort, beside the rows of the table that it came from."""
+
+    name: str
+    table: Table
+    cohort: Cohort
+    genotype_file: str | None
+    id_column: str | None
+
+    def take(self, rows: Mask) -> "Part":
+        return replace(self, table=self.table.take(rows), cohort=self.cohort.take(rows))
+
+
+def assemble(
+    table: Table,
+    roles: Roles,
+    genotypes: GenotypeSpec | None,
+    externals: Sequence[ExternalSpec],
+    find: Find,
+) -> Assembly:
+    id_column = (genotypes.id or roles.group) if genotypes else None
+    if genotypes and id_column is None:
+        raise InputError("Name the column that holds PLINK's IID with `id` (--genotype-id).")
+    if id_column and roles.group is None:
+        roles = roles.model_copy(update={"group": id_column})
+    pickers = [each.where for each in externals if each.table is None]
+    training = ~np.any(
+        [np.zeros(len(table), bool), *(rows_where(table, w) for w in pickers)], axis=0
+    )
+    if not training.any():
+        raise InputError(f"`where` leaves no rows of {table.source} to train on.")
+    reserved = [*filter(None, [id_column]), *(column for where in pickers for column in where)]
+    cohort = to_cohort(table.take(training), roles, reserved)
+    require_events(cohort.y)
+    main = Part("training", table.take(training), cohort, genotypes and genotypes.file, id_column)
+    others = [_external(each, table, main, roles, find) for each in externals]
+    notes = table.notes
+    for other in others:
+        shared = same_people(main.cohort, other.cohort, other.table.source == table.source)
+        if shared.all():
+            raise InputError(f"Everyone in {table.source} is also in the cohort '{other.name}'.")
+        if shared.any():
+            notes.append(
+                f"{shared.sum():,} training row(s) of people in {other.name} are left out."
+            )
+            main = main.take(~shared)
+    return _joined([main, *others], notes, find)
+
+
+def _external(spec: ExternalSpec, whole: Table, main: Part, roles: Roles, find: Find) -> Part:
+    def theirs(name: str) -> str | None:
+        mapped = {main.table.name(ours): other for ours, other in spec.columns.items()}
+        return mapped.get(main.table.name(name), name)
+
+    table = whole
+    if spec.table is not None:
+        wanted = [each for name in roles.named() if (each := theirs(name))]
+        table = replace(read_table(find(spec.table), wanted, spec.sheet), notes=whole.notes)
+    picked = " ".join(f"{column}={'/'.join(values)}" for column, values in spec.where.items())
+    name = spec.name or " ".join(filter(None, [spec.table and find(spec.table).stem, picked]))
+    table = table.take(rows_where(table, spec.where))
+    if not len(table):
+        raise InputError(f"No row of {table.source} has {picked}.")
+    cohort = read_like(main.cohort, table, roles, theirs)
+    id_column = main.id_column and theirs(main.id_column)
+    return Part(name, table, cohort, spec.genotypes or main.genotype_file, id_column)
+
+
+def _joined(parts: list[Part], notes: list[str], find: Find) -> Assembly:
+    """The rows that have follow-up and, where they are needed, genotypes."""
+    opened = cache(lambda file: open_genotypes(find(file)))
+    counts, cohorts, located = [], [], []
+    for part in parts:
+        usable = has_follow_up(part.cohort.y)
+        counts.append(f"{part.name}: " * (len(parts) > 1) + describe_rows(part.cohort))
+        if part.genotype_file and part.id_column:
+            file, ids = opened(part.genotype_file), part.table.id_keys(part.id_column)
+            people = file.locate(ids)
+            notes.append(
+                f"{ids[people >= 0].nunique():,} people of {part.table.source} are in "
+                f"{file.path.name}. Left out: {ids[people < 0].nunique():,} with no genotypes, "
+                f"and {len(file.people.difference(pd.Index(ids))):,} with genotypes only."
+            )
+            usable &= people >= 0
+            located.append((file, people[usable]))
+        if not usable.any():
+            raise InputError(f"No usable row is left in the {part.name} cohort.")
+        cohorts.append(part.cohort.take(usable))
+    names = tuple(part.name for part in parts[1:])
+    if len(set(names)) < len(names):
+        raise InputError("Two external cohorts have the same name. Give one a `name`.")
+    membership = np.repeat(np.arange(-1, len(names)), [len(each) for each in cohorts])
+    notes[:0] = counts
+    return Assembly(
+        pool(cohorts),
+        External(names, membership) if names else None,
+        Genotyped(located, notes) if located else None,
+        notes,
+    )
