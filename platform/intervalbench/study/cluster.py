@@ -8,8 +8,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import psutil
+
 from intervalbench.errors import InputError
 from intervalbench.study.batches import Capacity
+from intervalbench.study.janitor import watching
 
 DEFAULT_GPU_SHARE = 0.25
 MOST_WORKERS = 4096
@@ -133,6 +136,7 @@ def _private_ray(workers: int) -> Iterator[None]:
         ray_constants.ENABLE_RAY_CLUSTER = False
         AuthenticationTokenLoader.instance().reset_cache()
         try:
+            others = set(psutil.Process().children(recursive=True))
             with _environment({"HOME": folder}):
                 ray.init(
                     address="local",
@@ -143,7 +147,8 @@ def _private_ray(workers: int) -> Iterator[None]:
                     runtime_env={"env_vars": WORKER_ENVIRONMENT | {"HOME": home}},
                     _temp_dir=folder,
                 )
-            yield
+            with watching(set(psutil.Process().children(recursive=True)) - others, folder):
+                yield
         finally:
             ray.shutdown()
             ray_constants.ENABLE_RAY_CLUSTER = was_enabled

@@ -58,7 +58,8 @@ class Entrant:
         """Each trial's parameters. A search of the model's own space starts with its defaults."""
         if self.spec.search and self.spec.search.space:
             return sample(self.space, self.trials, seed)
-        return [{}, *sample(self.space, self.trials - 1, seed)]
+        defaults = {k: v for k, v in json.loads(self.defaults).items() if k in self.space}
+        return [defaults, *sample(self.space, self.trials - 1, seed)]
 
     def make(self, seed: int, device: str, chosen: dict[str, Any]) -> Any:
         _add_to_path(self.code_folders)

@@ -37,7 +37,7 @@ UNKNOWN = Cost(1.0, 0.5)
 def rough_seconds(entrant: Entrant, dataset: Dataset) -> float:
     cost = COSTS.get(entrant.spec.model, UNKNOWN)
     p = len(entrant.spec.columns or ()) or dataset.p
-    fit = cost.seconds * max(getattr(dataset, "n", 1000) / 1000, 0.2) * max(p / 20, 1) ** cost.power_of_p
+    fit = cost.seconds * max(dataset.n / 1000, 0.2) * max(p / 20, 1) ** cost.power_of_p
     return fit * (1 + SHARE_THAT_ASHA_RUNS * (most_fits(entrant) - 1))
 
 

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from intervalbench.data.dataset import Dataset
-from intervalbench.errors import InputError, unknown
+from intervalbench.data.tables.spelling import match_name
+from intervalbench.errors import InputError
 from intervalbench.study.entrants import INNER_FOLDS, Entrant, digest, enter, to_json
 from intervalbench.study.spec import StudySpec
 
@@ -118,8 +119,7 @@ def make_plan(
                 raise InputError(f"Two data sets are called '{dataset.name}'. Give one a `name`.")
             datasets[dataset.name] = dataset
             for column in (c for model in spec.models for c in model.columns or ()):
-                if column not in dataset.columns:
-                    raise unknown(f"column of '{dataset.name}'", column, dataset.columns)
+                match_name(column, dataset.columns, f"column of '{dataset.name}'")
     plan = Plan(spec, datasets, entrants)
     jobs, fits = plan.n_splits * len(entrants), plan.n_splits * sum(map(most_fits, entrants))
     if jobs > MOST_JOBS or fits > MOST_FITS:

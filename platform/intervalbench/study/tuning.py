@@ -5,23 +5,16 @@ from typing import Any
 
 from intervalbench.data.cohort import Cohort
 from intervalbench.errors import InputError
-from intervalbench.study.entrants import enter
+from intervalbench.study.entrants import Entrant
 from intervalbench.study.fitting import with_follow_up
 from intervalbench.study.search import Search
-from intervalbench.study.spec import ModelSpec
 from intervalbench.study.trial import Trial, TrialRecord
 
 
 def tune(
-    model: str,
-    cohort: Cohort,
-    trials: int,
-    seed: int = 0,
-    params: dict[str, Any] | None = None,
-    after_trial: Callable[[], object] = lambda: None,
+    entrant: Entrant, cohort: Cohort, seed: int, after_trial: Callable[[], object] = lambda: None
 ) -> dict[str, Any]:
-    """The best of this many settings from the model's space, beside the fixed ``params``."""
-    entrant = enter(ModelSpec(model=model, params=params or {}), float("inf"), trials=trials)
+    """The parameters that the entrant's search chooses. With no search, there are none."""
     if not entrant.trials:
         return {}
     search, train = Search(entrant, seed), with_follow_up(cohort)

@@ -1,0 +1,10 @@
+# The ICODEN paper's Figure 2: one binary predictor, whose two survival curves cross.
+name: icoden-figure2
+datasets:
+  - simulate: {scenario: example, n: 1000}
+    split: {replicates: 1}
+models:
+  - turnbull
+  - cox-i
+  - icoden-plus
+  - {model: icoden, search: {trials: 32}}
