@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from bed_reader import to_bed
 
 import intervalbench as ib
 from intervalbench.cli.app import app
@@ -153,3 +154,32 @@ def test_subgroups_holds_people_out_or_takes_a_saved_model_to_new_ones(run):
     assert "240 held-out rows" in printed
     assert pd.read_csv("subgroups/logrank.csv")["p_value"][0] < 1e-6
     assert Path("subgroups/subgroups.pdf").read_bytes().startswith(b"%PDF")
+
+
+def write_plink(name, people, counts, counted, other):
+    snps = [f"rs{j}" for j in range(counts.shape[1])]
+    alleles = {"allele_1": [counted] * len(snps), "allele_2": [other] * len(snps)}
+    to_bed(name, counts, {"iid": people, "sid": snps, **alleles})
+
+
+@pytest.mark.parametrize("columns", ["", "--columns age,grs"])
+def test_new_genotypes_are_joined_by_id_and_aligned(run, columns):
+    people = synthetic(0)["person"].unique()
+    counts = np.random.default_rng(0).binomial(2, 0.3, (len(people), 3)).astype(float)
+    write_plink("train.bed", people, counts, "A", "G")
+    write_plink("turned.bed", people[:0:-1], 2 - counts[:0:-1], "G", "A")
+    rows = [f"rs{j}\tA\tG\t{0.1 + j}\t1e-9\n" for j in range(3)]
+    Path("gwas.tsv").write_text(
+        "rsid\teffect_allele\tother_allele\tbeta\tp_value\n" + "".join(rows)
+    )
+    genetic = "--genotypes train.bed --gwas gwas.tsv --threshold 1e-5"
+    run(f"fit {COHORT} {genetic} --model cox-i {columns} --out snps.model")
+    assert load_model("snps.model").n_features_in_ == (2 if columns else 6)
+
+    line = "predict snps.model cohort.csv --times 2"
+    same, turned = (run(f"{line} --genotypes {name}.bed") for name in ("train", "turned"))
+    pd.testing.assert_frame_equal(frame(turned.out)[2:], frame(same.out)[2:])
+    assert frame(turned.out)["survival_2"][:2].isna().all()
+    assert "2 row(s) aren't in turned.bed" in turned.err
+    with pytest.raises(InputError, match="--genotypes"):
+        run(line)

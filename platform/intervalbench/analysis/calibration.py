@@ -168,7 +168,7 @@ def _bootstrap(
     cells, pattern = turnbull.find_cells(find_support(y))
     count = person.max() + 1
     copies = rng.multinomial(count, np.full(count, 1 / count), DRAWS) + 1e-6
-    weights = np.array([np.bincount(pattern, each[person]) for each in copies])
+    weights = np.array([np.bincount(pattern, each[person]) for each in copies], dtype=float)
     curves = turnbull.weighted_curves(cells, weights, tolerance=1e-4)
     at_start, at_time = turnbull.survival_at(cells, curves, np.array([[start, time]])).T
     return np.quantile(at_time / np.maximum(at_start, 1e-300), [0.025, 0.975])

@@ -10,7 +10,7 @@ import pandas as pd
 from intervalbench.analysis.cross_fitting import CrossFitted
 from intervalbench.cli.model_options import chosen_model, table_options
 from intervalbench.cli.reporting import note, progress_bar
-from intervalbench.cli.saved_tables import new_predictors, outcomes_digest, wanted_columns
+from intervalbench.cli.saved_tables import new_predictors, outcomes_digest, table_columns
 from intervalbench.cli.table_options import dataset_spec, print_notes
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.dataset import describe_rows
@@ -21,7 +21,7 @@ from intervalbench.errors import InputError
 from intervalbench.store.saved_model import read_saved
 from intervalbench.study.refit import refit
 
-ABOUT_A_FIT = ("model", "winner", "param", "columns", "trials")
+ABOUT_A_FIT = ("model", "winner", "param", "columns", "trials", "gwas", "threshold")
 
 
 class HeldOut(NamedTuple):
@@ -77,9 +77,10 @@ def _for_saved_model(path: Path, given: Mapping[str, Any]) -> HeldOut:
     if "left" not in options and "right" not in options:
         options = before | options
     roles = dataset_spec(path, **{k: v for k, v in options.items() if not k.startswith("genot")})
-    table = read_table(path, [*roles.named(), *wanted_columns(saved)], roles.sheet)
+    table = read_table(path, [*roles.named(), *table_columns(saved)], roles.sheet)
     groups = table.id_keys(roles.group).to_numpy() if roles.group else None
-    cohort = Cohort(new_predictors(saved, table, options), read_outcomes(table, roles), groups)
+    X, usable = new_predictors(saved, table, options)
+    cohort = Cohort(X, read_outcomes(table, roles), groups).take(usable)
     print_notes([describe_rows(cohort), *table.notes])
     test = cohort.take(has_follow_up(cohort.y))
     if outcomes_digest(test.y) == saved.about.get("outcomes"):
@@ -90,4 +91,4 @@ def _for_saved_model(path: Path, given: Mapping[str, Any]) -> HeldOut:
     if before.get("entry") and not roles.entry:
         note("The model was fitted with entry times, and this table is read without any.")
     label = saved.about.get("label", type(saved.model).__name__)
-    return HeldOut(label, saved.model, test, wanted_columns(saved))
+    return HeldOut(label, saved.model, test, list(X.columns))

@@ -38,7 +38,6 @@ def fit(
     """Fit one model to all rows, tuned if you wish, and save it for `predict`."""
     from intervalbench.cli.reporting import note, print_table, progress_bar
     from intervalbench.cli.saved_tables import describe_training
-    from intervalbench.data.dataset import with_columns
     from intervalbench.outputs import refuse_to_overwrite
     from intervalbench.store.saved_model import is_saved_model, require_savable, save_model
     from intervalbench.study.refit import refit
@@ -48,10 +47,13 @@ def fit(
         raise InputError(f"'{out}' exists, and is not a saved model. Give another name.")
     entrant, options = choice.chosen_model(context.params), choice.table_options(context.params)
     require_savable(entrant.make(seed, "auto", {}))
-    cohort = with_columns(table.read_cohort(file, **options), entrant.spec.columns)
+    cohort, notes, panel = table.dataset_spec(file, **options).training(
+        Path(), entrant.spec.columns
+    )
+    table.print_notes(notes)
     with progress_bar(f"Fitting {entrant.spec.name}") as progress:
         fitted = refit(entrant, cohort, seed, progress)
-    save_model(fitted, out, describe_training(entrant.spec.name, cohort, options))
+    save_model(fitted, out, describe_training(entrant.spec.name, cohort, options, panel))
     if hasattr(fitted, "summary") and len(summary := fitted.summary()):
         print_table(summary.reset_index(drop=summary.index.name is None))
     if not getattr(fitted, "converged_", True):

@@ -40,21 +40,23 @@ def predict(
     """Give survival at chosen times, and the median, from a saved model."""
     from intervalbench.analysis.prediction import predict
     from intervalbench.cli.reporting import as_csv, progress_bar
-    from intervalbench.cli.saved_tables import new_predictors, wanted_columns
+    from intervalbench.cli.saved_tables import new_predictors, table_columns
+    from intervalbench.data.genotypes.plink import files_of
     from intervalbench.data.tables import read_table
     from intervalbench.outputs import refuse_to_overwrite, write_atomically
     from intervalbench.store.saved_model import read_saved
 
-    refuse_to_overwrite(out, model, file, genotypes)
+    refuse_to_overwrite(out, model, file, *(files_of(genotypes) if genotypes else ()))
     grid, saved = parse_times(times), read_saved(model)
-    rows = read_table(file, wanted_columns(saved), sheet)
+    rows = read_table(file, table_columns(saved), sheet)
     options = {"missing": missing, "genotypes": genotypes, "genotype_id": genotype_id}
-    X, labels = new_predictors(saved, rows, options), _labels(saved, rows, names(ids))
+    X, usable = new_predictors(saved, rows, options)
+    labels, starts = _labels(saved, rows, names(ids)), _starts(rows.take(usable), event_free_at)
     with progress_bar("Predicting") as progress:
-        answers = predict(saved.model, X, grid, _starts(rows, event_free_at), progress)
+        answers = predict(saved.model, X[usable], grid, starts, progress)
     table.print_notes([*rows.notes, *_cautions(saved, grid, answers)])
     content = as_csv(
-        labels.merge(answers, left_index=True, right_index=True, suffixes=("_given", ""))
+        labels.merge(answers, "left", left_index=True, right_index=True, suffixes=("_given", ""))
     )
     if out is None:
         typer.echo(content, nl=False)
