@@ -1,18 +1,17 @@
 """How many measures to keep: forward selection, scored by Monte Carlo cross-validation."""
 
-import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 import pandas as pd
 from joblib import Parallel, cpu_count, delayed
 from numpy.typing import ArrayLike
 from sklearn.base import clone
-from sklearn.exceptions import ConvergenceWarning
 
-from intervalbench.analysis.cross_fitting import Progress, fitted_copy, silent
+from intervalbench.analysis.cross_fitting import Progress, silent
+from intervalbench.analysis.size_trial import SizeTrial
 from intervalbench.arrays import Outcomes, Predictors
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.encoding import as_frame
@@ -20,10 +19,8 @@ from intervalbench.data.outcomes import as_outcomes, has_delayed_entry, has_foll
 from intervalbench.data.splits import MonteCarlo
 from intervalbench.errors import InputError, UnsupportedDataError, unknown
 from intervalbench.metrics.catalogue import METRICS
-from intervalbench.metrics.evaluation import evaluate
-from intervalbench.models.npmle.model import NotIdentifiedWarning
 from intervalbench.models.registry import make_model
-from intervalbench.models.stepwise import Selection, Signs, forward_selection
+from intervalbench.models.stepwise import Signs, forward_selection
 
 DEFAULT_SPLITS = {"nested": 100, "paper": 2000}
 ALWAYS_SCORED = ("ibs", "nll", "p_within", "p_within_event", "p_within_censored", "p_before")
@@ -64,7 +61,7 @@ def select(
     demote: Iterable[str] = (),
     models: Iterable[str] | Mapping[str, Any] = ("cox-i",),
     metric: str = "ibs",
-    protocol: Literal["nested", "paper"] | str = "nested",
+    protocol: str = "nested",
     splits: int | None = None,
     test_fraction: float = 0.1,
     seed: int = 0,
@@ -94,7 +91,7 @@ def select(
     ranking, steps = whole = selector(cohort.X, cohort.y)
     if protocol == "paper":
         cohort = Cohort(cohort.X[whole.measures], cohort.y, cohort.groups)
-    trial = _Trial(
+    trial = SizeTrial(
         cohort,
         MonteCarlo(test_fraction, seed),
         selector if protocol == "nested" else None,
@@ -102,7 +99,8 @@ def select(
         estimators,
         list(dict.fromkeys([metric, *ALWAYS_SCORED])),
     )
-    rows, orders = [], []
+    rows: list[dict[str, Any]] = []
+    orders = []
     processes = Parallel(min(workers or cpu_count(), splits), return_as="generator")
     for order, scored in processes(map(delayed(trial.run), range(splits))):
         rows += scored
@@ -115,40 +113,6 @@ def select(
         kept = [sum(name in order[:best] for order in orders) for name in whole.measures]
         steps = steps.assign(stability=[count / splits for count in kept])
     return SelectionResult(protocol, metric, ranking, steps, scores, best)
-
-
-@dataclass(frozen=True, eq=False)
-class _Trial:
-    """All that a worker needs to score one split. With no selector, the columns are in order."""
-
-    cohort: Cohort
-    splitter: MonteCarlo
-    selector: Callable[[Predictors, Outcomes], Selection] | None
-    largest: int
-    estimators: dict[str, Any]
-    metrics: list[str]
-
-    def run(self, split: int) -> tuple[list[str], list[dict[str, Any]]]:
-        train, test = map(self.cohort.take, self.splitter.rows(self.cohort, split))
-        try:
-            order = self.selector(train.X, train.y).measures if self.selector else list(train.X)
-            sizes = [(k, order[:k]) for k in range(1, self.largest + 1)]
-            return order, [
-                {"model": label, "k": k, "split": split} | self._score(model, train, test, columns)
-                for label, model in self.estimators.items()
-                for k, columns in sizes
-            ]
-        except InputError as error:
-            raise InputError(f"In the training rows of split {split + 1}: {error}") from None
-
-    def _score(self, model: Any, train: Cohort, test: Cohort, columns: list[str]) -> dict[str, Any]:
-        with warnings.catch_warnings():
-            # Thousands of fits would each repeat these.
-            warnings.simplefilter("ignore", ConvergenceWarning)
-            warnings.simplefilter("ignore", NotIdentifiedWarning)
-            fitted = fitted_copy(model, Cohort(train.X[columns], train.y, train.groups))
-        scores = evaluate(fitted, test.X[columns], test.y, metrics=self.metrics)
-        return scores | {"converged": bool(getattr(fitted, "converged_", True))}
 
 
 def _checked(

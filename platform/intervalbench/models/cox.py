@@ -90,7 +90,7 @@ class IntervalCox(ProportionalHazards):
         if self.l2 == 0 and self._fit_unpenalised(support, Z, centre, scale, groups):
             return
         l2 = None if self.l2 == "cv" else float(self.l2) or FALLBACK_L2
-        used = Z.any(axis=0)
+        used = np.ptp(Z, axis=0) > 0
         estimate, self.l2_ = fit_ridge(support, take_columns(Z, used), l2, groups)
         self._keep(support, estimate, used, centre, scale)
         if self.l2 == 0:

@@ -14,7 +14,7 @@ from intervalbench.models.base import IntervalModel
 from intervalbench.models.npmle.baseline import fitted_baseline, hazard_at, hazard_bounds
 from intervalbench.models.npmle.model import warn_if_not_identified
 from intervalbench.models.npmle.newton import maximise
-from intervalbench.models.npmle.support import find_support, merge_equal_rows
+from intervalbench.models.npmle.support import find_support, merge_equal_rows, widest_intervals
 
 
 class Turnbull(IntervalModel):
@@ -42,7 +42,7 @@ class Turnbull(IntervalModel):
         times = np.asarray(times, dtype=float)
         if not (times >= 0).all():
             raise InputError("times must be numbers, none of them negative.")
-        least, most = hazard_bounds(self.baseline_, times)
+        least, most = hazard_bounds(self.widest_baseline_, times)
         known = (times <= self.horizon_) & (times <= self.unidentified_from_)
         return np.exp(-most) * known, np.exp(-least)
 
@@ -66,6 +66,7 @@ class Turnbull(IntervalModel):
         estimate = maximise(support, X[: len(support.left)])
         identified = bool(np.isinf(support.unidentified_from))
         self.baseline_ = fitted_baseline(support, estimate)
+        self.widest_baseline_ = fitted_baseline(widest_intervals(support), estimate)
         self.log_likelihood_ = estimate.log_likelihood
         self.unidentified_from_ = support.unidentified_from
         self.converged_ = estimate.converged and identified

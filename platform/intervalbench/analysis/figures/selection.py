@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from intervalbench.analysis.figures.chart import AnyMark, Chart, Line, Panel
+from intervalbench.analysis.figures.chart import GREY, AnyMark, Chart, Line, Panel
 from intervalbench.analysis.selection import SelectionResult
 from intervalbench.metrics.catalogue import METRICS
 
@@ -29,6 +29,14 @@ def size_chart(result: SelectionResult, metrics: Sequence[str]) -> Chart:
             Line(curve.index.get_level_values("k"), curve, markers=True, name=model)
             for model, curve in values.groupby("model", sort=False)
         ]
-        marks.append(Line([result.k] * 2, [values.min(), values.max()], "dotted"))
+        marks.append(
+            Line(
+                [result.k] * 2,
+                [values.min(), values.max()],
+                "dotted",
+                name=f"K = {result.k}",
+                colour=GREY,
+            )
+        )
         panels.append(Panel(marks, "Number of measures, K", METRICS[metric].title, whole_x=True))
     return Chart(panels)

@@ -37,7 +37,7 @@ class System(Protocol):
 
     def times(self, vector: Floats) -> Floats: ...
 
-    def solve(self, free: Mask, target: Floats) -> Floats:
+    def solve(self, free: Mask, target: Floats, guess: Floats) -> Floats:
         """Solve in the ``free`` rows and columns. LinAlgError if that isn't positive definite."""
 
 
@@ -93,7 +93,7 @@ class DenseSystem:
     def times(self, vector: Floats) -> Floats:
         return self._matrix @ vector
 
-    def solve(self, free: Mask, target: Floats) -> Floats:
+    def solve(self, free: Mask, target: Floats, guess: Floats) -> Floats:
         part = self._matrix.compress(free, axis=0).compress(free, axis=1)
         _, solution, failed = lapack.dposv(part.T, target, lower=True, overwrite_a=True)
         if failed:
@@ -106,17 +106,21 @@ class SparseSystem:
 
     def __init__(self, blocks: Blocks) -> None:
         self._blocks, self._k = blocks, len(blocks.ground) - 1
+        size = self._k + 1
+        # Adding up the events that share both ends makes each product several times cheaper.
+        self._edges = sparse.csr_array((blocks.tension, (blocks.left, blocks.right)), (size, size))
+        self._reversed = self._edges.T
+        self._diagonal = blocks.ground + self._edges.sum(axis=0) + self._edges.sum(axis=1)
 
     def times(self, vector: Floats) -> Floats:
-        blocks, size = self._blocks, self._k + 1
+        blocks = self._blocks
         levels, coef = np.append(0.0, vector[: self._k].cumsum()), vector[self._k :]
-        pull = blocks.tension * (levels[blocks.right] - levels[blocks.left])
-        force = np.bincount(blocks.right, pull, size) - np.bincount(blocks.left, pull, size)
-        force += blocks.ground * levels + blocks.cross @ coef
+        force = self._diagonal * levels + blocks.cross @ coef
+        force -= self._edges @ levels + self._reversed @ levels
         steps = from_each_onward(force) + blocks.links * vector[: self._k]
         return np.append(steps, levels @ blocks.cross + blocks.gram @ coef)
 
-    def solve(self, free: Mask, target: Floats) -> Floats:
+    def solve(self, free: Mask, target: Floats, guess: Floats) -> Floats:
         whole = np.zeros(len(free))
 
         def times(vector: Floats) -> Floats:
@@ -127,19 +131,20 @@ class SparseSystem:
             return product
 
         operator = LinearOperator((len(target),) * 2, times, dtype=float)
-        return cg(operator, target, rtol=1e-7, maxiter=500, M=self._preconditioner(free))[0]
+        return cg(operator, target, guess, rtol=1e-6, maxiter=500, M=self._preconditioner(free))[0]
 
     def _preconditioner(self, free: Mask) -> LinearOperator:
         """The sum of two tridiagonal inverses: one right for rough moves, one for smooth ones."""
         blocks, position = self._blocks, positions(free[: self._k])
-        k, left, right = int(position[-1]), position[blocks.left], position[blocks.right]
+        edges = self._edges.tocoo()
+        k, left, right = int(position[-1]), position[edges.row], position[edges.col]
         ground = np.maximum(np.bincount(position, blocks.ground), 0)[1:]
         span, links = right - left, blocks.links[free[: self._k]]
-        long = blocks.tension * (span > 1)
+        long = edges.data * (span > 1)
         pinned = (np.bincount(left, long, k + 1) + np.bincount(right, long, k + 1))[1:]
-        short = spanning(left, right, k, blocks.tension * (span == 1))
+        short = spanning(left, right, k, edges.data * (span == 1))
         rough = _chain(ground + pinned, links + short)
-        smooth = _chain(ground, links + spanning(left, right, k, blocks.tension * span))
+        smooth = _chain(ground, links + spanning(left, right, k, edges.data * span))
         inverse = np.linalg.inv(blocks.gram[np.ix_(free[self._k :], free[self._k :])])
 
         def apply(vector: Floats) -> Floats:

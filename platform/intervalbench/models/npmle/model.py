@@ -28,6 +28,11 @@ def warn_if_not_identified(support: Support) -> None:
         )
 
 
+def hazard_ratio(predictor: Floats) -> Floats:
+    """A column that is never 0 or inf, since the baseline that it multiplies can be either."""
+    return np.exp(predictor.clip(-LARGEST_LOG_RATIO, LARGEST_LOG_RATIO))[:, None]
+
+
 class ProportionalHazards(IntervalModel):
     """S(t | x) = exp(-baseline(t) exp((x - centre_) @ coef_))."""
 
@@ -43,6 +48,5 @@ class ProportionalHazards(IntervalModel):
         self.converged_ = estimate.converged
 
     def _cumulative_hazard(self, X: Floats) -> Curves:
-        log_ratio = (X - self.centre_) @ self.coef_
-        ratio = np.exp(log_ratio.clip(-LARGEST_LOG_RATIO, LARGEST_LOG_RATIO))[:, None]
+        ratio = hazard_ratio((X - self.centre_) @ self.coef_)
         return lambda times: ratio * hazard_at(self.baseline_, times)

@@ -54,7 +54,7 @@ def maximise(
     can_diverge = X.shape[1] > 0 and not penalty
     if not len(support):
         return replace(point, log_likelihood=0.0, converged=not can_diverge)
-    predictor = X @ point.coef
+    predictor: Floats = X @ point.coef
     here = Likelihood(support, point.levels, predictor)
     converged = False
     for _ in range(MOST_ITERATIONS):
@@ -68,7 +68,7 @@ def maximise(
         if found:
             point, predictor, here = found
         if move.gain < tolerance or not found:
-            drifting = can_diverge and np.abs(shift).max() > DRIFT * np.sqrt(tolerance / 1e-7)
+            drifting = can_diverge and np.abs(shift).max() > DRIFT
             converged = move.gain < 100 * tolerance and not drifting
             break
     return replace(point, log_likelihood=here.total, converged=bool(converged))
@@ -98,6 +98,8 @@ def _newton_move(here: Likelihood, X: Floats, penalty: Penalty, point: Estimate)
     for damping in DAMPINGS:
         with suppress(LinAlgError):
             move = best_move(make_system(_damped(blocks, penalty.l2, damping)), slope, value, sign)
+            if not slope @ move > -1e-9:
+                continue  # Rounding has spoilt a nearly singular solve.
             steps, coef = np.zeros_like(point.steps), np.zeros_like(point.coef)
             steps[working], coef[moving] = move[:k], move[k:]
             return Move(steps, coef, float(slope @ move))

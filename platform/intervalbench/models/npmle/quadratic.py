@@ -17,16 +17,19 @@ def best_move(system: System, slope: Floats, value: Floats, sign: Floats) -> Flo
     Raises LinAlgError where H is too far from positive definite for that to settle.
     """
     free = np.ones(len(slope), dtype=bool)
-    fewest, patience = len(slope) + 1, PATIENCE
+    fewest, patience, move = len(slope) + 1, PATIENCE, np.zeros(len(slope))
     for _ in range(MOST_PIVOTS):
-        move = np.where(free, 0.0, -value)
+        guess, move = move, np.where(free, 0.0, -value)
         if free.any():
             target = slope - system.times(move) if move.any() else slope
-            move[free] = system.solve(free, target[free])
+            move[free] = system.solve(free, target[free], guess[free])
         wrong = sign * (value + move) < 0
         if not free.all():
-            wrong |= ~free & (sign * (slope - system.times(move)) > NEGLIGIBLE_SLOPE)
-        count = np.count_nonzero(wrong)
+            left_over = slope - system.times(move)
+            # What is left on the free variables shows how inexact the solution is.
+            noise = NEGLIGIBLE_SLOPE + 2 * np.abs(left_over[free]).max(initial=0)
+            wrong |= ~free & (sign * left_over > noise)
+        count = int(wrong.sum())
         if not count:
             return move
         fewest, patience = (count, PATIENCE) if count < fewest else (fewest, patience - 1)

@@ -93,6 +93,23 @@ def merge_equal_rows(support: Support) -> Support:
     )
 
 
+def widest_intervals(support: Support) -> Support:
+    """Each interval stretched over those that its hazard could move to at no cost.
+
+    Delayed entry allows that: jumps with no event's end between them differ only in how many
+    rows are at risk, and one row may enter as another leaves.
+    """
+    if support.entry is None or not len(support):
+        return support
+    opens = np.isin(np.arange(len(support)), [support.left[support.events], support.right])
+    first, block = np.flatnonzero(opens), opens.cumsum() - 1
+    at_risk = spanning(support.entry, support.left, len(support), support.weight)
+    cheapest = at_risk == np.minimum.reduceat(at_risk, first)[block]
+    start = np.minimum.reduceat(np.where(cheapest, support.start, np.inf), first)
+    end = np.maximum.reduceat(np.where(cheapest, support.end, 0.0), first)
+    return replace(support, start=start[block], end=end[block])
+
+
 def positions(kept: Mask) -> Integers:
     """What each position from 0 to ``len(kept)`` becomes once only these jumps are kept."""
     return np.concatenate([[0], kept.cumsum()])

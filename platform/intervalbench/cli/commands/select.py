@@ -1,0 +1,109 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from intervalbench.cli import table_options as table
+from intervalbench.cli.model_options import table_options
+from intervalbench.errors import InputError
+
+if TYPE_CHECKING:
+    from intervalbench.analysis.selection import SelectionResult
+
+TABLES = ("ranking", "steps", "means", "scores")
+CAVEATS = {
+    "nested": "Measures were selected again inside each split's training rows.",
+    "paper": "Measures were selected on all rows, test rows too, so these scores are too good.",
+}
+
+
+def _names(text: str) -> Any:
+    return typer.Option(help=text, metavar="A,B")
+
+
+def select(
+    context: typer.Context,
+    file: Annotated[Path, typer.Argument(help="The cohort.", metavar="TABLE")],
+    k: Annotated[int, typer.Option(help="The most measures to add.", min=1)] = 18,
+    pool: Annotated[int, typer.Option(help="Add from this many top-ranked ones.", min=1)] = 30,
+    positive: Annotated[str, _names("Measures whose higher values should raise the hazard.")] = "",
+    negative: Annotated[str, _names("Measures whose higher values should lower it.")] = "",
+    demote: Annotated[str, _names("Measures to rank last.")] = "",
+    models: Annotated[str, _names("Such as cox-i,rf-i,rf-r. The first chooses K.")] = "cox-i",
+    metric: Annotated[str, typer.Option(help="What chooses K.")] = "ibs",
+    protocol: Annotated[
+        str, typer.Option(help="nested selects inside each split; paper, once on all rows.")
+    ] = "nested",
+    splits: Annotated[int | None, typer.Option(help="Default: 100; 2000 for paper.", min=1)] = None,
+    test_fraction: Annotated[float, typer.Option(help="The people held out each time.")] = 0.1,
+    seed: Annotated[int, typer.Option(help="Varies the splits.", min=0)] = 0,
+    workers: Annotated[int | None, typer.Option(help="Default: one a core.", min=1)] = None,
+    out: Annotated[Path, typer.Option(help="For tables and figures.", metavar="DIR")] = Path(
+        "selection"
+    ),
+    left: table.Left = None,
+    right: table.Right = None,
+    entry: table.Entry = None,
+    group: table.Group = None,
+    drop: table.Drop = None,
+    keep: table.Keep = None,
+    categorical: table.Categorical = None,
+    missing: table.Missing = None,
+    no_event: table.NoEvent = None,
+    sheet: table.Sheet = None,
+    genotypes: table.Genotypes = None,
+    genotype_id: table.GenotypeId = None,
+    gwas: table.Gwas = None,
+    threshold: table.Threshold = None,
+) -> None:
+    """Choose a few measures by forward selection, and how many by cross-validation."""
+    from intervalbench.analysis import selection
+    from intervalbench.analysis.figures.selection import selection_charts
+    from intervalbench.cli.reporting import progress_bar, protect_inputs, write_report
+
+    if both := set(_split(positive)) & set(_split(negative)):
+        raise InputError(f"'{min(both)}' is in both --positive and --negative.")
+    protect_inputs(out, TABLES, file, genotypes, gwas)
+    cohort = table.read_cohort(file, **table_options(context.params))
+    with progress_bar("Cross-validating") as progress:
+        result = selection.select(
+            cohort.X,
+            cohort.y,
+            cohort.groups,
+            k=k,
+            pool=pool,
+            signs=dict.fromkeys(_split(positive), 1) | dict.fromkeys(_split(negative), -1),
+            demote=_split(demote),
+            models=_split(models),
+            metric=metric,
+            protocol=protocol,
+            splits=splits,
+            test_fraction=test_fraction,
+            seed=seed,
+            workers=workers,
+            progress=progress,
+        )
+    _print(result)
+    tables = [each.reset_index() for each in (result.ranking, result.steps, result.means())]
+    named = dict(zip(TABLES, [*tables, result.scores], strict=True))
+    write_report(out, named, selection_charts(result))
+
+
+def _split(names: str) -> list[str]:
+    return [name.strip() for name in names.split(",") if name.strip()]
+
+
+def _print(result: "SelectionResult") -> None:
+    from intervalbench.analysis.tables import TITLES, one_line
+    from intervalbench.cli.reporting import print_table
+
+    means, title = result.means(), TITLES[result.metric]
+    by_model = means[result.metric].unstack("model", sort=False).add_prefix(f"{title}, ")
+    steps = result.steps.join(by_model).reset_index()
+    steps[["log_likelihood", "gain"]] = steps[["log_likelihood", "gain"]].map("{:.2f}".format)
+    print_table(steps)
+    print(f"\nK = {result.k} has the best {title}: {one_line(', '.join(result.measures))}\n")
+    print_table(means.xs(result.k, level="k").reset_index())
+    print(f"\nMeans over {result.scores['split'].nunique():,} splits. {CAVEATS[result.protocol]}")
+    if flagged := int((~result.scores["converged"]).sum()):
+        print(f"{flagged:,} of the {len(result.scores):,} fits were not-converged.")

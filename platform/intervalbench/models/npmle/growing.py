@@ -1,0 +1,75 @@
+"""Cox-I fits that grow by one measure at a time, each starting from the one before."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from intervalbench.arrays import Floats, Integers, Outcomes
+from intervalbench.data.encoding import encode, learn_encoding
+from intervalbench.models.npmle.baseline import Baseline, fitted_baseline, hazard_at
+from intervalbench.models.npmle.columns import informative_columns, standardise
+from intervalbench.models.npmle.estimate import Estimate
+from intervalbench.models.npmle.model import hazard_ratio
+from intervalbench.models.npmle.newton import maximise
+from intervalbench.models.npmle.penalty import NO_PENALTY, Penalty
+from intervalbench.models.npmle.support import find_support
+
+# Newton's last step is still taken, so the log-likelihood is far closer than this.
+TOLERANCE = 1e-3
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    columns: Integers
+    estimate: Estimate
+
+
+@dataclass(frozen=True, eq=False)
+class KnownRows:
+    """A fit's predictions for rows that were fixed beforehand, in the form `evaluate` takes."""
+
+    baseline: Baseline
+    ratio: Floats
+
+    def predict_survival(self, X: object, times: Floats) -> Floats:
+        return np.exp(-self.ratio * hazard_at(self.baseline, times))
+
+
+class Measures:
+    """Rows with follow-up, encoded once for all the fits. A measure is a column of ``X``."""
+
+    def __init__(self, X: pd.DataFrame, y: Outcomes) -> None:
+        self._support, self._encoding = find_support(y), learn_encoding(X)
+        Z, self._centre, self.scale = standardise(encode(X, self._encoding))
+        self._by_column = Z.T.copy()
+        levels = self._encoding["levels"]
+        widths = [len(levels[name][1:]) if name in levels else 1 for name in X.columns]
+        blocks = np.split(np.arange(len(self.scale)), np.cumsum(widths)[:-1])
+        self.columns: dict[str, Integers] = dict(zip(X.columns, blocks, strict=True))
+        self.null = Fit(np.empty(0, dtype=int), maximise(self._support, Z[:, :0]))
+
+    def extended(self, fit: Fit, measure: str, penalty: Penalty = NO_PENALTY) -> Fit:
+        """``fit`` with a measure added, or ``fit`` itself if the measure tells nothing new."""
+        columns = np.append(fit.columns, self.columns[measure])
+        columns = columns[informative_columns(self._by_column[columns].T)]
+        added = len(columns) - len(fit.columns)
+        if added <= 0:
+            return fit
+        start = replace(fit.estimate, coef=np.append(fit.estimate.coef, np.zeros(added)))
+        Z = np.ascontiguousarray(self._by_column[columns].T)
+        # Telling a maximum at infinity from a real one takes the full tolerance.
+        rough = {"tolerance": TOLERANCE} if penalty else {}
+        return Fit(columns, maximise(self._support, Z, penalty, start, **rough))
+
+    def predictions(self, new_rows: pd.DataFrame) -> list[KnownRows]:
+        """From the first measure, the first two and so on, for as long as the fits exist."""
+        Z = (encode(new_rows, self._encoding) - self._centre) / self.scale
+        fit, found = self.null, []
+        for measure in self.columns:
+            fit = self.extended(fit, measure)
+            if not fit.estimate.converged:
+                break
+            ratio = hazard_ratio(Z[:, fit.columns] @ fit.estimate.coef)
+            found.append(KnownRows(fitted_baseline(self._support, fit.estimate), ratio))
+        return found
