@@ -26,6 +26,8 @@ from intervalbench.data.cohort import Cohort
 from intervalbench.data.folds import person_folds
 from intervalbench.data.outcomes import has_delayed_entry
 from intervalbench.models.registry import make_model
+from intervalbench.study.entrants import enter
+from intervalbench.study.spec import ModelSpec
 from intervalbench.study.tuning import tune
 
 OURS = "icoden-plus"
@@ -68,7 +70,9 @@ class Scorer:
             model.set_params(random_state=0)
         if has_delayed_entry(train.y) and not model.takes_entry:
             return np.inf
-        model.set_params(**tune(name, train, self.trials) if name in TUNED else {})
+        if name in TUNED:
+            entrant = enter(ModelSpec(model=name), timeout=np.inf, trials=self.trials)
+            model.set_params(**tune(entrant, train, seed=0))
         model.fit(train.X, train.y, groups=train.groups)
         metric = "mse" if test.truth else "nll"
         return ib.evaluate(model, test.X, test.y, test if test.truth else None, [metric])[metric]
