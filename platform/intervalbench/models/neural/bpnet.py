@@ -42,7 +42,7 @@ class BPNet(NeuralModel):
         hidden: Sequence[int] = (64, 64),
         degree: int = 10,
         l1: float = 5e-4,
-        learning_rate: float = 1e-2,
+        learning_rate: float = 5e-3,
         batch_size: int = 100,
         max_epochs: int = 200,
         patience: int = 10,

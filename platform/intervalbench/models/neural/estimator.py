@@ -39,6 +39,7 @@ class NeuralModel(EpochModel):
     n_folds: int
     device: str
     random_state: int | None
+    weights_: dict[str, Floats]
 
     def search_space(self) -> Space:
         return {
@@ -76,7 +77,8 @@ class NeuralModel(EpochModel):
 
     def _epochs(self, X: Floats, y: Outcomes, groups: NDArray[Any] | None) -> Iterator[float]:
         # A fit that diverges or is abandoned must leave nothing to predict from.
-        vars(self).pop("weights_", None)
+        if self.__sklearn_is_fitted__():
+            del self.weights_
         trainer = self._trainer(X, y, groups)
         losses, accurate = [], []
         for loss in trainer.epochs(self.max_epochs, self.patience):
@@ -117,6 +119,9 @@ class NeuralModel(EpochModel):
             )
         for name in ("batch_size", "max_epochs", "patience", "n_folds"):
             require_count(name, getattr(self, name))
+        seed = self.random_state
+        if not (seed is None or (isinstance(seed, Integral) and int(seed) >= 0)):
+            raise InputError(f"random_state must be None or a whole number from 0, not {seed!r}.")
         if not (isinstance(self.l1, Real) and 0 <= float(self.l1) < math.inf):
             raise InputError(f"l1 must be a number, 0 or more, not {self.l1!r}.")
         if not (isinstance(self.learning_rate, Real) and 0 < float(self.learning_rate) < math.inf):

@@ -1,6 +1,7 @@
 """A fit's inner folds as a leading tensor dimension, and the average of their models."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -61,5 +62,5 @@ def average_curves(cumulative_hazards: Floats) -> Floats:
     return least - np.log1p(np.expm1(least - cumulative_hazards).mean(axis=0))
 
 
-def _filled(rows: list[Integers], length: int) -> Integers:
+def _filled(rows: Sequence[Integers], length: int) -> Integers:
     return np.stack([np.resize(each, length) for each in rows])

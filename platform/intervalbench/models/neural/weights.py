@@ -45,7 +45,7 @@ def dense_layers(widths: list[int], n_folds: int, rng: np.random.Generator) -> d
 
     A weight has shape (folds, inputs, outputs), and a bias (folds, 1, outputs).
     """
-    layers = {}
+    layers: dict[str, Floats] = {}
     for layer, (inputs, outputs) in enumerate(pairwise(widths)):
         bound = max(inputs, 1) ** -0.5
         layers[f"weight{layer}"] = rng.uniform(-bound, bound, (n_folds, inputs, outputs))

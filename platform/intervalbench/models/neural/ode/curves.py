@@ -91,6 +91,8 @@ def _solve(network: Network, drives: Floats, times: Floats, order: Integers) -> 
             gain = h * (k1 + 3 * (k2 + k3) + k4) / 8
             k5 = _hazard(network, drive, H + gain, t + h, values, active)
             error = h * (abs(k1 - 3 * k2 + 3 * k3 - k5) + 3 * abs(k4 - k5)) / 24
+            # That estimate is 0 by chance where h df/dH is 2, so the hazard's curvature counts too.
+            error += h * abs(k1 - k2 - k3 + k5) / 400
             excess = error / (ABSOLUTE_ERROR + RELATIVE_ERROR * (H + gain) * max(1.0, min(H, 20.0)))
             if not excess > 1 or h <= SHORTEST_STEP * t:
                 while done < times.shape[1] and times[own, order[own, done]] <= t + h:

@@ -15,7 +15,7 @@ from intervalbench.models.neural.training import Objective
 from intervalbench.models.neural.weights import Weights, layers_of
 
 Field = Callable[[Tensor, Tensor], Tensor]
-TRAINING_TOLERANCES = {"rtol": 1e-4, "atol": 1e-8}
+TRAINING_TOLERANCES = {"rtol": 1e-4, "atol": 1e-6}
 TIGHT_TOLERANCES = {"rtol": 1e-7, "atol": 1e-8}
 ROWS_A_TIGHT_SOLVE = 256
 

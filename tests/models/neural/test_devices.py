@@ -1,0 +1,90 @@
+"""What a GPU needs of a training step, as far as that can be shown without one."""
+
+from contextlib import contextmanager, nullcontext
+from unittest.mock import Mock
+
+import numpy as np
+import pytest
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
+
+import intervalbench as ib
+from intervalbench.models import ICODEN, BPNet
+from intervalbench.models.neural import devices, estimator
+
+COHORT = ib.simulate("s1", n=100)
+
+
+class Operations(TorchDispatchMode):
+    """Records each operation, with the shapes and devices of its tensors."""
+
+    def __init__(self):
+        super().__init__()
+        self.seen, self.devices = [], set()
+
+    def __torch_dispatch__(self, func, types, args=(), kwargs=None):
+        result = func(*args, **(kwargs or {}))
+        tensors = [x for x in tree_leaves([args, kwargs, result]) if isinstance(x, torch.Tensor)]
+        self.seen.append((func, [x.shape for x in tensors]))
+        self.devices |= {x.device.type for x in tensors if x.dim()}
+        return result
+
+
+def trainer_for(kind):
+    return kind(hidden=(4, 4), n_folds=2)._trainer(COHORT.X.to_numpy(), COHORT.y, None)
+
+
+@pytest.mark.parametrize("kind", [ICODEN, BPNet])
+def test_a_step_never_reads_a_value_back_or_leaves_its_device(kind, monkeypatch):
+    # Meta tensors have no values, so anything that would wait for a GPU raises.
+    monkeypatch.setattr(estimator, "find_device", lambda _: torch.device("meta"))
+    trainer = trainer_for(kind)
+    rows = trainer.folds.batches(20, trainer.rng)[0]
+    with Operations() as operations:
+        trainer.step(rows)
+    assert operations.devices == {"meta"}
+    with pytest.raises(RuntimeError, match="meta"):
+        trainer.validation_loss()
+
+
+@pytest.mark.parametrize("kind", [ICODEN, BPNet])
+def test_every_step_of_an_epoch_is_the_same_program(kind):
+    trainer, programs = trainer_for(kind), []
+    for rows in trainer.folds.batches(20, trainer.rng):
+        with Operations() as operations:
+            trainer.step(rows)
+        programs.append(operations.seen)
+    assert programs[0] == programs[1] == programs[2]
+
+
+def test_a_moved_mesh_keeps_its_memory_and_a_new_step_count_is_a_new_plan():
+    objective = trainer_for(ICODEN).objective
+    plan, earlier = objective.plan, objective.plan.clone()
+    objective.mesh.move_cuts(np.arange(12.0))
+    objective.use_steps(objective.mesh.count)
+    assert objective.plan is plan and not torch.equal(plan, earlier)
+    objective.use_steps(objective.mesh.count + 1)
+    assert objective.plan is not plan
+
+
+def test_warm_up_capture_and_replay_train_on_each_batch_once(monkeypatch):
+    trained_on, captured, capturing = [], [], []
+
+    @contextmanager
+    def capture(*_, **__):
+        capturing.append(True)
+        yield
+        capturing.clear()
+
+    def step(rows):
+        captured.append(rows) if capturing else trained_on.append(rows.item())
+
+    graph = Mock(replay=lambda: trained_on.append(captured[0].item()))
+    cuda = Mock(graph=capture, CUDAGraph=lambda: graph, device=nullcontext, stream=nullcontext)
+    monkeypatch.setattr(devices, "torch", Mock(cuda=cuda, empty_like=torch.empty_like))
+    replayed = devices.Replayed(step, torch.tensor(0))
+    for batch in torch.arange(8):
+        replayed(batch)
+    assert trained_on == list(range(8))
+    assert len(captured) == 1
