@@ -12,7 +12,7 @@ import pandas as pd
 from intervalbench.analysis.figures import Chart, to_plotly
 from intervalbench.analysis.figures.calibration import calibration_chart, survival_chart
 from intervalbench.analysis.leaderboard import ENTRY
-from intervalbench.analysis.searches import chosen_settings, steps_saved
+from intervalbench.analysis.searches import chosen_settings, search_totals, steps_saved
 from intervalbench.store.files import Store
 from intervalbench.store.results import load_table
 from intervalbench.store.schema import CURVES, SCALING, SCORED, TRIALS
@@ -32,24 +32,24 @@ def searches(store: Store, standings: Standings) -> dict[str, Any]:
     # Trials are matched by key, as only the scores' names are kept apart by version.
     scores = standings.scores[["key", *ENTRY, "split", "chosen", "chosen_trial"]]
     trials = load_table(store, TRIALS, ["key", "status", "step", "steps", "max_steps"])
-    points = (trials["steps"].fillna(0) + POINTS_FOR_A_TRIAL).groupby(trials["key"]).sum()
-    shown = _first_searches(standings.board[ENTRY].merge(scores), points)
+    searched = standings.board[ENTRY].merge(scores.merge(search_totals(trials)))
+    shown = _first_searches(searched)
     chosen = records(chosen_settings(scores, MOST_SPLITS))
     return {
-        "saved": records(steps_saved(trials.merge(scores[["key", *ENTRY]]))),
+        "saved": records(steps_saved(searched)),
         "chosen": [row | {"chosen": _as_settings(row["chosen"])} for row in chosen],
         "searches": records(shown[["key", *ENTRY, "split", "chosen_trial"]]),
         "trials": _trials(store, shown["key"].unique().tolist()),
     }
 
 
-def _first_searches(scores: pd.DataFrame, points: pd.Series) -> pd.DataFrame:
+def _first_searches(searched: pd.DataFrame) -> pd.DataFrame:
     """Every model's first search before any second one, for as long as there is room."""
-    searched = scores.merge(points.rename("points").reset_index())
     searched = searched.iloc[searched["split"].str.len().argsort(kind="stable")]
-    searched["turn"] = searched.groupby(ENTRY).cumcount()
+    searched = searched.assign(turn=searched.groupby(ENTRY).cumcount())
     searched = searched[searched["turn"] < MOST_SPLITS].sort_values("turn", kind="stable")
-    return searched[searched["points"].cumsum() - searched["points"] < MOST_POINTS]
+    points = searched["run"] + POINTS_FOR_A_TRIAL * searched["trials"]
+    return searched[points.cumsum() - points < MOST_POINTS]
 
 
 def _trials(store: Store, keys: list[str]) -> dict[str, list[dict[str, Any]]]:
@@ -70,13 +70,12 @@ def _as_settings(text: str | None) -> dict[str, Any]:
 
 def curves(store: Store, standings: Standings) -> list[dict[str, Any]]:
     """Each data set's figures, or None for its figures where there is no more room."""
-    keys = pd.DataFrame({"key": store.read(CURVES, ["key"])["key"].unique().to_pandas()})
-    scores = standings.scores.loc[standings.scores["status"].isin(SCORED), ["key", *ENTRY, "split"]]
-    owners = _on_shared_splits(standings.board[ENTRY].merge(scores.merge(keys)))
-    models = owners.groupby("dataset", sort=False)["model"].nunique()
+    models = standings.board.groupby("dataset", sort=False).size()
     room = models.cumsum() - models < MOST_CURVES
-    owners = owners[owners["dataset"].isin(models.index[room])]
-    rows = owners.merge(load_table(store, CURVES, CURVE_COLUMNS, owners["key"].tolist()))
+    scores = standings.scores.loc[standings.scores["status"].isin(SCORED), ["key", *ENTRY, "split"]]
+    scores = standings.board[ENTRY].merge(scores[scores["dataset"].isin(models.index[room])])
+    stored = load_table(store, CURVES, CURVE_COLUMNS, scores["key"].tolist())
+    rows = _on_shared_splits(scores.merge(stored[["key"]].drop_duplicates())).merge(stored)
     drawn = [
         {"dataset": name, **_figures(part, standings.colours)}
         for name, part in rows.groupby("dataset", sort=False)

@@ -6,7 +6,7 @@ own, drawn alike and with like effects, so the models are equal by symmetry.
 
 import argparse
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,7 @@ from intervalbench.models import WeibullAFT
 
 ROWS, MODELS, PREDICTORS = 200, 5, 3
 VISITS = np.array([0, 0.25, 0.5, 1, 1.5, 2, np.inf])
+METRICS = ["nll", "concordance"]
 EFFECTS = {"Useful": 0.25, "Noise": 0.0}
 DESIGNS = {
     "5 replicates": ("replicates", 5),
@@ -54,24 +55,26 @@ def scores(effect: float, cohorts: int) -> pd.DataFrame:
         for design, index, train, test in splits(effect, seed):
             blocks = (np.hsplit(part.X.to_numpy(), MODELS) for part in (train, test))
             for model, (X, X_test) in enumerate(zip(*blocks, strict=True)):
-                nll = evaluate(WeibullAFT().fit(X, train.y), X_test, test.y, metrics=["nll"])
-                rows.append((str(seed), model, index, design, len(train), len(test), nll["nll"]))
-    columns = ["dataset", "model", "split", "design", "n_train", "n_test", "nll"]
+                found = evaluate(WeibullAFT().fit(X, train.y), X_test, test.y, metrics=METRICS)
+                rows.append(
+                    (str(seed), model, index, design, len(train), len(test), *found.values())
+                )
+    columns = ["dataset", "model", "split", "design", "n_train", "n_test", *METRICS]
     return pd.DataFrame(rows, columns=columns).assign(status="ok")
 
 
-def called_worse(table: pd.DataFrame) -> pd.DataFrame:
+def called_worse(table: pd.DataFrame, metric: str) -> pd.DataFrame:
     """For each model but the best, whether the comparison calls it worse."""
-    found = differences(table, head_to_head(table, ["nll"]))
+    found = differences(table, head_to_head(table, [metric]))
     return found[found["verdict"] != "best"].assign(worse=found["verdict"] == "worse")
 
 
-def rates(table: pd.DataFrame) -> list[str]:
+def rates(table: pd.DataFrame, metric: str) -> list[str]:
     """Each with its standard error, taking cohorts as the independent units."""
     duels = [table[table["model"].isin(two)] for two in combinations(range(MODELS), 2)]
-    two = pd.concat(called_worse(duel) for duel in duels)
-    naive = pd.concat(called_worse(duel.assign(design="replicates")) for duel in duels)
-    five = called_worse(table).groupby("dataset")["worse"]
+    two = pd.concat(called_worse(duel, metric) for duel in duels)
+    naive = pd.concat(called_worse(duel.assign(design="replicates"), metric) for duel in duels)
+    five = called_worse(table, metric).groupby("dataset")["worse"]
     shares = [part.groupby("dataset")["worse"].mean() for part in (two, naive)]
     return [f"{s.mean():.1%} ({s.sem():.1%})" for s in (*shares, five.mean(), five.all())]
 
@@ -79,19 +82,17 @@ def rates(table: pd.DataFrame) -> list[str]:
 def results(cohorts: int) -> Iterator[list[str]]:
     for name, effect in EFFECTS.items():
         table = scores(effect, cohorts)
-        for title, (design, count) in DESIGNS.items():
-            yield [
-                name,
-                title,
-                *rates(table[(table["design"] == design) & (table["split"] < count)]),
-            ]
+        for metric, (title, (design, count)) in product(METRICS, DESIGNS.items()):
+            rows = table[(table["design"] == design) & (table["split"] < count)]
+            yield [name, metric, title, *rates(rows, metric)]
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cohorts", type=int, default=80)
+    parser.add_argument("--cohorts", type=int, default=50)
     header = [
         "Predictors",
+        "Metric",
         "Design",
         "Two models",
         "Two, by a plain paired t",

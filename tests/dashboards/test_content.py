@@ -35,6 +35,16 @@ def test_a_store_of_failures_gives_their_reason(tmp_path):
     assert "No model has a value of nll." in overview and "It broke." in overview
 
 
+def test_external_cohorts_get_a_verdict_and_a_trend_each(tmp_path):
+    rows = score_rows({"a": [1, 4], "b": [2, 3]}, design="external", family="cohort")
+    found = content(write(tmp_path, SCORES, rows))
+    assert [each["family"] for each in found["datasets"]] == [
+        "cohort on split 1",
+        "cohort on split 2",
+    ]
+    assert "a ranks first" in found["overview"] and "b ranks first" in found["overview"]
+
+
 def test_damaged_files_are_named_without_the_stores_path(tmp_path):
     store = full_store(tmp_path)
     for table in TABLES:

@@ -47,6 +47,7 @@ function showStatus(text, kind) {
 }
 
 async function followStore(revision) {
+  const start = performance.now();
   const reply = await fetch("content", { headers: { "If-None-Match": revision } }).catch(
     () => null,
   );
@@ -60,7 +61,8 @@ async function followStore(revision) {
     if (reply?.status < 400) showStatus("Live", "live");
     else showStatus(reply ? await reply.text() : "Not connected: showing the last results", "lost");
   } finally {
-    setTimeout(followStore, POLL_MILLISECONDS, latest);
+    // A large store is asked less often, which leaves the machine to the study.
+    setTimeout(followStore, POLL_MILLISECONDS + 2 * (performance.now() - start), latest);
   }
 }
 

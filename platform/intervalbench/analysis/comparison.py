@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from intervalbench.analysis.pairs import PER_MODEL, ranks
-from intervalbench.arrays import Integers
+from intervalbench.arrays import Floats, Integers
 from intervalbench.metrics.catalogue import METRICS
 
 ERROR_RATE = 0.05
@@ -96,7 +96,9 @@ def _overlap(scores: pd.DataFrame) -> pd.Series:
     return ratio.mask(design == "replicates", 0.0).mask(design == "external")
 
 
-def _t_quantiles(freedom: Integers, rivals: Integers) -> Integers:
+def _t_quantiles(freedom: Integers, rivals: Integers) -> Floats:
     """Two-sided, with the error rate shared among the models that could have come out best."""
-    case, cases = pd.factorize(pd.MultiIndex.from_arrays([freedom, np.maximum(rivals, 1)]))
-    return np.array([stdtrit(df, 1 - ERROR_RATE / 2 / count) for df, count in cases])[case]
+    cases = pd.DataFrame({"freedom": freedom, "rivals": np.maximum(rivals, 1)})
+    distinct = cases.drop_duplicates()
+    quantile = stdtrit(distinct["freedom"], 1 - ERROR_RATE / 2 / distinct["rivals"])
+    return cases.merge(distinct.assign(quantile=quantile), how="left")["quantile"].to_numpy()

@@ -61,8 +61,9 @@ def cohorts_apart(scores: pd.DataFrame) -> pd.DataFrame:
     if not several.any():
         return scores
     pooled = scores["dataset"].isin(several.index[several])
-    names = scores["dataset"].mask(pooled, scores["dataset"] + " on " + scores["split"])
-    return scores.assign(dataset=names)
+    cohort = (" on " + scores["split"]).where(pooled, "")
+    names = [name for name in ("dataset", "family") if name in scores]
+    return scores.assign(**{name: scores[name].astype("string") + cohort for name in names})
 
 
 def ranking_metric(scores: pd.DataFrame, name: str) -> str:

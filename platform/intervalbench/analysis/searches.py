@@ -4,25 +4,24 @@ import pandas as pd
 
 from intervalbench.analysis.leaderboard import ENTRY
 
+_TOTALS = {"step": "first"} | dict.fromkeys(["trials", "cut", "run", "budget", "saved"], "sum")
 
-def steps_saved(trials: pd.DataFrame) -> pd.DataFrame:
-    """For each data set and model: its trials, and the epochs (or inner folds) that they ran.
+
+def search_totals(trials: pd.DataFrame) -> pd.DataFrame:
+    """For each search, by ``key``: its trials, and the epochs (or inner folds) that they ``run``.
 
     ``budget`` is what every trial running to its limit would take, and ``saved`` is the part of it
     that ASHA's cuts left unrun. That is an upper bound, as patience might have ended a cut trial.
     """
-    cut = trials["status"] == "stopped"
-    unrun = (trials["max_steps"] - trials["steps"]).clip(lower=0)
-    marked = trials.assign(cut=cut, saved=unrun.where(cut, 0))
-    totals = marked.groupby(ENTRY).agg(
-        step=("step", "first"),
-        trials=("cut", "size"),
-        cut=("cut", "sum"),
-        run=("steps", "sum"),
-        budget=("max_steps", "sum"),
-        saved=("saved", "sum"),
-    )
-    return totals.reset_index()
+    cut, run, budget = trials["status"] == "stopped", trials["steps"], trials["max_steps"]
+    saved = (budget - run).clip(lower=0).where(cut, 0)
+    counts = trials.assign(trials=1, cut=cut, run=run, budget=budget, saved=saved)
+    return counts.groupby("key", sort=False).agg(_TOTALS).reset_index()
+
+
+def steps_saved(searches: pd.DataFrame) -> pd.DataFrame:
+    """`search_totals`, joined to their scores, summed for each data set and model."""
+    return searches.groupby(ENTRY).agg(_TOTALS).reset_index()
 
 
 def chosen_settings(scores: pd.DataFrame, most: int) -> pd.DataFrame:
