@@ -44,10 +44,10 @@ function logAxis(title, values, format = digits) {
 }
 
 /** A logarithmic axis where positive values span more than a factor of ten, or else a plain one. */
-function fittingAxis(title, values) {
+function fittingAxis(title, values, decadesOnlyPast = 100) {
   const known = values.filter((value) => value != null);
   const [low, high] = [Math.min(...known), Math.max(...known)];
-  const ticks = { dtick: high > 100 * low ? 1 : "D2", tickformat: "~g" };
+  const ticks = { dtick: high > decadesOnlyPast * low ? 1 : "D2", tickformat: "~g" };
   return axis(title, low > 0 && high > 10 * low ? { type: "log", ...ticks } : {});
 }
 

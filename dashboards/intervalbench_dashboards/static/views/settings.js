@@ -44,7 +44,9 @@ function settingPlot(name, model, trials, chosen, defaults) {
     y1: defaults?.loss,
   };
   const layout = {
-    xaxis: numeric ? fittingAxis(name, values) : axis(name, { type: "category", categoryarray }),
+    xaxis: numeric
+      ? fittingAxis(name, values, 10)
+      : axis(name, { type: "category", categoryarray }),
     yaxis: fittingAxis("Loss", losses),
     shapes: defaults ? [{ ...level, line: { color: model.colour, dash: "dot", width: 1.5 } }] : [],
   };
