@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from intervalbench.analysis.leaderboard import in_natural_order, leaderboard
+from intervalbench.analysis.leaderboard import cohorts_apart, in_natural_order, leaderboard
 from intervalbench.errors import InputError, unknown
 
 SETTINGS = ("params", "search", "select", "columns")
@@ -13,6 +13,7 @@ SETTINGS = ("params", "search", "select", "columns")
 
 def winner(scores: pd.DataFrame, dataset: str | None = None, metric: str = "nll") -> dict[str, Any]:
     """The first-ranked model of `load_results`' rows, as an entry of a study's ``models``."""
+    scores = cohorts_apart(scores)
     names = in_natural_order(scores["dataset"].unique())
     if dataset is None and len(names) > 1:
         raise InputError(f"Choose one of the store's data sets with --dataset: {', '.join(names)}.")

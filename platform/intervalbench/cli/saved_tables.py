@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -11,18 +11,21 @@ import pandas as pd
 from intervalbench.arrays import Mask, Outcomes
 from intervalbench.cli.study_options import names
 from intervalbench.data.cohort import Cohort
-from intervalbench.data.genotypes.panel import GRS, Panel, genetic_columns, read_panel
 from intervalbench.data.roles import read_predictors
 from intervalbench.data.tables import Table
 from intervalbench.data.tables.spelling import find_name
 from intervalbench.errors import InputError
 from intervalbench.store.saved_model import SavedModel
 
+# The PLINK reader is imported only for a model that needs it: `predict` is mostly start-up time.
+if TYPE_CHECKING:
+    from intervalbench.data.genotypes.panel import Panel
+
 REMEMBERED = ("left", "right", "entry", "group", "missing", "no_event", "genotype_id")
 
 
 def describe_training(
-    label: str, cohort: Cohort, options: Mapping[str, Any], panel: Panel | None
+    label: str, cohort: Cohort, options: Mapping[str, Any], panel: "Panel | None"
 ) -> dict[str, Any]:
     """The ``about`` of a model that `fit` saves. It holds no person's values."""
     categories = cohort.X.select_dtypes("category")
@@ -42,7 +45,11 @@ def outcomes_digest(y: Outcomes) -> str:
 def table_columns(saved: SavedModel) -> list[str]:
     """The model's predictors that don't come from genotypes."""
     columns, panel = saved.model.encoding_["columns"], saved.about.get("panel")
-    genetic = set(genetic_columns(panel, columns) if panel else ())
+    if not panel:
+        return columns
+    from intervalbench.data.genotypes.panel import genetic_columns
+
+    genetic = set(genetic_columns(panel, columns))
     return [name for name in columns if name not in genetic]
 
 
@@ -89,6 +96,8 @@ def _from_table(
 def _from_genotypes(
     saved: SavedModel, table: Table, options: Mapping[str, Any]
 ) -> tuple[pd.DataFrame, Mask]:
+    from intervalbench.data.genotypes.panel import GRS, Panel, genetic_columns, read_panel
+
     panel, before = saved.about["panel"], saved.about["options"]
     used = set(genetic_columns(panel, saved.model.encoding_["columns"]))
     if not options.get("genotypes"):

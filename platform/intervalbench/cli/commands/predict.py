@@ -5,6 +5,7 @@ import typer
 
 from intervalbench.cli import table_options as table
 from intervalbench.cli.model_options import parse_times
+from intervalbench.cli.startup import import_sklearn_lightly
 from intervalbench.cli.study_options import names
 
 if TYPE_CHECKING:
@@ -38,15 +39,19 @@ def predict(
     genotype_id: table.GenotypeId = None,
 ) -> None:
     """Give survival at chosen times, and the median, from a saved model."""
+    import_sklearn_lightly()
     from intervalbench.analysis.prediction import predict
     from intervalbench.cli.reporting import as_csv, progress_bar
     from intervalbench.cli.saved_tables import new_predictors, table_columns
-    from intervalbench.data.genotypes.plink import files_of
     from intervalbench.data.tables import read_table
     from intervalbench.outputs import refuse_to_overwrite, write_atomically
     from intervalbench.store.saved_model import read_saved
 
-    refuse_to_overwrite(out, model, file, *(files_of(genotypes) if genotypes else ()))
+    refuse_to_overwrite(out, model, file)
+    if genotypes:
+        from intervalbench.data.genotypes.plink import files_of
+
+        refuse_to_overwrite(out, *files_of(genotypes))
     grid, saved = parse_times(times), read_saved(model)
     rows = read_table(file, table_columns(saved), sheet)
     options = {"missing": missing, "genotypes": genotypes, "genotype_id": genotype_id}
