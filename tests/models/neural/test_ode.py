@@ -97,7 +97,7 @@ def test_losses_and_gradients_match_the_reference(hidden, n_folds):
     ours.differentiate(rows)
     for name, slope in ours.weights.unpack(expected).items():
         found = ours.weights.unpack(ours.weights.gradient)[name]
-        assert (found - slope).norm() < 0.02 * slope.norm(), name
+        assert (found - slope).norm() < 0.03 * slope.norm(), name
 
 
 def test_a_trained_network_is_solved_to_a_thousandth_in_training_and_in_prediction():

@@ -10,7 +10,7 @@ from intervalbench.models.neural.likelihood import Kinds, finite_ends, interval_
 from intervalbench.models.neural.ode.mesh import ZONES, Mesh
 from intervalbench.models.neural.ode.network import Clock
 from intervalbench.models.neural.ode.sensitivity import Sensitivity
-from intervalbench.models.neural.ode.sweep import Sweep
+from intervalbench.models.neural.ode.sweep import Sweep, Workspace
 from intervalbench.models.neural.training import Objective
 from intervalbench.models.neural.weights import Weights, layers_of
 
@@ -26,14 +26,15 @@ class FastObjective(Objective):
         self.mesh = Mesh(finite_ends(y) / clock.unit, clock.origin, FIRST_STEPS, X.device)
         self.plan = self.mesh.table
         self.step_counts: list[int] = []
+        self._workspace: Workspace | None = None
         self._row_error, self._zone_errors = X.new_zeros(()), X.new_zeros(ZONES)
 
     def use_steps(self, count: int) -> None:
         self.mesh.rebuild(count)
         self.plan = self.mesh.table
 
-    def sweep(self, named: dict[str, Tensor], rows: Tensor, keep_nodes: bool = False) -> Sweep:
-        return Sweep(layers_of(named), self._X[rows], self.mesh.take(rows), keep_nodes)
+    def sweep(self, named: dict[str, Tensor], rows: Tensor, keep: Workspace | None = None) -> Sweep:
+        return Sweep(layers_of(named), self._X[rows], self.mesh.take(rows), keep)
 
     @torch.inference_mode()
     def losses(self, named: dict[str, Tensor], rows: Tensor) -> Tensor:
@@ -42,8 +43,11 @@ class FastObjective(Objective):
 
     @torch.inference_mode()
     def differentiate(self, rows: Tensor) -> None:
-        sweep = self.sweep(self.weights.named, rows, keep_nodes=True)
-        sensitivity = Sensitivity(sweep)
+        size = rows.shape[1], self.mesh.count
+        if self._workspace is None or self._workspace.size != size:
+            self._workspace = Workspace(layers_of(self.weights.named), *size)
+        sweep = self.sweep(self.weights.named, rows, self._workspace)
+        sensitivity = Sensitivity(sweep, self._workspace)
         squares = sensitivity.step_errors().square_()
         # Errors of unknown sign add in squares.
         torch.maximum(self._row_error, squares.sum(dim=1).amax().sqrt_(), out=self._row_error)

@@ -10,28 +10,27 @@ import torch
 from torch import Tensor
 
 from intervalbench.models.neural.ode.network import LARGEST_INPUT
-from intervalbench.models.neural.ode.sweep import Sweep
+from intervalbench.models.neural.ode.sweep import Sweep, Workspace
 
 LARGEST_LOG_GROWTH = 10.0
+relu_backward = torch.ops.aten.threshold_backward.grad_input
 
 
 class Sensitivity:
     """The backward pass over a sweep's nodes, three to a step and one at the end."""
 
-    def __init__(self, sweep: Sweep) -> None:
-        self._sweep = sweep
-        cumulative, time, by_layer, hazard = zip(*sweep.nodes, strict=True)
+    def __init__(self, sweep: Sweep, kept: Workspace) -> None:
+        self._sweep, self._activations, self._slopes = sweep, kept.activations, kept.slopes
+        cumulative, time, hazard = zip(*sweep.nodes, strict=True)
         self._hazard = torch.stack(hazard)
         self._inputs = torch.stack([torch.cat(cumulative, 1), torch.cat(time, 1)], 1)[..., 0]
-        self._activations = [torch.cat(layer, dim=1) for layer in zip(*by_layer, strict=True)]
 
         # How the output, before Softplus, moves with the input of each layer's ReLU.
         weights = [weight.mT for weight, _ in sweep.layers]
-        self._slopes = [self._activations[-1].sign().mul_(weights[-1])]
-        for weight, active in zip(weights[-2:0:-1], self._activations[-2::-1], strict=True):
-            slope = self._slopes[0] @ weight
-            torch.ops.aten.threshold_backward.grad_input(slope, active, 0, grad_input=slope)
-            self._slopes.insert(0, slope)
+        torch.sign(self._activations[-1], out=self._slopes[-1]).mul_(weights[-1])
+        for layer in reversed(range(len(self._slopes) - 1)):
+            slope = torch.bmm(self._slopes[layer + 1], weights[layer + 1], out=self._slopes[layer])
+            relu_backward(slope, self._activations[layer], 0, grad_input=slope)
 
         folds, batch, _ = sweep.X.shape
         self._softplus_slope = self._hazard.neg().expm1_().neg_()

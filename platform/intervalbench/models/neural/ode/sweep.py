@@ -1,5 +1,7 @@
 """One Runge-Kutta sweep through the steps of every row, with no autograd."""
 
+from collections.abc import Iterator, Sequence
+from itertools import repeat
 from typing import NamedTuple
 
 import torch
@@ -12,12 +14,27 @@ from intervalbench.models.neural.ode.network import LARGEST_INPUT
 Layers = list[tuple[Tensor, Tensor]]
 
 
+class Workspace:
+    """Each hidden layer's activations and slopes at every node: (folds, nodes * batch, width).
+
+    Batches share one, because faulting in this much fresh memory costs more than filling it.
+    """
+
+    def __init__(self, layers: Layers, batch: int, steps: int) -> None:
+        self.size = batch, steps
+        biases = [bias for _, bias in layers[:-1]]
+        self.activations, self.slopes = (
+            [b.new_empty(len(b), (3 * steps + 1) * batch, b.shape[2]) for b in biases]
+            for _ in range(2)
+        )
+        self.by_node = list(zip(*(a.split(batch, dim=1) for a in self.activations), strict=True))
+
+
 class Node(NamedTuple):
     """One evaluation of the network, for every row."""
 
     cumulative: Tensor
     time: Tensor
-    activations: list[Tensor]
     hazard: Tensor
 
 
@@ -25,45 +42,48 @@ class Sweep:
     """Kutta's fourth-order 3/8 rule. A value for each row has shape (folds, batch, 1).
 
     Its stages fall at four distinct times, so ReLU's kinks cost it half the classical rule's error.
+    Its nodes are each step's first three stages, and the last step's end.
     """
 
-    def __init__(self, layers: Layers, X: Tensor, steps: Steps, keep_nodes: bool) -> None:
+    def __init__(self, layers: Layers, X: Tensor, steps: Steps, keep: Workspace | None) -> None:
         self.layers, self.X, self.steps = layers, X, steps
-        first, bias = layers[0]
-        self._by_cumulative, self._by_time = first[:, :1], first[:, 1:2]
+        (first, bias), *self._middle, (last, self._last_bias) = layers
+        self._by_cumulative, self._by_time, self._last = first[:, :1], first[:, 1:2], last.mT
         self._from_predictors = torch.baddbmm(bias, X, first[:, 2:])
+        scratch = [X.new_empty(*X.shape[:2], bias.shape[2]) for _, bias in layers[:-1]]
         self.nodes: list[Node] = []
         self.fourth_stages: list[Tensor] = []
-
-        times = [steps.start.add(steps.length, alpha=thirds / 3) for thirds in (1, 2, 3)]
-        H = torch.zeros_like(steps.start[0])
-        node, sums = self._evaluate(H, steps.start[0]), []
-        for h, early, late, end in zip(steps.length, *times, strict=True):
-            k1 = node.hazard
-            second = self._evaluate(H.addcmul(h, k1, value=1 / 3), early)
-            k2 = second.hazard
-            third = self._evaluate(H.addcmul(h, k2.sub(k1, alpha=1 / 3)), late)
-            k3 = third.hazard
-            k4 = self._evaluate(H.addcmul(h, (k1 - k2).add_(k3)), end).hazard
-            sums.append((k1 + k4).add_(k2 + k3, alpha=3))
-            if keep_nodes:
-                self.nodes += node, second, third
-                self.fourth_stages.append(k4)
-            H = H.addcmul(h, sums[-1], value=1 / 8).clamp_max_(LARGEST_INPUT)
-            node = self._evaluate(H, end)
-        self.nodes.append(node)
-
+        gains = self._integrate(iter(keep.by_node) if keep else repeat(scratch), scratch)
         # Summing each span's own steps keeps a narrow interval's probability free of cancellation.
-        gains = torch.stack(sums).mul_(steps.length).div_(8)
         self.before = (gains * steps.before).sum(dim=0)
         self.within = (gains * steps.within).sum(dim=0)
-        self.last_hazard = node.hazard
+        self.last_hazard = self.nodes[-1].hazard
 
-    def _evaluate(self, cumulative: Tensor, time: Tensor) -> Node:
-        output = self._from_predictors.addcmul(time, self._by_time)
-        output.addcmul_(cumulative, self._by_cumulative)
-        activations = []
-        for weight, bias in self.layers[1:]:
-            activations.append(output.relu_())
-            output = torch.baddbmm(bias, output, weight)
-        return Node(cumulative, time, activations, softplus(output))
+    def _integrate(self, slots: Iterator[Sequence[Tensor]], scratch: Sequence[Tensor]) -> Tensor:
+        """What H gains in each step."""
+
+        def node(cumulative: Tensor, time: Tensor) -> Tensor:
+            self.nodes.append(Node(cumulative, time, self._hazard(cumulative, time, next(slots))))
+            return self.nodes[-1].hazard
+
+        start, length = self.steps.start, self.steps.length
+        times = [start.add(length, alpha=thirds / 3) for thirds in (1, 2, 3)]
+        H, sums = torch.zeros_like(start[0]), []
+        k1 = node(H, start[0])
+        for h, early, late, end in zip(length, *times, strict=True):
+            k2 = node(H.addcmul(h, k1, value=1 / 3), early)
+            k3 = node(H.addcmul(h, k2.sub(k1, alpha=1 / 3)), late)
+            k4 = self._hazard(H.addcmul(h, (k1 - k2).add_(k3)), end, scratch)
+            self.fourth_stages.append(k4)
+            sums.append((k1 + k4).add_(k2 + k3, alpha=3))
+            H = H.addcmul(h, sums[-1], value=1 / 8).clamp_max_(LARGEST_INPUT)
+            k1 = node(H, end)
+        return torch.stack(sums).mul_(length).div_(8)
+
+    def _hazard(self, cumulative: Tensor, time: Tensor, activations: Sequence[Tensor]) -> Tensor:
+        values = torch.addcmul(self._from_predictors, time, self._by_time, out=activations[0])
+        values.addcmul_(cumulative, self._by_cumulative).relu_()
+        for (weight, bias), slot in zip(self._middle, activations[1:], strict=True):
+            values = torch.baddbmm(bias, values, weight, out=slot).relu_()
+        # Transposed, a stack of one-column products is several times faster.
+        return softplus(torch.baddbmm(self._last_bias, self._last, values.mT)).mT
