@@ -67,7 +67,11 @@ def print_notes(notes: Iterable[str]) -> None:
         print(note, file=sys.stderr)
 
 
+def comma_list(text: str) -> list[str]:
+    return [each.strip() for each in text.split(",") if each.strip()]
+
+
 def _value(name: str, value: object) -> object:
     if name in _LISTS and isinstance(value, str):
-        return [each.strip() for each in value.split(",") if each.strip()]
+        return comma_list(value)
     return str(value) if isinstance(value, Path) else value

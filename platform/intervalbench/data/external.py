@@ -18,7 +18,7 @@ from intervalbench.errors import InputError
 def read_like(
     training: Cohort, table: Table, roles: Roles, theirs: Callable[[str], str | None]
 ) -> Cohort:
-    """A cohort with the training cohort's predictors. ``theirs`` gives this table's name for each."""
+    """A cohort with the training cohort's predictors. ``theirs`` gives their names in ``table``."""
     ours = {role: getattr(roles, role) for role in ("left", "right", "entry", "group")}
     roles = roles.model_copy(update={role: name and theirs(name) for role, name in ours.items()})
     names = {name: theirs(name) for name in training.X.columns}

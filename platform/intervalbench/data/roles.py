@@ -46,21 +46,27 @@ def to_cohort(table: Table, roles: Roles, reserved: Iterable[str] = ()) -> Cohor
     ``reserved`` columns have a job elsewhere, such as joining genotypes, and are no predictors.
     """
     y = read_outcomes(table, roles)
+    X = screened_predictors(table, roles, y, reserved)
+    return Cohort(X, y, None if roles.group is None else table.id_keys(roles.group).to_numpy())
+
+
+def screened_predictors(
+    table: Table, roles: Roles, y: Outcomes | None, reserved: Iterable[str] = ()
+) -> pd.DataFrame:
+    """The predictors, less those that identify a person or give away the outcome ``y``."""
     taken = {table.name(name) for name in (*roles.named(), *roles.drop, *reserved)}
     kept = {table.name(name) for name in (*roles.keep, *(roles.predictors or ()))}
     offered = table.columns if roles.predictors is None else map(table.name, roles.predictors)
     names = [name for name in dict.fromkeys(offered) if name not in taken]
     limits.require_within(len(table) * len(names), limits.CELLS, f"cells in {table.source}")
     X = read_predictors(table, names, roles.missing, dict.fromkeys(roles.categorical, ()))
-    for name in names:
-        values = X[name].array if X[name].dtype == "category" else X[name].to_numpy()
-        grouped = roles.group is not None
-        if name not in kept and (reason := reason_to_leave_out(name, values, y, grouped)):
-            table.notes.append(
-                f"Column '{name}' {reason}, and is left out (`keep` overrides this)."
-            )
-            del X[name]
-    return Cohort(X, y, None if roles.group is None else table.id_keys(roles.group).to_numpy())
+    left_out = []
+    for name, column in X.items():
+        values = column.array if column.dtype == "category" else column.to_numpy()
+        if name not in kept and (why := reason_to_leave_out(name, values, y, bool(roles.group))):
+            table.notes.append(f"Column '{name}' {why}, and is left out (`keep` overrides this).")
+            left_out.append(name)
+    return X.drop(columns=left_out)
 
 
 def read_predictors(

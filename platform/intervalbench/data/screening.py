@@ -33,7 +33,7 @@ _DATE = re.compile(r"\d{4}([-/.])\d\d?\1\d\d?([ T].*)?|\d\d?([-/. ])(\d\d?|[A-Za
 
 
 def reason_to_leave_out(
-    name: str, values: Floats | pd.Categorical, y: Outcomes, grouped: bool
+    name: str, values: Floats | pd.Categorical, y: Outcomes | None, grouped: bool
 ) -> str | None:
     """Why this column is no predictor, or None if it is one.
 
@@ -56,6 +56,13 @@ def reason_to_leave_out(
                 f"Otherwise choose {_drop_or_keep(name)}."
             )
         return "looks like an identifier"
+    return None if y is None else _reason_in_outcome(name, numbers, distinct, labelled, y)
+
+
+def _reason_in_outcome(
+    name: str, numbers: Floats, distinct: int, labelled: bool, y: Outcomes
+) -> str | None:
+    key = name_key(name)
     if not labelled and not y["entry"].any() and _like_entry(key, numbers, y):
         raise InputError(
             f"Column '{name}' looks like delayed-entry times. If it is, name it with "

@@ -33,6 +33,10 @@ class Folds:
     k: int
     seed: int
 
+    @property
+    def test_fraction(self) -> float:
+        return 1 / self.k
+
     def name(self, index: int) -> str:
         repeat, fold = divmod(index, self.k)
         return f"repeat {repeat + 1} fold {fold + 1}" if repeat else f"fold {fold + 1}"

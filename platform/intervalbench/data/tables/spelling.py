@@ -12,7 +12,9 @@ MISSING = ("", ".", "na", "n/a", "nan", "null", "#n/a", "#na", "<na>", "nat")
 
 def tidy(text: str) -> str:
     """Text with one form of each accent, and single spaces."""
-    return " ".join(unicodedata.normalize("NFC", text).replace("\0", "").split())
+    text = " ".join(unicodedata.normalize("NFC", text).replace("\0", "").split())
+    # An apostrophe before =, +, - or @ only tells a spreadsheet that the cell is no formula.
+    return text[1:] if text.startswith(("'=", "'+", "'-", "'@")) else text
 
 
 def label_key(text: str) -> str:

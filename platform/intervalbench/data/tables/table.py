@@ -13,7 +13,14 @@ from pandas.api.types import is_datetime64_any_dtype, is_numeric_dtype
 
 from intervalbench.arrays import Floats, Integers, Mask
 from intervalbench.data.tables.numerals import decimal_mark, is_number, parse_number
-from intervalbench.data.tables.spelling import MISSING, id_key, label_key, match_name, tidy
+from intervalbench.data.tables.spelling import (
+    MISSING,
+    find_name,
+    id_key,
+    label_key,
+    match_name,
+    tidy,
+)
 from intervalbench.errors import InputError
 
 FEW_LEVELS = 10
@@ -42,6 +49,10 @@ class Table:
     def name(self, column: str) -> str:
         """The file's own spelling of a column: letter case and punctuation may differ."""
         return match_name(column, self.cells.columns, f"column of {self.source}")
+
+    def find(self, column: str) -> str | None:
+        """``name``, or None if the table has no such column."""
+        return find_name(column, self.cells.columns)
 
     def name_row(self, position: int) -> str:
         return f"Row {self.cells.index[position]} of {self.source}"

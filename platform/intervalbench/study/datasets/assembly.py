@@ -6,13 +6,12 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
-from intervalbench.arrays import Mask
+from intervalbench.arrays import Integers, Mask
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.dataset import describe_rows
 from intervalbench.data.external import pool, read_like, same_people
-from intervalbench.data.genotypes.plink import open_genotypes
+from intervalbench.data.genotypes.plink import GenotypeFile, open_genotypes
 from intervalbench.data.outcomes import has_follow_up, require_events
 from intervalbench.data.roles import Roles, to_cohort
 from intervalbench.data.splits import External
@@ -55,10 +54,6 @@ def assemble(
     find: Find,
 ) -> Assembly:
     id_column = (genotypes.id or roles.group) if genotypes else None
-    if genotypes and id_column is None:
-        raise InputError("Name the column that holds PLINK's IID with `id` (--genotype-id).")
-    if id_column and roles.group is None:
-        roles = roles.model_copy(update={"group": id_column})
     pickers = [each.where for each in externals if each.table is None]
     training = ~np.any(
         [np.zeros(len(table), bool), *(rows_where(table, w) for w in pickers)], axis=0
@@ -110,13 +105,8 @@ def _joined(parts: list[Part], notes: list[str], find: Find) -> Assembly:
         usable = has_follow_up(part.cohort.y)
         counts.append(f"{part.name}: " * (len(parts) > 1) + describe_rows(part.cohort))
         if part.genotype_file and part.id_column:
-            file, ids = opened(part.genotype_file), part.table.id_keys(part.id_column)
-            people = file.locate(ids)
-            notes.append(
-                f"{ids[people >= 0].nunique():,} people of {part.table.source} are in "
-                f"{file.path.name}. Left out: {ids[people < 0].nunique():,} with no genotypes, "
-                f"and {len(file.people.difference(pd.Index(ids))):,} with genotypes only."
-            )
+            file = opened(part.genotype_file)
+            people = genotyped_rows(part.table, part.id_column, file)
             usable &= people >= 0
             located.append((file, people[usable]))
         if not usable.any():
@@ -133,3 +123,15 @@ def _joined(parts: list[Part], notes: list[str], find: Find) -> Assembly:
         Genotyped(located, notes) if located else None,
         notes,
     )
+
+
+def genotyped_rows(table: Table, id_column: str, file: GenotypeFile) -> Integers:
+    """Each row's position in the genotype file, or -1. Notes how many people don't match."""
+    ids = table.id_keys(id_column)
+    people = file.locate(ids)
+    table.notes.append(
+        f"{ids[people >= 0].nunique():,} people of {table.source} are in {file.path.name}. "
+        f"Left out: {ids[people < 0].nunique():,} with no genotypes, and "
+        f"{len(file.people.difference(ids)):,} with genotypes only."
+    )
+    return people

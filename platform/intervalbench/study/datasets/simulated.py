@@ -72,7 +72,9 @@ class SimulatedDataset(Dataset):
 def drawn_content(cohort: Cohort) -> str:
     """A hash of a draw, which changes if the generator does, but not with a CPU's last digits."""
     times = np.column_stack([cohort.y["left"], cohort.y["right"], cohort.event_time])
-    return fingerprint(cohort.X.to_numpy(np.float16), times.astype(np.float16))
+    return fingerprint(
+        cohort.X.select_dtypes("number").to_numpy(np.float16), times.astype(np.float16)
+    )
 
 
 def _dataset(recipe: Recipe, family: str, splits: tuple[str, ...]) -> SimulatedDataset:

@@ -6,36 +6,42 @@ from pathlib import Path
 from typing import Literal, Self
 
 import numpy as np
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from intervalbench.data.cohort import Cohort
-from intervalbench.data.dataset import Dataset, describe_rows
-from intervalbench.data.examples import GBSG2_CREDIT, GBSG2_NAME, gbsg2
+from intervalbench.data.dataset import Dataset
 from intervalbench.data.genotypes.panel import Panel
 from intervalbench.data.genotypes.plink import files_of
+from intervalbench.data.known_outcomes import KnownOutcomes
 from intervalbench.data.roles import Roles
-from intervalbench.data.tables import read_table
+from intervalbench.data.settings import OneOrMore
+from intervalbench.data.synthetic import SCHEME, stand_in_file
+from intervalbench.data.tables import Table, read_table
 from intervalbench.errors import InputError
 from intervalbench.study.datasets.assembly import Assembly, assemble
 from intervalbench.study.datasets.genetics import GenotypeSpec, snp_sets
+from intervalbench.study.datasets.known import known_datasets
+from intervalbench.study.datasets.named import example_dataset, public_dataset
 from intervalbench.study.datasets.observed import cohort_dataset, spelt, with_snps
 from intervalbench.study.datasets.simulated import SimulateSpec
 from intervalbench.study.datasets.snps import Snps
 from intervalbench.study.datasets.splitting import SplitSpec
 
-SOURCES = ("simulate", "table", "example")
+SOURCES = ("simulate", "table", "public", "example")
 
 
 def _find(folder: Path, path: str) -> Path:
-    return folder / Path(path).expanduser()
+    return stand_in_file(path) if path.startswith(SCHEME) else folder / Path(path).expanduser()
 
 
 class DatasetSpec(Roles):
     name: str | None = None
     simulate: SimulateSpec | None = None
     table: str | None = None
+    public: OneOrMore[str] = Field([])
     example: Literal["gbsg2"] | None = None
     genotypes: GenotypeSpec | None = None
+    known_outcomes: KnownOutcomes | None = None
     split: SplitSpec = SplitSpec()
 
     @model_validator(mode="after")
@@ -47,7 +53,9 @@ class DatasetSpec(Roles):
             raise ValueError(f"`{stray[0]}` goes with `table`")
         if self.table is None and self.split.external:
             raise ValueError("`external` goes with `table`")
-        drawn = self.simulate is not None
+        if self.genotypes and not (self.genotypes.id or self.group):
+            raise ValueError("`genotypes` needs `id` (--genotype-id): the column that holds IID")
+        drawn = self.simulate is not None or self.known_outcomes is not None
         if self.table and not drawn and not (self.left and self.right):
             raise ValueError("a table needs `left` and `right` (--left, --right)")
         if drawn and self.split.splits_a_cohort():
@@ -58,22 +66,28 @@ class DatasetSpec(Roles):
 
     def build(self, folder: Path, seed: int, dry_run: bool = False) -> list[Dataset]:
         """One data set for each setting. A ``dry_run`` downloads nothing."""
+        split = self.split
         if self.simulate:
-            return self.simulate.build(self.name, self.split.replicate_names(), seed)
+            return self.simulate.build(self.name, split.replicate_names(), seed)
         if self.example:
-            cohort = gbsg2()
-            name = f"{self.name} (simulated visits)" if self.name else GBSG2_NAME
-            notes = [describe_rows(cohort), GBSG2_CREDIT]
-            return [cohort_dataset(cohort, name, *self.split.resampling(seed), notes)]
+            return [example_dataset(self.name, split, seed)]
+        if self.public:
+            return [
+                public_dataset(key, self._public_name(key), split, seed, dry_run)
+                for key in dict.fromkeys(map(str.lower, self.public))
+            ]
+        if self.known_outcomes is not None:
+            source = self._table(folder), self._roles(), self.genotypes, self.known_outcomes
+            splits, find = split.replicate_names(), partial(_find, folder)
+            return list(known_datasets(*source, find, self._family(), splits, seed))
         read, snp_sets = self._read(folder)
-        family = self.name or _find(folder, str(self.table)).name.partition(".")[0]
-        synthetic = "synthetic" in str(self.table).lower().rpartition("/")[2]
-        if synthetic and "synthetic" not in family.lower():
-            family = f"{family} (synthetic)"
-        splitter = read.external or self.split.resampling(seed)[0]
-        count = len(self.split.external) or self.split.resampling(seed)[1]
+        splitter, count = (
+            (read.external, len(split.external)) if read.external else split.resampling(seed)
+        )
         return [
-            cohort_dataset(read.cohort, family, splitter, count, read.notes, snps, synthetic)
+            cohort_dataset(
+                read.cohort, self._family(), splitter, count, read.notes, snps, self._is_synthetic()
+            )
             for snps in snp_sets
         ]
 
@@ -118,19 +132,45 @@ class DatasetSpec(Roles):
         for external in entry.get("split", {}).get("external", []):
             holders += [(external, "table"), (external, "genotypes")]
         for holder, key in holders:
-            if isinstance(holder.get(key), str):
+            if isinstance(holder.get(key), str) and not holder[key].startswith(SCHEME):
                 holder[key] = move(holder[key])
         return self.model_validate(entry)
 
     def at_most(self, splits: int) -> Self:
-        """The same entry, cut to its first replicates, folds or draws. External cohorts all stay."""
+        """The same entry, cut to its first replicates, folds or draws. External cohorts stay."""
         first = min(splits, self.split.first or splits)
         return self.model_copy(update={"split": self.split.model_copy(update={"first": first})})
 
+    def _table(self, folder: Path) -> Table:
+        return read_table(_find(folder, str(self.table)), self._roles().named(), self.sheet)
+
+    def _roles(self) -> Roles:
+        """Rows that share a genotype are one person's, whether or not ``group`` says so."""
+        if self.genotypes and self.group is None:
+            return self.model_copy(update={"group": self.genotypes.id})
+        return self
+
     def _read(self, folder: Path) -> tuple[Assembly, Sequence[Snps | None]]:
         find = partial(_find, folder)
-        table = read_table(find(str(self.table)), self.named(), self.sheet)
-        read = assemble(table, self, self.genotypes, self.split.external, find)
+        read = assemble(
+            self._table(folder), self._roles(), self.genotypes, self.split.external, find
+        )
         if self.genotypes is None or read.genotyped is None:
             return read, [None]
         return read, list(snp_sets(self.genotypes, read.genotyped, find))
+
+    def _is_synthetic(self) -> bool:
+        return Path(str(self.table)).name.lower().startswith(("synthetic", "simulated"))
+
+    def _family(self) -> str:
+        file = Path(str(self.table).replace(SCHEME, "synthetic_"))
+        family = self.name or Path(file.name.removesuffix(".gz")).stem
+        if self.known_outcomes is not None:
+            return f"{family} (synthetic outcomes)"
+        labelled = "synthetic" in family.lower() or "simulated" in family.lower()
+        return f"{family} (synthetic)" if self._is_synthetic() and not labelled else family
+
+    def _public_name(self, key: str) -> str:
+        if self.name is None:
+            return key
+        return self.name if len(self.public) == 1 else f"{self.name} {key}"

@@ -1,0 +1,102 @@
+"""``intervalbench prepare``: a table of visits in, a table of intervals out."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from intervalbench.cli.table_options import Categorical, Drop, Sheet, comma_list
+from intervalbench.errors import InputError
+
+
+def _option(text: str, metavar: str, panel: str) -> Any:
+    return Option(help=text, metavar=metavar, rich_help_panel=panel)
+
+
+def _visits(text: str, metavar: str) -> Any:
+    return _option(text, metavar, "Visits")
+
+
+def _age(text: str, metavar: str) -> Any:
+    return _option(text, metavar, "Age as the time scale")
+
+
+Text = str | None
+
+
+def prepare(
+    visits: Annotated[Path | None, Argument(help="A table with one row a visit.")] = None,
+    out: Annotated[Path | None, Option(help="The .csv, .tsv or .parquet file to write.")] = None,
+    excluded: Annotated[Path | None, Option(help="Also write who was excluded, and why.")] = None,
+    recipe: Annotated[Path | None, Option(help="A YAML file of settings. Options win.")] = None,
+    preset: Annotated[
+        Text, Option(help="nacc, adnimerge or adnimerge-age. Alone, prints it for editing.")
+    ] = None,
+    id: Annotated[Text, _visits("The person, or person,eye.", "COLUMNS")] = None,
+    time: Annotated[Text, _visits("A date, an elapsed time, or year,month,day.", "COLUMN")] = None,
+    unit: Annotated[Text, _visits("Of elapsed times, to turn them into years.", "days")] = None,
+    date_order: Annotated[Text, _visits("For dates such as 03/04/2010.", "dmy|mdy")] = None,
+    status: Annotated[Text, _visits("What each visit found.", "COLUMN")] = None,
+    event: Annotated[Text, _visits("Statuses that are the event, or such as '>=9'.", "A,B")] = None,
+    event_free: Annotated[Text, _visits("Statuses that are free of the event.", "A,B")] = None,
+    ignore: Annotated[Text, _visits("Statuses that say nothing, such as death.", "A,B")] = None,
+    baseline: Annotated[Text, _visits("Statuses eligible at the first visit.", "A,B")] = None,
+    reversions: Annotated[Text, _visits("Default: exclude.", "exclude|first-onset")] = None,
+    age: Annotated[Text, _age("Age in years at the first visit.", "COLUMN")] = None,
+    origin: Annotated[Text, _age("The age at which time starts.", "55")] = None,
+    prevalent: Annotated[Text, _age("Default: left-censor.", "exclude|left-censor")] = None,
+    truncated: Annotated[Text, _age("Who had to be event-free to enrol.", "COLUMN=A,B")] = None,
+    covariates: Annotated[Text, _option("Default: all other columns.", "A,B", "Table")] = None,
+    drop: Drop = None,
+    keep: Annotated[Text, _option("Columns to keep whatever the filters.", "A,B", "Table")] = None,
+    categorical: Categorical = None,
+    missing: Annotated[Text, _option("Codes for a missing value.", "A,B", "Table")] = None,
+    sheet: Sheet = None,
+) -> None:
+    """Turn one row a visit into one row a person, with an interval and baseline covariates."""
+    from intervalbench.data import visits as steps
+    from intervalbench.data.settings import validated
+    from intervalbench.data.tables import read_table
+    from intervalbench.data.tables.writing import check_format, write_table
+    from intervalbench.data.visits.recipe import parse_recipe, preset_text
+    from intervalbench.data.visits.report import report
+    from intervalbench.outputs import refuse_to_overwrite
+
+    if visits is None and preset is not None:
+        print(preset_text(preset), end="")
+        return
+    if visits is None or out is None:
+        raise InputError("Give a table of visits, and --out for the file to write.")
+
+    keys = parse_recipe(preset_text(preset), preset) if preset else {}
+    keys |= parse_recipe(recipe.read_bytes(), recipe.name) if recipe else {}
+    single = {"unit": unit, "date_order": date_order, "status": status, "sheet": sheet}
+    single |= {"reversions": reversions, "prevalent": prevalent, "age": age, "origin": origin}
+    lists = {"id": id, "time": time, "event": event, "event_free": event_free, "ignore": ignore}
+    lists |= {"covariates": covariates, "drop": drop, "keep": keep, "categorical": categorical}
+    keys |= {key: value for key, value in single.items() if value is not None}
+    keys |= {key: comma_list(value) for key, value in lists.items() if value is not None}
+    if truncated is not None:
+        column, _, values = truncated.partition("=")
+        keys["truncated"] = {column: comma_list(values)}
+    settings = validated(steps.Recipe, keys, recipe.name if recipe else "The options")
+    if baseline is not None:
+        settings.baseline[settings.status] = comma_list(baseline)
+    if missing is not None:
+        settings.missing["*"] = comma_list(missing)
+
+    folder = recipe.parent if recipe else Path()
+    if excluded is not None and excluded.resolve() == out.resolve():
+        raise InputError("--out and --excluded must be different files.")
+    for output in filter(None, [out, excluded]):
+        check_format(output)
+        refuse_to_overwrite(output, visits, recipe, *settings.files(folder))
+    table = read_table(visits, [*settings.id, *settings.time, settings.status], settings.sheet)
+    prepared = steps.prepare(table, settings, folder)
+    write_table(prepared.table, out)
+    if excluded is not None:
+        write_table(prepared.excluded, excluded)
+    roles = " ".join(f"--{name} {name}" for name in prepared.outcomes)
+    print(
+        f"{report(prepared)}\n\nWrote {out}. Use it with: {roles} --group {prepared.ids.columns[0]}"
+    )

@@ -1,0 +1,125 @@
+"""The steps of ``prepare``, and who is excluded at each."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from intervalbench.arrays import Floats, Mask
+from intervalbench.data.tables import Table
+from intervalbench.data.tables.filters import rows_where, rows_with
+from intervalbench.data.tables.spelling import find_name, match_name
+from intervalbench.data.visits.covariates import filter_columns, read_covariates
+from intervalbench.data.visits.recipe import Recipe
+from intervalbench.data.visits.timeline import Timeline, build_timeline, missing_codes
+from intervalbench.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    ids: pd.DataFrame
+    outcomes: pd.DataFrame
+    """left and right, and entry if any row has one."""
+    covariates: pd.DataFrame
+    excluded: pd.DataFrame
+    """The id columns and ``reason``, in the order in which the rules apply."""
+    dropped: dict[str, str]
+    """Covariates that were filtered out, each with the reason."""
+    notes: list[str]
+
+    @property
+    def table(self) -> pd.DataFrame:
+        return pd.concat([self.ids, self.outcomes, self.covariates], axis=1)
+
+
+def prepare(visits: Table, recipe: Recipe, folder: Path = Path()) -> Prepared:
+    """One row for each person or eye. The recipe's own files are relative to ``folder``."""
+    timeline = build_timeline(visits, recipe)
+    baseline = timeline.baseline
+    outcomes, faults = _outcomes(timeline, recipe)
+    reasons = np.select(list(faults.values()), np.arange(len(faults)), default=-1)
+    texts = list(faults)
+    if (reasons >= 0).all():
+        raise InputError(f"Everyone is excluded, most for: {texts[np.bincount(reasons).argmax()]}.")
+
+    eligible = np.flatnonzero(reasons < 0)
+    X = read_covariates(baseline.take(eligible), recipe, folder)
+    complete = X[[match_name(name, X.columns) for name in recipe.complete]].notna().all(axis=1)
+    if not complete.any():
+        raise InputError(f"Nobody has all of {', '.join(recipe.complete)} at baseline.")
+    reasons[eligible[~complete]] = len(texts)
+    texts.append("a covariate listed under `complete` is missing")
+    X = X[complete].reset_index(drop=True)
+    dropped = filter_columns(X, recipe)
+
+    kept = reasons < 0
+    ids = pd.DataFrame({visits.name(name): np.asarray(baseline.ids(name)) for name in recipe.id})
+    outcomes = outcomes[kept].reset_index(drop=True)
+    outcomes = outcomes if outcomes["entry"].any() else outcomes.drop(columns="entry")
+    X = X.drop(columns=list(dropped)).rename(columns=_new_names(X, recipe))
+    names = pd.Index([*ids, *outcomes, *X])
+    if names.has_duplicates:
+        raise InputError(f"Column '{names[names.duplicated()][0]}' would appear twice. Rename it.")
+    out = np.flatnonzero(~kept)[np.argsort(reasons[~kept], kind="stable")]
+    excluded = ids.iloc[out].assign(reason=np.array(texts)[reasons[out]]).reset_index(drop=True)
+    notes = [*visits.notes, _clock(timeline, recipe)]
+    return Prepared(ids[kept].reset_index(drop=True), outcomes, X, excluded, dropped, notes)
+
+
+def _new_names(X: pd.DataFrame, recipe: Recipe) -> dict[str, str]:
+    find = find_name if recipe.skip_absent else match_name
+    return {old: new for name, new in recipe.rename.items() if (old := find(name, X.columns))}
+
+
+def _outcomes(timeline: Timeline, recipe: Recipe) -> tuple[pd.DataFrame, dict[str, Mask]]:
+    """Everyone's interval, and the rules that exclude people, in order."""
+    baseline, left, right = timeline.baseline, timeline.left, timeline.right
+    faults = dict(timeline.faults)
+    for column, values in recipe.baseline.items():
+        rule = f"{baseline.name(column)} is not {' or '.join(values)} at the first visit"
+        faults[rule] = ~rows_with(baseline, column, values)
+    prevalent, truncated = right == 0, _truncated(baseline, recipe)
+    faults["already had the event at the first visit"] = prevalent & truncated
+    if recipe.reversions == "exclude":
+        faults["reverted after the event"] = timeline.reverted
+    entry = np.zeros(len(left))
+    if recipe.origin is not None:
+        start = _baseline_age(timeline, recipe) - recipe.origin
+        faults["no age at the first visit"] = np.isnan(start)
+        faults[f"had the event by age {recipe.origin:g}"] = start + right <= 0
+        left, right = np.where(prevalent, 0, start + left).clip(min=0), start + right
+        entry = np.where(truncated, start.clip(min=0), 0)
+    # Rounding clears what subtraction leaves in the last digits, so that ties stay ties.
+    return pd.DataFrame({"entry": entry, "left": left, "right": right}).round(10), faults
+
+
+def _truncated(baseline: Table, recipe: Recipe) -> Mask:
+    """The people who are in the cohort only because they were free of the event at baseline."""
+    by_status = any(baseline.name(c) == baseline.name(recipe.status) for c in recipe.baseline)
+    if (
+        recipe.origin is None
+        or recipe.prevalent == "exclude"
+        or (by_status and not recipe.prevalent)
+    ):
+        return np.ones(len(baseline), dtype=bool)
+    return rows_where(baseline, recipe.truncated) & bool(recipe.truncated)
+
+
+def _baseline_age(timeline: Timeline, recipe: Recipe) -> Floats:
+    baseline, column = timeline.baseline, str(recipe.age)
+    if not timeline.in_years and baseline.name(column) != baseline.name(recipe.time[0]):
+        raise InputError(
+            f"To add '{recipe.time[0]}' to an age, give its unit with --unit (`unit`)."
+        )
+    age = baseline.numbers(column, missing_codes(baseline, recipe, column))
+    if (impossible := (age < 0) | (age > 130)).any():
+        raise baseline.fault(impossible, column, "is not an age in years")
+    return age
+
+
+def _clock(timeline: Timeline, recipe: Recipe) -> str:
+    if recipe.origin is not None:
+        return f"Times are years since age {recipe.origin:g}."
+    unit = "years" if timeline.in_years else f"the unit of '{recipe.time[0]}'"
+    return f"Times run from the first visit, in {unit}."

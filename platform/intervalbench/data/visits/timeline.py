@@ -1,0 +1,133 @@
+"""Each person's visits in order: where they start, and which two bracket the event."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from intervalbench.arrays import Floats, Integers, Mask
+from intervalbench.data.tables import Table
+from intervalbench.data.tables.dates import holds_dates, read_days, read_split_days
+from intervalbench.data.tables.filters import rows_with
+from intervalbench.data.visits.recipe import Recipe
+from intervalbench.errors import InputError
+
+PER_YEAR = {"days": 365.25, "weeks": 365.25 / 7, "months": 12.0, "years": 1.0}
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """Arrays with one entry for each person, in order of id. Times run from the baseline visit."""
+
+    baseline: Table
+    left: Floats
+    right: Floats
+    faults: dict[str, Mask]
+    reverted: Mask
+    in_years: bool
+
+
+def build_timeline(table: Table, recipe: Recipe) -> Timeline:
+    person = _people(table, recipe)
+    time, per_year = _times(table, recipe)
+    event, free = _statuses(table, recipe)
+    count, usable = person.max() + 1, (event | free) & ~np.isnan(time)
+
+    def earliest(times: Floats, rows: Mask) -> Floats:
+        least = np.full(count, np.inf)
+        np.minimum.at(least, person[rows], times[rows])
+        return least
+
+    def anywhere(rows: Mask) -> Mask:
+        return np.bincount(person[rows], minlength=count) > 0
+
+    start, onset = earliest(time, usable), earliest(time, usable & event)
+    last_free = -earliest(-time, usable & free & (time < onset[person]))
+    faults = {
+        "no visit with both a time and a status": np.isinf(start),
+        "the event is recorded only at a visit with no time": anywhere(event) & np.isinf(onset),
+        "two statuses at one visit disagree about the event": anywhere(
+            free & (time == onset[person])
+        ),
+    }
+    repeats = pd.DataFrame({"person": person, "time": time})[usable].duplicated().sum()
+    table.notes.append(
+        f"{len(table):,} visits. Skipped, having no time or no status: {(~usable).sum():,}. "
+        f"Repeated: {repeats:,}."
+    )
+    baseline = _baseline(table, person, (time == start[person]) | np.isinf(start)[person], usable)
+    start = np.where(np.isinf(start), 0, start)
+    left, right = ((ends - start) / (per_year or 1) for ends in (last_free, onset))
+    reverted = anywhere(free & (time > onset[person]))
+    return Timeline(baseline, left.clip(min=0), right, faults, reverted, per_year is not None)
+
+
+def _people(table: Table, recipe: Recipe) -> Integers:
+    """Each row's person, numbered in order of id so that the order of the rows doesn't matter."""
+    ranks = []
+    for column in recipe.id:
+        codes, ids = pd.factorize(table.id_keys(column))
+        order = sorted(range(len(ids)), key=lambda j: (len(ids[j]), ids[j]))
+        ranks.append(np.argsort(order)[codes])
+    return np.unique(
+        np.ravel_multi_index(ranks, [r.max() + 1 for r in ranks]), return_inverse=True
+    )[1]
+
+
+def _times(table: Table, recipe: Recipe) -> tuple[Floats, float | None]:
+    """Each visit's time, and how many of its units make a year, if that is known."""
+    if len(recipe.time) == 3:
+        return read_split_days(table, recipe.time), PER_YEAR["days"]
+    (column,) = recipe.time
+    if holds_dates(table, column):
+        return read_days(table, column, recipe.date_order), PER_YEAR["days"]
+    times = table.numbers(column, missing_codes(table, recipe, column))
+    if np.isinf(times).any():
+        raise table.fault(np.isinf(times), column, "is infinite")
+    return times, None if recipe.unit is None else PER_YEAR[recipe.unit]
+
+
+def missing_codes(table: Table, recipe: Recipe, column: str) -> list[str]:
+    """The codes that are declared for this column, or for every column with "*"."""
+    own = (
+        codes for name, codes in recipe.missing.items() if table.find(name) == table.name(column)
+    )
+    return [*recipe.missing.get("*", []), *(code for codes in own for code in codes)]
+
+
+def _statuses(table: Table, recipe: Recipe) -> tuple[Mask, Mask]:
+    """Which visits found the event, and which found the person free of it."""
+    column = recipe.status
+    labels = table.labels(column, missing_codes(table, recipe, column))
+    known = ~labels.isna() & ~rows_with(table, column, recipe.ignore)
+    event = known & rows_with(table, column, recipe.event)
+    if not event.any():
+        raise InputError(
+            f"No visit has {' or '.join(recipe.event)} in column '{table.name(column)}'. "
+            f"Its values are: {', '.join(labels.categories[:20])}."
+        )
+    free = known & ~event
+    others = labels[free].remove_unused_categories().categories
+    if recipe.event_free:
+        if (stray := free & ~rows_with(table, column, recipe.event_free)).any():
+            advice = "List it under one of `event`, `event_free` and `ignore`."
+            raise table.fault(stray, column, "is an unknown status", advice)
+    elif len(others) > 1 and not recipe.ignore and not re.match("[<>]", recipe.event[0]):
+        raise InputError(
+            f"Besides the event, column '{table.name(column)}' has {', '.join(others[:20])}. List "
+            "those that mean free of the event with --event-free, and any that say nothing about "
+            "it, such as death or unknown, with --ignore."
+        )
+    return event, free
+
+
+def _baseline(table: Table, person: Integers, first: Mask, usable: Mask) -> Table:
+    """One row for each person. Repeats of the first visit fill each other's blanks."""
+    rows = np.flatnonzero(first)
+    rows = rows[np.lexsort((~usable[rows], person[rows]))]
+    leading = rows[np.append(True, np.diff(person[rows]) > 0)]
+    if len(leading) == len(rows):
+        return table.take(rows)
+    cells = table.cells.iloc[rows].groupby(person[rows]).first()
+    return Table(cells.set_axis(table.cells.index[leading]), table.source, table.mark, table.notes)
