@@ -34,6 +34,7 @@ available_node_types:
     node_config: {InstanceType: g5.xlarge}
 
 # The image has everything.
+cluster_synced_files: []
 setup_commands: []
 
 head_start_ray_commands:

@@ -7,14 +7,12 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import clone
-from sklearn.utils.validation import has_fit_parameter
 
 from intervalbench.arrays import Floats, Integers
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.folds import person_folds
-from intervalbench.data.outcomes import has_delayed_entry
-from intervalbench.errors import InputError, UnsupportedDataError
+from intervalbench.errors import InputError
+from intervalbench.models.training import fitted_copy
 
 Progress: TypeAlias = Callable[[int, int], None]
 """Told how many steps are done, and how many there are."""
@@ -64,10 +62,3 @@ def cross_fit(
         progress(k, count)
         models.append(fitted_copy(model, cohort.take(fold != k)))
     return CrossFitted(models, fold)
-
-
-def fitted_copy(model: Any, cohort: Cohort) -> Any:
-    if has_delayed_entry(cohort.y) and not getattr(model, "takes_entry", True):
-        raise UnsupportedDataError(f"{type(model).__name__} can't take entry times.")
-    by_person = {"groups": cohort.groups} if has_fit_parameter(model, "groups") else {}
-    return clone(model).fit(cohort.X, cohort.y, **by_person)

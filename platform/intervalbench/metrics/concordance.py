@@ -10,10 +10,11 @@ GRID = (np.arange(128) + 0.5) / 128
 
 
 def mean_survival(survival: Curves, y: Outcomes) -> Floats:
-    """Each row's mean survival over [entry, horizon]."""
+    """Each row's expected event time given entry, capped at the horizon, as a share of it."""
     entry = y["entry"] if has_delayed_entry(y) else np.zeros(1)
     times = between(entry, np.full(len(entry), horizon(y)), GRID)
-    return survival(times if len(times) == len(y) else times[0]).mean(axis=1)
+    after_entry = survival(times if len(times) == len(y) else times[0]).mean(axis=1)
+    return after_entry + (1 - after_entry) * entry / horizon(y)
 
 
 def concordance(outlook: Floats, y: Outcomes) -> float:

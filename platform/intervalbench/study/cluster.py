@@ -120,7 +120,7 @@ def _join(address: str) -> None:
 def _private_ray(workers: int) -> Iterator[None]:
     import ray
     from ray._private import ray_constants
-    from ray._raylet import AuthenticationTokenLoader
+    from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
     private = LOOPBACK_ONLY | {"RAY_AUTH_TOKEN": secrets.token_hex(32), "RAY_worker_niceness": "0"}
     was_enabled, home = ray_constants.ENABLE_RAY_CLUSTER, str(Path.home())

@@ -1,6 +1,5 @@
 """What a worker does with a job: prepare its rows, run a trial, or fit and score the model."""
 
-import inspect
 import math
 import time
 from collections.abc import Iterator
@@ -8,17 +7,16 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any
 
-import pandas as pd
-
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.dataset import Dataset
-from intervalbench.data.encoding import encode, encoded_names, learn_encoding
 from intervalbench.data.folds import person_folds
-from intervalbench.data.outcomes import has_delayed_entry, has_follow_up
+from intervalbench.data.outcomes import has_follow_up
 from intervalbench.errors import InputError, UnsupportedDataError
 from intervalbench.metrics.evaluation import evaluate
-from intervalbench.study.entrants import INNER_FOLDS, Entrant, make_selector
+from intervalbench.models.training import fit_to, fitted_copy
+from intervalbench.study.entrants import INNER_FOLDS, Entrant
 from intervalbench.study.plan import Job
+from intervalbench.study.preparation import as_numbers, prepare
 
 MODEL_FAULTS = (Exception, SystemExit)
 
@@ -31,7 +29,7 @@ class Score:
     curves: list[dict[str, Any]] = field(default_factory=list)
 
 
-def fault(error: BaseException) -> dict[str, str]:
+def fault(error: BaseException) -> dict[str, Any]:
     """The status and message for a model's exception."""
     status = "skipped" if isinstance(error, UnsupportedDataError) else "failed"
     kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
@@ -46,7 +44,7 @@ def score(job: Job, dataset: Dataset, model: Any) -> Score:
         train, test = prepared_split(job, dataset)
         result.columns |= {"n_train": len(train), "n_test": len(test)}
         fit_start = time.perf_counter()
-        _call(model, "fit", train)
+        fit_to(model, train)
         result.columns["fit_seconds"] = time.perf_counter() - fit_start
         result.columns |= evaluate(model, test.X, test.y, truth=test if test.truth else None)
         result.columns["status"] = "ok" if getattr(model, "converged_", True) else "not-converged"
@@ -62,7 +60,7 @@ def score(job: Job, dataset: Dataset, model: Any) -> Score:
 def validation_losses(entrant: Entrant, model: Any, train: Cohort, seed: int) -> Iterator[float]:
     """A trial's loss after each step: an epoch's own, or the mean over the inner folds so far."""
     losses = (
-        _call(model, "fit_epochs", train)
+        fit_to(model, train, "fit_epochs")
         if entrant.trains_in_epochs
         else _cross_validation(model, train, seed)
     )
@@ -75,20 +73,9 @@ def validation_losses(entrant: Entrant, model: Any, train: Cohort, seed: int) ->
 
 def prepared_split(job: Job, dataset: Dataset) -> tuple[Cohort, Cohort]:
     """The rows with follow-up, and the predictors as the model should get them."""
-    spec = job.entrant.spec
-    train, test = map(with_follow_up, _load(dataset, job.split, spec.columns))
-    if spec.select is not None:
-        selector = make_selector(spec.select).fit(train.X, train.y, groups=train.groups)
-        train, test = (replace(part, X=selector.transform(part.X)) for part in (train, test))
-    if job.entrant.is_outside:
-        # Built-in models encode for themselves. Others may take only numbers.
-        encoding = learn_encoding(train.X)
-        names = encoded_names(encoding)
-        train, test = (
-            replace(part, X=pd.DataFrame(encode(part.X, encoding), columns=names))
-            for part in (train, test)
-        )
-    return train, test
+    train, test = map(with_follow_up, _load(dataset, job.split, job.entrant.spec.columns))
+    train, encoding = prepare(job.entrant, train)
+    return train, replace(test, X=as_numbers(test.X, encoding)) if encoding else test
 
 
 def with_follow_up(cohort: Cohort) -> Cohort:
@@ -106,22 +93,10 @@ def _without_follow_up(job: Job, dataset: Dataset) -> int:
     return sum(int((~has_follow_up(part.y)).sum()) for part in parts)
 
 
-def _call(model: Any, method: str, train: Cohort) -> Any:
-    if has_delayed_entry(train.y) and not getattr(model, "takes_entry", True):
-        raise UnsupportedDataError(f"{type(model).__name__} can't take entry times.")
-    fit = getattr(model, method)
-    if "groups" in inspect.signature(fit).parameters:
-        return fit(train.X, train.y, groups=train.groups)
-    return fit(train.X, train.y)
-
-
 def _cross_validation(model: Any, train: Cohort, seed: int) -> Iterator[float]:
-    from sklearn.base import clone
-
     folds, total = person_folds(train.y, train.groups, INNER_FOLDS, seed), 0.0
     for fold in range(INNER_FOLDS):
-        fitted, held_out = clone(model), train.take(folds == fold)
-        _call(fitted, "fit", train.take(folds != fold))
+        fitted, held_out = fitted_copy(model, train.take(folds != fold)), train.take(folds == fold)
         total += evaluate(fitted, held_out.X, held_out.y, metrics=["nll"])["nll"]
         yield total / (fold + 1)
 

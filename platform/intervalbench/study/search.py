@@ -41,11 +41,13 @@ class Search:
     def should_stop(self, record: TrialRecord, rung: int | None = None) -> bool:
         """ASHA's decision on a trial at a rung: by default, the one it has just reached."""
         rung = rung or len(record.curve)
+        # ASHA needs only an id. Ours outlasts a retry or a resumed run, unlike Tune's.
         trial: Any = SimpleNamespace(trial_id=record.trial)
+        controller: Any = None
         result = {"step": rung, "loss": record.loss(self.entrant, rung)}
         assert isinstance(self._asha, ASHAScheduler)
-        self._asha.on_trial_add(None, trial)
-        return self._asha.on_trial_result(None, trial, result) == TrialScheduler.STOP
+        self._asha.on_trial_add(controller, trial)
+        return self._asha.on_trial_result(controller, trial, result) == TrialScheduler.STOP
 
     def finish(self, record: TrialRecord) -> None:
         self.finished[record.trial] = record

@@ -35,7 +35,7 @@ class SearchSpec(Settings):
 class ModelSpec(Settings):
     model: str
     label: str | None = Field(default=None, min_length=1)
-    params: dict[str, Any] = {}
+    params: dict[str, Any] = Field(default_factory=dict)
     columns: tuple[str, ...] | None = Field(default=None, min_length=1)
     select: dict[str, Any] | None = None
     search: SearchSpec | None = None

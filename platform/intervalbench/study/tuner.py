@@ -25,7 +25,7 @@ from intervalbench.study.worker import Scored, Shipment, Tried, final_fit, place
 class SearchWorker(tune.Trainable):
     """Runs a trial rung by rung or, as the last step of a search, the winner's final fit."""
 
-    def setup(self, config: dict[str, Any], shipment: Shipment) -> None:
+    def setup(self, config: dict[str, Any], shipment: Shipment) -> None:  # type: ignore[override]
         self._shipment = shipment
         self._prepared: tuple[str, Any] | None = None
         self.reset_config(config)
@@ -42,7 +42,7 @@ class SearchWorker(tune.Trainable):
         try:
             self._trial = self._trial or self._start(self._step.trial)
         except MODEL_FAULTS as error:
-            return {"outcome": TrialRecord(self._step.trial, *fault(error).values()), "done": True}
+            return {"outcome": TrialRecord(self._step.trial, **fault(error)), "done": True}
         record = self._trial.record
         with time_limit(job.entrant.timeout - record.seconds):
             self._trial.run_to_next_rung()

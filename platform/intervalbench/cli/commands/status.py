@@ -29,11 +29,12 @@ def _show_jobs(address: str, wanted: str | None) -> None:
 
     with job_server(address) as client:
         jobs = [client.get_job_info(wanted)] if wanted else client.list_jobs()
-        submitted = [job for job in jobs if job.submission_id]
-        for job in sorted(submitted, key=lambda job: job.start_time or 0):
+        jobs.sort(key=lambda job: job.start_time or 0)
+        submitted = {job.submission_id: job for job in jobs if job.submission_id}
+        for name, job in submitted.items():
             study = (job.metadata or {}).get("study", "")
-            report = last_report(client.get_job_logs(job.submission_id))
-            typer.echo("  ".join([job.submission_id, job.status.value.lower(), study, report]))
+            report = last_report(client.get_job_logs(name))
+            typer.echo("  ".join([name, job.status.value.lower(), study, report]))
     if not submitted:
         typer.echo("There are no jobs.")
 

@@ -1,0 +1,139 @@
+"""The study engine against its targets. Each part prints a table, and takes minutes.
+
+python experiments/benchmarks/engine.py [usual] [asha] [workers] [busy] [memory] [store]
+"""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import psutil
+from made_up_store import fill
+from timing import print_table
+
+import intervalbench as ib
+from intervalbench.analysis.projection import projected_seconds
+from intervalbench.store.results import load_table
+from intervalbench.store.schema import TRIALS
+from intervalbench.study.plan import Plan, make_plan
+from intervalbench.study.run import run_plan
+from intervalbench.study.scaling import Timing, time_plan
+from intervalbench.study.study_file import validate_study
+
+SEARCHES, TRIALS_A_SEARCH = 10, 32
+
+
+def icoden_plan(searches: int = SEARCHES, asha: bool = True) -> Plan:
+    dataset = {"simulate": {"scenario": "s2", "p": 20}, "split": {"replicates": searches}}
+    model = {"model": "icoden", "search": {"trials": TRIALS_A_SEARCH, "asha": asha}}
+    return make_plan(validate_study({"datasets": [dataset], "models": [model]}))
+
+
+def sleeper_plan(searches: int, trials: int, seconds: float) -> Plan:
+    dataset = {"simulate": {"scenario": "example", "n": 50}, "split": {"replicates": searches}}
+    search = {"trials": trials, "space": {"loss": {"uniform": [0, 1]}}}
+    model: dict[str, Any] = {"model": "sleeper:Sleeper", "params": {"seconds": seconds}}
+    study = {"datasets": [dataset], "models": [model | {"search": search}]}
+    return make_plan(validate_study(study), Path(__file__).parent)
+
+
+@cache
+def our_study(workers: int) -> Timing:
+    return time_plan(icoden_plan(), workers)
+
+
+def usual() -> None:
+    """The usual recipe is timed on the first search, and counted ten times."""
+    from usual_recipe import run_search
+
+    plan, ours = icoden_plan(), our_study(2)
+    job = plan.jobs[0]
+    seconds, nll = run_search(job, plan.datasets[job.dataset])
+    our_nll = ours.results.set_index("key")["nll"][job.key]
+    print_table(
+        ["Usual recipe, 10 searches (s)", "Ours (s)", "Ratio", "Its nll", "Our nll"],
+        [[SEARCHES * seconds, ours.seconds, SEARCHES * seconds / ours.seconds, nll, our_nll]],
+    )
+
+
+def asha(searches: int = 3) -> None:
+    rows = []
+    for uses_asha in (True, False):
+        with tempfile.TemporaryDirectory() as store:
+            scores = run_plan(icoden_plan(searches, uses_asha), store, quiet=True)
+            rows.append((int(load_table(store, TRIALS)["steps"].sum()), scores["nll"].mean()))
+    (epochs, nll), (all_epochs, best_nll) = rows
+    print_table(
+        ["Epochs with ASHA", "Without", "Share", "nll lost"],
+        [[epochs, all_epochs, epochs / all_epochs, nll - best_nll]],
+    )
+
+
+def workers() -> None:
+    one, two = our_study(1), our_study(2)
+    pd.testing.assert_series_equal(one.results["nll"], two.results["nll"])
+    projected = projected_seconds(one.work, 2, one.overheads)
+    after_start = one.working_seconds / two.working_seconds
+    print_table(
+        ["1 worker (s)", "2 workers (s)", "Speed-up", "After start-up", "Projected for 2 (s)"],
+        [[one.seconds, two.seconds, one.seconds / two.seconds, after_start, projected]],
+    )
+
+
+def busy(count: int = 32) -> None:
+    """From when the last worker has started until the first runs out of searches."""
+    with tempfile.TemporaryDirectory() as store:
+        scores = run_plan(sleeper_plan(count, 100, 1.0), store, count, quiet=True)
+        trials = load_table(store, TRIALS)
+    start, end = trials.groupby("key")["written"].min().max(), scores["written"].min()
+    span = (end - start).total_seconds()
+    within = trials[trials["written"].between(start, end)]
+    share = within["seconds"].sum() / (count * span)
+    print_table(["Workers", "Seconds watched", "Busy"], [[count, span, share]])
+
+
+def memory(trials: int = 40_000) -> None:
+    samples, done = [], threading.Event()
+
+    def watch() -> None:
+        while not done.wait(1):
+            samples.append(psutil.Process().memory_info().rss / 2**20)
+
+    threading.Thread(target=watch, daemon=True).start()
+    start = time.perf_counter()
+    with tempfile.TemporaryDirectory() as store:
+        run_plan(sleeper_plan(trials // 100, 100, 0.0), store, 2, quiet=True)
+    done.set()
+    quarters = [float(np.median(part)) for part in np.array_split(samples, 4)]
+    print_table(
+        ["Trials", "Trials a second", *(f"Driver MB, quarter {i}" for i in (1, 2, 3, 4))],
+        [[trials, trials / (time.perf_counter() - start), *quarters]],
+    )
+
+
+def store() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        fill(Path(folder), datasets=100, models=10, splits=100, searched=10)
+        sizes = [len(ib.load_results(folder)), len(load_table(folder, TRIALS, ["key"]))]
+        start = time.perf_counter()
+        command = [sys.executable, "-m", "intervalbench", "leaderboard", folder]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        seconds = time.perf_counter() - start
+    print_table(["Scores", "Trials", "`leaderboard` (s)"], [[*sizes, seconds]])
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (usual, asha, workers, busy, memory, store)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="+", choices=parts)
+    for name in parser.parse_args().parts:
+        parts[name]()
+        print()

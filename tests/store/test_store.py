@@ -1,0 +1,162 @@
+import errno
+import os
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pytest
+from moto.server import ThreadedMotoServer
+
+from intervalbench.errors import InputError
+from intervalbench.store import writer as writing
+from intervalbench.store.files import Store
+from intervalbench.store.results import load_results, load_table
+from intervalbench.store.schema import PLANS, SCORES, TABLES, TRIALS
+from intervalbench.store.upkeep import compact, merge
+from intervalbench.store.writer import Writer
+from support import intervalbench
+
+
+def score(key, **columns):
+    names = {"dataset": "d", "model": "m", "dataset_id": "dddddddd", "model_id": "aaaaaaaa"}
+    return names | {"key": str(key), "split": str(key), "status": "ok", "nll": 1.0} | columns
+
+
+def write(store, *rows, table=SCORES):
+    with Writer(store) as writer:
+        writer.add(table, rows)
+
+
+@pytest.fixture(scope="module")
+def s3_server():
+    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    server.start()
+    yield "{}:{}".format(*server.get_host_and_port())
+    server.stop()
+
+
+@pytest.fixture(params=["disk", "s3"])
+def store(request, tmp_path, monkeypatch):
+    if request.param == "disk":
+        return Store(tmp_path / "store")
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    endpoint = request.getfixturevalue("s3_server")
+    options = (
+        f"scheme=http&endpoint_override={endpoint}&region=us-east-1&allow_bucket_creation=true"
+    )
+    return Store(f"s3://test:test@results/{tmp_path.name}?{options}&allow_bucket_creation=true")
+
+
+def test_two_writers_a_compactor_and_a_reader_share_a_store(store):
+    write(store, score("first"))
+
+    def fill(name):
+        for number in range(8):
+            write(store, score(f"{name}{number}"), score("both"))
+
+    def watch():
+        counts = [(compact(store), len(load_results(store)))[1] for _ in range(4)]
+        assert counts == sorted(counts)
+
+    with ThreadPoolExecutor() as pool:
+        for job in [pool.submit(fill, "a"), pool.submit(fill, "b"), pool.submit(watch)]:
+            job.result()
+    compact(store)
+    assert len(store.files(SCORES)) == 1
+    assert len(load_results(store.location)) == 18
+
+
+def test_merging_counts_each_result_once(store, tmp_path):
+    other = Store(tmp_path / "other")
+    write(store, score(1), score(2, status="failed"))
+    write(other, score(1), score(2), score(3))
+    write(other, {"key": "1", "trial": 0, "curve": [2.0, 1.0]}, table=TRIALS)
+    for _ in range(2):
+        merge(other, store)
+    assert load_results(store)["status"].tolist() == ["ok"] * 3
+    assert [list(curve) for curve in load_table(store, TRIALS)["curve"]] == [[2, 1]]
+
+
+def test_a_later_failure_never_hides_a_score(tmp_path):
+    for status in ("timeout", "ok", "failed"):
+        write(Store(tmp_path), score(1, status=status))
+    assert load_results(tmp_path)["status"].tolist() == ["ok"]
+
+
+def test_a_name_means_the_settings_that_were_last_asked_for(tmp_path):
+    store = Store(tmp_path)
+    write(store, score(1))
+    write(store, score(2, model_id="bbbbbbbb"))
+    assert load_results(store).set_index("key")["model"].to_dict() == {"2": "m", "1": "m #aaaaaa"}
+    write(store, score(1), table=PLANS)
+    assert load_results(store).set_index("key")["model"].to_dict() == {"1": "m", "2": "m #bbbbbb"}
+
+
+@pytest.mark.parametrize("damage", ["truncate", "flip"])
+def test_a_damaged_file_is_passed_over_and_never_deleted(tmp_path, damage):
+    store = Store(tmp_path)
+    for key in range(3):
+        write(store, score(key))
+    victim = Path(store.files(SCORES)[0])
+    content = bytearray(victim.read_bytes())
+    content[20:40] = bytes(20)
+    victim.write_bytes(content if damage == "flip" else content[:500])
+
+    compact(store)
+    assert load_results(store)["key"].tolist() == ["1", "2"]
+    assert store.set_aside_damaged() == [str(victim)]
+    assert len(list((tmp_path / "scores").iterdir())) == 2
+    assert len(pd.read_parquet(tmp_path / "scores")) == 2
+
+
+def test_a_full_disk_leaves_the_store_whole_and_the_rows_waiting(tmp_path, monkeypatch):
+    def no_space(descriptor):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    write(Store(tmp_path), score(1))
+    writer = Writer(Store(tmp_path))
+    writer.add(SCORES, [score(2)])
+    with monkeypatch.context() as full:
+        full.setattr(os, "fsync", no_space)
+        with pytest.raises(OSError, match=r"Can't write to the store.*No space left"):
+            writer.flush()
+    assert len(list((tmp_path / "scores").iterdir())) == len(load_results(tmp_path)) == 1
+    writer.flush()
+    assert len(load_results(tmp_path)) == 2
+
+
+def test_a_long_run_joins_its_own_small_files(tmp_path, monkeypatch):
+    monkeypatch.setattr(writing, "FILES_TO_JOIN", 4)
+    writer = Writer(Store(tmp_path))
+    for key in range(9):
+        writer.add(SCORES, [score(key)])
+        writer.flush()
+    assert len(writer.store.files(SCORES)) == 3
+    assert len(pd.read_parquet(tmp_path / "scores")) == 9
+
+
+def test_a_store_from_a_later_format_is_refused_by_name(tmp_path):
+    Store(tmp_path).write(SCORES, pa.table({"format_version": [2], "renamed": ["x"]}))
+    with pytest.raises(InputError, match="format version 2"):
+        load_results(tmp_path)
+
+
+def test_a_store_of_format_1_opens_whole(tmp_path):
+    """The fixture came from synthetic data. It must never be rewritten."""
+    copy = shutil.copytree(Path(__file__).parent / "format-1-store", tmp_path / "store")
+    store = Store(copy)
+    for table in TABLES:
+        written = pd.read_parquet(copy / table.name)
+        pd.testing.assert_frame_equal(load_table(store, table)[written.columns], written)
+    assert not store.damaged
+    assert "cox-i" in intervalbench("leaderboard", copy).stdout
+
+
+def test_the_merge_and_compact_commands(tmp_path):
+    for name in "ab":
+        write(Store(tmp_path / name), score(name), score("both"))
+    merged = intervalbench("merge", tmp_path / "a", tmp_path / "b", "--into", tmp_path / "all")
+    assert "has 3 scores" in merged.stdout
+    assert intervalbench("compact", tmp_path / "all").stdout == "Joined 2 files.\n"

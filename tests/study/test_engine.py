@@ -1,0 +1,183 @@
+"""Studies on one real Ray, which has four logical CPUs and one logical GPU."""
+
+import errno
+import json
+import os
+from pathlib import Path
+from unittest.mock import patch
+
+import pandas as pd
+import pytest
+import ray
+
+import intervalbench as ib
+from intervalbench.store.results import load_table
+from intervalbench.store.schema import CURVES, RUNS, TRIALS
+from intervalbench.study import batches, cluster
+from lab_models import read_log
+from studies import assert_same_results, lab, simulated, write_eyes
+
+SEARCHES = [lab("Learner", trials=9)], [simulated(4)]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def private_ray():
+    real_init = ray.init
+    with_a_gpu = patch("ray.init", lambda **settings: real_init(**settings, num_gpus=1))
+    with with_a_gpu, cluster.connected(workers=4):
+        yield
+
+
+def run(store, models, datasets=None, **options):
+    study = {"datasets": datasets or [simulated()], "models": models}
+    return ib.run_study(
+        study, store, **{"quiet": True, "gpus_per_trial": 0, "workers": 2} | options
+    )
+
+
+def test_a_second_run_does_only_what_is_missing_failed_or_changed(tmp_path):
+    store, log = tmp_path / "store", str(tmp_path / "log")
+    table = write_eyes(tmp_path / "eyes.csv")
+    models = [lab(log=log), lab(label="bad", log=log, mishap="raise")]
+
+    def fits(models):
+        before = len(read_log(log))
+        results = run(store, models, [table])
+        return len(read_log(log)) - before, results
+
+    count, first = fits(models)
+    assert count == 6
+    assert first.groupby("model")["status"].agg(set).to_dict() == {
+        "Exponential": {"ok"},
+        "bad": {"failed"},
+    }
+    assert set(first["message"].dropna()) == {"RuntimeError: [bold]no luck[/bold]"}
+    assert fits(models)[0] == 3
+    assert len(ib.load_results(store)) == 6
+
+    count, renamed = fits([lab(label="renamed", log=log)])
+    assert count == 0
+    assert renamed["nll"].tolist() == first["nll"].dropna().tolist()
+
+    count, changed = fits([lab(log=log, factor=3.0)])
+    assert count == 3
+    assert (changed["nll"].to_numpy() > renamed["nll"].to_numpy()).all()
+
+    write_eyes(tmp_path / "eyes.csv", seed=1)
+    assert fits([lab(log=log, factor=3.0)])[0] == 3
+    everything = ib.load_results(store)
+    assert not everything.duplicated(["dataset", "model", "split"]).any()
+    assert everything["dataset"].nunique() == 2
+
+    assert json.loads(load_table(store, RUNS)["versions"][0])["ray"] == ray.__version__
+    assert {"nll", "seed", "hardware", "format_version"} < set(pd.read_parquet(store / "scores"))
+
+
+def test_a_search_sees_only_encoded_training_rows_and_keeps_people_together(tmp_path):
+    log = tmp_path / "log"
+    table = write_eyes(tmp_path / "eyes.csv")
+    table["split"] = {"folds": 3, "first": 1}
+    space = {"factor": [0.05, 1.0, 20.0]}
+    (result,) = run(
+        tmp_path / "store", [lab(trials=3, space=space, log=str(log))], [table], workers=1
+    ).itertuples()
+
+    *inner, final = read_log(log)
+    assert len(final["groups"]) * 2 == result.n_train == 80
+    assert all(set(fit["groups"]) < set(final["groups"]) for fit in inner)
+    assert final["columns"] == ["age", "smoking=former", "smoking=never"]
+    assert final["finite"]
+    assert final["home"] == str(Path.home())
+    assert len({fit["pid"] for fit in [*inner, final]}) == 1, "the actor is reused"
+    assert json.loads(result.chosen) == {"factor": 1.0}
+
+
+@pytest.fixture(scope="module")
+def on_one_worker(tmp_path_factory):
+    store = tmp_path_factory.mktemp("one")
+    run(store, *SEARCHES, workers=1)
+    return store
+
+
+def test_results_are_the_same_on_any_number_of_workers_and_tuners(
+    on_one_worker, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(batches, "WORKERS_A_TUNER", 2)
+    assert not run(tmp_path, *SEARCHES, workers=3)["overlapped"].any()
+    assert_same_results(tmp_path, on_one_worker)
+
+
+def test_a_study_stopped_by_a_full_disk_resumes_to_the_same_results(on_one_worker, tmp_path):
+    def full_after_the_first_trials(descriptor):
+        if list(tmp_path.glob("trials/*.parquet")):
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    with patch("os.fsync", full_after_the_first_trials), pytest.raises(OSError, match="No space"):
+        run(tmp_path, *SEARCHES, workers=1)
+    run(tmp_path, *SEARCHES, workers=1)
+    assert_same_results(tmp_path, on_one_worker)
+
+
+def test_asha_cuts_at_rungs_and_every_curve_is_stored(on_one_worker):
+    results, trials = ib.load_results(on_one_worker), load_table(on_one_worker, TRIALS)
+    assert len(trials) == 36
+    assert (trials["curve"].map(len) == trials["steps"]).all()
+    assert set(trials.query("status == 'stopped'")["steps"]) <= {4, 12, 36}
+    assert trials["steps"].sum() < 0.7 * trials["max_steps"].sum()
+    assert set(load_table(on_one_worker, CURVES)["key"]) == set(results["key"])
+
+
+def test_neural_trials_share_a_gpu_and_overlap_when_searches_are_few(tmp_path):
+    neural, plain = tmp_path / "neural", tmp_path / "plain"
+    models = [lab("Learner", trials=6, log=str(neural), pause=0.2), lab(log=str(plain))]
+    results = run(tmp_path / "store", models, [simulated(1)], gpus_per_trial=0.5, workers=4)
+
+    assert {fit["gpus"] for fit in read_log(neural)} == {1}
+    assert {fit["gpus"] for fit in read_log(plain)} == {0}
+    assert results.set_index("model")["gpus"].to_dict() == {"Exponential": 0, "Learner": 0.5}
+    assert results.set_index("model")["overlapped"]["Learner"]
+
+
+def test_each_kind_of_fault_is_a_row_with_its_reason(tmp_path):
+    models = [
+        lab(label="hangs", mishap="hang", timeout=0.5),
+        lab(label="dies", mishap="die"),
+        lab(label="greedy", mishap="memory"),
+        lab("NoEntry"),
+        lab(label="fine"),
+    ]
+    table = write_eyes(tmp_path / "eyes.csv", entry=True) | {"split": {"folds": 3, "first": 1}}
+    results = run(tmp_path / "store", models, [table]).set_index("model")
+
+    assert results["status"].to_dict() == {
+        "NoEntry": "skipped",
+        "dies": "failed",
+        "fine": "ok",
+        "greedy": "failed",
+        "hangs": "timeout",
+    }
+    assert "worker died" in results["message"]["dies"]
+    assert "MemoryError" in results["message"]["greedy"]
+    assert "entry times" in results["message"]["NoEntry"]
+
+
+def test_a_trial_that_hangs_or_diverges_is_never_chosen(tmp_path):
+    space = {"mishap": ["hang", "diverge", None]}
+    models = [
+        lab("Learner", trials=3, space=space, timeout=1),
+        lab("Learner", label="hopeless", trials=2, mishap="diverge"),
+    ]
+    results = run(tmp_path, models, [simulated(1)]).set_index("model")
+
+    assert json.loads(results["chosen"]["Learner"]) == {"mishap": None}
+    trials = load_table(tmp_path, TRIALS).query("model == 'Learner'")
+    assert sorted(trials["status"]) == ["completed", "failed", "timeout"]
+    assert results["status"]["hopeless"] == "failed"
+    assert "became nan" in results["message"]["hopeless"]
+
+
+def test_each_data_set_is_sent_once(tmp_path):
+    with patch("ray.put", wraps=ray.put) as put:
+        results = run(tmp_path, [lab(), lab(label="other", factor=2.0)], [simulated(40)])
+    assert len(results) == 80
+    assert put.call_count == 1

@@ -1,0 +1,119 @@
+"""The command line, with a Ray of its own, under the faults that a long night brings."""
+
+import os
+import random
+import re
+import shutil
+import signal
+import subprocess
+
+import psutil
+import pytest
+
+from intervalbench.store.files import Store
+from intervalbench.store.results import load_results
+from intervalbench.store.schema import SCORES, TRIALS
+from studies import assert_same_results, lab, simulated, still_running, wait_until, write_study
+from support import command, intervalbench
+
+# What strace prints for the address of a bind, connect or send.
+ADDRESS = re.compile(r'inet_addr\("([^"]+)"\)|inet_pton\(AF_INET6, "([^"]+)"')
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    models = [lab(), lab("Learner", trials=8, pause=0.15)]
+    return write_study(tmp_path_factory.mktemp("study"), models, [simulated(4)])
+
+
+@pytest.fixture(scope="module")
+def uninterrupted(study):
+    """One clean run, from an empty home, under strace where that is installed."""
+    folder = study.parent
+    (folder / "home").mkdir()
+    trace = ["strace", "-f", "--seccomp-bpf", "-qq", "-o", folder / "trace"]
+    trace += ["-e", "trace=bind,connect,sendto"]
+    run = command("run", study, "--store", folder / "store", "--workers", 2)
+    finished = subprocess.run(
+        trace + run if shutil.which("strace") else run,
+        env=os.environ | {"HOME": str(folder / "home")},
+        capture_output=True,
+        text=True,
+    )
+    assert finished.returncode == 0, finished.stderr
+    return finished
+
+
+def test_a_run_prints_progress_and_the_leaderboard_and_none_of_rays_chatter(uninterrupted):
+    assert "8/8 scores, 32 trials" in uninterrupted.stderr
+    assert "ranked by nll" in uninterrupted.stdout
+    assert not re.search(r"\bray\b|INFO|WARNING", uninterrupted.stderr, re.IGNORECASE)
+
+
+def test_the_private_ray_stays_on_loopback_and_out_of_the_home_folder(study, uninterrupted):
+    assert not list((study.parent / "home").iterdir())
+    if not shutil.which("strace"):
+        pytest.skip("needs strace")
+    found = ADDRESS.findall((study.parent / "trace").read_text())
+    addresses = {(four or six).removeprefix("::ffff:") for four, six in found}
+    assert "127.0.0.1" in addresses
+    assert addresses <= {"127.0.0.1", "::1"}
+
+
+def test_a_study_survives_ctrl_c_sigkill_and_a_truncated_file(study, uninterrupted, tmp_path):
+    store = Store(tmp_path)
+    arguments = ("run", study, "--store", tmp_path, "--workers", 2)
+
+    def trials():
+        return len(store.read(TRIALS, ["key"]))
+
+    def interrupt(how, after_trials):
+        driver = psutil.Popen(
+            command(*arguments),
+            stderr=subprocess.PIPE,
+            text=True,
+            start_new_session=True,
+            # A shell's background jobs, such as CI's, inherit an order to ignore Ctrl-C.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
+        )
+        wait_until(lambda: trials() >= after_trials)
+        ray_processes, stored = driver.children(recursive=True), trials()
+        how(driver)
+        _, errors = driver.communicate(timeout=60)
+        wait_until(lambda: not still_running(ray_processes), seconds=30)
+        assert ray_processes
+        assert trials() >= stored
+        return driver.returncode, errors
+
+    # A terminal sends Ctrl-C to the whole process group.
+    status, errors = interrupt(lambda driver: os.killpg(driver.pid, signal.SIGINT), 1)
+    assert status == 130
+    assert "Traceback" not in errors
+    moment = trials() + random.Random(7).randint(1, 6)
+    assert interrupt(psutil.Popen.kill, moment)[0] == -signal.SIGKILL
+    assert len(load_results(store)) < 8
+
+    os.truncate(store.files(SCORES)[0], 100)
+    resumed = intervalbench(*arguments)
+    assert resumed.returncode == 0, resumed.stderr
+    assert "damaged" in resumed.stderr
+    assert_same_results(tmp_path, study.parent / "store")
+    assert trials() == 32, "no finished trial ran twice"
+
+
+def test_asking_for_gpus_that_can_never_come_fails_at_once(study, tmp_path):
+    options = ("--store", tmp_path, "--gpus-per-trial", 0.5, "--workers", 1)
+    no_cards = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
+    refused = intervalbench("run", study, *options, env=no_cards, timeout=120)
+    assert refused.returncode == 2
+    assert "the cluster has none" in refused.stderr
+
+
+def test_a_finished_study_needs_no_ray(study, uninterrupted):
+    store = Store(study.parent / "store")
+    before = store.files(SCORES)
+    again = intervalbench("run", study, "--store", store.location, "--address", "http://never")
+    assert again.stdout == uninterrupted.stdout
+    assert store.files(SCORES) == before
+    estimate = intervalbench("run", study, "--store", store.location, "--dry-run").stdout
+    assert "To do: 0 of 8 scores" in estimate
