@@ -51,11 +51,12 @@ def test_a_step_never_reads_a_value_back_or_leaves_its_device(kind, monkeypatch)
 @pytest.mark.parametrize("kind", [ICODEN, BPNet])
 def test_every_step_of_an_epoch_is_the_same_program(kind):
     trainer, programs = trainer_for(kind), []
-    for rows in trainer.folds.batches(20, trainer.rng):
+    for rows in trainer.folds.batches(13, trainer.rng):
         with Operations() as operations:
             trainer.step(rows)
         programs.append(operations.seen)
-    assert programs[0] == programs[1] == programs[2]
+    # The first step, which is never captured, may also set memory aside.
+    assert programs[1] == programs[2] == programs[3]
 
 
 def test_a_moved_mesh_keeps_its_memory_and_a_new_step_count_is_a_new_plan():

@@ -82,6 +82,12 @@ def test_curves_fall_from_one_however_far_out(model, n_folds):
     assert (np.diff(survival) <= 0).all()
 
 
+def test_absurd_predictors_still_give_curves(model):
+    rows = np.outer([-1e300, 1e9, 1e300], np.ones(20))
+    survival = model.fit(COHORT.X, COHORT.y).predict_survival(rows, [0, 1e-9, 1, 1e9])
+    assert (survival[:, 0] == 1).all() and (np.diff(survival) <= 0).all()
+
+
 def test_training_stops_after_its_patience_and_keeps_the_best_epoch(model):
     model.set_params(max_epochs=500, patience=3, learning_rate=0.03, l1=0)
     losses = list(model.fit_epochs(COHORT.X, COHORT.y))

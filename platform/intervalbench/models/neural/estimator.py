@@ -24,6 +24,8 @@ MOST_LAYERS = 16
 WIDEST_LAYER = 4096
 # As a multiple of the last training endpoint. Curves are flat from here, so nothing overflows.
 LAST_TIME = 1e12
+# In training SDs. Further out, a predictor could overflow the network.
+FURTHEST_PREDICTOR = 1e6
 
 
 class NeuralModel(EpochModel):
@@ -93,7 +95,8 @@ class NeuralModel(EpochModel):
         return hasattr(self, "weights_")
 
     def _cumulative_hazard(self, X: Floats) -> Curves:
-        standard = (X - self.centre_) / self.scale_
+        reach = FURTHEST_PREDICTOR * self.scale_
+        standard = np.clip(X - self.centre_, -reach, reach) / self.scale_
         folds = [
             self._fold_hazards(
                 standard, {k: w[fold].astype(float) for k, w in self.weights_.items()}

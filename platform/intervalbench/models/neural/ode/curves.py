@@ -94,7 +94,9 @@ def _solve(network: Network, drives: Floats, times: Floats, order: Integers) -> 
             # That estimate is 0 by chance where h df/dH is 2, so the hazard's curvature counts too.
             error += h * abs(k1 - k2 - k3 + k5) / 400
             excess = error / (ABSOLUTE_ERROR + RELATIVE_ERROR * (H + gain) * max(1.0, min(H, 20.0)))
-            if not excess > 1 or h <= SHORTEST_STEP * t:
+            if math.isnan(excess):
+                raise FloatingPointError("The hazard network overflowed.")
+            if excess <= 1 or h <= SHORTEST_STEP * t:
                 while done < times.shape[1] and times[own, order[own, done]] <= t + h:
                     column = order[own, done]
                     fraction = (times[own, column] - t) / h
