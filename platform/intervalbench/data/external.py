@@ -34,7 +34,8 @@ def read_like(
 
 def _predictor(like: pd.Series, table: Table, name: str, roles: Roles) -> Floats | pd.Categorical:
     if like.dtype != "category":
-        return table.numbers(name, roles.missing, predictor=True)
+        values = table.numbers(name, roles.missing, predictor=True)
+        return table.finite(pd.DataFrame({name: values}))[name].to_numpy()
     known = list(like.cat.categories)
     labels = table.labels(name, roles.missing, known)
     unseen = ~labels.isin(known) & ~labels.isna()

@@ -24,8 +24,8 @@ class KnownOutcomes(Settings):
     education: str | None = None
     sex: str | None = None
     carrier: str | None = None
-    signal: int = Field(200, ge=1)
-    train: int = Field(1000, ge=2)
+    signal: int = Field(default=200, ge=1)
+    train: int = Field(default=1000, ge=2)
     centred: bool = True
 
     def named(self) -> list[str]:

@@ -26,13 +26,13 @@ class Roles(Settings):
     group: str | None = None
     predictors: OneOrMore[str] | None = None
     """The only predictors, in place of all the other columns."""
-    drop: OneOrMore[str] = Field([])
-    keep: OneOrMore[str] = Field([])
+    drop: OneOrMore[str] = Field(default=[])
+    keep: OneOrMore[str] = Field(default=[])
     """Predictors that would otherwise be taken for an identifier or for part of the outcome."""
-    categorical: OneOrMore[str] = Field([])
-    missing: OneOrMore[str] = Field([])
+    categorical: OneOrMore[str] = Field(default=[])
+    missing: OneOrMore[str] = Field(default=[])
     """Codes that mean "not recorded" in any predictor."""
-    no_event: OneOrMore[str] = Field([])
+    no_event: OneOrMore[str] = Field(default=[])
     """Codes in the right column that mean "no event"."""
     sheet: str | None = None
 
@@ -59,14 +59,14 @@ def screened_predictors(
     offered = table.columns if roles.predictors is None else map(table.name, roles.predictors)
     names = [name for name in dict.fromkeys(offered) if name not in taken]
     limits.require_within(len(table) * len(names), limits.CELLS, f"cells in {table.source}")
-    X = read_predictors(table, names, roles.missing, dict.fromkeys(roles.categorical, ()))
+    X = _columns(table, names, roles.missing, dict.fromkeys(roles.categorical, ()))
     left_out = []
     for name, column in X.items():
         values = column.array if column.dtype == "category" else column.to_numpy()
         if name not in kept and (why := reason_to_leave_out(name, values, y, bool(roles.group))):
             table.notes.append(f"Column '{name}' {why}, and is left out (`keep` overrides this).")
             left_out.append(name)
-    return X.drop(columns=left_out)
+    return table.finite(X.drop(columns=left_out))
 
 
 def read_predictors(
@@ -76,7 +76,16 @@ def read_predictors(
     levels: Mapping[str, Sequence[str]] | None = None,
 ) -> pd.DataFrame:
     """These columns, under these names. Those in ``levels`` are categories, spelt as there."""
-    known = {table.name(name): each for name, each in (levels or {}).items()}
+    return table.finite(_columns(table, names, missing, levels or {}))
+
+
+def _columns(
+    table: Table,
+    names: Sequence[str],
+    missing: Collection[str],
+    levels: Mapping[str, Sequence[str]],
+) -> pd.DataFrame:
+    known = {table.name(name): each for name, each in levels.items()}
     columns = {
         name: table.labels(name, missing, known[table.name(name)])
         if table.name(name) in known

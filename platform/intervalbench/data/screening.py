@@ -97,7 +97,7 @@ def _like_ids(values: Floats, distinct: int, labelled: bool) -> bool:
         return False
     if labelled:
         return True
-    if (values % 1).any():
+    if np.isinf(values).any() or (values % 1).any():
         return False
     gapless = np.ptp(values) + 1 == distinct
     in_order = bool((np.diff(values) >= 0).all())
@@ -136,7 +136,7 @@ def _copies_times(values: Floats, y: Outcomes) -> bool:
     event, left, right = has_event(y), y["left"], y["right"]
     last_seen, midpoint = np.where(event, right, left), np.where(event, (left + right) / 2, left)
     for times in (left, right, last_seen, midpoint, right - left):
-        rows = np.isfinite(times) & ~np.isnan(values)
+        rows = np.isfinite(times) & np.isfinite(values)
         if rows.sum() >= 5 and np.array_equal(times[rows], values[rows]):
             return True
         if rows.sum() >= ENOUGH_ROWS:

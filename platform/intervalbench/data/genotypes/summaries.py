@@ -44,7 +44,7 @@ def read_summary(path: Path, threshold: float | None) -> pd.DataFrame:
         raise
     except (ValueError, EOFError, OSError) as error:
         raise InputError(f"{path.name} can't be read as GWAS summary statistics: {error}") from None
-    text = {role: rows[role].fillna("").astype("string") for role in _TEXT}
+    text = {role: rows[role].astype("string").fillna("") for role in _TEXT}
     allele, ref, alt = (text[role].str.upper() for role in ("allele", "ref", "alt"))
     other = text["other"].str.upper()
     variants = {

@@ -27,10 +27,10 @@ def write(folder: Path, seed: int) -> None:
     person = np.repeat(np.arange(PEOPLE), eyes_each)
     eyes = pd.DataFrame({"id": person + 1, "eye": 1 + np.append(0, np.diff(person) == 0)})
     eyes["age"] = follow_up.bounded(69.5, 6.2, 50, 90, PEOPLE, rng).round(1)[person]
-    for name, counts in BY_EYE.items():
+    for name, levels in BY_EYE.items():
         order = rng.permutation(PEOPLE)
-        level = np.searchsorted(np.cumsum(list(counts.values())), eyes_each[order].cumsum())
-        eyes[name] = np.array(list(counts))[level[np.argsort(order)]][person]
+        level = np.searchsorted(np.cumsum(list(levels.values())), eyes_each[order].cumsum())
+        eyes[name] = np.array(list(levels))[level[np.argsort(order)]][person]
 
     genome = make_genome(3000, 150, 1.0, rng)
     counts = genome.draw(PEOPLE, rng)

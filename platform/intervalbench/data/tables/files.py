@@ -11,7 +11,7 @@ from charset_normalizer import from_bytes
 
 from intervalbench.data import limits
 from intervalbench.data.tables.layout import HEADER_WITHIN, find_header, trim
-from intervalbench.data.tables.numerals import decimal_mark
+from intervalbench.data.tables.numerals import decimal_mark, is_number
 from intervalbench.data.tables.spelling import find_name, match_name
 from intervalbench.data.tables.table import Table
 from intervalbench.data.tables.text import split_text
@@ -43,27 +43,29 @@ def read_table(path: Path | str, wanted: Sequence[str] = (), sheet: str | None =
         if suffix in (".rda", ".rdata", ".rds"):
             return from_frame(_choose(_r_frames(path), wanted, sheet, path.name), path.name)
         if suffix in (".xlsx", ".xlsm"):
-            return _table(_choose(_sheets(path, wanted), wanted, sheet, path.name), path.name, ".")
+            return _table(_choose(_sheets(path, wanted), wanted, sheet, path.name), path.name)
         cells, separator = split_text(_text(path), path.name, wanted)
     except InputError:
         raise
     except (ValueError, KeyError, EOFError, OSError, RuntimeError, zipfile.BadZipFile) as error:
         raise InputError(f"{path.name} can't be read as a {suffix} file: {error}") from None
-    # Semicolons are what spreadsheets write where the comma is the decimal mark.
-    return _table(cells, path.name, None if separator == ";" else ".")
+    return _table(cells, path.name, separator)
 
 
 def from_frame(frame: pd.DataFrame, source: str) -> Table:
     """A DataFrame as a Table, with its rows counted from 1."""
     frame = frame.reset_index(drop=not any(frame.index.names))
-    return _table(frame.set_axis(range(1, len(frame) + 1)), source, ".")
+    return _table(frame.set_axis(range(1, len(frame) + 1)), source)
 
 
-def _table(cells: pd.DataFrame, source: str, usual_mark: str | None) -> Table:
+def _table(cells: pd.DataFrame, source: str, separator: str = ",") -> Table:
     cells, notes = trim(cells, source)
     sample = cells.iloc[:: max(1, len(cells) // 200), :200].to_numpy(dtype=object).ravel()
-    mark = decimal_mark(cell.strip().lower() for cell in sample if isinstance(cell, str))
-    return Table(cells, source, mark or usual_mark, notes)
+    texts = {cell.strip().lower() for cell in sample if isinstance(cell, str)}
+    # Semicolons are what spreadsheets write where the comma is the decimal mark.
+    commas = separator != "," and any("," in text and is_number(text) for text in texts)
+    usual_mark = None if commas or separator == ";" else "."
+    return Table(cells, source, decimal_mark(texts) or usual_mark, notes)
 
 
 def _text(path: Path) -> str:

@@ -62,7 +62,8 @@ class Table:
 
     def values(self, column: str, missing: Collection[str] = ()) -> Floats | pd.Categorical:
         """Numbers if the column mostly holds them, and labels otherwise."""
-        if self._plain_numbers(column) is None:
+        values = self._plain_numbers(column)
+        if values is None:
             codes, texts = self._distinct(column)
             absent = {*MISSING, *_NO_NUMBER, *map(label_key, missing)}
             present = np.array([label_key(text) not in absent for text in texts], dtype=bool)
@@ -72,7 +73,8 @@ class Table:
             varied = numeric.sum() > max(FEW_LEVELS, words.sum())
             if counts[words].sum() > counts[numeric].sum() and not varied:
                 return self.labels(column, missing)
-        return self.numbers(column, missing, predictor=True)
+            values = self._typed_numbers(column, missing, predictor=True)
+        return _without_codes(values, missing)
 
     def numbers(
         self, column: str, missing: Collection[str] = (), predictor: bool = False
@@ -84,12 +86,14 @@ class Table:
         values = self._plain_numbers(column)
         if values is None:
             values = self._typed_numbers(column, missing, predictor)
-        codes = [parse_number(label_key(code), ".") for code in missing]
-        if codes := [code for code in codes if code is not None]:
-            values = np.where(np.isin(values, codes), np.nan, values)
-        if predictor and np.isinf(values).any():
-            raise self.fault(np.isinf(values), column, "is infinite")
-        return values
+        return _without_codes(values, missing)
+
+    def finite(self, X: pd.DataFrame) -> pd.DataFrame:
+        """Predictors that were read from this table, provided that none is infinite."""
+        numbers = X.select_dtypes("number")
+        for name in numbers.columns[np.isinf(numbers.to_numpy()).any(axis=0)]:
+            raise self.fault(np.isinf(X[name].to_numpy()), name, "is infinite")
+        return X
 
     def labels(
         self, column: str, missing: Collection[str] = (), known: Sequence[str] = ()
@@ -180,3 +184,9 @@ class Table:
 def _looks_numeric(text: str) -> bool:
     key = label_key(text)
     return key in _TRUTH or is_number(_LIMIT.sub("", key))
+
+
+def _without_codes(values: Floats, missing: Collection[str]) -> Floats:
+    parsed = (parse_number(label_key(code), ".") for code in missing)
+    codes = [code for code in parsed if code is not None]
+    return np.where(np.isin(values, codes), np.nan, values) if codes else values

@@ -20,7 +20,7 @@ class Join(Settings):
     by: OneOrMore[str] | dict[str, str]
     """Key columns. As a mapping: the visit table's names, each with this table's."""
     columns: OneOrMore[str]
-    where: Conditions = Field({})
+    where: Conditions = Field(default={})
     sheet: str | None = None
 
 
@@ -52,27 +52,27 @@ class Recipe(Settings):
 
     status: str
     event: OneOrMore[str] = Field(min_length=1)
-    event_free: OneOrMore[str] = Field([])
-    ignore: OneOrMore[str] = Field([])
-    baseline: Conditions = Field({})
+    event_free: OneOrMore[str] = Field(default=[])
+    ignore: OneOrMore[str] = Field(default=[])
+    baseline: Conditions = Field(default={})
     reversions: Literal["exclude", "first-onset"] = "exclude"
 
     age: str | None = None
-    origin: float | None = Field(None, ge=0)
+    origin: float | None = Field(default=None, ge=0)
     prevalent: Literal["exclude", "left-censor"] | None = None
-    truncated: Conditions = Field({})
+    truncated: Conditions = Field(default={})
 
     covariates: OneOrMore[str] | None = None
-    drop: OneOrMore[str] = Field([])
-    keep: OneOrMore[str] = Field([])
-    categorical: OneOrMore[str] = Field([])
-    missing: Conditions = Field({})
-    join: OneOrMore[Join] = Field([])
-    recode: dict[str, Recode] = Field({})
-    complete: OneOrMore[str] = Field([])
-    rename: dict[str, str] = Field({})
-    max_missing: float = Field(0.5, ge=0, le=1)
-    max_level: float = Field(0.97, gt=0, le=1)
+    drop: OneOrMore[str] = Field(default=[])
+    keep: OneOrMore[str] = Field(default=[])
+    categorical: OneOrMore[str] = Field(default=[])
+    missing: Conditions = Field(default={})
+    join: OneOrMore[Join] = Field(default=[])
+    recode: dict[str, Recode] = Field(default={})
+    complete: OneOrMore[str] = Field(default=[])
+    rename: dict[str, str] = Field(default={})
+    max_missing: float = Field(default=0.5, ge=0, le=1)
+    max_level: float = Field(default=0.97, gt=0, le=1)
     skip_absent: bool = False
 
     @model_validator(mode="after")

@@ -63,7 +63,8 @@ def assemble(
     reserved = [*filter(None, [id_column]), *(column for where in pickers for column in where)]
     cohort = to_cohort(table.take(training), roles, reserved)
     require_events(cohort.y)
-    main = Part("training", table.take(training), cohort, genotypes and genotypes.file, id_column)
+    file = genotypes.file if genotypes else None
+    main = Part("training", table.take(training), cohort, file, id_column)
     others = [_external(each, table, main, roles, find) for each in externals]
     notes = table.notes
     for other in others:

@@ -26,8 +26,8 @@ class GenotypeSpec(Settings):
     file: str
     id: str | None = None
     gwas: str | None = None
-    threshold: OneOrMore[Probability] = Field([], max_length=limits.SETTINGS)
-    grs: Probability | str | None = Field(None, union_mode="left_to_right")
+    threshold: OneOrMore[Probability] = Field(default=[], max_length=limits.SETTINGS)
+    grs: Probability | str | None = Field(default=None, union_mode="left_to_right")
     """The risk score's own threshold, or a file of weights. By default, the data set's SNPs."""
 
     @model_validator(mode="after")

@@ -18,8 +18,10 @@ from intervalbench.study.datasets.fingerprints import fingerprint
 
 class SimulateSpec(Settings):
     scenario: OneOrMore[str] = Field(min_length=1)
-    p: OneOrMore[Annotated[int, Field(ge=1, le=limits.COLUMNS)]] = Field([SMALLEST_P], min_length=1)
-    n: OneOrMore[Annotated[int, Field(ge=1, le=limits.ROWS)]] = Field([1000], min_length=1)
+    p: OneOrMore[Annotated[int, Field(ge=1, le=limits.COLUMNS)]] = Field(
+        default=[SMALLEST_P], min_length=1
+    )
+    n: OneOrMore[Annotated[int, Field(ge=1, le=limits.ROWS)]] = Field(default=[1000], min_length=1)
     calibrated: bool = False
 
     def build(self, name: str | None, splits: tuple[str, ...], seed: int) -> list[Dataset]:
@@ -71,7 +73,7 @@ class SimulatedDataset(Dataset):
 
 def drawn_content(cohort: Cohort) -> str:
     """A hash of a draw, which changes if the generator does, but not with a CPU's last digits."""
-    times = np.column_stack([cohort.y["left"], cohort.y["right"], cohort.event_time])
+    times = np.stack([cohort.y["left"], cohort.y["right"], np.asarray(cohort.event_time)])
     return fingerprint(
         cohort.X.select_dtypes("number").to_numpy(np.float16), times.astype(np.float16)
     )

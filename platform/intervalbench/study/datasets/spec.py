@@ -38,7 +38,7 @@ class DatasetSpec(Roles):
     name: str | None = None
     simulate: SimulateSpec | None = None
     table: str | None = None
-    public: OneOrMore[str] = Field([])
+    public: OneOrMore[str] = Field(default=[])
     example: Literal["gbsg2"] | None = None
     genotypes: GenotypeSpec | None = None
     known_outcomes: KnownOutcomes | None = None
@@ -99,7 +99,8 @@ class DatasetSpec(Roles):
             raise InputError("Give one threshold here. A study can compare several.")
         read, (snps,) = self._read(folder)
         everyone = np.ones(len(read.cohort), dtype=bool)
-        panel = snps and snps.panel(read.cohort, everyone, spelt(columns, read.cohort, snps))
+        names = spelt(columns, read.cohort, snps)
+        panel = snps.panel(read.cohort, everyone, names) if snps else None
         return with_snps(read.cohort, snps, everyone, columns), read.notes, panel
 
     def cohort(

@@ -17,9 +17,9 @@ class ExternalSpec(Settings):
     """A validation cohort: another file, some rows of the main one, or some rows of another."""
 
     table: str | None = None
-    where: dict[str, OneOrMore[str]] = Field({})
+    where: dict[str, OneOrMore[str]] = Field(default={})
     name: str | None = None
-    columns: dict[str, str | None] = Field({})
+    columns: dict[str, str | None] = Field(default={})
     """The main table's names, each with what this table calls the same column."""
     genotypes: str | None = None
     sheet: str | None = None
@@ -36,13 +36,15 @@ def _file_or_mapping(value: object) -> object:
 
 
 class SplitSpec(Settings):
-    replicates: int | None = Field(None, ge=1, le=limits.SPLITS)
-    folds: int | None = Field(None, ge=2, le=limits.SPLITS)
-    repeats: int | None = Field(None, ge=1, le=limits.SPLITS)
-    monte_carlo: int | None = Field(None, ge=1, le=limits.SPLITS)
-    test_fraction: float | None = Field(None, gt=0, lt=1)
-    external: OneOrMore[Annotated[ExternalSpec, BeforeValidator(_file_or_mapping)]] = Field([])
-    first: int | None = Field(None, ge=1)
+    replicates: int | None = Field(default=None, ge=1, le=limits.SPLITS)
+    folds: int | None = Field(default=None, ge=2, le=limits.SPLITS)
+    repeats: int | None = Field(default=None, ge=1, le=limits.SPLITS)
+    monte_carlo: int | None = Field(default=None, ge=1, le=limits.SPLITS)
+    test_fraction: float | None = Field(default=None, gt=0, lt=1)
+    external: OneOrMore[Annotated[ExternalSpec, BeforeValidator(_file_or_mapping)]] = Field(
+        default=[]
+    )
+    first: int | None = Field(default=None, ge=1)
     """Run only this many of the replicates, folds or draws."""
 
     @model_validator(mode="after")

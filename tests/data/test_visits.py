@@ -1,0 +1,141 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from intervalbench.data.settings import validated
+from intervalbench.data.tables import read_table
+from intervalbench.data.tables.files import from_frame
+from intervalbench.data.visits import Recipe, prepare
+from intervalbench.data.visits.recipe import parse_recipe, preset_text
+from intervalbench.data.visits.report import characteristics
+from intervalbench.errors import InputError
+from support import shared
+
+INF = np.inf
+KEYS = {"id": "id", "time": "t", "status": "dx", "event": "dementia", "max_level": 1}
+
+
+def visits(**histories):
+    """One visit a year for each letter: M for MCI, D for dementia, C for normal, - for blank."""
+    states = {"M": "MCI", "D": "dementia", "C": "CN", "-": None}
+    rows = [
+        (who, float(t), states[s]) for who, story in histories.items() for t, s in enumerate(story)
+    ]
+    return pd.DataFrame(rows, columns=["id", "t", "dx"])
+
+
+def prepared(frame, folder=None, **keys):
+    return prepare(from_frame(frame, "visits"), validated(Recipe, KEYS | keys, "recipe"), folder)
+
+
+def outcomes(result):
+    return dict(zip(result.ids["id"], map(tuple, result.outcomes.to_numpy()), strict=True))
+
+
+def test_the_known_small_case():
+    frame = visits(A="MMD", B="M-M", C="M-D")
+    frame.loc[2, "t"] = 2.5
+    assert outcomes(prepared(frame)) == {"A": (1, 2.5), "B": (2, INF), "C": (0, 2)}
+
+
+@given(st.lists(st.text("MD-", min_size=1, max_size=6), max_size=6), st.randoms())
+def test_intervals_match_a_walk_through_each_history_in_any_row_order(stories, random):
+    stories = {f"p{j}": story for j, story in enumerate(["MD", *stories])}
+    expected = {}
+    for who, story in stories.items():
+        story = story.lstrip("-")
+        if story.startswith("M"):
+            onset = story.index("D") if "D" in story else INF
+            expected[who] = (story.partition("D")[0].rindex("M"), onset)
+    frame = visits(**stories)
+    rows = [*frame.index, *frame.index[:3]]
+    random.shuffle(rows)
+    assert outcomes(prepared(frame.loc[rows], reversions="first-onset")) == expected
+
+
+def test_each_exclusion_has_its_reason():
+    frame = visits(ok="MD", normal="CM", blank="--", back="MDM", clash="MD", undated="MD")
+    frame.loc[len(frame) - 1, "t"] = np.nan
+    frame.loc[len(frame)] = "clash", 1, "MCI"
+    result = prepared(frame, baseline={"dx": "mci"}, event_free=["CN", "MCI"])
+    reasons = dict(result.excluded.to_numpy())
+    assert list(outcomes(result)) == ["ok"]
+    words = {"normal": "not mci", "blank": "no visit", "back": "reverted", "clash": "disagree"}
+    assert all(word in reasons[who] for who, word in (words | {"undated": "no time"}).items())
+
+
+def test_other_statuses_are_never_assumed_to_be_event_free():
+    with pytest.raises(InputError, match="--event-free"):
+        prepared(visits(A="CMD"))
+    with pytest.raises(InputError, match=r"Row 1 of visits: 'CN'.*unknown status"):
+        prepared(visits(A="CMD"), event_free="MCI")
+
+
+def test_on_the_age_scale_only_truncated_rows_have_entry_times():
+    frame = visits(go="MMD", late="MM", prevalent="DD", refused="D").assign(age=70)
+    frame["phase"] = np.where(frame["id"].isin(["go", "refused"]), "GO", "first")
+    scale = {"age": "age", "origin": 55, "unit": "years"}
+    result = prepared(frame, truncated={"phase": "GO"}, **scale)
+    assert outcomes(result) == {"go": (15, 16, 17), "late": (0, 16, INF), "prevalent": (0, 0, 15)}
+    for rule in ({"prevalent": "exclude"}, {"baseline": {"dx": "MCI"}}):
+        assert prepared(frame, **scale, **rule).outcomes["entry"].tolist() == [15, 15]
+
+
+def test_covariates_are_joined_recoded_and_filtered(tmp_path):
+    frame = visits(a="MD", b="MM", c="MD").assign(
+        mmse=[28, 1, 88, 1, -4, 1], moca=[-4, 1, 20, 1, 21, 1], craft=[22, 1, 44, 1, 0, 1]
+    )
+    frame = frame.assign(rare=[1, 1, None, 1, None, 1], same=1)
+    (tmp_path / "walk.csv").write_text("moca,mmse\n20,26\n21,27\n")
+    (tmp_path / "veg.csv").write_text("RID,visit,veg\nC,bl,9\nA,m12,1\nA,bl,12\nZ,bl,3\n")
+    result = prepared(
+        frame,
+        tmp_path,
+        drop="moca",
+        max_level=0.97,
+        missing={"*": -4, "mmse": 88},
+        join={"table": "veg.csv", "by": {"id": "RID"}, "where": {"visit": "bl"}, "columns": "veg"},
+        recode={
+            "mmse": {"source": "moca", "lookup": "walk.csv"},
+            "craft": {"rescale": {"old": [0, 44], "new": [0, 25]}},
+        },
+        rename={"craft": "recall"},
+    )
+    expected = pd.DataFrame({"mmse": [28.0, 26, 27], "recall": [12.5, 25, 0], "veg": [12, None, 9]})
+    pd.testing.assert_frame_equal(result.covariates, expected)
+    assert list(result.dropped) == ["rare", "same"]
+    with pytest.raises(InputError, match="disagrees with another row"):
+        prepared(frame, tmp_path, join={"table": "veg.csv", "by": {"id": "RID"}, "columns": "veg"})
+
+
+def test_the_nacc_preset_knows_which_88_is_missing():
+    frame = pd.DataFrame({"NACCID": list("aabbcc"), "VISITYR": [2010, 2011] * 3})
+    frame = frame.assign(VISITMO=3, VISITDAY=4, NACCUDSD=[3, 4, 3, 8, 3, 3])
+    frame = frame.assign(TRAILB=[88, 1, 996, 1, 70, 1], NACCMMSE=[88, 1, 25, 1, 27, 1])
+    recipe = Recipe.model_validate(parse_recipe(preset_text("nacc"), "nacc"))
+    result = prepare(from_frame(frame, "nacc"), recipe)
+    np.testing.assert_allclose(result.outcomes["right"], [365 / 365.25, INF, INF])
+    np.testing.assert_array_equal(result.covariates, [[88, np.nan], [np.nan, 25], [70, 27]])
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "keys"),
+    [
+        ("cav", "cav", {"time": "years", "status": "state", "event": [2, 3], "ignore": 4}),
+        ("pbc", "pbc_ascites", {"time": "day", "status": "ascites", "event": 1}),
+    ],
+)
+def test_public_intervals_are_rebuilt_from_their_visits(source, target, keys):
+    recipe = Recipe(id="id", reversions="first-onset", **keys)
+    result = prepare(read_table(shared(f"data/{source}_visits.csv")), recipe)
+    expected = pd.read_csv(shared(f"data/{target}.csv"))
+    columns = ["id", "left", "right", "age"]
+    np.testing.assert_allclose(result.table[columns].astype(float), expected[columns], atol=1e-4)
+
+    event, p = np.isfinite(expected["right"]), characteristics(result)["P"]
+    welch = stats.ttest_ind(expected["age"][event], expected["age"][~event], equal_var=False)
+    chi2 = stats.chi2_contingency(pd.crosstab(event, expected["sex"]), correction=False)
+    assert (p["age, mean (SD)"], p["sex, n (%)"]) == (f"{welch.pvalue:.4f}", f"{chi2.pvalue:.4f}")
