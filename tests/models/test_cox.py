@@ -100,10 +100,13 @@ def no_maximum(case):
     return cohort.X, cohort.y
 
 
-@pytest.mark.parametrize("case", ["separation", "a level without events", "p > n"])
-def test_a_missing_maximum_is_flagged_and_still_predicts(case):
+@pytest.mark.parametrize(
+    ("case", "cause"),
+    [("separation", "separate"), ("a level without events", "'rare'"), ("p > n", "for 40 rows")],
+)
+def test_a_missing_maximum_is_flagged_and_still_predicts(case, cause):
     X, y = no_maximum(case)
-    with pytest.warns(ConvergenceWarning, match="doesn't exist"):
+    with pytest.warns(ConvergenceWarning, match=f"doesn't exist.*{cause}"):
         model = IntervalCox().fit(X, y)
     assert not model.converged_
     assert model.summary()["se"].isna().all()

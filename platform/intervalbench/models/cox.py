@@ -87,36 +87,38 @@ class IntervalCox(ProportionalHazards):
         warn_if_not_identified(support)
         Z, centre, scale = standardise(X)
         self.standard_error_ = np.full(len(scale), np.nan)
-        if self.l2 == 0 and self._fit_unpenalised(support, Z, centre, scale, groups):
-            return
-        l2 = None if self.l2 == "cv" else float(self.l2) or FALLBACK_L2
-        used = np.ptp(Z, axis=0) > 0
-        estimate, self.l2_ = fit_ridge(support, take_columns(Z, used), l2, groups)
-        self._keep(support, estimate, used, centre, scale)
-        if self.l2 == 0:
+        fault = self._fit_unpenalised(support, Z, centre, scale, groups) if self.l2 == 0 else None
+        if self.l2 != 0 or fault:
+            l2 = None if self.l2 == "cv" else float(self.l2) or FALLBACK_L2
+            used = np.ptp(Z, axis=0) > 0
+            estimate, self.l2_ = fit_ridge(support, take_columns(Z, used), l2, groups)
+            self._keep(support, estimate, used, centre, scale)
+        if fault:
             self.converged_ = False
             warnings.warn(
-                "The maximum-likelihood estimate doesn't exist: the predictors separate the "
-                "outcomes, or outnumber what these rows can tell apart. This fit uses l2=1 "
-                'instead. Drop predictors, or use l2="cv".',
+                f"The maximum-likelihood estimate doesn't exist: {fault}. This fit uses l2=1 "
+                'instead. Drop predictors, merge rare levels, or use l2="cv".',
                 ConvergenceWarning,
                 stacklevel=3,
             )
 
     def _fit_unpenalised(
         self, support: Support, Z: Floats, centre: Floats, scale: Floats, groups: Any
-    ) -> bool:
-        """Keep the maximum-likelihood fit, if there is one."""
+    ) -> str | None:
+        """Keep the maximum-likelihood fit, or say why there is none."""
         used = informative_columns(Z)
         if used.sum() >= len(Z):
-            return False
-        Z = take_columns(Z, used)
+            return f"there are {used.sum()} predictors for {len(Z)} rows"
+        Z, names = take_columns(Z, used), np.array(encoded_names(self.encoding_))[used]
         estimate = maximise(support, Z)
         if not estimate.converged:
-            return False
+            if not len(support):
+                return "one event time would explain every row"
+            furthest = names[np.abs(estimate.coef * np.ptp(Z, axis=0)).argmax()]
+            return f"the predictors separate the outcomes, '{furthest}' most of all"
         errors = standard_errors(support, Z, estimate, groups)
         if (errors > NO_INFORMATION).any():
-            return False
+            return f"the outcomes say nothing about '{names[errors.argmax()]}'"
         self._keep(support, estimate, used, centre, scale)
         self.standard_error_[used], self.l2_ = errors / scale[used], 0.0
-        return True
+        return None

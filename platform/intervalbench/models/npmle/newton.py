@@ -23,12 +23,13 @@ from intervalbench.models.npmle.support import Support, positions, spanning
 
 MOST_ITERATIONS = 200
 HALVINGS = 30
-LONGEST_MOVE = 30.0
+LONGEST_MOVE = 100.0
 DAMPINGS = (1e-12, 1e-4, 1e-2, 0.1, 1.0, 10.0, 1e3, 1e6)
 # A move this long that gains nothing is heading for a maximum at infinity.
 DRIFT = 0.01
 # If every row is likelier than this, scaling all parameters up takes the likelihood to 1.
 SEPARATED = np.log1p(-np.exp(-1))
+ABSURD_SPREAD = 15.0
 
 
 class Move(NamedTuple):
@@ -56,15 +57,17 @@ def maximise(
         return replace(point, log_likelihood=0.0, converged=not can_diverge)
     predictor: Floats = X @ point.coef
     here = Likelihood(support, point.levels, predictor)
+    if start and not np.isfinite(here.total):
+        return maximise(support, X, penalty, None, tolerance)
     converged = False
     for _ in range(MOST_ITERATIONS):
-        if can_diverge and support.entry is None and here.by_row.min() > SEPARATED:
+        if can_diverge and _is_separated(here, predictor, X.shape[1]):
             break
         move = _newton_move(here, X, penalty, point)
         if move is None:
             break
         shift = X @ move.coef
-        found = _line_search(here, penalty, point, predictor, move, shift)
+        found = _line_search(here, X, penalty, point, move, shift)
         if found:
             point, predictor, here = found
         if move.gain < tolerance or not found:
@@ -72,6 +75,16 @@ def maximise(
             converged = move.gain < 100 * tolerance and not drifting
             break
     return replace(point, log_likelihood=here.total, converged=bool(converged))
+
+
+def _is_separated(here: Likelihood, predictor: Floats, p: int) -> bool:
+    """Whether the predictors order the outcomes perfectly, or all but a few of them.
+
+    The few, such as equal rows that disagree, would keep the search crawling outward for long.
+    """
+    if here.support.entry is None and here.by_row.min() > SEPARATED:
+        return True
+    return bool(-here.total < p and predictor.std() > ABSURD_SPREAD)
 
 
 def _newton_move(here: Likelihood, X: Floats, penalty: Penalty, point: Estimate) -> Move | None:
@@ -144,9 +157,9 @@ def _damped(blocks: Blocks, l2: float, damping: float) -> Blocks:
 
 def _line_search(
     here: Likelihood,
+    X: Floats,
     penalty: Penalty,
     point: Estimate,
-    predictor: Floats,
     move: Move,
     shift: Floats,
 ) -> tuple[Estimate, Floats, Likelihood] | None:
@@ -158,7 +171,7 @@ def _line_search(
         trial = Estimate(
             point.coef + length * move.coef, point.steps + length * move.steps, point.origin
         )
-        moved = predictor + length * shift
+        moved = X @ trial.coef
         there = Likelihood(here.support, trial.levels, moved)
         # The last whole move gains less than rounding can hide.
         needed = 0.1 * length * move.gain - 1e-13 * abs(objective) * (length == 1)
