@@ -47,8 +47,12 @@ def reason_to_leave_out(
         return "is empty"
     if isinstance(values, pd.Categorical) and all(map(_DATE.fullmatch, values.categories[:20])):
         return "holds dates"
-    key, distinct = name_key(name), len(pd.unique(present))
-    if _ID_WORD.search(name) or _ID_NAMES.fullmatch(key) or _like_ids(present, distinct, labelled):
+    key = name_key(name)
+    named_id = _ID_WORD.search(name) or _ID_NAMES.fullmatch(key)
+    # A long column of measurements is no identifier, so its first rows say enough.
+    measured = not named_id and (present[:SAMPLE_ROWS] != present[:SAMPLE_ROWS].round()).any()
+    distinct = len(pd.unique(present[:SAMPLE_ROWS] if measured else present))
+    if named_id or (not measured and _like_ids(present, distinct, labelled)):
         if distinct < len(present) and not grouped:
             raise InputError(
                 f"Column '{name}' looks like an identifier, and its values repeat. If it names "
@@ -62,8 +66,9 @@ def reason_to_leave_out(
 def _reason_in_outcome(
     name: str, numbers: Floats, distinct: int, labelled: bool, y: Outcomes
 ) -> str | None:
-    key = name_key(name)
-    if not labelled and not y["entry"].any() and _like_entry(key, numbers, y):
+    key, step = name_key(name), max(1, len(y) // SAMPLE_ROWS)
+    sample = numbers[::step], y[::step]
+    if not labelled and _like_entry(key, *sample) and not y["entry"].any():
         raise InputError(
             f"Column '{name}' looks like delayed-entry times. If it is, name it with "
             f"{_option('entry', name)}. Otherwise choose {_drop_or_keep(name)}."
@@ -76,10 +81,9 @@ def _reason_in_outcome(
         )
     if _STATUS_NAMES.fullmatch(key) or _OUTCOME_NAMES.fullmatch(key):
         return "is named like an outcome"
-    step = max(1, len(y) // SAMPLE_ROWS)
     if _gives_status(numbers, distinct, y):
         return "tells who had the event"
-    if not labelled and distinct > 3 and _copies_times(numbers[::step], y[::step]):
+    if not labelled and distinct > 3 and _copies_times(*sample):
         return "follows the outcome's times"
     return None
 
@@ -121,11 +125,12 @@ def _like_entry(key: str, values: Floats, y: Outcomes) -> bool:
 
 def _gives_status(values: Floats, distinct: int, y: Outcomes) -> bool:
     event, blank = has_event(y), np.isnan(values)
-    if len(y) < ENOUGH_ROWS or min(event.sum(), (~event).sum()) < 5:
+    if len(y) < ENOUGH_ROWS or not 5 <= np.count_nonzero(event) <= len(y) - 5:
         return False
     if (blank == event).all() or (blank != event).all():
         return True
-    if distinct > 5:
+    # The first rows clear nearly every column.
+    if distinct > 5 or set(values[:50][event[:50]]) & set(values[:50][~event[:50]]):
         return False
     with_event, without = pd.unique(values[event & ~blank]), pd.unique(values[~event & ~blank])
     return len(with_event) + len(without) == distinct > 1 and (~blank).sum() >= ENOUGH_ROWS

@@ -137,7 +137,14 @@ class Raw(GenotypeFile):
 
 
 def _six_columns(path: Path) -> pd.DataFrame:
-    frame = pd.read_csv(path, sep=r"\s+", header=None, dtype="string", na_filter=False)
-    if frame.shape[1] != 6:
-        raise ValueError(f"{path.name} has {frame.shape[1]} columns, not 6.")
-    return frame
+    content = path.read_bytes()
+    if b" " in content:
+        content = b"\n".join(b"\t".join(line.split()) for line in content.splitlines()) + b"\n"
+    names = list("012345")
+    table = arrow_csv.read_csv(
+        pa.py_buffer(content),
+        arrow_csv.ReadOptions(column_names=names, use_threads=False),
+        arrow_csv.ParseOptions(delimiter="\t", quote_char=False),
+        arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+    )
+    return table.to_pandas(types_mapper=lambda _: pd.StringDtype("pyarrow")).rename(columns=int)

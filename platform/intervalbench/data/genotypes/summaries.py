@@ -6,12 +6,15 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
 
+from intervalbench.arrays import Floats, Mask
 from intervalbench.data.genotypes.plink import places
 from intervalbench.data.tables.spelling import name_key
 from intervalbench.errors import InputError
 
-ROWS_AT_A_TIME = 250_000
+BYTES_AT_A_TIME = 1 << 20
 _TEXT = {
     "id": ("rsid", "ID", "SNP", "variant_id"),
     "second_id": ("variant_id",),
@@ -39,11 +42,13 @@ def read_summary(path: Path, threshold: float | None) -> pd.DataFrame:
     if not path.is_file():
         raise InputError(f"There is no file {path}.")
     try:
-        rows = pd.concat(_significant(path, threshold))
+        rows = pa.concat_tables(_significant(path, threshold)).to_pandas()
     except InputError:
         raise
     except (ValueError, EOFError, OSError) as error:
         raise InputError(f"{path.name} can't be read as GWAS summary statistics: {error}") from None
+    rows = rows[rows["test"] == "ADD"] if "test" in rows else rows
+    rows = rows.reindex(columns=[*_TEXT, *_NUMBERS])
     text = {role: rows[role].astype("string").fillna("") for role in _TEXT}
     allele, ref, alt = (text[role].str.upper() for role in ("allele", "ref", "alt"))
     other = text["other"].str.upper()
@@ -60,35 +65,51 @@ def read_summary(path: Path, threshold: float | None) -> pd.DataFrame:
     return ranked.reset_index(drop=True)
 
 
-def below(minus_log_p: pd.Series, threshold: float) -> pd.Series:
+def below(minus_log_p: Floats, threshold: float) -> Mask:
     # The margin keeps P = threshold out, however the logarithm rounds.
     return minus_log_p > -np.log10(threshold) + 1e-12
 
 
-def _significant(path: Path, threshold: float | None) -> Iterator[pd.DataFrame]:
+def _significant(path: Path, threshold: float | None) -> Iterator[pa.Table]:
     opener = gzip.open if path.suffix.lower() in (".gz", ".bgz") else open
-    with opener(path, "rt", encoding="utf-8-sig") as file:
-        header = next((line for line in file if line.strip() and not line.startswith("##")), "")
-        separator = next((each for each in "\t," if each in header), None)
-        roles = _roles(header.split(separator), path.name, threshold is not None)
-        chunks = pd.read_csv(
+    with opener(path, "rb") as file:
+        lines = (line.decode("utf-8-sig").rstrip("\r\n") for line in file)
+        header = next((line for line in lines if line.strip() and not line.startswith("##")), "")
+        separator = next((each for each in "\t," if each in header), " ")
+        names = header.split(separator)
+        roles = {k: str(j) for k, j in _roles(names, path.name, threshold is not None).items()}
+        types = {j: pa.float64() if k in _NUMBERS else pa.string() for k, j in roles.items()}
+        with arrow_csv.open_csv(
             file,
-            sep=separator or r"\s+",
-            header=None,
-            usecols=set(roles.values()),
-            dtype={j: float if role in _NUMBERS else object for role, j in roles.items()},
-            na_values=["#NA", "."],
-            chunksize=ROWS_AT_A_TIME,
-        )
-        for chunk in chunks:
-            rows = pd.DataFrame({role: chunk[j] for role, j in roles.items()})
-            rows = rows.reindex(columns=[*_TEXT, *_NUMBERS])
-            if ((rows["p"] < 0) | (rows["p"] > 1) | (rows["minus_log_p"] < 0)).any():
-                raise InputError(f"{path.name} has P values outside 0 to 1.")
-            with np.errstate(divide="ignore"):
-                rows["minus_log_p"] = rows["minus_log_p"].fillna(-np.log10(rows["p"]))
-            rows = rows[rows["test"] == "ADD"] if "test" in roles else rows
-            yield rows if threshold is None else rows[below(rows["minus_log_p"], threshold)]
+            arrow_csv.ReadOptions(
+                column_names=[str(j) for j in range(len(names))],
+                use_threads=False,
+                block_size=BYTES_AT_A_TIME,
+            ),
+            arrow_csv.ParseOptions(delimiter=separator),
+            arrow_csv.ConvertOptions(
+                include_columns=list(types),
+                column_types=types,
+                null_values=["", ".", "NA", "#NA"],
+                strings_can_be_null=True,
+            ),
+        ) as batches:
+            for batch in batches:
+                yield _passing(pa.table({k: batch[j] for k, j in roles.items()}), threshold)
+
+
+def _passing(rows: pa.Table, threshold: float | None) -> pa.Table:
+    p, logged = (
+        rows[role].to_numpy() if role in rows.column_names else np.full(len(rows), np.nan)
+        for role in ("p", "minus_log_p")
+    )
+    if ((p < 0) | (p > 1) | (logged < 0)).any():
+        raise ValueError("it has P values outside 0 to 1.")
+    with np.errstate(divide="ignore"):
+        logged = np.where(np.isnan(logged), -np.log10(p), logged)
+    rows = rows.select([name for name in rows.column_names if name != "minus_log_p"])
+    rows = rows.append_column("minus_log_p", pa.array(logged))
+    return rows if threshold is None else rows.filter(below(logged, threshold))
 
 
 def _roles(header: list[str], source: str, needs_p: bool) -> dict[str, int]:

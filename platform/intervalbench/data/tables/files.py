@@ -60,8 +60,8 @@ def from_frame(frame: pd.DataFrame, source: str) -> Table:
 
 def _table(cells: pd.DataFrame, source: str, separator: str = ",") -> Table:
     cells, notes = trim(cells, source)
-    sample = cells.iloc[:: max(1, len(cells) // 200), :200].to_numpy(dtype=object).ravel()
-    texts = {cell.strip().lower() for cell in sample if isinstance(cell, str)}
+    sample = cells.iloc[:: max(1, len(cells) // 100), :200].to_numpy(dtype=object).ravel()
+    texts = [cell.strip().lower() for cell in pd.unique(sample) if isinstance(cell, str)]
     # Semicolons are what spreadsheets write where the comma is the decimal mark.
     commas = separator != "," and any("," in text and is_number(text) for text in texts)
     usual_mark = None if commas or separator == ";" else "."

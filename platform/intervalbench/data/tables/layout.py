@@ -15,6 +15,7 @@ from intervalbench.errors import InputError
 HEADER_WITHIN = 50
 """The header is looked for in this many rows."""
 
+_LETTER = re.compile(r"[^\W\d]")
 _TOTALS = re.compile(r"(grand |sub)?(totals?|sum|mean|average)( ?[:(].*)?", re.IGNORECASE)
 # What R, readr and pandas call a column of row numbers once they have read it back.
 _ROW_NUMBERS = re.compile(r"|X|\.\.\.1|Unnamed: 0(\.\d)?|index|__index_level_0__")
@@ -25,11 +26,10 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Sequence[str]) -> int:
     keys = {name_key(name) for name in wanted}
 
     def likeness(row: Sequence[str]) -> tuple[int, int]:
-        cells = [cell for cell in map(str.strip, row[:200]) if cell]
-        words = [cell for cell in cells if not is_number(cell)]
+        words = [cell for cell in row if _LETTER.search(cell) and not is_number(cell.strip())]
         # Row names leave the header's first cell empty.
         unnamed = len(words) > 1 and not row[0].strip()
-        return len(keys & {name_key(cell) for cell in row}), len(words) + unnamed
+        return len(keys and keys & set(map(name_key, words))), len(words) + unnamed
 
     return max(range(min(len(rows), HEADER_WITHIN)), key=lambda i: likeness(rows[i]))
 
@@ -38,7 +38,7 @@ def trim(cells: pd.DataFrame, source: str) -> tuple[pd.DataFrame, list[str]]:
     """``cells`` without empty rows, totals and row numbers, and notes on what went."""
     limits.require_within(len(cells), limits.ROWS, f"rows in {source}")
     limits.require_within(cells.shape[1], limits.COLUMNS, f"columns in {source}")
-    cells = _without_empty_rows(cells)
+    cells = cells if cells.empty else _without_empty_rows(cells)
     notes = []
     while len(cells) > 1 and _is_totals(cells):
         notes.append(f"Row {cells.index[-1]} of {source} holds totals, and is left out.")
@@ -61,12 +61,14 @@ def _is_blank(column: pd.Series) -> pd.Series:
 
 
 def _without_empty_rows(cells: pd.DataFrame) -> pd.DataFrame:
-    empty = np.arange(len(cells))
-    for j in range(cells.shape[1]):
-        empty = empty[_is_blank(cells.iloc[:, j].iloc[empty]).to_numpy(dtype=bool)]
-        if not len(empty):
-            return cells
-    return cells.drop(index=cells.index[empty])
+    # A look at the first and last columns rules out nearly every row.
+    suspect = _is_blank(cells.iloc[:, 0]) & _is_blank(cells.iloc[:, -1])
+    if not suspect.any():
+        return cells
+    block = cells[suspect].to_numpy(dtype=object)
+    filled = pd.notna(block)
+    filled[filled] = [bool(str(cell).strip()) for cell in block[filled]]
+    return cells.drop(index=cells.index[suspect][~filled.any(axis=1)])
 
 
 def _is_totals(cells: pd.DataFrame) -> bool:

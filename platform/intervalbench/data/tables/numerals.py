@@ -2,6 +2,9 @@
 
 import re
 from collections.abc import Iterable
+from itertools import islice
+
+VOTES = 99
 
 _PATTERNS = {
     mark: re.compile(
@@ -26,9 +29,10 @@ def is_number(text: str) -> bool:
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
     """The mark that most of these cells need. None if they all read either way, as 1,234 does."""
-    lead = sum(
+    votes = (
         (parse_number(cell, ".") is not None) - (parse_number(cell, ",") is not None)
         for cell in cells
         if "." in cell or "," in cell
     )
+    lead = sum(islice(filter(None, votes), VOTES))
     return None if lead == 0 else "." if lead > 0 else ","

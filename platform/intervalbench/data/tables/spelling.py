@@ -12,6 +12,8 @@ MISSING = ("", ".", "na", "n/a", "nan", "null", "#n/a", "#na", "<na>", "nat")
 
 def tidy(text: str) -> str:
     """Text with one form of each accent, and single spaces."""
+    if text.isascii() and text.isalnum():
+        return text
     text = " ".join(unicodedata.normalize("NFC", text).replace("\0", "").split())
     # An apostrophe before =, +, - or @ only tells a spreadsheet that the cell is no formula.
     return text[1:] if text.startswith(("'=", "'+", "'-", "'@")) else text
@@ -19,6 +21,8 @@ def tidy(text: str) -> str:
 
 def label_key(text: str) -> str:
     """What "Male", "MALE" and "male." have in common."""
+    if text.isascii() and text.isalnum():
+        return text.lower()
     key = tidy(unicodedata.normalize("NFKC", text)).casefold()
     return re.sub(r"(?<=\d)\.0+$|(?<=\w)\.$", "", key)
 
@@ -30,7 +34,8 @@ def name_key(name: str) -> str:
 
 def id_key(identifier: str) -> str:
     """A person's id as another file may spell it: spreadsheets strip leading zeros."""
-    return re.sub(r"^0+(?=\d+$)", "", label_key(identifier))
+    key = label_key(identifier)
+    return (key.lstrip("0") or "0") if key.isdigit() else key
 
 
 def find_name(name: str, known: Collection[str]) -> str | None:

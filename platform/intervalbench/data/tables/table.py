@@ -26,6 +26,7 @@ from intervalbench.errors import InputError
 FEW_LEVELS = 10
 _NO_NUMBER = ("-", "--", "?", "\N{EN DASH}", "\N{EM DASH}")
 _TRUTH = {"true": 1.0, "false": 0.0}
+_WHOLE = re.compile(r"(-?\d+)\.0+")
 _LIMIT = re.compile(r"^([<>]=?|[≤≥]) ?")
 
 
@@ -104,7 +105,7 @@ class Table:
         """
         codes, texts = self._distinct(column)
         absent = {*MISSING, *map(label_key, missing)}
-        texts = [re.sub(r"^(-?\d+)\.0+$", r"\1", text) for text in texts]
+        texts = [whole[1] if (whole := _WHOLE.fullmatch(text)) else text for text in texts]
         keys = [label_key(text) for text in texts]
         if all(re.fullmatch(r"(.)\1", key) or key in absent for key in keys):
             # Genotypes such as AA, Aa and aa differ by case alone.

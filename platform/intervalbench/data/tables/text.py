@@ -26,6 +26,8 @@ def split_text(text: str, source: str, wanted: Sequence[str]) -> tuple[pd.DataFr
     """The cells under the header, indexed by row number, and the separator between them."""
     if not text or text.isspace():
         raise InputError(f"{source} is empty.")
+    # Arrow reads a lone line only if it is ended.
+    text = text if text.endswith(("\n", "\r")) else text + "\n"
     separator = find_separator(text)
     if separator == " ":
         text = re.sub(r"(?m)^ +| +(?= |\r|$)", "", text)
@@ -49,6 +51,8 @@ def find_separator(text: str) -> str:
     """The separator that cuts the most rows into the same number of cells."""
 
     def agreement(separator: str) -> int:
+        if text.find(separator, 0, SAMPLE_CHARACTERS) < 0:
+            return 0
         widths = [len(row) for row in _first_rows(text, separator) if any(map(str.strip, row))]
         counts = Counter(width for width in widths if width > 1)
         return max(counts.values(), default=0)
@@ -83,7 +87,7 @@ def _cells(text: str, separator: str, names: list[str], header: int, source: str
     positions = [str(j) for j in range(len(names))]
     try:
         table = arrow_csv.read_csv(
-            pa.py_buffer((text + "\n").encode()),
+            pa.py_buffer(text.encode()),
             # Arrow numbers the misfit rows only when it reads on one thread.
             arrow_csv.ReadOptions(column_names=positions, use_threads=False, block_size=1 << 25),
             arrow_csv.ParseOptions(

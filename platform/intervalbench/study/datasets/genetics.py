@@ -107,7 +107,7 @@ def _matched(path: Path, threshold: float | None, rows: Genotyped) -> pd.DataFra
 
 
 def _passing(hits: pd.DataFrame, threshold: float, gwas: str) -> pd.DataFrame:
-    chosen = hits[below(hits["minus_log_p"], threshold)]
+    chosen = hits[below(hits["minus_log_p"].to_numpy(), threshold)]
     if chosen.empty:
         raise InputError(
             f"No variant with P below {threshold:g} in {Path(gwas).name} is in the genotype file. "
