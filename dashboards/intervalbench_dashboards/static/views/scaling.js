@@ -93,15 +93,13 @@ function costCards(points) {
     );
     const drawn = sweeps.filter((sweep) => sweep.length > 1).flat();
     if (!drawn.length) return null;
+    const seconds = drawn.map((point) => point.seconds);
     const layout = {
       xaxis: logAxis(
         title,
         drawn.map((point) => point[x]),
       ),
-      yaxis: fittingAxis(
-        "Seconds",
-        drawn.map((point) => point.seconds),
-      ),
+      yaxis: { ...fittingAxis("Seconds", seconds), rangemode: "tozero" },
     };
     return card(
       `Cost against ${x}`,
