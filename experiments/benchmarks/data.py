@@ -57,14 +57,11 @@ def tables(folder: Path) -> Iterator[Row]:
 
 
 def intervals_by_hand(path: Path) -> pd.DataFrame:
-    def one(visits: pd.DataFrame) -> pd.Series:
-        onset = visits["years"][visits["ill"] == 1].min()
-        return pd.Series(
-            {"left": visits["years"][~(visits["years"] >= onset)].max(), "right": onset}
-        )
-
-    people = pd.read_csv(path).sort_values("years").groupby("id")
-    return people.first().join(people[["years", "ill"]].apply(one))
+    visits = pd.read_csv(path).sort_values("years")
+    onset = visits["years"].where(visits["ill"] == 1).groupby(visits["id"]).transform("min")
+    free = visits["years"].where(~(visits["years"] >= onset))
+    ends = pd.DataFrame({"left": free, "right": onset}).groupby(visits["id"]).max()
+    return visits.drop_duplicates("id").join(ends, on="id")
 
 
 def visits(folder: Path) -> Iterator[Row]:

@@ -113,6 +113,12 @@ def test_a_damaged_file_is_refused(tmp_path, suffix):
         read_table(saved(tmp_path, CLEAN, f"t.{suffix}"))
 
 
+def test_a_spreadsheet_error_is_not_read_as_no_event(tmp_path):
+    FRAME.assign(right=[1.5, "#N/A", "#DIV/0!", 4]).to_excel(tmp_path / "t.xlsx")
+    with pytest.raises(InputError, match=r"Row 4 of t\.xlsx: '#DIV/0!'"):
+        cohort_of(tmp_path / "t.xlsx")
+
+
 def test_a_declared_sentinel_means_no_event(tmp_path):
     cohort, _ = cohort_of(saved(tmp_path, CLEAN.replace("Inf", "9999.0")), no_event=9999)
     assert cohort.y["right"][1] == np.inf

@@ -56,6 +56,11 @@ def test_intervals_match_a_walk_through_each_history_in_any_row_order(stories, r
     assert outcomes(prepared(frame.loc[rows], reversions="first-onset")) == expected
 
 
+def test_a_spreadsheets_day_numbers_are_dates():
+    frame = visits(A="MD").assign(visit_date=[40179, 41640])
+    assert outcomes(prepared(frame, time="visit_date")) == {"A": (0, 4)}
+
+
 def test_each_exclusion_has_its_reason():
     frame = visits(ok="MD", normal="CM", blank="--", back="MDM", clash="MD", undated="MD")
     frame.loc[len(frame) - 1, "t"] = np.nan

@@ -51,6 +51,7 @@ def describe_rows(cohort: Cohort) -> str:
     counts = censoring_counts(cohort.y)
     unfollowed = counts.pop("no follow-up")
     kinds = ", ".join(f"{count:,} {kind}" for kind, count in counts.items() if count)
-    persons = "" if cohort.groups is None else f" of {people(cohort).max() + 1:,} people"
+    count = people(cohort).max() + 1
+    persons = f" of {count:,} people" if count < len(cohort) else ""
     left_out = f"; {unfollowed:,} with no follow-up are left out" if unfollowed else ""
     return f"{len(cohort):,} rows{persons}: {kinds}{left_out}."

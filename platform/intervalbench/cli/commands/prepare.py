@@ -96,7 +96,7 @@ def prepare(
     write_table(prepared.table, out)
     if excluded is not None:
         write_table(prepared.excluded, excluded)
-    roles = " ".join(f"--{name} {name}" for name in prepared.outcomes)
-    print(
-        f"{report(prepared)}\n\nWrote {out}. Use it with: {roles} --group {prepared.ids.columns[0]}"
-    )
+    person, *eye = prepared.ids.columns
+    roles = [*(f"--{name} {name}" for name in prepared.outcomes), f"--group {person}"]
+    roles += [f"--drop {','.join(eye)}"] if eye else []
+    print(f"{report(prepared)}\n\nWrote {out}. Use it with: {' '.join(roles)}")

@@ -4,6 +4,7 @@ import gzip
 import warnings
 import zipfile
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from pathlib import Path
 
 import pandas as pd
@@ -69,9 +70,12 @@ def _table(cells: pd.DataFrame, source: str, separator: str = ",") -> Table:
 
 
 def _text(path: Path) -> str:
+    content = bytearray()
     with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
-        content = file.read(limits.FILE_BYTES + 1)
-    limits.require_within(len(content), limits.FILE_BYTES, f"bytes in {path.name}")
+        while block := file.read(1 << 24):
+            content += block
+            limits.require_within(len(content), limits.FILE_BYTES, f"bytes in {path.name}")
+    limits.require_within(content.count(b"\n") - 1, limits.ROWS, f"rows in {path.name}")
     match = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
     if match is None:
         raise InputError(f"{path.name} is not text that can be read. Save it as UTF-8 CSV.")
@@ -97,16 +101,19 @@ def _r_frames(path: Path) -> dict[str, pd.DataFrame]:
 
 
 def _sheets(path: Path, wanted: Sequence[str]) -> dict[str, pd.DataFrame]:
-    grids = pd.read_excel(
-        path, sheet_name=None, header=None, dtype="string", na_filter=False, engine="openpyxl"
-    )
+    # pandas.read_excel would turn an error such as #DIV/0! into a blank, which means "no event".
+    from openpyxl import load_workbook
+
     sheets = {}
-    for name, grid in grids.items():
-        if not grid.empty:
-            top = grid.head(HEADER_WITHIN).fillna("").to_numpy().tolist()
-            header = find_header(top, wanted)
-            grid = grid.set_axis(top[header], axis=1).set_axis(range(1, len(grid) + 1))
-            sheets[name] = grid.iloc[header + 1 :]
+    with closing(load_workbook(path, read_only=True, data_only=True)) as book:
+        for sheet in book.worksheets:
+            sheet.reset_dimensions()
+            grid = pd.DataFrame(list(sheet.values), dtype=object).astype("string")
+            if not grid.empty:
+                top = grid.head(HEADER_WITHIN).fillna("").to_numpy().tolist()
+                header = find_header(top, wanted)
+                grid = grid.set_axis(top[header], axis=1).set_axis(range(1, len(grid) + 1))
+                sheets[sheet.title] = grid.iloc[header + 1 :]
     return sheets
 
 

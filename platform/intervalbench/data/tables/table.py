@@ -122,7 +122,8 @@ class Table:
         ids = self.labels(column)
         if ids.isna().any():
             row = self.name_row(int(ids.isna().argmax()))
-            raise InputError(f"{row} has no '{self.name(column)}', so it can't be given a person.")
+            advice = "Fill it in or, if the row holds units or a note, delete it."
+            raise InputError(f"{row} has no '{self.name(column)}'. {advice}")
         return ids
 
     def id_keys(self, column: str) -> pd.Index:

@@ -85,6 +85,10 @@ def _times(table: Table, recipe: Recipe) -> tuple[Floats, float | None]:
     times = table.numbers(column, missing_codes(table, recipe, column))
     if np.isinf(times).any():
         raise table.fault(np.isinf(times), column, "is infinite")
+    # A date that has lost its format in Excel, SAS or R is a count of days since some origin.
+    serial = not ((times < 5000) | (times > 100_000)).any() and "date" in column.lower()
+    if serial and recipe.unit is None:
+        return times, PER_YEAR["days"]
     return times, None if recipe.unit is None else PER_YEAR[recipe.unit]
 
 
