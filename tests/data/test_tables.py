@@ -98,6 +98,8 @@ def test_other_formats_read_as_the_csv(tmp_path):
         ("left;right\n1;1.234\n2;3\n", "decimal mark or a thousands mark"),
         ("left\tright\n1\t1,234\n2\t3\n", "decimal mark or a thousands mark"),
         (CLEAN.replace("70", "inf"), "Row 3 of t.csv: 'inf' in column 'age' is infinite"),
+        (CLEAN.replace("70,K", '70,"K'), "Row 3 of t.csv: a quote in 'site' is never closed"),
+        ("left,right,w\n" + "".join(f"1,2,{w} kg\n" for w in range(15)), "'0 kg' in column 'w'"),
         (LINES[0], "no rows"),
         ("", "empty"),
     ],
@@ -131,6 +133,11 @@ def test_assay_limits_stay_numbers_but_a_top_count_is_asked_about(tmp_path):
     assert ">1700" in table.notes[0]
     with pytest.raises(InputError, match="categorical"):
         read_table(saved(tmp_path, "a,b\n0,1\n1,1\n2,1\n>2,1\n")).values("a")
+
+
+def test_a_factor_stays_a_category_even_if_its_levels_are_numbers(tmp_path):
+    FRAME.assign(stage=pd.Categorical(list("1225"))).to_parquet(tmp_path / "t.parquet")
+    assert list(read_table(tmp_path / "t.parquet").values("stage")) == ["1", "2", "2", "5"]
 
 
 def test_genotype_labels_keep_their_case(tmp_path):

@@ -85,6 +85,8 @@ def test_on_the_age_scale_only_truncated_rows_have_entry_times():
     scale = {"age": "age", "origin": 55, "unit": "years"}
     result = prepared(frame, truncated={"phase": "GO"}, **scale)
     assert outcomes(result) == {"go": (15, 16, 17), "late": (0, 16, INF), "prevalent": (0, 0, 15)}
+    with pytest.raises(InputError, match="picks nobody"):
+        prepared(frame, truncated={"phase": "ADNI-GO"}, **scale)
     for rule in ({"prevalent": "exclude"}, {"baseline": {"dx": "MCI"}}):
         assert prepared(frame, **scale, **rule).outcomes["entry"].tolist() == [15, 15]
 

@@ -148,7 +148,7 @@ def _copies_times(values: Floats, y: Outcomes) -> bool:
             ordered = values[rows][np.argsort(times[rows], kind="stable")]
             steps = np.diff(ordered)
             up, down = steps.clip(min=0).sum(), -steps.clip(max=0).sum()
-            if min(up, down) < 0.1 * max(up, down) and np.ptp(times[rows]) > 0:
+            if min(up, down) < 0.1 * max(up, down) and len(np.unique(times[rows])) >= 5:
                 return True
     # The true onset, which a simulation may have left in the file, lies inside every interval.
     narrow = event & (left > 0) & ~np.isnan(values)

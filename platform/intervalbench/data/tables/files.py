@@ -5,6 +5,7 @@ import warnings
 import zipfile
 from collections.abc import Mapping, Sequence
 from contextlib import closing
+from itertools import zip_longest
 from pathlib import Path
 
 import pandas as pd
@@ -62,7 +63,7 @@ def from_frame(frame: pd.DataFrame, source: str) -> Table:
 def _table(cells: pd.DataFrame, source: str, separator: str = ",") -> Table:
     cells, notes = trim(cells, source)
     sample = cells.iloc[:: max(1, len(cells) // 100), :200].to_numpy(dtype=object).ravel()
-    texts = [cell.strip().lower() for cell in pd.unique(sample) if isinstance(cell, str)]
+    texts = [t.strip().lower() for t in dict.fromkeys(c for c in sample if isinstance(c, str))]
     # Semicolons are what spreadsheets write where the comma is the decimal mark.
     commas = separator != "," and any("," in text and is_number(text) for text in texts)
     usual_mark = None if commas or separator == ";" else "."
@@ -108,7 +109,8 @@ def _sheets(path: Path, wanted: Sequence[str]) -> dict[str, pd.DataFrame]:
     with closing(load_workbook(path, read_only=True, data_only=True)) as book:
         for sheet in book.worksheets:
             sheet.reset_dimensions()
-            grid = pd.DataFrame(list(sheet.values), dtype=object).astype("string")
+            columns = zip_longest(*sheet.values)
+            grid = pd.DataFrame(dict(enumerate(columns)), dtype=object).astype("string")
             if not grid.empty:
                 top = grid.head(HEADER_WITHIN).fillna("").to_numpy().tolist()
                 header = find_header(top, wanted)

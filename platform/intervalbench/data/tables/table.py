@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -27,6 +28,7 @@ FEW_LEVELS = 10
 _NO_NUMBER = ("-", "--", "?", "\N{EN DASH}", "\N{EM DASH}")
 _TRUTH = {"true": 1.0, "false": 0.0}
 _WHOLE = re.compile(r"(-?\d+)\.0+")
+_WITH_UNIT = re.compile(r"-?[\d.,]+ ?([^\d\s.,]{1,8})")
 _LIMIT = re.compile(r"^([<>]=?|[≤≥]) ?")
 
 
@@ -63,6 +65,9 @@ class Table:
 
     def values(self, column: str, missing: Collection[str] = ()) -> Floats | pd.Categorical:
         """Numbers if the column mostly holds them, and labels otherwise."""
+        kind = self.cells[self.name(column)].dtype
+        if isinstance(kind, pd.CategoricalDtype) and len(kind.categories) <= FEW_LEVELS:
+            return self.labels(column, missing)
         values = self._plain_numbers(column)
         if values is None:
             codes, texts = self._distinct(column)
@@ -71,7 +76,7 @@ class Table:
             numeric = np.array([_looks_numeric(text) for text in texts], dtype=bool)
             counts = np.bincount(codes[codes >= 0], minlength=len(texts))
             words = present & ~numeric
-            varied = numeric.sum() > max(FEW_LEVELS, words.sum())
+            varied = numeric.sum() > max(FEW_LEVELS, words.sum()) or _share_a_unit(texts)
             if counts[words].sum() > counts[numeric].sum() and not varied:
                 return self.labels(column, missing)
             values = self._typed_numbers(column, missing, predictor=True)
@@ -186,6 +191,12 @@ class Table:
 def _looks_numeric(text: str) -> bool:
     key = label_key(text)
     return key in _TRUTH or is_number(_LIMIT.sub("", key))
+
+
+def _share_a_unit(texts: list[str]) -> bool:
+    """Whether these are measurements such as "61 kg" or "3.5%", rather than a few doses."""
+    units = Counter(match[1] for text in texts if (match := _WITH_UNIT.fullmatch(text)))
+    return max(units.values(), default=0) > max(FEW_LEVELS, len(texts) / 2)
 
 
 def _without_codes(values: Floats, missing: Collection[str]) -> Floats:

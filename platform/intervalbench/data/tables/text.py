@@ -116,4 +116,15 @@ def _cells(text: str, separator: str, names: list[str], header: int, source: str
     )
     first = int(np.searchsorted(numbers, header, side="right"))
     cells = table.slice(first).to_pandas(types_mapper=lambda _: pd.StringDtype("pyarrow"))
-    return cells.set_axis(names, axis=1).set_axis(numbers[first:])
+    cells = cells.set_axis(names, axis=1).set_axis(numbers[first:])
+    if '"' in text and max(map(text.count, "\r\n")) > len(table) + len(misfits):
+        _refuse_open_quotes(cells, separator, source)
+    return cells
+
+
+def _refuse_open_quotes(cells: pd.DataFrame, separator: str, source: str) -> None:
+    """A cell may hold a line break, but not whole rows: a stray quote has swallowed those."""
+    for name, column in cells.items():
+        for row, cell in column[column.str.contains("[\r\n]", na=False)].items():
+            if any(line.count(separator) >= cells.shape[1] - 1 for line in cell.splitlines()[1:]):
+                raise InputError(f"Row {row} of {source}: a quote in '{name}' is never closed.")

@@ -103,7 +103,10 @@ def _truncated(baseline: Table, recipe: Recipe) -> Mask:
         or (by_status and not recipe.prevalent)
     ):
         return np.ones(len(baseline), dtype=bool)
-    return rows_where(baseline, recipe.truncated) & bool(recipe.truncated)
+    rows = rows_where(baseline, recipe.truncated) & bool(recipe.truncated)
+    if recipe.truncated and not rows.any():
+        raise InputError(f"`truncated` picks nobody: no first visit has {recipe.truncated}.")
+    return rows
 
 
 def _baseline_age(timeline: Timeline, recipe: Recipe) -> Floats:

@@ -104,7 +104,8 @@ def _statuses(table: Table, recipe: Recipe) -> tuple[Mask, Mask]:
     """Which visits found the event, and which found the person free of it."""
     column = recipe.status
     labels = table.labels(column, missing_codes(table, recipe, column))
-    known = ~labels.isna() & ~rows_with(table, column, recipe.ignore)
+    ignored = rows_with(table, column, recipe.ignore)
+    known = ~labels.isna() & ~ignored
     event = known & rows_with(table, column, recipe.event)
     if not event.any():
         raise InputError(
@@ -117,7 +118,7 @@ def _statuses(table: Table, recipe: Recipe) -> tuple[Mask, Mask]:
         if (stray := free & ~rows_with(table, column, recipe.event_free)).any():
             advice = "List it under one of `event`, `event_free` and `ignore`."
             raise table.fault(stray, column, "is an unknown status", advice)
-    elif len(others) > 1 and not recipe.ignore and not re.match("[<>]", recipe.event[0]):
+    elif len(others) > 1 and not ignored.any() and not re.match("[<>]", recipe.event[0]):
         raise InputError(
             f"Besides the event, column '{table.name(column)}' has {', '.join(others[:20])}. List "
             "those that mean free of the event with --event-free, and any that say nothing about "
