@@ -8,7 +8,6 @@ from typing import Any
 import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 
-from intervalbench.analysis.cross_fitting import fitted_copy
 from intervalbench.arrays import Outcomes, Predictors
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.splits import MonteCarlo
@@ -18,6 +17,7 @@ from intervalbench.models.cox import IntervalCox
 from intervalbench.models.npmle.growing import Measures
 from intervalbench.models.npmle.model import NotIdentifiedWarning
 from intervalbench.models.stepwise import Selection
+from intervalbench.models.training import fitted_copy
 
 
 @dataclass(frozen=True, eq=False)
