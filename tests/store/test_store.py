@@ -46,7 +46,7 @@ def store(request, tmp_path, monkeypatch):
     options = (
         f"scheme=http&endpoint_override={endpoint}&region=us-east-1&allow_bucket_creation=true"
     )
-    return Store(f"s3://test:test@results/{tmp_path.name}?{options}&allow_bucket_creation=true")
+    return Store(f"s3://test:test@results/{tmp_path.name}?{options}")
 
 
 def test_two_writers_a_compactor_and_a_reader_share_a_store(store):

@@ -9,13 +9,15 @@ from importlib import import_module
 import typer
 
 from intervalbench.cli import commands
+from intervalbench.cli.option_groups import with_groups_spread
 from intervalbench.errors import InputError
 
 BAD_INPUT = 2
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for module in pkgutil.iter_modules(commands.__path__):
-    app.command()(getattr(import_module(f"{commands.__name__}.{module.name}"), module.name))
+    command = getattr(import_module(f"{commands.__name__}.{module.name}"), module.name)
+    app.command()(with_groups_spread(command))
 
 
 @app.callback()

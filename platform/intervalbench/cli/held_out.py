@@ -1,6 +1,5 @@
 """A model, and rows that it hasn't seen, from the options of `check` and `subgroups`."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -8,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from intervalbench.analysis.cross_fitting import CrossFitted
-from intervalbench.cli.model_options import chosen_model, table_options
+from intervalbench.cli.model_options import ModelOptions, chosen_model
 from intervalbench.cli.reporting import note, progress_bar
 from intervalbench.cli.saved_tables import new_predictors, outcomes_digest, table_columns
-from intervalbench.cli.table_options import dataset_spec, print_notes
+from intervalbench.cli.table_options import TableOptions, dataset_spec, print_notes
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.dataset import describe_rows
 from intervalbench.data.outcomes import has_follow_up
@@ -32,12 +31,16 @@ class HeldOut(NamedTuple):
     """Those that the model uses."""
 
 
-def held_out(table: Path, given: Mapping[str, Any], split: dict[str, Any]) -> HeldOut:
+def held_out(
+    path: Path, choice: ModelOptions, table: TableOptions, saved: Path | None, split: dict[str, Any]
+) -> HeldOut:
     """Every row for a saved model. Otherwise each split's test rows, for a model fitted without."""
-    if given["saved"] is not None:
-        return _for_saved_model(table, given)
-    entrant, seed = chosen_model(given), given["seed"]
-    datasets = dataset_spec(table, split=split, **table_options(given)).build(Path(), seed)
+    if saved is not None:
+        for name in (name for name in choice.given() | table.given() if name in ABOUT_A_FIT):
+            raise InputError(f"A saved model is used as it is, so --{name} can't go with --saved.")
+        return _for_saved_model(path, saved, table.given())
+    entrant, seed = chosen_model(choice), choice.seed
+    datasets = dataset_spec(path, split=split, **table.given()).build(Path(), seed)
     if len(datasets) > 1:
         raise InputError("Give one --threshold.")
     print_notes(datasets[0].notes)
@@ -69,10 +72,8 @@ def _joined(parts: list[Cohort]) -> Cohort:
     )
 
 
-def _for_saved_model(path: Path, given: Mapping[str, Any]) -> HeldOut:
-    for name in (name for name in ABOUT_A_FIT if given[name] not in (None, [], ())):
-        raise InputError(f"A saved model is used as it is, so --{name} can't go with --saved.")
-    saved, options = read_saved(given["saved"]), table_options(given)
+def _for_saved_model(path: Path, model: Path, options: dict[str, Any]) -> HeldOut:
+    saved = read_saved(model)
     before = saved.about.get("options", {})
     if "left" not in options and "right" not in options:
         options = before | options
@@ -85,7 +86,7 @@ def _for_saved_model(path: Path, given: Mapping[str, Any]) -> HeldOut:
     test = cohort.take(has_follow_up(cohort.y))
     if outcomes_digest(test.y) == saved.about.get("outcomes"):
         raise InputError(
-            f"{given['saved']} was fitted to these very rows, which would flatter it. Give a table "
+            f"{model} was fitted to these very rows, which would flatter it. Give a table "
             "of other people, or name the model with --model to hold rows out of this one."
         )
     if before.get("entry") and not roles.entry:

@@ -1,13 +1,13 @@
 """The options that say which model to use, shared by `fit`, `check` and `subgroups`."""
 
 import math
-from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from intervalbench.cli.study_options import names
+from intervalbench.cli.option_groups import OptionGroup, names
 from intervalbench.errors import InputError
 
 if TYPE_CHECKING:
@@ -28,18 +28,20 @@ Columns = Annotated[str | None, _model("Use only these predictors.", "A,B")]
 Trials = Annotated[int | None, _model("Tune with this many trials.", "N", min=0, max=10_000)]
 Seed = Annotated[int, _model("Seeds splits, search and fit.", "N", min=0, max=2**32 - 1)]
 
-TABLE_OPTIONS = (
-    *("left", "right", "entry", "group", "drop", "keep", "categorical", "missing", "no_event"),
-    *("sheet", "genotypes", "genotype_id", "gwas", "threshold"),
-)
+
+@dataclass(frozen=True)
+class ModelOptions(OptionGroup):
+    model: Model = None
+    winner: Winner = None
+    dataset: DatasetName = None
+    metric: Metric = "nll"
+    param: Param = None
+    columns: Columns = None
+    trials: Trials = None
+    seed: Seed = 0
 
 
-def table_options(given: Mapping[str, Any]) -> dict[str, Any]:
-    """Those of a command's arguments that describe its table."""
-    return {name: given[name] for name in TABLE_OPTIONS if given[name] is not None}
-
-
-def chosen_model(given: Mapping[str, Any]) -> "Entrant":
+def chosen_model(given: ModelOptions) -> "Entrant":
     """The model that a command's arguments spell out, checked."""
     from intervalbench.analysis.winner import winner
     from intervalbench.cli.reporting import note
@@ -48,20 +50,20 @@ def chosen_model(given: Mapping[str, Any]) -> "Entrant":
     from intervalbench.study.entrants import enter
     from intervalbench.study.spec import ModelSpec
 
-    if (given["model"] is None) == (given["winner"] is None):
+    if (given.model is None) == (given.winner is None):
         raise InputError("Choose the model with either --model NAME or --winner STORE.")
-    entry = {"model": given["model"]}
-    if given["winner"] is not None:
-        entry = winner(load_results(given["winner"]), given["dataset"], given["metric"])
+    entry: dict[str, Any] = {"model": given.model}
+    if given.winner is not None:
+        entry = winner(load_results(given.winner), given.dataset, given.metric)
         if ":" in entry["model"]:
             raise InputError(
                 f"The winner is the outside model {entry['model']}. Code is run only when you "
                 "name it, with --model."
             )
         note(f"The winner is {entry['label']}.")
-    entry["params"] = entry.get("params", {}) | dict(map(_parameter, given["param"] or ()))
-    entry["columns"] = names(given["columns"]) or entry.get("columns")
-    return enter(validated(ModelSpec, entry, "The options"), math.inf, trials=given["trials"])
+    entry["params"] = entry.get("params", {}) | dict(map(_parameter, given.param or ()))
+    entry["columns"] = names(given.columns) or entry.get("columns")
+    return enter(validated(ModelSpec, entry, "The options"), math.inf, trials=given.trials)
 
 
 def parse_times(listed: str | None) -> list[float]:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from intervalbench.arrays import Mask, Outcomes
-from intervalbench.cli.study_options import names
+from intervalbench.cli.option_groups import names
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.roles import read_predictors
 from intervalbench.data.tables import Table

@@ -1,8 +1,14 @@
 """The options shared by the commands that run a study."""
 
-from typing import Annotated, Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
+
+from intervalbench.cli.option_groups import OptionGroup, names
+
+if TYPE_CHECKING:
+    from intervalbench.study.spec import StudySpec
 
 
 def _size(text: str, **settings: Any) -> Any:
@@ -41,5 +47,24 @@ JobServer = Annotated[
 ]
 
 
-def names(listed: str | None) -> list[str]:
-    return [name.strip() for name in (listed or "").split(",") if name.strip()]
+@dataclass(frozen=True)
+class StudyOptions(OptionGroup):
+    models: Models = None
+    trials: Trials = None
+    replicates: Replicates = None
+    seed: Seed = None
+    timeout: Timeout = None
+    workers: Workers = None
+    gpus_per_trial: GpusPerTrial = None
+
+    def applied_to(self, spec: "StudySpec") -> "StudySpec":
+        from intervalbench.study.run import amended
+
+        return amended(
+            spec,
+            models=names(self.models),
+            replicates=self.replicates,
+            seed=self.seed,
+            timeout=self.timeout,
+            gpus_per_trial=self.gpus_per_trial,
+        )

@@ -2,10 +2,13 @@
 
 import sys
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
+
+from intervalbench.cli.option_groups import OptionGroup, names
 
 if TYPE_CHECKING:
     from intervalbench.data.cohort import Cohort
@@ -40,6 +43,24 @@ _LISTS = ("drop", "keep", "categorical", "missing", "no_event", "threshold")
 _GENETIC = {"genotypes": "file", "genotype_id": "id", "gwas": "gwas", "threshold": "threshold"}
 
 
+@dataclass(frozen=True)
+class TableOptions(OptionGroup):
+    left: Left = None
+    right: Right = None
+    entry: Entry = None
+    group: Group = None
+    drop: Drop = None
+    keep: Keep = None
+    categorical: Categorical = None
+    missing: Missing = None
+    no_event: NoEvent = None
+    sheet: Sheet = None
+    genotypes: Genotypes = None
+    genotype_id: GenotypeId = None
+    gwas: Gwas = None
+    threshold: Threshold = None
+
+
 def dataset_spec(table: Path, **options: Any) -> "DatasetSpec":
     """The study entry that these options spell out.
 
@@ -67,11 +88,7 @@ def print_notes(notes: Iterable[str]) -> None:
         print(note, file=sys.stderr)
 
 
-def comma_list(text: str) -> list[str]:
-    return [each.strip() for each in text.split(",") if each.strip()]
-
-
 def _value(name: str, value: object) -> object:
     if name in _LISTS and isinstance(value, str):
-        return comma_list(value)
+        return names(value)
     return str(value) if isinstance(value, Path) else value

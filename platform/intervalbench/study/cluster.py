@@ -123,36 +123,46 @@ def _private_ray(workers: int) -> Iterator[None]:
     from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
     private = LOOPBACK_ONLY | {"RAY_AUTH_TOKEN": secrets.token_hex(32), "RAY_worker_niceness": "0"}
-    was_enabled, home = ray_constants.ENABLE_RAY_CLUSTER, str(Path.home())
+    was_enabled = ray_constants.ENABLE_RAY_CLUSTER
     # Ray's socket paths must be short, which rules out some systems' own temporary folder.
     parent = "/tmp" if len(tempfile.gettempdir()) > 25 and os.name == "posix" else None
     with (
         tempfile.TemporaryDirectory(prefix="ib", dir=parent, ignore_cleanup_errors=True) as folder,
         _environment(private | WORKER_ENVIRONMENT),
     ):
-        # With this file in its home, the head doesn't probe cloud metadata addresses.
-        Path(folder, "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
         # Ray reads both of these settings once, which may have been before now.
         ray_constants.ENABLE_RAY_CLUSTER = False
         AuthenticationTokenLoader.instance().reset_cache()
         try:
             others = set(psutil.Process().children(recursive=True))
-            with _environment({"HOME": folder}):
-                ray.init(
-                    address="local",
-                    num_cpus=workers,
-                    include_dashboard=False,
-                    log_to_driver=False,
-                    logging_level=logging.ERROR,
-                    runtime_env={"env_vars": WORKER_ENVIRONMENT | {"HOME": home}},
-                    _temp_dir=folder,
-                )
+            _start(workers, folder)
             with watching(set(psutil.Process().children(recursive=True)) - others, folder):
                 yield
         finally:
             ray.shutdown()
             ray_constants.ENABLE_RAY_CLUSTER = was_enabled
             AuthenticationTokenLoader.instance().reset_cache()
+
+
+def _start(workers: int, folder: str) -> None:
+    import ray
+
+    # With this file in its home, the head doesn't probe cloud metadata addresses.
+    Path(folder, "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
+    real_home = {"HOME": str(Path.home())}
+    try:
+        with _environment({"HOME": folder}):
+            ray.init(
+                address="local",
+                num_cpus=workers,
+                include_dashboard=False,
+                log_to_driver=False,
+                logging_level=logging.ERROR,
+                runtime_env={"env_vars": WORKER_ENVIRONMENT | real_home},
+                _temp_dir=folder,
+            )
+    except Exception as error:  # Ray reports a slow start as a bare Exception.
+        raise OSError(f"Ray didn't start, perhaps because the machine is busy: {error}") from None
 
 
 @contextmanager

@@ -7,7 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from intervalbench.errors import InputError, unknown
+from intervalbench.data.tables.spelling import match_name
+from intervalbench.errors import InputError
 from intervalbench.store.files import Store, is_uri
 from intervalbench.store.results import load_results
 from intervalbench.store.schema import PLANS, RUNS, SCORES, TABLES
@@ -69,9 +70,8 @@ def amended(
     content = dict(spec) | {name: value for name, value in settings.items() if value is not None}
     if models:
         by_name = {model.name: model for model in spec.models}
-        for name in set(models) - by_name.keys():
-            raise unknown("model of this study", name, by_name)
-        content["models"] = [by_name[name] for name in dict.fromkeys(models)]
+        wanted = [match_name(name, by_name, "model of this study") for name in models]
+        content["models"] = [by_name[name] for name in dict.fromkeys(wanted)]
     if replicates:
         content["datasets"] = [entry.at_most(replicates) for entry in spec.datasets]
     if gpus_per_trial is not None:

@@ -3,16 +3,17 @@ from typing import Annotated
 
 import typer
 
-from intervalbench.cli import model_options as choice
-from intervalbench.cli import table_options as table
+from intervalbench.cli.model_options import ModelOptions, Saved, parse_times
+from intervalbench.cli.table_options import TableOptions
 
 TABLES = ("calibration", "brier", "importance")
 MOST_SHOWN = 10
 
 
 def check(
-    context: typer.Context,
     file: Annotated[Path, typer.Argument(help="The cohort.", metavar="TABLE")],
+    choice: ModelOptions,
+    table: TableOptions,
     times: Annotated[
         str | None, typer.Option(help="When to check calibration. Default: three.", metavar="2,5")
     ] = None,
@@ -24,29 +25,7 @@ def check(
     out: Annotated[Path, typer.Option(help="For tables and figures.", metavar="DIR")] = Path(
         "checks"
     ),
-    model: choice.Model = None,
-    winner: choice.Winner = None,
-    saved: choice.Saved = None,
-    dataset: choice.DatasetName = None,
-    metric: choice.Metric = "nll",
-    param: choice.Param = None,
-    columns: choice.Columns = None,
-    trials: choice.Trials = None,
-    seed: choice.Seed = 0,
-    left: table.Left = None,
-    right: table.Right = None,
-    entry: table.Entry = None,
-    group: table.Group = None,
-    drop: table.Drop = None,
-    keep: table.Keep = None,
-    categorical: table.Categorical = None,
-    missing: table.Missing = None,
-    no_event: table.NoEvent = None,
-    sheet: table.Sheet = None,
-    genotypes: table.Genotypes = None,
-    genotype_id: table.GenotypeId = None,
-    gwas: table.Gwas = None,
-    threshold: table.Threshold = None,
+    saved: Saved = None,
 ) -> None:
     """Check a model on held-out people: calibration, Brier score and permutation importance."""
     import pandas as pd
@@ -61,10 +40,10 @@ def check(
     from intervalbench.metrics.evaluation import evaluate
     from intervalbench.models.turnbull import Turnbull
 
-    protect_inputs(out, TABLES, file, saved, genotypes, gwas)
-    grid = choice.parse_times(times) or None
-    label, fitted, test, predictors = held_out(file, context.params, {"folds": folds})
-    X, y = test.X, test.y
+    protect_inputs(out, TABLES, file, saved, table.genotypes, table.gwas)
+    grid = parse_times(times) or None
+    label, fitted, test, predictors = held_out(file, choice, table, saved, {"folds": folds})
+    X, y, seed = test.X, test.y, choice.seed
 
     with progress_bar("Calibration") as progress:
         by_risk = calibration(

@@ -5,8 +5,8 @@ import typer
 
 from intervalbench.cli import table_options as table
 from intervalbench.cli.model_options import parse_times
+from intervalbench.cli.option_groups import names
 from intervalbench.cli.startup import import_sklearn_lightly
-from intervalbench.cli.study_options import names
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -5,7 +5,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from intervalbench.cli.table_options import Categorical, Drop, Sheet, comma_list
+from intervalbench.cli.option_groups import names
+from intervalbench.cli.table_options import Categorical, Drop, Sheet
 from intervalbench.errors import InputError
 
 
@@ -75,15 +76,15 @@ def prepare(
     lists = {"id": id, "time": time, "event": event, "event_free": event_free, "ignore": ignore}
     lists |= {"covariates": covariates, "drop": drop, "keep": keep, "categorical": categorical}
     keys |= {key: value for key, value in single.items() if value is not None}
-    keys |= {key: comma_list(value) for key, value in lists.items() if value is not None}
+    keys |= {key: names(value) for key, value in lists.items() if value is not None}
     if truncated is not None:
         column, _, values = truncated.partition("=")
-        keys["truncated"] = {column: comma_list(values)}
+        keys["truncated"] = {column: names(values)}
     settings = validated(steps.Recipe, keys, recipe.name if recipe else "The options")
     if baseline is not None:
-        settings.baseline[settings.status] = comma_list(baseline)
+        settings.baseline[settings.status] = names(baseline)
     if missing is not None:
-        settings.missing["*"] = comma_list(missing)
+        settings.missing["*"] = names(missing)
 
     folder = recipe.parent if recipe else Path()
     if excluded is not None and excluded.resolve() == out.resolve():

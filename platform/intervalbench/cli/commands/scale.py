@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from intervalbench.cli import study_options as study
+from intervalbench.cli.option_groups import names
 from intervalbench.errors import InputError
 
 if TYPE_CHECKING:
@@ -64,9 +65,9 @@ def scale(
 
 
 def _counts(option: str, listed: str) -> list[int]:
-    if not all(each.isdecimal() and int(each) for each in study.names(listed)):
+    if not all(each.isdecimal() and int(each) for each in names(listed)):
         raise InputError(f"--{option} must list whole numbers above 0, not '{listed}'.")
-    return list(map(int, study.names(listed)))
+    return list(map(int, names(listed)))
 
 
 def _show(table: "pd.DataFrame") -> None:

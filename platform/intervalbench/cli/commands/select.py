@@ -3,8 +3,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from intervalbench.cli import table_options as table
-from intervalbench.cli.model_options import table_options
+from intervalbench.cli.option_groups import names
+from intervalbench.cli.table_options import TableOptions, read_cohort
 from intervalbench.errors import InputError
 
 if TYPE_CHECKING:
@@ -22,8 +22,8 @@ def _names(text: str) -> Any:
 
 
 def select(
-    context: typer.Context,
     file: Annotated[Path, typer.Argument(help="The cohort.", metavar="TABLE")],
+    table: TableOptions,
     k: Annotated[int, typer.Option(help="The most measures to add.", min=1)] = 18,
     pool: Annotated[int, typer.Option(help="Add from this many top-ranked ones.", min=1)] = 30,
     positive: Annotated[str, _names("Measures whose higher values should raise the hazard.")] = "",
@@ -41,30 +41,16 @@ def select(
     out: Annotated[Path, typer.Option(help="For tables and figures.", metavar="DIR")] = Path(
         "selection"
     ),
-    left: table.Left = None,
-    right: table.Right = None,
-    entry: table.Entry = None,
-    group: table.Group = None,
-    drop: table.Drop = None,
-    keep: table.Keep = None,
-    categorical: table.Categorical = None,
-    missing: table.Missing = None,
-    no_event: table.NoEvent = None,
-    sheet: table.Sheet = None,
-    genotypes: table.Genotypes = None,
-    genotype_id: table.GenotypeId = None,
-    gwas: table.Gwas = None,
-    threshold: table.Threshold = None,
 ) -> None:
     """Choose a few measures by forward selection, and how many by cross-validation."""
     from intervalbench.analysis import selection
     from intervalbench.analysis.figures.selection import selection_charts
     from intervalbench.cli.reporting import progress_bar, protect_inputs, write_report
 
-    if both := set(_split(positive)) & set(_split(negative)):
+    if both := set(names(positive)) & set(names(negative)):
         raise InputError(f"'{min(both)}' is in both --positive and --negative.")
-    protect_inputs(out, TABLES, file, genotypes, gwas)
-    cohort = table.read_cohort(file, **table_options(context.params))
+    protect_inputs(out, TABLES, file, table.genotypes, table.gwas)
+    cohort = read_cohort(file, **table.given())
     with progress_bar("Cross-validating") as progress:
         result = selection.select(
             cohort.X,
@@ -72,9 +58,9 @@ def select(
             cohort.groups,
             k=k,
             pool=pool,
-            signs=dict.fromkeys(_split(positive), 1) | dict.fromkeys(_split(negative), -1),
-            demote=_split(demote),
-            models=_split(models),
+            signs=dict.fromkeys(names(positive), 1) | dict.fromkeys(names(negative), -1),
+            demote=names(demote),
+            models=names(models),
             metric=metric,
             protocol=protocol,
             splits=splits,
@@ -87,10 +73,6 @@ def select(
     tables = [each.reset_index() for each in (result.ranking, result.steps, result.means())]
     named = dict(zip(TABLES, [*tables, result.scores], strict=True))
     write_report(out, named, selection_charts(result))
-
-
-def _split(names: str) -> list[str]:
-    return [name.strip() for name in names.split(",") if name.strip()]
 
 
 def _print(result: "SelectionResult") -> None:

@@ -3,45 +3,24 @@ from typing import Annotated
 
 import typer
 
-from intervalbench.cli import model_options as choice
-from intervalbench.cli import table_options as table
+from intervalbench.cli.model_options import ModelOptions, Saved
+from intervalbench.cli.table_options import TableOptions
 
 TABLES = ("subgroups", "assignments", "bands", "differences", "bic", "logrank")
 MOST_SHOWN = 10
 
 
 def subgroups(
-    context: typer.Context,
     file: Annotated[Path, typer.Argument(help="The cohort.", metavar="TABLE")],
+    choice: ModelOptions,
+    table: TableOptions,
     time: Annotated[float, typer.Option(help="Group by the cumulative hazard at this time.")],
     n_groups: Annotated[int | None, typer.Option(help="Default: chosen by BIC.", min=1)] = None,
     test_fraction: Annotated[float, typer.Option(help="The people held out, and grouped.")] = 0.5,
     out: Annotated[Path, typer.Option(help="For tables and figures.", metavar="DIR")] = Path(
         "subgroups"
     ),
-    model: choice.Model = None,
-    winner: choice.Winner = None,
-    saved: choice.Saved = None,
-    dataset: choice.DatasetName = None,
-    metric: choice.Metric = "nll",
-    param: choice.Param = None,
-    columns: choice.Columns = None,
-    trials: choice.Trials = None,
-    seed: choice.Seed = 0,
-    left: table.Left = None,
-    right: table.Right = None,
-    entry: table.Entry = None,
-    group: table.Group = None,
-    drop: table.Drop = None,
-    keep: table.Keep = None,
-    categorical: table.Categorical = None,
-    missing: table.Missing = None,
-    no_event: table.NoEvent = None,
-    sheet: table.Sheet = None,
-    genotypes: table.Genotypes = None,
-    genotype_id: table.GenotypeId = None,
-    gwas: table.Gwas = None,
-    threshold: table.Threshold = None,
+    saved: Saved = None,
 ) -> None:
     """Find risk groups among held-out people, test them, and say how they differ."""
     import pandas as pd
@@ -51,10 +30,10 @@ def subgroups(
     from intervalbench.cli.held_out import held_out
     from intervalbench.cli.reporting import print_table, progress_bar, protect_inputs, write_report
 
-    protect_inputs(out, TABLES, file, saved, genotypes, gwas)
-    held = held_out(file, context.params, {"monte_carlo": 1, "test_fraction": test_fraction})
+    protect_inputs(out, TABLES, file, saved, table.genotypes, table.gwas)
+    held = held_out(file, choice, table, saved, {"monte_carlo": 1, "test_fraction": test_fraction})
     with progress_bar("Grouping"):
-        found = find_subgroups(held.model, held.test, time, n_groups, seed)
+        found = find_subgroups(held.model, held.test, time, n_groups, choice.seed)
 
     tests = [found.logrank[:3]] if found.logrank else []
     people = pd.DataFrame(held.test.y)
