@@ -1,6 +1,6 @@
 """icoden-plus, with its defaults, against tuned baselines. Starts no cluster.
 
-The baselines take about half an hour. With --cache their scores are kept, and a later run takes a
+The baselines take about ten minutes. With --cache their scores are kept, and a later run takes a
 few minutes. `--parts time` takes about one.
 """
 
@@ -11,9 +11,10 @@ import tracemalloc
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -47,35 +48,51 @@ Row = tuple[object, ...]
 class Scorer:
     trials: int
     folder: Path | None
+    tune_each: bool
+    """Search anew on every split. Otherwise the first split's choice serves for all."""
 
     def mean(self, model: str, splits: dict[str, Split]) -> float:
         """The mean held-out mse where the truth is known, and otherwise nll."""
-        return float(np.mean([self._cached(model, *item) for item in splits.items()]))
+        if model == OURS:
+            return float(np.mean([score(model, dict, *split) for split in splits.values()]))
+        scores, first = [], next(iter(splits))
+        search = cache(lambda name: self._search(model, splits[name][0]))
+        for name, split in splits.items():
+            tuned_on = name if self.tune_each or model not in TUNED else first
+            key = f"{name} {model} v{make_model(model).version} {self.trials}"
+            key += "" if tuned_on == name else " reused"
+            scores.append(
+                self._cached(key, partial(score, model, partial(search, tuned_on), *split))
+            )
+        return float(np.mean(scores))
 
     def best(self, models: tuple[str, ...], splits: dict[str, Split]) -> tuple[float, str]:
         return min((self.mean(model, splits), model) for model in models)
 
-    def _cached(self, model: str, name: str, split: Split) -> float:
-        if self.folder is None or model == OURS:
-            return self._score(model, *split)
-        path = self.folder / f"{name} {model} v{make_model(model).version} {self.trials}.json"
+    def _search(self, model: str, train: Cohort) -> dict[str, Any]:
+        if model not in TUNED:
+            return {}
+        return tune(enter(ModelSpec(model=model), np.inf, trials=self.trials), train, seed=0)
+
+    def _cached(self, key: str, compute: Callable[[], float]) -> float:
+        if self.folder is None:
+            return compute()
+        path = self.folder / f"{key}.json"
         if not path.exists():
             self.folder.mkdir(parents=True, exist_ok=True)
-            path.write_text(json.dumps(self._score(model, *split)))
+            path.write_text(json.dumps(compute()))
         return json.loads(path.read_text())
 
-    def _score(self, name: str, train: Cohort, test: Cohort) -> float:
-        model = make_model(name)
-        if "random_state" in model.get_params():
-            model.set_params(random_state=0)
-        if has_delayed_entry(train.y) and not model.takes_entry:
-            return np.inf
-        if name in TUNED:
-            entrant = enter(ModelSpec(model=name), timeout=np.inf, trials=self.trials)
-            model.set_params(**tune(entrant, train, seed=0))
-        model.fit(train.X, train.y, groups=train.groups)
-        metric = "mse" if test.truth else "nll"
-        return ib.evaluate(model, test.X, test.y, test if test.truth else None, [metric])[metric]
+
+def score(name: str, settings: Callable[[], dict[str, Any]], train: Cohort, test: Cohort) -> float:
+    model = make_model(name)
+    if has_delayed_entry(train.y) and not model.takes_entry:
+        return np.inf
+    if "random_state" in model.get_params():
+        model.set_params(random_state=0)
+    model.set_params(**settings()).fit(train.X, train.y, groups=train.groups)
+    metric = "mse" if test.truth else "nll"
+    return ib.evaluate(model, test.X, test.y, test if test.truth else None, [metric])[metric]
 
 
 def replicates(name: str, draw: Callable[..., Cohort], seeds: range) -> dict[str, Split]:
@@ -151,8 +168,9 @@ def main() -> None:
     parser.add_argument("--replicates", type=int, default=5)
     parser.add_argument("--first-seed", type=int, default=100)
     parser.add_argument("--trials", type=int, default=8, help="for each tuned baseline")
+    parser.add_argument("--tune-each", action="store_true", help="on every replicate of a cell")
     options = parser.parse_args()
-    scorer = Scorer(options.trials, options.cache)
+    scorer = Scorer(options.trials, options.cache, options.tune_each)
     seeds = range(options.first_seed, options.first_seed + options.replicates)
     # Cox-I has no maximum at p = 300, and says so. It is scored all the same.
     warnings.simplefilter("ignore", UserWarning)
@@ -171,7 +189,7 @@ def main() -> None:
     if "real" in options.parts and options.data:
         columns = ("Data", "Rows", "Best other model", "Its nll", OURS, "Difference")
         print()
-        print_table(columns, real_sets(scorer, options.data))
+        print_table(columns, real_sets(replace(scorer, tune_each=True), options.data))
 
 
 if __name__ == "__main__":
