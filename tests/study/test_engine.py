@@ -3,19 +3,22 @@
 import errno
 import json
 import os
+import shutil
 from pathlib import Path
 from unittest.mock import patch
 
 import pandas as pd
 import pytest
 import ray
+from typer.testing import CliRunner
 
 import intervalbench as ib
+from intervalbench.cli.app import app
 from intervalbench.store.results import load_table
-from intervalbench.store.schema import CURVES, RUNS, TRIALS
+from intervalbench.store.schema import CURVES, RUNS, SCALING, TRIALS
 from intervalbench.study import batches, cluster
 from lab_models import read_log
-from studies import assert_same_results, lab, simulated, write_eyes
+from studies import assert_same_results, lab, simulated, write_eyes, write_study
 
 SEARCHES = [lab("Learner", trials=9)], [simulated(4)]
 
@@ -181,3 +184,28 @@ def test_each_data_set_is_sent_once(tmp_path):
         results = run(tmp_path, [lab(), lab(label="other", factor=2.0)], [simulated(40)])
     assert len(results) == 80
     assert put.call_count == 1
+
+
+def test_scale_stores_measurements_and_labelled_projections(on_one_worker, tmp_path):
+    store = shutil.copytree(on_one_worker, tmp_path / "store")
+    study = write_study(tmp_path, [lab(pause=0.05)], [simulated(8)])
+    options = ["--store", str(store), "--workers", "1,2", "--n", "100,200", "--p", "20,40"]
+    ran = CliRunner().invoke(app, ["scale", str(study), *options], catch_exceptions=False)
+    assert "PROJECTED" in ran.stdout
+
+    rows = load_table(store, SCALING)
+    assert rows["cluster"].str.contains("4 CPUs, 1 GPUs").all()
+    larger = [1, 2, 8, 16, 32, 64, 128, 256, 512, 1024]
+    assert rows.groupby(["kind", "projected"])["workers"].agg(list).to_dict() == {
+        ("strong", False): [1, 2],
+        ("weak", False): [1, 2],
+        ("strong", True): larger,
+        ("store", True): larger,
+        ("cost", False): [1, 1, 1],
+    }
+    one, two = rows.query("kind == 'strong' and not projected").itertuples()
+    assert two.efficiency == pytest.approx(one.seconds / two.seconds / 2)
+    # On the run that it is built from, the projection must give back the measurement.
+    replayed = rows.query("kind == 'strong' and projected").iloc[0]
+    assert replayed["seconds"] == pytest.approx(one.seconds, rel=0.05)
+    assert set(rows.query("kind == 'store'")["trials"]) == {36}

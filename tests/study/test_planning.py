@@ -148,4 +148,4 @@ def test_help_imports_no_scientific_library():
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("experiments/**/*.yaml")), ids=lambda p: p.name)
 def test_every_example_study_can_be_planned_offline(path):
-    assert make_plan(read_study(path), path.parent, dry_run=True).jobs
+    assert make_plan(read_study(path), path.parent, dry_run=True).n_splits

@@ -19,8 +19,7 @@ INNER_FOLDS = 3
 FIRST_CUT_EPOCH = 4
 
 
-def to_json(value: Any) -> str:
-    return json.dumps(value, sort_keys=True, default=repr)
+to_json = json.JSONEncoder(sort_keys=True, default=repr).encode
 
 
 def digest(*parts: Any) -> str:

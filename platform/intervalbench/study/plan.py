@@ -13,6 +13,7 @@ from intervalbench.study.spec import StudySpec
 
 MOST_JOBS = 1_000_000
 MOST_FITS = 10_000_000
+SPLITS_WITH_CURVES = 5
 SCORING_VERSION = 1
 """Raise this when a metric or the search procedure changes: stored results depend on it."""
 
@@ -40,23 +41,19 @@ class Plan:
     datasets: dict[str, Dataset]
     entrants: list[Entrant]
 
-    SPLITS_WITH_CURVES = 5
-
     @cached_property
     def jobs(self) -> list[Job]:
-        return [
-            Job(
-                key=digest(self.identity(dataset), split, entrant.identity),
-                dataset=dataset.name,
-                split=split,
-                entrant=entrant,
-                seed=int(digest(self.spec.seed, split)[:7], 16),
-                keeps_curves=position < self.SPLITS_WITH_CURVES,
-            )
-            for dataset in self.datasets.values()
-            for position, split in enumerate(dataset.splits)
-            for entrant in self.entrants
-        ]
+        jobs = []
+        for name, dataset in self.datasets.items():
+            identity = self.identity(dataset)
+            for position, split in enumerate(dataset.splits):
+                seed = int(digest(self.spec.seed, split)[:7], 16)
+                curves = position < SPLITS_WITH_CURVES
+                jobs += [
+                    Job(digest(identity, split, each.identity), name, split, each, seed, curves)
+                    for each in self.entrants
+                ]
+        return jobs
 
     @property
     def n_splits(self) -> int:

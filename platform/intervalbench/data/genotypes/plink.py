@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from bed_reader import open_bed
 from pyarrow import csv as arrow_csv
 
 from intervalbench.arrays import Floats, Integers
@@ -68,6 +67,9 @@ def places(chromosome: pd.Series, position: pd.Series) -> pd.Series:
 
 class Bed(GenotypeFile):
     def __init__(self, path: Path) -> None:
+        # Importing this makes folders in the user's cache, so only those who need it do.
+        from bed_reader import open_bed
+
         self.path = path
         bim, fam = (_six_columns(each) for each in files_of(path)[1:])
         self.people = pd.Index([id_key(each) for each in fam[1]], dtype=object)

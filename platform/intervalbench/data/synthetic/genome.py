@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from bed_reader import to_bed
 from scipy.special import ndtri
 
 from intervalbench.arrays import Floats, Integers
@@ -67,6 +66,8 @@ class Genome:
         self, path: Path, ids: Sequence[object], counts: Integers, rng: np.random.Generator
     ) -> None:
         """With a few missing calls, and with the people in another order than the table's."""
+        from bed_reader import to_bed
+
         order = rng.permutation(len(ids))
         calls = counts[order]
         calls.flat[rng.integers(calls.size, size=round(MISSING_CALLS * calls.size))] = -127
