@@ -1,7 +1,7 @@
 """icoden-plus, with its defaults, against tuned baselines. Starts no cluster.
 
 The baselines take about ten minutes. With --cache their scores are kept, and a later run takes a
-few minutes. `--parts time` takes about one.
+few minutes. `--parts time` takes about two.
 """
 
 import argparse
