@@ -12,7 +12,15 @@ if TYPE_CHECKING:
     from intervalbench.store.saved_model import load_model, save_model
     from intervalbench.study.run import run_study
 
-__all__ = ["evaluate", "intervals", "load_model", "load_results", "run_study", "save_model", "simulate"]
+__all__ = [
+    "evaluate",
+    "intervals",
+    "load_model",
+    "load_results",
+    "run_study",
+    "save_model",
+    "simulate",
+]
 
 __getattr__ = exports(
     __name__,

@@ -72,9 +72,16 @@ def test_nll_reads_a_step_function_at_the_knots_only():
 
 def test_knots_are_twentieths_of_the_positive_finite_endpoints():
     _, left, right, _ = random_rows(0, 57)
+    right = right + 0.5
     ends = np.concatenate([left, right]) * 1.0
     expected = np.quantile(ends[(ends > 0) & np.isfinite(ends)], np.arange(1, 21) / 20)
     assert common_knots(ib.intervals(left, right)) == approx(np.unique(expected.round(9)))
+
+
+def test_tied_exact_times_give_a_step_function_no_edge_over_the_same_smooth_curve():
+    times = np.repeat(np.arange(1.0, 11), 7)
+    steps = Formula(lambda t, end: 1 - np.floor(t) / end)
+    assert scores(steps, 10, times, times)["nll"] == approx(scores(LINE, 10, times, times)["nll"])
 
 
 def test_ibs_matches_exact_quadrature_of_the_reference_case():

@@ -15,7 +15,10 @@ def common_knots(y: Outcomes) -> Floats:
     # Whole-number positions keep a knot exactly on its endpoint in any unit of time.
     below, remainder = np.divmod(np.arange(1, SEGMENTS + 1) * (len(ends) - 1), SEGMENTS)
     above = below + (remainder > 0)
-    return np.unique(ends[below] + (ends[above] - ends[below]) * remainder / SEGMENTS)
+    knots = ends[below] + (ends[above] - ends[below]) * remainder / SEGMENTS
+    # A knot just short of a tied exact time would pack a step curve's jump into a sliver.
+    times, counts = np.unique(y["left"][is_exact(y)], return_counts=True)
+    return np.unique(np.where(np.isin(ends[above], times[counts > 1]), ends[above], knots))
 
 
 def row_nll(survival: Curves, y: Outcomes) -> Floats:
