@@ -50,6 +50,13 @@ class AdaptiveLassoCox(ProportionalHazards):
     def __init__(self, theta: float | None = None) -> None:
         self.theta = theta
 
+    def summary(self) -> pd.DataFrame:
+        """The predictors that were kept, with their shrunken hazard ratios."""
+        check_is_fitted(self)
+        names = pd.Index(encoded_names(self.encoding_), name="predictor")
+        table = pd.DataFrame({"coef": self.coef_, "hazard_ratio": np.exp(self.coef_)}, names)
+        return table[self.coef_ != 0]
+
     def path(self) -> pd.DataFrame:
         """The coefficients at each theta. ``bic_path_`` holds the matching BIC values."""
         check_is_fitted(self)

@@ -1,13 +1,17 @@
 """The Weibull accelerated failure time model, by Newton's method."""
 
+import warnings
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy.linalg import LinAlgError, cho_factor, cho_solve
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted
 
 from intervalbench.arrays import Curves, Floats, Outcomes
-from intervalbench.data.encoding import centre_and_scale
+from intervalbench.data.encoding import centre_and_scale, encoded_names
 from intervalbench.data.outcomes import endpoints, has_event, is_exact
 from intervalbench.errors import InputError
 from intervalbench.models.base import IntervalModel
@@ -38,6 +42,14 @@ class WeibullAFT(IntervalModel):
     def search_space(self) -> Space:
         return {"l2": LogUniform(0.1, 1000.0)}
 
+    def summary(self) -> pd.DataFrame:
+        """A row for each encoded column, with its time ratio and hazard ratio."""
+        check_is_fitted(self)
+        with np.errstate(over="ignore"):
+            ratios = np.exp([self.coef_, -self.shape_ * self.coef_])
+        columns = {"coef": self.coef_, "time_ratio": ratios[0], "hazard_ratio": ratios[1]}
+        return pd.DataFrame(columns, pd.Index(encoded_names(self.encoding_), name="predictor"))
+
     def _fit(self, X: Floats, y: Outcomes, groups: NDArray[Any] | None) -> None:
         if isinstance(self.l2, str) or not 0 <= self.l2 < np.inf:
             raise InputError(f"l2 must be a number, 0 or more, not {self.l2!r}.")
@@ -49,6 +61,13 @@ class WeibullAFT(IntervalModel):
         self.shape_ = float(theta[0] / likelihood.spread)
         self.coef_ = -theta[2:] / scale / self.shape_
         self.intercept_ = float(likelihood.origin - theta[1] / self.shape_ - centre @ self.coef_)
+        if not self.converged_:
+            warnings.warn(
+                "The Weibull likelihood has no maximum, as when a rare level has no events. "
+                "Drop predictors, merge rare levels, or set l2 above 0.",
+                ConvergenceWarning,
+                stacklevel=3,
+            )
 
     def _cumulative_hazard(self, X: Floats) -> Curves:
         location = (self.intercept_ + X @ self.coef_)[:, None]

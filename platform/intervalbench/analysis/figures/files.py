@@ -105,3 +105,5 @@ def _label(axes: Any, panel: Panel) -> None:
     axes.set_title(panel.title)
     if panel.whole_x:
         axes.locator_params(axis="x", integer=True)
+    else:
+        axes.locator_params(axis="x", nbins=5)  # Long decimals would run together.
