@@ -181,5 +181,8 @@ def test_new_genotypes_are_joined_by_id_and_aligned(run, columns):
     pd.testing.assert_frame_equal(frame(turned.out)[2:], frame(same.out)[2:])
     assert frame(turned.out)["survival_2"][:2].isna().all()
     assert "2 row(s) aren't in turned.bed" in turned.err
+    counts[0, :2] = np.nan
+    write_plink("gaps.bed", people, counts, "A", "G")
+    assert "2 of " in run(f"{line} --genotypes gaps.bed").err and "2 of " not in same.err
     with pytest.raises(InputError, match="--genotypes"):
         run(line)

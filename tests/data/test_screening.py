@@ -77,3 +77,45 @@ def test_an_unnamed_entry_column_needs_a_decision():
 def test_a_status_column_with_no_open_right_end_is_refused():
     with pytest.raises(InputError, match="every row counts as an event"):
         read({"right": np.where(EVENT, RIGHT, LEFT + 0.1), "event": EVENT})
+
+
+AGE = RNG.uniform(55, 90, N)
+ONSET = np.where(EVENT, COHORT.event_time, LEFT)
+
+
+@pytest.mark.parametrize("per_year", [1, 12, 365.25])
+def test_age_at_onset_beside_baseline_age_is_left_out(per_year):
+    columns = {"age": AGE, "later": AGE + ONSET, "left": LEFT * per_year, "right": RIGHT * per_year}
+    cohort, notes = read(columns)
+    assert list(cohort.X) == [*COHORT.X, "age"]
+    assert "'later' gives the time of onset, less 'age'" in notes[0]
+    assert "later" in read(columns, keep="later")[0].X
+
+
+def test_ages_in_whole_years_give_the_onset_away_too():
+    ages = {"age": np.floor(AGE), "later": np.floor(AGE + 20 * ONSET)}
+    assert list(read(ages | {"left": 20 * LEFT, "right": 20 * RIGHT})[0].X) == [*COHORT.X, "age"]
+
+
+def test_wide_intervals_hold_any_column_by_chance():
+    columns = {f"m{j}": RNG.uniform(2, 9, N) for j in range(30)}
+    assert not read(columns | {"left": LEFT / 100, "right": RIGHT + 8})[1]
+
+
+@pytest.mark.parametrize("code", [9999, 999, -9, -99, -999])
+def test_an_undeclared_missing_code_needs_a_decision(code):
+    columns = {"chol": np.where(np.arange(N) % 20, RNG.uniform(120, 600, N), code)}
+    with pytest.raises(InputError, match=f"Row 1 .*--missing {code}.*--keep chol"):
+        read(columns)
+    assert read(columns, missing=str(code))[0].X["chol"].isna().sum() == N / 20
+    assert read(columns, keep="chol")[0].X["chol"][0] == code
+
+
+def test_nines_at_the_end_of_a_range_are_values():
+    columns = {"age": np.resize(np.arange(70, 100), N), "change": np.resize(np.arange(-9, 4), N)}
+    assert set(columns) < set(read(columns)[0].X)
+
+
+def test_r_row_numbers_are_left_out_in_any_order():
+    assert "X" not in read({"X": RNG.choice(300, N, replace=False) + 1})[0].X
+    assert "X" in read({"X": RNG.integers(300, size=N)})[0].X

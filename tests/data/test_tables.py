@@ -135,6 +135,13 @@ def test_assay_limits_stay_numbers_but_a_top_count_is_asked_about(tmp_path):
         read_table(saved(tmp_path, "a,b\n0,1\n1,1\n2,1\n>2,1\n")).values("a")
 
 
+def test_an_assay_limit_is_read_in_a_small_file_but_bands_are_not(tmp_path):
+    table = read_table(saved(tmp_path, "a,b\n800,<65\n>1700,>=65\n650,<65\n"))
+    np.testing.assert_array_equal(table.values("a"), [800, 1700, 650])
+    with pytest.raises(InputError, match="bands"):
+        table.values("b")
+
+
 def test_a_factor_stays_a_category_even_if_its_levels_are_numbers(tmp_path):
     FRAME.assign(stage=pd.Categorical(list("1225"))).to_parquet(tmp_path / "t.parquet")
     assert list(read_table(tmp_path / "t.parquet").values("stage")) == ["1", "2", "2", "5"]

@@ -146,3 +146,35 @@ def test_public_intervals_are_rebuilt_from_their_visits(source, target, keys):
     welch = stats.ttest_ind(expected["age"][event], expected["age"][~event], equal_var=False)
     chi2 = stats.chi2_contingency(pd.crosstab(event, expected["sex"]), correction=False)
     assert (p["age, mean (SD)"], p["sex, n (%)"]) == (f"{welch.pvalue:.4f}", f"{chi2.pvalue:.4f}")
+
+
+@pytest.mark.parametrize("scale", [{}, {"age": "age", "origin": 65}])
+def test_age_at_onset_is_no_covariate(scale):
+    keys = {"id": "id", "time": "age", "status": "demented_at_visit", "event": 1, **scale}
+    table = read_table(shared("data/paquid_visits.csv"))
+    result = prepare(table, validated(Recipe, keys, "recipe"))
+    assert list(result.dropped) == ["agedem"]
+
+
+def test_an_age_is_carried_forward_from_a_visit_with_no_status():
+    frame = visits(a="-MM", b="MD").assign(age=75)
+    result = prepared(frame, age="age", origin=55, unit="years")
+    assert outcomes(result) == {"a": (22, INF), "b": (20, 21)}
+
+
+@pytest.mark.parametrize("code", ["1900-01-01", "9999-12-31", "9999", "-4"])
+def test_a_placeholder_time_needs_a_decision(code):
+    frame = visits(a="MMM", b="MD", c="MM")
+    frame["t"] = [f"{2010 + t:.0f}-03-01" if len(code) > 4 else str(t) for t in frame["t"]]
+    frame.loc[1, "t"] = code
+    with pytest.raises(InputError, match=f"Row 2 .*--missing {code}"):
+        prepared(frame)
+    assert outcomes(prepared(frame, missing={"*": code}))["a"][0] == pytest.approx(2, abs=0.01)
+    assert outcomes(prepared(frame, real_times=code))["a"][0] > 5
+
+
+@pytest.mark.parametrize("screening", [(-4, -4, -4), (-4, -13, 0), (-14, 0, 0)])
+def test_screening_visits_may_have_negative_times(screening):
+    frame = visits(a="MM", b="MD", c="MM")
+    frame.loc[[0, 2, 4], "t"] = screening
+    assert outcomes(prepared(frame))["a"] == (1 - screening[0], INF)

@@ -10,8 +10,9 @@ from pydantic import Field
 from intervalbench.arrays import Outcomes
 from intervalbench.data import limits
 from intervalbench.data.cohort import Cohort
+from intervalbench.data.onset_columns import onset_columns
 from intervalbench.data.outcomes import has_event, intervals
-from intervalbench.data.screening import reason_to_leave_out
+from intervalbench.data.screening import far_codes, reason_to_leave_out
 from intervalbench.data.settings import OneOrMore, Settings
 from intervalbench.data.tables import Table
 from intervalbench.errors import InputError
@@ -28,7 +29,7 @@ class Roles(Settings):
     """The only predictors, in place of all the other columns."""
     drop: OneOrMore[str] = Field(default=[])
     keep: OneOrMore[str] = Field(default=[])
-    """Predictors that would otherwise be taken for an identifier or for part of the outcome."""
+    """Predictors that would otherwise be taken for an identifier, an outcome or a missing code."""
     categorical: OneOrMore[str] = Field(default=[])
     missing: OneOrMore[str] = Field(default=[])
     """Codes that mean "not recorded" in any predictor."""
@@ -60,13 +61,31 @@ def screened_predictors(
     names = [name for name in dict.fromkeys(offered) if name not in taken]
     limits.require_within(len(table) * len(names), limits.CELLS, f"cells in {table.source}")
     X = _columns(table, names, roles.missing, dict.fromkeys(roles.categorical, ()))
-    left_out = []
+    left_out = {}
     for name, column in X.items():
         values = column.array if column.dtype == "category" else column.to_numpy()
         if name not in kept and (why := reason_to_leave_out(name, values, y, bool(roles.group))):
-            table.notes.append(f"Column '{name}' {why}, and is left out (`keep` overrides this).")
-            left_out.append(name)
-    return table.finite(X.drop(columns=left_out))
+            left_out[name] = why
+    if y is not None:
+        onsets = onset_columns(X, y["left"], y["right"], y["entry"], {})
+        left_out = {name: why for name, why in onsets.items() if name not in kept} | left_out
+    for name, why in left_out.items():
+        table.notes.append(f"Column '{name}' {why}, and is left out (`keep` overrides this).")
+    X = table.finite(X.drop(columns=list(left_out)))
+    _refuse_missing_codes(table, X, {table.name(name) for name in roles.keep})
+    return X
+
+
+def _refuse_missing_codes(table: Table, X: pd.DataFrame, kept: Collection[str]) -> None:
+    numbers = X.select_dtypes("number")
+    for name, values in zip(numbers, numbers.to_numpy().T, strict=True):
+        for code in () if name in kept else far_codes(values):
+            if (rows := values == code).sum() > 1:
+                advice = (
+                    f"If so, declare it with `missing: {code:.0f}` (--missing {code:.0f}). "
+                    f"If it is a real value, use `keep: {name}` (--keep {name})."
+                )
+                raise table.fault(rows, name, 'looks like a code for "missing"', advice)
 
 
 def read_predictors(

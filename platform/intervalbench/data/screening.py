@@ -13,6 +13,7 @@ from intervalbench.errors import InputError
 ENOUGH_ROWS = 20
 """With fewer rows than this, a pattern in the values may be chance."""
 SAMPLE_ROWS = 2000
+NINES = np.array([-9, *(sign * (10.0**k - 1) for k in range(2, 10) for sign in (1, -1))])
 
 _ID_WORD = re.compile(r"(^|[\W_])(?i:id)$|^(?i:id)[\W_]|[a-z]I[Dd]$")
 _ID_NAMES = re.compile(
@@ -20,6 +21,7 @@ _ID_NAMES = re.compile(
     r"|(subject|subj|patient|participant|person|individual)(id|no|nr|num|number|code)?"
     r"|row(name|names|number|num|id)?|obs"
 )
+_ROW_NUMBER_NAMES = re.compile(r"X(\.\d+)?|\.\.\.\d+")
 _ENTRY_NAMES = re.compile(
     r"(delayed|study)?entry(time|age)?|(age|time)(at|of)?entry|(left)?trunc(ation)?(time|age)?"
     r"|t0|t?start|enter"
@@ -52,6 +54,8 @@ def reason_to_leave_out(
     # A long column of measurements is no identifier, so its first rows say enough.
     measured = not named_id and (present[:SAMPLE_ROWS] != present[:SAMPLE_ROWS].round()).any()
     distinct = len(pd.unique(present[:SAMPLE_ROWS] if measured else present))
+    if not (measured or labelled) and _like_row_numbers(name, present, distinct):
+        return "looks like an identifier (R's row numbers)"
     if named_id or (not measured and _like_ids(present, distinct, labelled)):
         if distinct < len(present) and not grouped:
             raise InputError(
@@ -61,6 +65,16 @@ def reason_to_leave_out(
             )
         return "looks like an identifier"
     return None if y is None else _reason_in_outcome(name, numbers, distinct, labelled, y)
+
+
+def far_codes(values: Floats) -> list[float]:
+    """Codes such as 9999 or -9 that lie far outside the other values."""
+    ends = {np.fmin.reduce(values), np.fmax.reduce(values)}.intersection(NINES)
+    if not ends or not len(others := values[np.isfinite(values) & ~np.isin(values, NINES)]):
+        return []
+    low, high = others.min(), others.max()
+    above, below = 1.5 * max(high, -low), 0 if low >= 0 else 2 * low - max(high, 0)
+    return sorted(code for code in ends if code > above or code < below)
 
 
 def _reason_in_outcome(
@@ -94,6 +108,13 @@ def _option(key: str, name: str) -> str:
 
 def _drop_or_keep(name: str) -> str:
     return f"{_option('drop', name)} or {_option('keep', name)}"
+
+
+def _like_row_numbers(name: str, values: Floats, distinct: int) -> bool:
+    """R gives these names to the row numbers of a file it wrote. Rows may since have moved."""
+    if not _ROW_NUMBER_NAMES.fullmatch(name) or distinct < len(values) or values.min() < 0:
+        return False
+    return distinct >= ENOUGH_ROWS or bool((np.diff(values) > 0).all())
 
 
 def _like_ids(values: Floats, distinct: int, labelled: bool) -> bool:
@@ -152,5 +173,9 @@ def _copies_times(values: Floats, y: Outcomes) -> bool:
                 return True
     # The true onset, which a simulation may have left in the file, lies inside every interval.
     narrow = event & (left > 0) & ~np.isnan(values)
-    inside = (left <= values) & (values <= right)
-    return bool(narrow.sum() >= ENOUGH_ROWS and inside[narrow].all() and np.ptp(left[narrow]) > 0)
+    low, high, values = left[narrow], right[narrow], values[narrow]
+    if len(values) < ENOUGH_ROWS or not ((low <= values) & (values <= high)).all():
+        return False
+    # Intervals that are wide enough hold each other's values too.
+    others = np.roll(values, len(values) // 2)
+    return bool(np.ptp(low) > 0 and np.mean((low <= others) & (others <= high)) < 0.8)

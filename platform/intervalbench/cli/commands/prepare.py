@@ -37,6 +37,7 @@ def prepare(
     time: Annotated[Text, _visits("A date, an elapsed time, or year,month,day.", "COLUMN")] = None,
     unit: Annotated[Text, _visits("Of elapsed times, to turn them into years.", "days")] = None,
     date_order: Annotated[Text, _visits("For dates such as 03/04/2010.", "dmy|mdy")] = None,
+    real_times: Annotated[Text, _visits("Times that only look like placeholders.", "A,B")] = None,
     status: Annotated[Text, _visits("What each visit found.", "COLUMN")] = None,
     event: Annotated[Text, _visits("Statuses that are the event, or such as '>=9'.", "A,B")] = None,
     event_free: Annotated[Text, _visits("Statuses that are free of the event.", "A,B")] = None,
@@ -75,6 +76,7 @@ def prepare(
     single |= {"reversions": reversions, "prevalent": prevalent, "age": age, "origin": origin}
     lists = {"id": id, "time": time, "event": event, "event_free": event_free, "ignore": ignore}
     lists |= {"covariates": covariates, "drop": drop, "keep": keep, "categorical": categorical}
+    lists |= {"real_times": real_times}
     keys |= {key: value for key, value in single.items() if value is not None}
     keys |= {key: names(value) for key, value in lists.items() if value is not None}
     if truncated is not None:
@@ -84,7 +86,7 @@ def prepare(
     if baseline is not None:
         settings.baseline[settings.status] = names(baseline)
     if missing is not None:
-        settings.missing["*"] = names(missing)
+        settings.missing["*"] = [*settings.missing.get("*", []), *names(missing)]
 
     folder = recipe.parent if recipe else Path()
     if excluded is not None and excluded.resolve() == out.resolve():
@@ -99,5 +101,6 @@ def prepare(
         write_table(prepared.excluded, excluded)
     person, *eye = prepared.ids.columns
     roles = [*(f"--{name} {name}" for name in prepared.outcomes), f"--group {person}"]
-    roles += [f"--drop {','.join(eye)}"] if eye else []
+    unused = [*eye, *prepared.carried]
+    roles += [f"--drop {','.join(unused)}"] if unused else []
     print(f"{report(prepared)}\n\nWrote {out}. Use it with: {' '.join(roles)}")

@@ -56,6 +56,12 @@ def read_panel(panel: Panel, table: Table, id_column: str, path: Path) -> tuple[
     if scored := list(panel["weights"]):
         weights = np.array([panel["weights"][name] for name in scored])
         means = np.array([panel["means"][name] for name in scored])
-        score = risk_score(frame[scored].to_numpy(), weights, means)
-        frame[GRS] = np.where(matched, score, np.nan)
+        counts = frame[scored].to_numpy()
+        frame[GRS] = np.where(matched, risk_score(counts, weights, means), np.nan)
+        if (uncalled := np.isnan(counts[matched])).any():
+            table.notes.append(
+                f"{uncalled.any(axis=1).sum():,} of {matched.sum():,} rows have uncalled genotypes "
+                f"in the risk score ({uncalled.sum():,} of {uncalled.size:,} calls), which get the "
+                "training mean."
+            )
     return frame, matched

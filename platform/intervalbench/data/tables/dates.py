@@ -1,7 +1,7 @@
 """Dates as they are typed. Day and month are never told apart by guessing."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import date
 from typing import Literal
 
@@ -26,17 +26,19 @@ def holds_dates(table: Table, column: str) -> bool:
     return 2 * sum(_parts(text, "dmy") is not None for text in sample) > len(sample)
 
 
-def read_days(table: Table, column: str, order: DateOrder | None = None) -> Floats:
-    """Each date as a count of days, or NaN where it is blank."""
-    texts, codes = _texts(table, column), table.labels(column).codes
+def read_days(
+    table: Table, column: str, order: DateOrder | None = None, missing: Collection[str] = ()
+) -> Floats:
+    """Each date as a count of days from the year 1, or NaN where it is blank or ``missing``."""
+    texts, codes = _texts(table, column, missing), table.labels(column, missing).codes
     order = order or _order(table, column, texts)
     days = np.array([*(_day(_parts(text, order)) for text in texts), np.nan])[codes]
     if (unread := np.isnan(days) & (codes >= 0)).any():
         raise table.fault(unread, column, "is not a date")
-    return days
+    return _without_dates(days, missing)
 
 
-def read_split_days(table: Table, columns: Sequence[str]) -> Floats:
+def read_split_days(table: Table, columns: Sequence[str], missing: Collection[str] = ()) -> Floats:
     """``read_days`` for a date that is kept in three columns: year, month and day."""
     parts = np.column_stack([table.numbers(column) for column in columns])
     blank = np.isnan(parts).any(axis=1)
@@ -44,11 +46,17 @@ def read_split_days(table: Table, columns: Sequence[str]) -> Floats:
     days = (pd.to_datetime(frame, errors="coerce") - pd.Timestamp(0)).dt.days.to_numpy(float)
     if (unread := np.isnan(days) & ~blank).any():
         raise table.fault(unread, columns[2], f"makes no date with {columns[0]} and {columns[1]}")
-    return days
+    return _without_dates(days + date(1970, 1, 1).toordinal(), missing)
 
 
-def _texts(table: Table, column: str) -> list[str]:
-    return [_CLOCK.sub("", label_key(text)) for text in table.labels(column).categories]
+def _without_dates(days: Floats, missing: Collection[str]) -> Floats:
+    """A code written as 1900-01-01 matches that day, however the file spells it."""
+    codes = [_day(_parts(code, "dmy")) for code in missing if _YEAR_FIRST.fullmatch(code)]
+    return np.where(np.isin(days, codes), np.nan, days)
+
+
+def _texts(table: Table, column: str, missing: Collection[str] = ()) -> list[str]:
+    return [_CLOCK.sub("", label_key(text)) for text in table.labels(column, missing).categories]
 
 
 def _orders_shown(texts: Iterable[str]) -> dict[DateOrder, str]:

@@ -167,8 +167,11 @@ class Table:
         texts = [unicodedata.normalize("NFKC", text).casefold() for text in texts]
         texts = ["" if text in absent else text for text in texts]
         limited = np.array([*(bool(_LIMIT.match(text)) for text in texts), False])
-        # Among a few counts, ">2" is a category of its own rather than an assay's limit.
-        if predictor and limited.any() and len(texts) > FEW_LEVELS:
+        if predictor and limited.any():
+            if _are_bands(texts):
+                problem = "is among a few small counts or other bands, so it is no assay's limit"
+                advice = "List the column under `categorical`, or write a number in its place."
+                raise self.fault(limited[codes], column, problem, advice)
             texts = [_LIMIT.sub("", text) for text in texts]
             self.notes.append(
                 f"Column '{self.name(column)}': {limited[codes].sum()} cell(s) such as "
@@ -191,6 +194,13 @@ class Table:
 def _looks_numeric(text: str) -> bool:
     key = label_key(text)
     return key in _TRUTH or is_number(_LIMIT.sub("", key))
+
+
+def _are_bands(texts: list[str]) -> bool:
+    """Whether these are categories, such as 0, 1, 2 and ">2", or "<65" and ">=65"."""
+    plain = [text for text in texts if text and not _LIMIT.match(text)]
+    counts = all(text.isdecimal() and int(text) <= FEW_LEVELS for text in plain)
+    return len(texts) <= FEW_LEVELS and (counts or 2 * len(plain) < sum(map(bool, texts)))
 
 
 def _share_a_unit(texts: list[str]) -> bool:

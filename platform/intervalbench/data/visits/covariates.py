@@ -49,7 +49,7 @@ def read_covariates(baseline: Table, recipe: Recipe, folder: Path) -> pd.DataFra
 def filter_columns(X: pd.DataFrame, recipe: Recipe) -> dict[str, str]:
     """The columns to leave out, each with the reason."""
     reasons = {}
-    exempt = {find_name(name, X.columns) for name in recipe.keep}
+    exempt = {find_name(name, X.columns) for name in recipe.exempt}
     for name in X.columns.difference(exempt, sort=False):
         missing, commonest = X[name].isna().mean(), X[name].value_counts(normalize=True).max()
         if missing > recipe.max_missing:
@@ -71,7 +71,7 @@ def _chosen(table: Table, recipe: Recipe) -> list[str]:
         unused = [name for name in table.columns if name not in _present(used, table)]
     else:
         unused = _present(recipe.covariates, table)
-    kept = _present(recipe.keep, table) if recipe.skip_absent else map(table.name, recipe.keep)
+    kept = _present(recipe.exempt, table) if recipe.skip_absent else map(table.name, recipe.exempt)
     return [name for name in dict.fromkeys([*unused, *kept]) if name not in dropped]
 
 

@@ -6,13 +6,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from intervalbench.arrays import Floats, Mask
+from intervalbench.arrays import Mask
+from intervalbench.data.onset_columns import onset_columns
 from intervalbench.data.tables import Table
 from intervalbench.data.tables.filters import rows_where, rows_with
 from intervalbench.data.tables.spelling import find_name, match_name
 from intervalbench.data.visits.covariates import filter_columns, read_covariates
 from intervalbench.data.visits.recipe import Recipe
-from intervalbench.data.visits.timeline import Timeline, build_timeline, missing_codes
+from intervalbench.data.visits.timeline import Timeline, build_timeline
 from intervalbench.errors import InputError
 
 
@@ -27,6 +28,8 @@ class Prepared:
     dropped: dict[str, str]
     """Covariates that were filtered out, each with the reason."""
     notes: list[str]
+    carried: list[str]
+    """Covariates that are there to pick rows by, and are no predictors."""
 
     @property
     def table(self) -> pd.DataFrame:
@@ -51,20 +54,23 @@ def prepare(visits: Table, recipe: Recipe, folder: Path = Path()) -> Prepared:
     reasons[eligible[~complete]] = len(texts)
     texts.append("a covariate listed under `complete` is missing")
     X = X[complete].reset_index(drop=True)
-    dropped = filter_columns(X, recipe)
-
     kept = reasons < 0
+    dropped = filter_columns(X, recipe) | _onsets(X, timeline, kept, recipe)
+
     ids = pd.DataFrame({visits.name(name): np.asarray(baseline.ids(name)) for name in recipe.id})
     outcomes = outcomes[kept].reset_index(drop=True)
     outcomes = outcomes if outcomes["entry"].any() else outcomes.drop(columns="entry")
-    X = X.drop(columns=list(dropped)).rename(columns=_new_names(X, recipe))
+    new = _new_names(X, recipe)
+    carried = [new.get(old, old) for name in recipe.carry if (old := find_name(name, X.columns))]
+    X = X.drop(columns=list(dropped)).rename(columns=new)
     names = pd.Index([*ids, *outcomes, *X])
     if names.has_duplicates:
         raise InputError(f"Column '{names[names.duplicated()][0]}' would appear twice. Rename it.")
     out = np.flatnonzero(~kept)[np.argsort(reasons[~kept], kind="stable")]
     excluded = ids.iloc[out].assign(reason=np.array(texts)[reasons[out]]).reset_index(drop=True)
     notes = [*visits.notes, _clock(timeline, recipe)]
-    return Prepared(ids[kept].reset_index(drop=True), outcomes, X, excluded, dropped, notes)
+    ids = ids[kept].reset_index(drop=True)
+    return Prepared(ids, outcomes, X, excluded, dropped, notes, carried)
 
 
 def _new_names(X: pd.DataFrame, recipe: Recipe) -> dict[str, str]:
@@ -85,7 +91,7 @@ def _outcomes(timeline: Timeline, recipe: Recipe) -> tuple[pd.DataFrame, dict[st
         faults["reverted after the event"] = timeline.reverted
     entry = np.zeros(len(left))
     if recipe.origin is not None:
-        start = _baseline_age(timeline, recipe) - recipe.origin
+        start = timeline.age - recipe.origin
         faults["no age at the first visit"] = np.isnan(start)
         faults[f"had the event by age {recipe.origin:g}"] = start + right <= 0
         left, right = np.where(prevalent, 0, start + left).clip(min=0), start + right
@@ -105,20 +111,26 @@ def _truncated(baseline: Table, recipe: Recipe) -> Mask:
         return np.ones(len(baseline), dtype=bool)
     rows = rows_where(baseline, recipe.truncated) & bool(recipe.truncated)
     if recipe.truncated and not rows.any():
-        raise InputError(f"`truncated` picks nobody: no first visit has {recipe.truncated}.")
+        rule = " and ".join(f"{k} = {' or '.join(v)}" for k, v in recipe.truncated.items())
+        nobody = f"`truncated` picks nobody: no first visit has {rule}"
+        if not recipe.skip_absent:
+            raise InputError(f"{nobody}. Correct it or, if nobody is truncated, leave it out.")
+        baseline.notes.append(f"{nobody}, so no row has an entry time.")
     return rows
 
 
-def _baseline_age(timeline: Timeline, recipe: Recipe) -> Floats:
-    baseline, column = timeline.baseline, str(recipe.age)
-    if not timeline.in_years and baseline.name(column) != baseline.name(recipe.time[0]):
-        raise InputError(
-            f"To add '{recipe.time[0]}' to an age, give its unit with --unit (`unit`)."
-        )
-    age = baseline.numbers(column, missing_codes(baseline, recipe, column))
-    if (impossible := (age < 0) | (age > 130)).any():
-        raise baseline.fault(impossible, column, "is not an age in years")
-    return age
+def _onsets(X: pd.DataFrame, timeline: Timeline, kept: Mask, recipe: Recipe) -> dict[str, str]:
+    """The covariates that give away the onset, which the visits' own clock may be needed to see."""
+    starts = {"the first visit's time": timeline.start[kept]}
+    if recipe.origin is not None:
+        age = timeline.age[kept]
+        starts |= {"the baseline age": age, "the years before baseline": age - recipe.origin}
+    left, right = timeline.left[kept], timeline.right[kept]
+    onsets = onset_columns(X, left, right, np.zeros(len(X)), starts)
+    exempt = {find_name(name, X.columns) for name in recipe.exempt}
+    return {
+        name: f"{why} (`keep` overrides this)" for name, why in onsets.items() if name not in exempt
+    }
 
 
 def _clock(timeline: Timeline, recipe: Recipe) -> str:

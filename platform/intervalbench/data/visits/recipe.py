@@ -48,6 +48,8 @@ class Recipe(Settings):
     time: OneOrMore[str] = Field(min_length=1)
     unit: Literal["days", "weeks", "months", "years"] | None = None
     date_order: DateOrder | None = None
+    real_times: OneOrMore[str] = Field(default=[])
+    """Times that look like placeholders, and are not."""
     sheet: str | None = None
 
     status: str
@@ -65,6 +67,8 @@ class Recipe(Settings):
     covariates: OneOrMore[str] | None = None
     drop: OneOrMore[str] = Field(default=[])
     keep: OneOrMore[str] = Field(default=[])
+    carry: OneOrMore[str] = Field(default=[])
+    """Columns that are kept only to pick rows by."""
     categorical: OneOrMore[str] = Field(default=[])
     missing: Conditions = Field(default={})
     join: OneOrMore[Join] = Field(default=[])
@@ -84,6 +88,11 @@ class Recipe(Settings):
         if self.origin is None and (self.truncated or self.prevalent == "left-censor"):
             raise ValueError("`truncated` and `prevalent: left-censor` need `age` and `origin`")
         return self
+
+    @property
+    def exempt(self) -> list[str]:
+        """The columns that are taken whatever the filters say."""
+        return [*self.keep, *self.carry]
 
     def files(self, folder: Path) -> list[Path]:
         lookups = [each.lookup for each in self.recode.values() if isinstance(each.lookup, str)]

@@ -1,6 +1,7 @@
 """Each person's visits in order: where they start, and which two bracket the event."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,7 @@ from intervalbench.arrays import Floats, Integers, Mask
 from intervalbench.data.tables import Table
 from intervalbench.data.tables.dates import holds_dates, read_days, read_split_days
 from intervalbench.data.tables.filters import rows_with
+from intervalbench.data.visits.placeholders import placeholder_dates, placeholder_times
 from intervalbench.data.visits.recipe import Recipe
 from intervalbench.errors import InputError
 
@@ -26,11 +28,15 @@ class Timeline:
     faults: dict[str, Mask]
     reverted: Mask
     in_years: bool
+    start: Floats
+    """The baseline visit's time, as the file counts it."""
+    age: Floats
+    """Age at the baseline visit. NaN if it is unknown, or the recipe names no age."""
 
 
 def build_timeline(table: Table, recipe: Recipe) -> Timeline:
     person = _people(table, recipe)
-    time, per_year = _times(table, recipe)
+    time, per_year = _times(table, recipe, person)
     event, free = _statuses(table, recipe)
     count, usable = person.max() + 1, (event | free) & ~np.isnan(time)
 
@@ -57,10 +63,31 @@ def build_timeline(table: Table, recipe: Recipe) -> Timeline:
         f"Repeated: {repeats:,}."
     )
     baseline = _baseline(table, person, (time == start[person]) | np.isinf(start)[person], usable)
-    start = np.where(np.isinf(start), 0, start)
+    age = np.full(count, np.nan)
+    if recipe.age is not None:
+        rows = np.flatnonzero(time <= start[person])
+        rows = rows[np.lexsort((~usable[rows], time[rows]))]
+        since = (start[person[rows]] - time[rows]) / (per_year or 1)
+        # The age may date from an earlier visit that had no status, so it is carried forward.
+        ages = pd.Series(_ages(table.take(rows), recipe, per_year is not None) + since)
+        age = ages.groupby(person[rows]).first().reindex(range(count)).to_numpy()
+    start, age = np.where(np.isinf(start), 0, start), np.where(np.isinf(start), np.nan, age)
     left, right = ((ends - start) / (per_year or 1) for ends in (last_free, onset))
     reverted = anywhere(free & (time > onset[person]))
-    return Timeline(baseline, left.clip(min=0), right, faults, reverted, per_year is not None)
+    in_years = per_year is not None
+    return Timeline(baseline, left.clip(min=0), right, faults, reverted, in_years, start, age)
+
+
+def _ages(table: Table, recipe: Recipe, in_years: bool) -> Floats:
+    column = str(recipe.age)
+    if not in_years and table.name(column) != table.name(recipe.time[0]):
+        raise InputError(
+            f"To add '{recipe.time[0]}' to an age, give its unit with --unit (`unit`)."
+        )
+    age = table.numbers(column, missing_codes(table, recipe, column))
+    if (impossible := (age < 0) | (age > 130)).any():
+        raise table.fault(impossible, column, "is not an age in years")
+    return age
 
 
 def _people(table: Table, recipe: Recipe) -> Integers:
@@ -75,21 +102,40 @@ def _people(table: Table, recipe: Recipe) -> Integers:
     )[1]
 
 
-def _times(table: Table, recipe: Recipe) -> tuple[Floats, float | None]:
+def _times(table: Table, recipe: Recipe, person: Integers) -> tuple[Floats, float | None]:
     """Each visit's time, and how many of its units make a year, if that is known."""
-    if len(recipe.time) == 3:
-        return read_split_days(table, recipe.time), PER_YEAR["days"]
-    (column,) = recipe.time
-    if holds_dates(table, column):
-        return read_days(table, column, recipe.date_order), PER_YEAR["days"]
-    times = table.numbers(column, missing_codes(table, recipe, column))
+    column, split = recipe.time[0], len(recipe.time) == 3
+    missing = missing_codes(table, recipe, column)
+    if split or holds_dates(table, column):
+        days = (
+            read_split_days(table, recipe.time, missing)
+            if split
+            else read_days(table, column, recipe.date_order, missing)
+        )
+        _refuse_placeholders(table, recipe, days, placeholder_dates(days))
+        return days, PER_YEAR["days"]
+    times = table.numbers(column, missing)
     if np.isinf(times).any():
         raise table.fault(np.isinf(times), column, "is infinite")
+    _refuse_placeholders(table, recipe, times, placeholder_times(times, person))
     # A date that has lost its format in Excel, SAS or R is a count of days since some origin.
     serial = not ((times < 5000) | (times > 100_000)).any() and "date" in column.lower()
     if serial and recipe.unit is None:
         return times, PER_YEAR["days"]
     return times, None if recipe.unit is None else PER_YEAR[recipe.unit]
+
+
+def _refuse_placeholders(
+    table: Table, recipe: Recipe, times: Floats, suspects: Iterable[tuple[float, str]]
+) -> None:
+    for time, code in suspects:
+        if code not in recipe.real_times:
+            advice = (
+                f"If so, declare it with --missing {code} (`missing`), and the visit is skipped. "
+                f"If it is a real time, say so with --real-times {code} (`real_times`)."
+            )
+            problem = "looks like a placeholder for an unknown time"
+            raise table.fault(times == time, recipe.time[0], problem, advice)
 
 
 def missing_codes(table: Table, recipe: Recipe, column: str) -> list[str]:

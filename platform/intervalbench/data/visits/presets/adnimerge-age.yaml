@@ -13,4 +13,5 @@ origin: 55
 truncated: {COLPROT: ADNIGO}
 
 covariates: [PTGENDER, PTEDUCAT, APOE4]
+skip_absent: true   # an extract may lack some of these columns, or ADNI-GO's people
 missing: {"*": [-1, -4]}

@@ -11,7 +11,7 @@ reversions: exclude
 # List covariates, rather than take all: many NACC columns describe later visits.
 covariates: [NACCAGE, SEX, EDUC, NACCBMI, NACCNE4S, CDRSUM, MEMUNITS, TRAILB, VEG, REMDATES, TAXES,
              NACCMMSE]
-keep: FORMVER       # picks out version 3 for external validation
+carry: FORMVER      # picks out version 3 for external validation
 skip_absent: true   # an extract may lack some of these columns
 
 # Codes differ by column: 88 is a valid age and a valid TRAILB time.

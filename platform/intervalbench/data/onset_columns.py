@@ -1,0 +1,75 @@
+"""Columns that hold the time of onset on another clock, as age at onset does beside age."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from scipy.special import bdtrc
+
+from intervalbench.arrays import Floats
+
+FEWEST_EVENTS, MOST_EVENTS = 15, 200
+MOST_COLUMNS = 60
+"""Columns are tried in pairs, so a wide table offers only this many, those named as ages first."""
+UNITS = np.array([1, 12, 365.25 / 7, 365.25, 1 / 12, 7 / 365.25, 1 / 365.25])[:, None]
+
+
+def onset_columns(
+    X: pd.DataFrame, left: Floats, right: Floats, entry: Floats, starts: Mapping[str, Floats]
+) -> dict[str, str]:
+    """The columns that fall inside the events' intervals, each with the reason.
+
+    A column is tried as it is, less each other column, and less each of ``starts``.
+    """
+    # Any small number lies inside an interval that starts at 0.
+    rows = np.flatnonzero(np.isfinite(right) & (left > 0))
+    if len(rows) < FEWEST_EVENTS:
+        return {}
+    rows = rows[:: -(-len(rows) // MOST_EVENTS)]
+    left, right, entry = left[rows], right[rows], entry[rows]
+    columns = _like_times(X.iloc[rows].select_dtypes("number"))
+    bases = {f", less {name}": values[rows] for name, values in starts.items()}
+    bases |= {f", less '{name}'": values for name, values in columns.items()}
+    rounding = {words: _rounding(base) for words, base in bases.items()}
+    reasons = {}
+    for name, values in columns.items():
+        own = UNITS * _rounding(values)
+        # On the age scale, a baseline age may be the left end itself, so that end is open.
+        trials = {"": (UNITS * values, np.where(left < right, left + 1e-9, left - own), own)}
+        for words, base in bases.items():
+            wider = np.maximum(own, UNITS * rounding[words])
+            trials[words] = UNITS * (values - base), left - wider, wider
+        for words, (onsets, low, slack) in trials.items():
+            if _falls_inside(onsets, low, right + slack, entry + slack):
+                reasons[name] = f"gives the time of onset{words}"
+                break
+    return reasons
+
+
+def _like_times(X: pd.DataFrame) -> dict[str, Floats]:
+    """The columns that could be ages or times, which genotypes, codes and z-scores can't."""
+    values = X.to_numpy(dtype=float)
+    possible = (values > 2).any(axis=0) & ~((values < 0) | np.isinf(values)).any(axis=0)
+    varied = [j for j in np.flatnonzero(possible) if len(pd.unique(values[:, j])) > 5]
+    varied.sort(key=lambda j: "age" not in X.columns[j].lower())
+    return {X.columns[j]: values[:, j] for j in varied[:MOST_COLUMNS]}
+
+
+def _rounding(values: Floats) -> float:
+    """How far off these may be, as ages in whole years are. Zeros are a true origin."""
+    values = values[np.isfinite(values) & (values != 0)]
+    steps = (step for step in (1, 0.1) if np.allclose(values / step, (values / step).round(), 0))
+    return next(steps, 0.01) if len(values) else 0.01
+
+
+def _falls_inside(onsets: Floats, low: Floats, high: Floats, entry: Floats) -> bool:
+    """Whether, in some unit (a row), nearly all lie in their own interval and few in others'."""
+    known = ~np.isnan(onsets[0])
+    count, hits = known.sum(), ((low <= onsets) & (onsets <= high)).sum(axis=1)
+    for unit in np.flatnonzero(hits >= max(0.9 * count, FEWEST_EVENTS)):
+        times = onsets[unit, known, None]
+        chance = np.mean((low[unit, known] <= times) & (times <= high[unit, known]))
+        after_entry = np.mean(times[:, 0] > entry[unit, known]) > 0.5
+        if after_entry and chance < 0.7 and bdtrc(hits[unit] - 1, count, chance) < 1e-7:
+            return True
+    return False

@@ -1,0 +1,33 @@
+"""Visit times that stand for "not recorded", and would otherwise move a person's baseline."""
+
+from collections.abc import Iterator
+from datetime import date
+
+import numpy as np
+
+from intervalbench.arrays import Floats, Integers
+from intervalbench.data.screening import NINES, far_codes
+
+NEGATIVE_CODES = (-1, -4, *NINES[NINES < 0])
+_EARLY, _LATE = date(1901, 1, 1).toordinal(), date(2099, 1, 1).toordinal()
+_GAP = 20 * 365
+
+
+def placeholder_dates(days: Floats) -> Iterator[tuple[float, str]]:
+    """Dates such as 1900-01-01 and 9999-12-31, decades from the rest, each with its spelling."""
+    usual = days[(days >= _EARLY) & (days < _LATE)]
+    for odd in (np.unique(days[days < _EARLY]), np.unique(days[days >= _LATE])):
+        if len(usual) and ((odd < usual.min() - _GAP) | (odd > usual.max() + _GAP)).all():
+            yield from ((day, date.fromordinal(int(day)).isoformat()) for day in odd)
+
+
+def placeholder_times(times: Floats, person: Integers) -> Iterator[tuple[float, str]]:
+    """The same for elapsed times, such as 9999, or -4 where no other time is negative."""
+    # A single visit on day 999 may just be the last one.
+    codes = [c for c in far_codes(times) if abs(c) > 999 or (c > 0 and (times == c).sum() > 1)]
+    early = times < 0
+    # Screening visits are at all sorts of times, or else most people have one.
+    few = 2 * len(np.unique(person[early])) <= person.max() + 1
+    if few and np.isin(times[early], NEGATIVE_CODES).all():
+        codes += np.unique(times[early]).tolist()
+    return ((code, f"{code:.0f}") for code in codes)
