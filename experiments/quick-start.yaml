@@ -2,7 +2,7 @@
 name: quick-start
 datasets:
   - simulate: {scenario: s4, p: 20, n: 1000}
-    split: {replicates: 3}
+    split: {replicates: 5}
   - example: gbsg2
     split: {folds: 3}
 models:

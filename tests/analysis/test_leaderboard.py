@@ -98,4 +98,4 @@ def test_progress_follows_the_latest_plan(tmp_path):
     plan(tmp_path, "cohort", "b", splits=4)
     write(tmp_path, SCORES, score_rows({"a": [1, FAILED, "skipped"]}))
     table = progress(load_results(tmp_path), load_plans(tmp_path))
-    assert table.values.tolist() == [["cohort", "a", 4, 2, 1], ["cohort", "b", 4, 0, 0]]
+    assert table.values.tolist() == [["cohort", "a", 4, 2, 1, 1], ["cohort", "b", 4, 0, 0, 0]]

@@ -199,6 +199,11 @@ def test_a_pipeline_is_scored_like_its_last_step():
     assert ib.evaluate(piped, cohort.X, cohort.y) == approx(expected, abs=1e-4)
 
 
+def test_a_distribution_function_is_not_taken_for_survival():
+    with pytest.raises(InputError, match="rises"):
+        scores(Formula(lambda t, rate: -np.expm1(-rate * t)), 1, [1, 2], [2, 3])
+
+
 @pytest.mark.parametrize("value", [np.nan, 1.5, -0.1])
 def test_impossible_curves_are_refused(value):
     with pytest.raises(InputError, match="predict_survival returned"):

@@ -54,7 +54,8 @@ def test_a_second_run_does_only_what_is_missing_failed_or_changed(tmp_path):
         "Exponential": {"ok"},
         "bad": {"failed"},
     }
-    assert set(first["message"].dropna()) == {"RuntimeError: [bold]no luck[/bold]"}
+    reason = r"RuntimeError in lab_models.py, line \d+: \[bold\]no luck\[/bold\]"
+    assert first["message"].str.fullmatch(reason).sum() == 3
     assert fits(models)[0] == 3
     assert len(ib.load_results(store)) == 6
 

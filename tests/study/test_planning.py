@@ -37,6 +37,7 @@ def keys(*arguments, **settings):
         (DATA + "models: [cox]", "Unknown model 'cox'. Did you mean 'cox-i'"),
         (DATA + "models: [{model: cox-i, serach: {}}]", "serach"),
         (DATA + "models: [{model: cox-i, params: {l3: 1}}]", "parameter 'l3'"),
+        (DATA + "models: [{model: rf-r, params: {n_estimators: many}}]", "n_estimators='many'"),
         (DATA + "models: [{model: cox-i, columns: [x99]}]", "'x99'"),
         (DATA + "models: [{model: cox-i, search: {trials: 2}}]", "nothing to search"),
         (DATA + "models: [{model: cox-i, select: {kk: 2}}]", "'kk'"),

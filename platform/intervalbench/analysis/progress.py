@@ -9,6 +9,8 @@ from intervalbench.store.schema import SETTLED
 def progress(scores: pd.DataFrame, plans: pd.DataFrame) -> pd.DataFrame:
     """For each data set and model: the splits ``planned``, and those ``done`` and ``failed``.
 
+    ``skipped`` counts those of the done that have no score.
+
     The planned splits are those of its latest plan, and any others that have a result. Nothing
     more is expected of a version that has been superseded.
     """
@@ -18,6 +20,7 @@ def progress(scores: pd.DataFrame, plans: pd.DataFrame) -> pd.DataFrame:
     fits = pd.concat([scores[[*ENTRY, "split", "status"]], fits]).drop_duplicates([*ENTRY, "split"])
     done = fits["status"].isin(SETTLED)
     counts = fits[ENTRY].assign(planned=1, done=done, failed=fits["status"].notna() & ~done)
+    counts["skipped"] = fits["status"] == "skipped"
     return counts.groupby(ENTRY).sum().reset_index()
 
 

@@ -40,21 +40,22 @@ def _judge(best: Any, others: Sequence[Any]) -> tuple[str, ...]:
         return "open", f"{best.model} is the only model with a value of {title}."
     if tied := [row for row in others if row.verdict == "tied"]:
         names = _listed([best.model, *(row.model for row in tied)])
-        return "tie", f"{names} can't be told apart on {title}.", _gap(tied[0])
+        return "tie", f"{names} can't be told apart on {title}.", _gap(tied[0], len(others))
     if unknown := [row for row in others if row.verdict == "unknown"]:
         reason = "That takes two or more shared replicates or folds; an external cohort gives none."
         headline = f"{best.model} ranks first on {title}, with no interval to say how surely."
         return "open", headline, f"There is no interval against {unknown[0].model}. {reason}"
     if any(row.verdict == "unfinished" for row in others):
         return "open", f"{best.model} ranks first on {title}, having scored more splits."
-    return "winner", f"{best.model} is best on {title}.", _gap(others[0])
+    return "winner", f"{best.model} is best on {title}.", _gap(others[0], len(others))
 
 
-def _gap(row: Any) -> str:
+def _gap(row: Any, rivals: int) -> str:
+    widened = f", allowing for {rivals + 1} models" * (rivals > 1)
     low, high = row.difference - row.margin, row.difference + row.margin
     return (
         f"{row.model} minus {row.best} is {row.difference:+.2g} "
-        f"(95% interval {low:.2g} to {high:.2g}) over {row.splits} splits."
+        f"(95% interval {low:.2g} to {high:.2g}{widened}) over {row.splits} splits."
     )
 
 

@@ -10,12 +10,17 @@ import typer
 from intervalbench.analysis.comparison import differences
 from intervalbench.analysis.leaderboard import cohorts_apart, leaderboard, problems, ranking_metric
 from intervalbench.analysis.pairs import head_to_head
+from intervalbench.analysis.progress import superseded
 from intervalbench.analysis.tables import MISSING, TITLES, labelled, mean_sd, one_line
 from intervalbench.analysis.verdicts import verdicts
 from intervalbench.metrics.catalogue import METRICS
 from intervalbench.store.files import Store
 
 GAP = "  "
+EARLIER_VERSIONS = (
+    "A name that ends in #id is an earlier version, with other data, splits, seed or settings. "
+    "The plain name is the version that was run last."
+)
 
 
 def print_leaderboard(scores: pd.DataFrame, metric: str = "nll") -> None:
@@ -38,6 +43,8 @@ def print_leaderboard(scores: pd.DataFrame, metric: str = "nll") -> None:
         lines += _wrapped(table, width)
         for note in notes.get(dataset, []):
             lines += textwrap.wrap(one_line(note), width, break_on_hyphens=False)
+    if any(superseded(scores, name).any() for name in ("dataset", "model")):
+        lines += ["", *textwrap.wrap(EARLIER_VERSIONS, width)]
     typer.echo("\n".join(lines))
 
 

@@ -39,7 +39,8 @@ def intervals(
 
     faults = {
         "a time is negative": (lefts < 0) | (rights < 0) | (entries < 0),
-        "only right may be infinite": np.isinf(lefts) | np.isinf(entries),
+        "only right may be infinite, so left and right may be swapped": np.isinf(lefts)
+        | np.isinf(entries),
         "right is before left": rights < lefts,
         "left is before entry": (lefts > 0) & (lefts < entries),
         "the event is at or before the start of follow-up": rights <= entries,

@@ -22,6 +22,8 @@ from intervalbench.metrics.squared_error import (
 )
 
 ROUNDING = 1e-6
+LARGEST_RISE = 1e-3
+"""What a numerical solver may be forgiven."""
 
 
 def evaluate(
@@ -85,17 +87,19 @@ def held_out_curves(model: Any, X: Predictors, y: Outcomes) -> tuple[Curves, Out
     def survival(times: Floats) -> Floats:
         if times.ndim == 2 and not followed.all():
             times = times[nearest_followed]
-        return _checked(model.predict_survival(X, times), (len(y), times.shape[-1]))[kept]
+        return _checked(model.predict_survival(X, times), len(y), times)[kept]
 
     return given_survival_to(survival, y["entry"][kept]), y[kept]
 
 
-def _checked(predicted: Any, shape: tuple[int, int]) -> Floats:
-    values = np.asarray(predicted, dtype=float)
+def _checked(predicted: Any, rows: int, times: Floats) -> Floats:
+    values, shape = np.asarray(predicted, dtype=float), (rows, times.shape[-1])
     if values.shape != shape:
         raise InputError(f"predict_survival returned shape {values.shape}, not {shape}.")
     if not (values.min() >= -ROUNDING and values.max() <= 1 + ROUNDING):
         raise InputError("predict_survival returned NaN, or values outside [0, 1].")
+    if times.ndim == 1 and (np.diff(values[:, np.argsort(times)]) > LARGEST_RISE).any():
+        raise InputError("predict_survival returned a curve that rises. It must give P(T > t).")
     return values
 
 

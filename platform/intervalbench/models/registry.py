@@ -29,7 +29,7 @@ def make_model(name: str, **params: Any) -> Any:
         class_name, defaults = BUILT_IN[name]
         model = getattr(models, class_name)(**defaults)
     else:
-        raise unknown("model", name, BUILT_IN)
+        raise InputError(f"{unknown('model', name, BUILT_IN)} For your own, write module:Class.")
     known = model.get_params()
     for param in params:
         if param not in known:

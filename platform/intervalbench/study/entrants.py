@@ -10,6 +10,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from pydantic import TypeAdapter, ValidationError
+
 from intervalbench.errors import InputError, unknown
 from intervalbench.models.registry import make_model
 from intervalbench.models.spaces import Space, sample
@@ -77,6 +79,8 @@ def enter(
     """
     folders = _code_folders(spec.model, folder) if ":" in spec.model else ()
     model = make_model(spec.model, **spec.params)
+    if ":" not in spec.model:
+        _check_types(spec, type(model))
     space = _space(spec, model)
     if trials is not None:
         resized = (spec.search or SearchSpec()).model_copy(update={"trials": trials})
@@ -104,6 +108,17 @@ def make_selector(settings: dict[str, Any]) -> Any:
     for name in settings.keys() - selector.get_params():
         raise unknown("`select` key", name, selector.get_params())
     return selector.set_params(**settings)
+
+
+def _check_types(spec: ModelSpec, kind: type) -> None:
+    """Catch a mistyped value now, not on every split. A built-in model's annotations say how."""
+    expected = inspect.signature(kind, eval_str=True).parameters
+    for name, value in spec.params.items():
+        try:
+            TypeAdapter(expected[name].annotation).validate_python(value, strict=True)
+        except ValidationError:
+            usual = f"Its default is {expected[name].default!r}."
+            raise InputError(f"'{spec.name}' can't take {name}={value!r}. {usual}") from None
 
 
 def _space(spec: ModelSpec, model: Any) -> Space:

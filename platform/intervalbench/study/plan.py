@@ -116,7 +116,7 @@ def make_plan(
                 raise InputError(f"Two data sets are called '{dataset.name}'. Give one a `name`.")
             datasets[dataset.name] = dataset
             for column in (c for model in spec.models for c in model.columns or ()):
-                match_name(column, dataset.columns, f"column of '{dataset.name}'")
+                match_name(column, dataset.columns, f"{dataset.name} column")
     plan = Plan(spec, datasets, entrants)
     jobs, fits = plan.n_splits * len(entrants), plan.n_splits * sum(map(most_fits, entrants))
     if jobs > MOST_JOBS or fits > MOST_FITS:

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field, field_validator, model_validator
 
 from intervalbench.data.settings import Settings
+from intervalbench.models.registry import BUILT_IN
 from intervalbench.models.spaces import Choice, LogUniform, RandInt, Space, Uniform
 from intervalbench.study.datasets import DatasetSpec
 
@@ -49,7 +50,8 @@ class ModelSpec(Settings):
     @field_validator("model")
     @classmethod
     def _in_any_letter_case(cls, name: str) -> str:
-        return name.strip() if ":" in name else name.strip().lower()
+        name = name.strip()
+        return name.lower() if name.lower() in BUILT_IN else name
 
     @property
     def name(self) -> str:

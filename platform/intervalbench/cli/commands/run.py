@@ -71,7 +71,7 @@ def _exit_if_any_failed(results: "pd.DataFrame") -> None:
 
     if failed := int((~results["status"].isin(SETTLED)).sum()):
         typer.echo(
-            f"{failed} of {len(results)} fits failed or timed out. Run again to retry only those.",
+            f"{failed} of {len(results)} fits failed or timed out. The next run tries only those.",
             err=True,
         )
         raise typer.Exit(1)
