@@ -69,6 +69,7 @@ def test_weibull_ignores_units_and_redundant_columns(unit, stretch):
     np.testing.assert_allclose(model.predict_survival(X, [0.5 * unit]), expected, atol=1e-5)
 
 
+@pytest.mark.filterwarnings("ignore:The Weibull likelihood has no maximum")
 def test_weibull_is_flagged_without_a_maximum_and_a_penalty_restores_one():
     cohort = ib.simulate("s1", n=60, p=80, calibrated=True)
     assert not WeibullAFT().fit(cohort.X, cohort.y).converged_

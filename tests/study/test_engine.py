@@ -111,6 +111,12 @@ def test_results_are_the_same_on_any_number_of_workers_and_tuners(
     assert_same_results(tmp_path, on_one_worker)
 
 
+def test_a_second_actor_gets_to_work_although_trials_end_before_it_has_started(tmp_path):
+    log = tmp_path / "log"
+    run(tmp_path / "store", [lab("Learner", trials=40, pause=0.1, log=str(log))], workers=2)
+    assert len({fit["pid"] for fit in read_log(log)}) == 2
+
+
 def test_a_study_stopped_by_a_full_disk_resumes_to_the_same_results(on_one_worker, tmp_path):
     def full_after_the_first_trials(descriptor):
         if list(tmp_path.glob("trials/*.parquet")):

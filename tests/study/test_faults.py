@@ -69,12 +69,7 @@ def test_a_study_survives_ctrl_c_sigkill_and_a_truncated_file(study, uninterrupt
 
     def interrupt(how, after_trials):
         driver = psutil.Popen(
-            command(*arguments),
-            stderr=subprocess.PIPE,
-            text=True,
-            start_new_session=True,
-            # A shell's background jobs, such as CI's, inherit an order to ignore Ctrl-C.
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
+            command(*arguments), stderr=subprocess.PIPE, text=True, start_new_session=True
         )
         wait_until(lambda: trials() >= after_trials)
         ray_processes, stored = driver.children(recursive=True), trials()

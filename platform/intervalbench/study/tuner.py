@@ -84,6 +84,13 @@ class _AshaForEachSearch(FIFOScheduler):
         search = self._dispatcher.searches[trial.config["step"].position]
         return self.STOP if search.should_stop(result["outcome"]) else self.CONTINUE
 
+    def choose_trial_to_run(self, tune_controller: Any) -> None:
+        """Leave it to Tune, which then gives a freed actor to a trial that has none.
+
+        The default picks the oldest waiting trial, and kills the actor that is starting for it. If
+        trials are quicker than an actor's start, no further actor ever gets to work.
+        """
+
 
 class _Events(tune.Callback):
     def __init__(self, dispatcher: Dispatcher) -> None:
