@@ -19,14 +19,14 @@ class Cost(NamedTuple):
 
 
 COSTS = {
-    "icoden": Cost(2.0, 0.2),
-    "icoden-plus": Cost(2.0, 0.5),
+    "icoden": Cost(3.0, 0.2),
+    "icoden-plus": Cost(1.0, 0.3),
     "bpnet": Cost(1.0, 0.2),
-    "cox-i": Cost(0.1, 0.7),
-    "cox-ridge": Cost(0.3, 0.8),
-    "alasso": Cost(0.3, 0.9),
-    "rf-r": Cost(1.0, 0.4),
-    "rf-i": Cost(1.0, 0.3),
+    "cox-i": Cost(0.04, 0.7),
+    "cox-ridge": Cost(0.1, 0.6),
+    "alasso": Cost(0.25, 0.6),
+    "rf-r": Cost(0.5, 0.4),
+    "rf-i": Cost(0.5, 0.3),
     "turnbull": Cost(0.05, 0.0),
     "weibull": Cost(0.05, 0.6),
     "xgboost": Cost(0.5, 0.6),

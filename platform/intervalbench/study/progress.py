@@ -29,6 +29,7 @@ class Progress:
             bars.BarColumn(bar_width=24),
             bars.TextColumn("{task.description}", markup=False),
             console=self._console,
+            redirect_stdout=False,
             disable=quiet or not self._console.is_terminal,
         )
         self._line = self._bar.add_task("")

@@ -1,3 +1,5 @@
+from contextlib import redirect_stdout
+from io import StringIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -44,7 +46,9 @@ def run(
     if dry_run:
         print(describe(plan, store, options.workers))
         return
-    results = run_plan(plan, store, options.workers, address)
+    # Ray prints its own account of each lost worker there. The results give ours.
+    with redirect_stdout(StringIO()):
+        results = run_plan(plan, store, options.workers, address)
     print_leaderboard(results)
     _exit_if_any_failed(results)
 
