@@ -1,11 +1,9 @@
 """The study engine against its targets. Each part prints a table, and takes minutes.
 
-python experiments/benchmarks/engine.py [usual] [asha] [workers] [busy] [memory] [store]
+python experiments/benchmarks/engine.py [usual] [asha] [workers] [busy] [memory]
 """
 
 import argparse
-import subprocess
-import sys
 import tempfile
 import threading
 import time
@@ -16,10 +14,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import psutil
-from made_up_store import fill
 from timing import print_table
 
-import intervalbench as ib
 from intervalbench.analysis.projection import projected_seconds
 from intervalbench.store.results import load_table
 from intervalbench.store.schema import TRIALS
@@ -119,19 +115,8 @@ def memory(trials: int = 40_000) -> None:
     )
 
 
-def store() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        fill(Path(folder), datasets=100, models=10, splits=100, searched=10)
-        sizes = [len(ib.load_results(folder)), len(load_table(folder, TRIALS, ["key"]))]
-        start = time.perf_counter()
-        command = [sys.executable, "-m", "intervalbench", "leaderboard", folder]
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-        seconds = time.perf_counter() - start
-    print_table(["Scores", "Trials", "`leaderboard` (s)"], [[*sizes, seconds]])
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (usual, asha, workers, busy, memory, store)}
+    parts = {part.__name__: part for part in (usual, asha, workers, busy, memory)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=parts)
     for name in parser.parse_args().parts:
