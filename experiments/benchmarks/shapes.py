@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-import intervalbench as ib
+from intervalbench.arrays import Floats, Outcomes
 from intervalbench.data.cohort import Cohort
+from intervalbench.data.outcomes import bracket, intervals
 
 COEF = np.array([0.5, -0.5, 0.25, 0.0, 0.7])
 WEIBULL_SHAPE = 1.5
@@ -44,12 +45,15 @@ def draw(name: str, n: int, seed: int = 0) -> Cohort:
     entry = rng.uniform(0, 1.5, n) * shape.delayed
     time = (entry**WEIBULL_SHAPE + luck / np.exp(X @ COEF)) ** (1 / WEIBULL_SHAPE)
 
-    visits = entry[:, None] + rng.exponential(shape.mean_gap, (n, shape.visits)).cumsum(axis=1)
+    return Cohort(pd.DataFrame(X, columns=list("abcde")), observe(shape, time, entry, rng), person)
+
+
+def observe(shape: Shape, time: Floats, entry: Floats, rng: np.random.Generator) -> Outcomes:
+    """What visits of this shape see of each event ``time``."""
+    gaps = rng.exponential(shape.mean_gap, (len(time), shape.visits))
+    visits = entry[:, None] + gaps.cumsum(axis=1)
     if shape.rounded_to:
         visits = np.ceil(visits / shape.rounded_to) * shape.rounded_to
-    before = visits < time[:, None]
-    left = visits.max(axis=1, where=before, initial=0)
-    right = visits.min(axis=1, where=~before, initial=np.inf)
-    exact = (rng.random(n) < shape.exact_share) & np.isfinite(right)
-    y = ib.intervals(np.where(exact, time, left), np.where(exact, time, right), entry)
-    return Cohort(pd.DataFrame(X, columns=list("abcde")), y, person)
+    left, right = bracket(time, visits)
+    exact = (rng.random(len(time)) < shape.exact_share) & np.isfinite(right)
+    return intervals(np.where(exact, time, left), np.where(exact, time, right), entry)

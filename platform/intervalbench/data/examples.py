@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from intervalbench.data.cohort import Cohort
-from intervalbench.data.outcomes import intervals
+from intervalbench.data.outcomes import bracket, intervals
 
 GBSG2_NAME = "gbsg2 (simulated visits)"
 GBSG2_CREDIT = (
@@ -21,7 +21,5 @@ def gbsg2() -> Cohort:
     X, outcome = load_gbsg2()
     years, event = outcome["time"] / 365.25, outcome["cens"]
     visits = np.random.default_rng(0).uniform(0.5, 1.5, (len(X), 20)).cumsum(axis=1).round(3)
-    before = visits < years[:, None]
-    left = np.where(event, visits.max(axis=1, where=before, initial=0), years.round(3))
-    right = np.where(event, visits.min(axis=1, where=~before, initial=np.inf), np.inf)
+    left, right = np.where(event, bracket(years, visits), [years.round(3), np.full(len(X), np.inf)])
     return Cohort(pd.DataFrame(X), intervals(left, right))

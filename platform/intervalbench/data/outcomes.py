@@ -67,6 +67,15 @@ def as_outcomes(y: ArrayLike) -> Outcomes:
     return intervals(y["left"], y["right"], y["entry"] if "entry" in fields else None)
 
 
+def bracket(time: Floats, visits: Floats, attended: Mask | bool = True) -> tuple[Floats, Floats]:
+    """Each row's last visit before its ``time``, or 0, and the visit after that one, or inf."""
+    before = visits < time[:, None]
+    return (
+        visits.max(axis=1, where=attended & before, initial=0),
+        visits.min(axis=1, where=attended & ~before, initial=np.inf),
+    )
+
+
 def has_event(y: Outcomes) -> Mask:
     return np.isfinite(y["right"])
 

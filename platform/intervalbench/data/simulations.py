@@ -9,7 +9,7 @@ import pandas as pd
 
 from intervalbench.arrays import Floats, Integers, Mask, Outcomes
 from intervalbench.data.cohort import Cohort
-from intervalbench.data.outcomes import has_event, intervals
+from intervalbench.data.outcomes import bracket, has_event, intervals
 from intervalbench.errors import InputError, unknown
 
 SCENARIOS = ("example", "s1", "s2", "s3", "s4")
@@ -89,11 +89,7 @@ def observe_at_visits(
     """What is seen of each event at that row's number of ``visits``, exponential gaps apart."""
     times = rng.exponential(mean_gap, (len(visits), visits.max() + 1)).cumsum(axis=1)
     attended = np.arange(times.shape[1]) < visits[:, None]
-    before = times < event_time[:, None]
-    return intervals(
-        times.max(axis=1, where=attended & before, initial=0),
-        times.min(axis=1, where=attended & ~before, initial=np.inf),
-    )
+    return intervals(*bracket(event_time, times, attended))
 
 
 def correlated_normals(n: int, p: int, rng: np.random.Generator) -> Floats:

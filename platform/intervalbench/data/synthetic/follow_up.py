@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from intervalbench.arrays import Floats
+from intervalbench.data.outcomes import bracket
 from intervalbench.data.tables import read_table
 from intervalbench.data.tables.writing import write_table
 from intervalbench.data.visits import Recipe, prepare
@@ -50,13 +51,11 @@ def observe(
 
     Everyone attends two visits, and then stays for a time in proportion to ``stay``.
     """
-    found = visits.min(axis=1, where=visits >= onset[:, None], initial=np.inf)
+    _, found = bracket(onset, visits)
     needed = np.where(found <= visits[:, 1], 0, found / stay)
     scale = np.sort(needed[onset > 0])[events - 1 : events + 1].mean()
     attended = visits <= np.maximum(scale * stay, visits[:, 1])[:, None]
-    before = visits < onset[:, None]
-    left = visits.max(axis=1, where=attended & before, initial=0)
-    return left, visits.min(axis=1, where=attended & ~before, initial=np.inf), attended
+    return *bracket(onset, visits, attended), attended
 
 
 def visit_rows(
