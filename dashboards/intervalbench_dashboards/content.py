@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 
 from intervalbench.analysis.leaderboard import ENTRY
+from intervalbench.analysis.plain import numbers, records
 from intervalbench.analysis.progress import superseded
 from intervalbench.analysis.published import published_values
 from intervalbench.analysis.tables import TEXT_TABLES, labelled
@@ -12,7 +13,6 @@ from intervalbench.metrics.catalogue import METRICS
 from intervalbench.store.files import Store
 from intervalbench_dashboards.details import curves, scaling, searches
 from intervalbench_dashboards.overview import overview
-from intervalbench_dashboards.plain import numbers, records
 from intervalbench_dashboards.standings import Standings
 
 

@@ -28,8 +28,8 @@ from intervalbench.data.folds import person_folds
 from intervalbench.data.outcomes import has_delayed_entry
 from intervalbench.models.registry import make_model
 from intervalbench.study.entrants import enter
+from intervalbench.study.local_search import tune
 from intervalbench.study.spec import ModelSpec
-from intervalbench.study.tuning import tune
 
 OURS = "icoden-plus"
 TUNED = ("weibull", "xgboost", "rf-r", "rf-i")

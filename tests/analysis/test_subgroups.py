@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 import intervalbench as ib
-from intervalbench.analysis.differences import compare_predictors
+from intervalbench.analysis.group_differences import compare_predictors
 from intervalbench.analysis.subgroups import find_subgroups
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.simulations import observe_at_visits

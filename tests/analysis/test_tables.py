@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from intervalbench.analysis.leaderboard import leaderboard
-from intervalbench.analysis.tables import export, mean_sd, one_line
+from intervalbench.analysis.tables import export, mean_sd
+from intervalbench.text import one_line
 from made_up import FAILED, scores
 
 RESULTS = {"a": [0.013, 0.018, 0.023], "b": [FAILED] * 3}

@@ -11,11 +11,11 @@ import intervalbench as ib
 from intervalbench.data.simulations import observe_at_visits
 from intervalbench.errors import InputError, UnsupportedDataError
 from intervalbench.models import ICODENPlus, IntervalCox
-from intervalbench.models.neural.plus import curves
-from intervalbench.models.neural.plus.growth import person_weights
-from intervalbench.models.neural.plus.likelihood import EXACT_WIDTH, Likelihood
-from intervalbench.models.neural.plus.priors import VARIANCES, Evidence
-from intervalbench.models.neural.plus.terms import Design, Term, bends, weibull_terms
+from intervalbench.models.plus import curves
+from intervalbench.models.plus.growth import person_weights
+from intervalbench.models.plus.likelihood import EXACT_WIDTH, Likelihood
+from intervalbench.models.plus.priors import VARIANCES, Evidence
+from intervalbench.models.plus.terms import Design, Term, bends, weibull_terms
 from support import shared
 
 TIMES = np.array([0.2, 0.5, 1.0, 2.0])

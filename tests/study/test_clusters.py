@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from intervalbench.store.results import load_results
-from intervalbench.study.cluster import LOOPBACK_ONLY
+from intervalbench.study.private_ray import LOOPBACK_ONLY
 from lab_models import read_log
 from studies import assert_same_results, lab, simulated, wait_until, write_eyes, write_study
 from support import ROOT, command, intervalbench

@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 import intervalbench as ib
 from intervalbench.analysis.projection import Overheads, projected_seconds
 from intervalbench.study.entrants import enter
+from intervalbench.study.local_search import tune
 from intervalbench.study.search import Search
 from intervalbench.study.spec import ModelSpec
 from intervalbench.study.trial import Trial, TrialRecord
-from intervalbench.study.tuning import tune
 from studies import lab
 
 COHORT = ib.simulate("example", n=200)

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from intervalbench.analysis.cross_fitting import CrossFitted, Progress, silent
+from intervalbench.analysis.cross_fitting import CrossFitted
 from intervalbench.arrays import Floats, Integers, Outcomes, Predictors
 from intervalbench.data.cohort import Cohort
+from intervalbench.data.folds import number_people
 from intervalbench.data.outcomes import (
     as_outcomes,
     endpoints,
@@ -24,6 +25,7 @@ from intervalbench.metrics.evaluation import held_out_curves
 from intervalbench.models.npmle.model import NotIdentifiedWarning
 from intervalbench.models.npmle.support import find_support
 from intervalbench.models.turnbull import Turnbull
+from intervalbench.terminal import Progress, silent
 
 SMALLEST_GROUP = 20
 DRAWS = 400
@@ -59,7 +61,7 @@ def calibration(
         raise InputError(f"Times must be after {start:g}, and by the end of follow-up, {end:g}.")
     comparison, rng = _Comparison(model, Cohort(X, y), grid), np.random.default_rng(seed)
     table, members = _by_risk_group(comparison, grid, n_groups)
-    people = (np.arange(len(y)) if groups is None else np.asarray(groups))[followed]
+    people = number_people(groups, len(y))[followed]
     limits: list[Floats] = []
     for time, rows in zip(table["time"], members, strict=True):
         progress(len(limits), len(table))

@@ -9,14 +9,16 @@ from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
 from intervalbench.analysis.calibration import landmark
-from intervalbench.analysis.cross_fitting import CrossFitted, Progress, silent
+from intervalbench.analysis.cross_fitting import CrossFitted
 from intervalbench.arrays import Floats, Outcomes, Predictors
 from intervalbench.data.encoding import as_frame
+from intervalbench.data.folds import number_people
 from intervalbench.data.outcomes import as_outcomes, has_follow_up, horizon
 from intervalbench.errors import InputError, unknown
 from intervalbench.metrics.evaluation import held_out_curves
 from intervalbench.metrics.likelihood import row_nll
 from intervalbench.metrics.squared_error import at_interval_ends, expected_status
+from intervalbench.terminal import Progress, silent
 
 BRIER_TIMES = 100
 
@@ -60,8 +62,7 @@ def permutation_importance(
     names = list(frame.columns if columns is None else columns)
     if strangers := [name for name in names if name not in frame]:
         raise unknown("predictor", strangers[0], frame.columns)
-    people = np.arange(len(y)) if groups is None else np.asarray(groups)
-    person = pd.factorize(people[has_follow_up(y)])[0]
+    person = pd.factorize(number_people(groups, len(y))[has_follow_up(y)])[0]
 
     def losses(rows: pd.DataFrame) -> Floats:
         given = rows if isinstance(X, pd.DataFrame) else rows.to_numpy()

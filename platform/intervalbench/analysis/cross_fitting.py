@@ -1,8 +1,7 @@
 """Held-out predictions for every row of a cohort."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,13 +12,7 @@ from intervalbench.data.cohort import Cohort
 from intervalbench.data.folds import person_folds
 from intervalbench.errors import InputError
 from intervalbench.models.training import fitted_copy
-
-Progress: TypeAlias = Callable[[int, int], None]
-"""Told how many steps are done, and how many there are."""
-
-
-def silent(done: int, total: int) -> None:
-    """The `Progress` that shows nothing."""
+from intervalbench.terminal import Progress, silent
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.special import chdtrc
 
 from intervalbench.arrays import Outcomes
+from intervalbench.data.folds import number_people
 from intervalbench.data.outcomes import as_outcomes, has_follow_up, require_events
 from intervalbench.errors import InputError, unknown
 from intervalbench.models.npmle.information import Profile, are_clustered
@@ -44,7 +45,7 @@ def logrank_test(
     require_events(y)
     rows = has_follow_up(y)
     sample, names = _samples(labels, rows)
-    people = np.flatnonzero(rows) if groups is None else np.asarray(groups)[rows]
+    people = number_people(groups, len(y))[rows]
     support, nothing = find_support(y[rows]), np.empty((len(sample), 0))
     pooled, sizes = maximise(support, nothing), np.bincount(sample)
 

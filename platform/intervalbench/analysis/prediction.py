@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from intervalbench.analysis.cross_fitting import Progress, silent
 from intervalbench.arrays import Floats, Predictors
 from intervalbench.data.encoding import as_frame
 from intervalbench.errors import InputError
 from intervalbench.metrics.medians import unbounded_median
 from intervalbench.models.base import IntervalModel
+from intervalbench.terminal import Progress, silent
 
 ROWS_A_PASS = 5000
 MOST_TIMES = 10_000

@@ -10,17 +10,18 @@ from joblib import Parallel, cpu_count, delayed
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
-from intervalbench.analysis.cross_fitting import Progress, silent
 from intervalbench.analysis.size_trial import SizeTrial
 from intervalbench.arrays import Outcomes, Predictors
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.encoding import as_frame
+from intervalbench.data.folds import number_people
 from intervalbench.data.outcomes import as_outcomes, has_delayed_entry, has_follow_up
 from intervalbench.data.splits import MonteCarlo
 from intervalbench.errors import InputError, UnsupportedDataError, unknown
 from intervalbench.metrics.catalogue import METRICS
 from intervalbench.models.registry import make_model
 from intervalbench.models.stepwise import Signs, forward_selection
+from intervalbench.terminal import Progress, silent
 
 DEFAULT_SPLITS = {"nested": 100, "paper": 2000}
 ALWAYS_SCORED = ("ibs", "nll", "p_within", "p_within_event", "p_within_censored", "p_before")
@@ -135,9 +136,7 @@ def _cohort(X: Predictors, y: Outcomes, groups: Any) -> Cohort:
     frame, y = as_frame(X), as_outcomes(y)
     if len(frame) != len(y) or (groups is not None and len(groups) != len(y)):
         raise InputError(f"X has {len(frame)} rows, so y and groups must have {len(frame)} too.")
-    people = None if groups is None else pd.factorize(pd.Series(groups))[0]
-    if people is not None and (people < 0).any():
-        raise InputError(f"Row {people.argmin()} (counting from 0) has no group.")
+    people = None if groups is None else number_people(groups, len(y))
     return Cohort(frame, y, people).take(has_follow_up(y))
 
 

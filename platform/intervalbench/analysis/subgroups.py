@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 
-from intervalbench.analysis.differences import compare_predictors
+from intervalbench.analysis.group_differences import compare_predictors
 from intervalbench.analysis.logrank import LogRank, logrank_test
 from intervalbench.arrays import Floats, Integers, Outcomes
 from intervalbench.data.cohort import Cohort

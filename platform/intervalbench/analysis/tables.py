@@ -12,13 +12,13 @@ import pandas as pd
 
 from intervalbench.analysis.leaderboard import ENTRY, MEASURES
 from intervalbench.metrics.catalogue import METRICS
+from intervalbench.text import no_formula, one_line
 
 MISSING = "-"
 MOST_DECIMALS = 6
 TITLES = {name: metric.title for name, metric in METRICS.items()} | {"seconds": "Seconds"}
 COUNTS = ["splits", "failures", "skipped", "not_converged"]
 
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~$]")
 _LATEX = {ord(sign): f"\\{sign}" for sign in "&%$#_{}"} | str.maketrans(
     {
@@ -79,11 +79,6 @@ def mean_sd(board: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(cells, index=board.index, dtype=object)
 
 
-def one_line(text: str) -> str:
-    """``text`` with no line breaks or terminal escapes."""
-    return _CONTROL.sub(" ", text)
-
-
 def labelled(dataset: str, synthetic: bool) -> str:
     return f"{dataset} (synthetic)" if synthetic and "synthetic" not in dataset.lower() else dataset
 
@@ -107,10 +102,7 @@ def _cell(mean: float, sd: float, places: int) -> str:
 def _csv(board: pd.DataFrame, cells: pd.DataFrame) -> TextTable:
     @cache
     def quoted(label: str) -> str:
-        text = one_line(label)
-        # A spreadsheet would run a cell that starts with one of these.
-        text = "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text
-        return '"' + text.replace('"', '""') + '"'
+        return '"' + no_formula(one_line(label)).replace('"', '""') + '"'
 
     columns = {name: list(map(quoted, board[name].tolist())) for name in ENTRY}
     columns |= {name: cells[name].tolist() for name in cells}

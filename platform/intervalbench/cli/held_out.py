@@ -8,9 +8,9 @@ import pandas as pd
 
 from intervalbench.analysis.cross_fitting import CrossFitted
 from intervalbench.cli.model_options import ModelOptions, chosen_model
-from intervalbench.cli.reporting import note, progress_bar
+from intervalbench.cli.reporting import progress_bar
 from intervalbench.cli.saved_tables import new_predictors, outcomes_digest, table_columns
-from intervalbench.cli.table_options import TableOptions, dataset_spec, print_notes
+from intervalbench.cli.table_options import TableOptions, dataset_spec
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.dataset import describe_rows
 from intervalbench.data.outcomes import has_follow_up
@@ -19,6 +19,7 @@ from intervalbench.data.tables import read_table
 from intervalbench.errors import InputError
 from intervalbench.store.saved_model import read_saved
 from intervalbench.study.refit import refit
+from intervalbench.terminal import note
 
 ABOUT_A_FIT = ("model", "winner", "param", "columns", "trials", "gwas", "threshold")
 
@@ -43,7 +44,7 @@ def held_out(
     datasets = dataset_spec(path, split=split, **table.given()).build(Path(), seed)
     if len(datasets) > 1:
         raise InputError("Give one --threshold.")
-    print_notes(datasets[0].notes)
+    note(*datasets[0].notes)
     models: list[Any] = []
     tests, splits = [], datasets[0].splits
     with progress_bar(f"Fitting {entrant.spec.name}") as progress:
@@ -82,7 +83,7 @@ def _for_saved_model(path: Path, model: Path, options: dict[str, Any]) -> HeldOu
     groups = table.id_keys(roles.group).to_numpy() if roles.group else None
     X, usable = new_predictors(saved, table, options)
     cohort = Cohort(X, read_outcomes(table, roles), groups).take(usable)
-    print_notes([describe_rows(cohort), *table.notes])
+    note(describe_rows(cohort), *table.notes)
     test = cohort.take(has_follow_up(cohort.y))
     if outcomes_digest(test.y) == saved.about.get("outcomes"):
         raise InputError(

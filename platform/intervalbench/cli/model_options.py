@@ -44,11 +44,11 @@ class ModelOptions(OptionGroup):
 def chosen_model(given: ModelOptions) -> "Entrant":
     """The model that a command's arguments spell out, checked."""
     from intervalbench.analysis.winner import winner
-    from intervalbench.cli.reporting import note
     from intervalbench.data.settings import validated
     from intervalbench.store.results import load_results
     from intervalbench.study.entrants import enter
     from intervalbench.study.spec import ModelSpec
+    from intervalbench.terminal import note
 
     if (given.model is None) == (given.winner is None):
         raise InputError("Choose the model with either --model NAME or --winner STORE.")

@@ -11,10 +11,12 @@ from intervalbench.analysis.comparison import differences
 from intervalbench.analysis.leaderboard import cohorts_apart, leaderboard, problems, ranking_metric
 from intervalbench.analysis.pairs import head_to_head
 from intervalbench.analysis.progress import superseded
-from intervalbench.analysis.tables import MISSING, TITLES, labelled, mean_sd, one_line
+from intervalbench.analysis.tables import MISSING, TITLES, labelled, mean_sd
 from intervalbench.analysis.verdicts import verdicts
 from intervalbench.metrics.catalogue import METRICS
 from intervalbench.store.files import Store
+from intervalbench.terminal import note
+from intervalbench.text import one_line
 
 GAP = "  "
 EARLIER_VERSIONS = (
@@ -41,8 +43,8 @@ def print_leaderboard(scores: pd.DataFrame, metric: str = "nll") -> None:
         lines += ["", typer.style(one_line(labelled(dataset, synthetic[rows[0]])), bold=True)]
         table = [[column[0], *column[rows[0] + 1 : rows[-1] + 2]] for column in columns]
         lines += _wrapped(table, width)
-        for note in notes.get(dataset, []):
-            lines += textwrap.wrap(one_line(note), width, break_on_hyphens=False)
+        for remark in notes.get(dataset, []):
+            lines += textwrap.wrap(one_line(remark), width, break_on_hyphens=False)
     if any(superseded(scores, name).any() for name in ("dataset", "model")):
         lines += ["", *textwrap.wrap(EARLIER_VERSIONS, width)]
     typer.echo("\n".join(lines))
@@ -50,7 +52,7 @@ def print_leaderboard(scores: pd.DataFrame, metric: str = "nll") -> None:
 
 def warn_of_damage(store: Store) -> None:
     for path in sorted(store.damaged):
-        typer.echo(f"Warning: left out a damaged file: {one_line(path)}", err=True)
+        note(f"Warning: left out a damaged file: {path}")
 
 
 def _columns(board: pd.DataFrame, metric: str) -> list[list[str]]:

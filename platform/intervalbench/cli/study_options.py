@@ -58,7 +58,7 @@ class StudyOptions(OptionGroup):
     gpus_per_trial: GpusPerTrial = None
 
     def applied_to(self, spec: "StudySpec") -> "StudySpec":
-        from intervalbench.study.run import amended
+        from intervalbench.study.study_file import amended
 
         return amended(
             spec,

@@ -1,7 +1,5 @@
 """The options that say what a table's columns are for, shared by every command that reads one."""
 
-import sys
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -9,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from intervalbench.cli.option_groups import OptionGroup, names
+from intervalbench.terminal import note
 
 if TYPE_CHECKING:
     from intervalbench.data.cohort import Cohort
@@ -79,13 +78,8 @@ def dataset_spec(table: Path, **options: Any) -> "DatasetSpec":
 def read_cohort(table: Path, **options: Any) -> "Cohort":
     """The rows that have follow-up, for a command that fits to all of them. Prints the notes."""
     cohort, notes = dataset_spec(table, **options).cohort(Path())
-    print_notes(notes)
+    note(*notes)
     return cohort
-
-
-def print_notes(notes: Iterable[str]) -> None:
-    for note in notes:
-        print(note, file=sys.stderr)
 
 
 def _value(name: str, value: object) -> object:

@@ -4,11 +4,10 @@ from dataclasses import dataclass
 from typing import ClassVar, Protocol
 
 import numpy as np
-import pandas as pd
 
 from intervalbench.arrays import Integers, Mask
 from intervalbench.data.cohort import Cohort
-from intervalbench.data.folds import person_folds
+from intervalbench.data.folds import number_people, person_folds
 from intervalbench.data.outcomes import has_event
 
 
@@ -86,5 +85,4 @@ class External:
 
 
 def people(cohort: Cohort) -> Integers:
-    """Each row's person, numbered from 0 in order of appearance."""
-    return np.arange(len(cohort)) if cohort.groups is None else pd.factorize(cohort.groups)[0]
+    return number_people(cohort.groups, len(cohort))

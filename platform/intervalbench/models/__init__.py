@@ -1,21 +1,10 @@
 """Estimators. Each is imported on first use, with the libraries that only it needs."""
 
 from intervalbench.lazy import exports
+from intervalbench.models.registry import BUILT_IN
 
-_MODULES = {
-    "IntervalModel": "base",
-    "ICODEN": "neural.icoden",
-    "ICODENPlus": "neural.icoden_plus",
-    "BPNet": "neural.bpnet",
-    "IntervalCox": "cox",
-    "AdaptiveLassoCox": "alasso",
-    "Turnbull": "turnbull",
-    "RightCensoredForest": "forests.right_censored",
-    "IntervalForest": "forests.interval",
-    "WeibullAFT": "weibull",
-    "BoostedAFT": "boosted",
-    "ForwardSelector": "selection",
-}
+_MODULES = {each.class_name: each.module for each in BUILT_IN.values()}
+_MODULES |= {"IntervalModel": "base", "ForwardSelector": "selection"}
 
 __all__ = list(_MODULES)
 __getattr__ = exports(__name__, **_MODULES)

@@ -1,7 +1,6 @@
 """ALASSO: the adaptive lasso for the interval-censored Cox model."""
 
 from dataclasses import replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from intervalbench.arrays import Floats, Outcomes
 from intervalbench.data.encoding import encoded_names
-from intervalbench.errors import InputError
 from intervalbench.models.npmle.columns import informative_columns, standardise, take_columns
 from intervalbench.models.npmle.estimate import Estimate
 from intervalbench.models.npmle.likelihood import Likelihood
@@ -20,6 +18,7 @@ from intervalbench.models.npmle.newton import maximise
 from intervalbench.models.npmle.penalty import Penalty
 from intervalbench.models.npmle.ridge import fit_ridge
 from intervalbench.models.npmle.support import Support, find_support
+from intervalbench.models.parameters import require_penalty
 
 PATH = np.logspace(0, -4, 101)
 # Newton's last step is still taken, so what remains is about the square of this.
@@ -65,8 +64,7 @@ class AdaptiveLassoCox(ProportionalHazards):
 
     def _fit(self, X: Floats, y: Outcomes, groups: NDArray[Any] | None) -> None:
         theta = self.theta
-        if theta is not None and not (isinstance(theta, Real) and 0 <= float(theta) < np.inf):
-            raise InputError(f"theta must be None or a number that isn't negative, not {theta!r}.")
+        require_penalty("theta", theta, None)
         support = find_support(y)
         warn_if_not_identified(support)
         Z, centre, scale = standardise(X)

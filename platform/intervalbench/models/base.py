@@ -25,7 +25,17 @@ from intervalbench.metrics.medians import unbounded_median
 from intervalbench.models.spaces import Space
 
 
-class IntervalModel(BaseEstimator, ABC):
+class TableEstimator(BaseEstimator):
+    """Tells scikit-learn that y is needed, and that X may have gaps and categories."""
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        tags.input_tags.allow_nan = tags.input_tags.categorical = tags.input_tags.string = True
+        return tags
+
+
+class IntervalModel(TableEstimator, ABC):
     """A scikit-learn estimator for interval-censored outcomes.
 
     A subclass writes ``_fit`` and ``_cumulative_hazard``. What it learns goes into attributes that
@@ -87,12 +97,6 @@ class IntervalModel(BaseEstimator, ABC):
     def score(self, X: Predictors, y: Outcomes) -> float:
         """Minus the ``nll`` metric, so that higher is better."""
         return -evaluate(self, X, y, metrics=["nll"])["nll"]
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.required = True
-        tags.input_tags.allow_nan = tags.input_tags.categorical = tags.input_tags.string = True
-        return tags
 
     def _training_rows(
         self, X: Predictors, y: Outcomes, groups: ArrayLike | None

@@ -16,6 +16,7 @@ from intervalbench.data.outcomes import endpoints, is_exact
 from intervalbench.errors import InputError, unknown
 from intervalbench.models.base import IntervalModel
 from intervalbench.models.forests.trees import find_leaves, join
+from intervalbench.models.parameters import require_count
 from intervalbench.models.spaces import Choice, LogUniform, RandInt, Space, Uniform
 
 ROUNDS_A_CHECK = 10
@@ -85,8 +86,10 @@ class BoostedAFT(IntervalModel):
     def _fit(self, X: Floats, y: Outcomes, groups: NDArray[Any] | None) -> None:
         if self.distribution not in DISTRIBUTIONS:
             raise unknown("distribution", self.distribution, DISTRIBUTIONS)
-        if self.n_folds < 2 or self.n_estimators < 1 or not X.shape[1]:
-            raise InputError("BoostedAFT needs n_folds >= 2, n_estimators >= 1 and a predictor.")
+        require_count("n_folds", self.n_folds, least=2)
+        require_count("n_estimators", self.n_estimators)
+        if not X.shape[1]:
+            raise InputError("BoostedAFT needs at least one predictor.")
         # Starting from the typical time makes the answer the same in any unit.
         self.intercept_ = float(np.log(endpoints(y)).mean())
         best, stale = np.inf, 0

@@ -1,7 +1,6 @@
 """Cox-I: proportional hazards for interval-censored data, with an unspecified baseline."""
 
 import warnings
-from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
@@ -20,6 +19,7 @@ from intervalbench.models.npmle.model import ProportionalHazards, warn_if_not_id
 from intervalbench.models.npmle.newton import maximise
 from intervalbench.models.npmle.ridge import fit_ridge
 from intervalbench.models.npmle.support import Support, find_support
+from intervalbench.models.parameters import require_penalty
 from intervalbench.models.spaces import LogUniform, Space
 
 FALLBACK_L2 = 1.0
@@ -81,8 +81,7 @@ class IntervalCox(ProportionalHazards):
         return pd.DataFrame(columns, pd.Index(encoded_names(self.encoding_), name="predictor"))
 
     def _fit(self, X: Floats, y: Outcomes, groups: NDArray[Any] | None) -> None:
-        if self.l2 != "cv" and not (isinstance(self.l2, Real) and 0 <= float(self.l2) < np.inf):
-            raise InputError(f"l2 must be 'cv' or a number that isn't negative, not {self.l2!r}.")
+        require_penalty("l2", self.l2, "cv")
         support = find_support(y)
         warn_if_not_identified(support)
         Z, centre, scale = standardise(X)

@@ -1,23 +1,30 @@
 """The names that a study knows models by."""
 
+from collections.abc import Mapping
 from importlib import import_module
-from typing import Any
+from typing import Any, NamedTuple
 
-from intervalbench import models
 from intervalbench.errors import InputError, unknown
 
-BUILT_IN: dict[str, tuple[str, dict[str, Any]]] = {
-    "icoden": ("ICODEN", {}),
-    "icoden-plus": ("ICODENPlus", {}),
-    "bpnet": ("BPNet", {}),
-    "cox-i": ("IntervalCox", {}),
-    "cox-ridge": ("IntervalCox", {"l2": "cv"}),
-    "alasso": ("AdaptiveLassoCox", {}),
-    "rf-r": ("RightCensoredForest", {}),
-    "rf-i": ("IntervalForest", {}),
-    "turnbull": ("Turnbull", {}),
-    "weibull": ("WeibullAFT", {}),
-    "xgboost": ("BoostedAFT", {}),
+
+class BuiltIn(NamedTuple):
+    module: str
+    class_name: str
+    params: Mapping[str, Any] = {}
+
+
+BUILT_IN = {
+    "icoden": BuiltIn("neural.icoden", "ICODEN"),
+    "icoden-plus": BuiltIn("plus.estimator", "ICODENPlus"),
+    "bpnet": BuiltIn("neural.bpnet", "BPNet"),
+    "cox-i": BuiltIn("cox", "IntervalCox"),
+    "cox-ridge": BuiltIn("cox", "IntervalCox", {"l2": "cv"}),
+    "alasso": BuiltIn("alasso", "AdaptiveLassoCox"),
+    "rf-r": BuiltIn("forests.right_censored", "RightCensoredForest"),
+    "rf-i": BuiltIn("forests.interval", "IntervalForest"),
+    "turnbull": BuiltIn("turnbull", "Turnbull"),
+    "weibull": BuiltIn("weibull", "WeibullAFT"),
+    "xgboost": BuiltIn("boosted", "BoostedAFT"),
 }
 
 
@@ -26,8 +33,8 @@ def make_model(name: str, **params: Any) -> Any:
     if ":" in name:
         model = _outside_class(name)()
     elif name in BUILT_IN:
-        class_name, defaults = BUILT_IN[name]
-        model = getattr(models, class_name)(**defaults)
+        module, class_name, defaults = BUILT_IN[name]
+        model = getattr(import_module(f"{__package__}.{module}"), class_name)(**defaults)
     else:
         raise InputError(f"{unknown('model', name, BUILT_IN)} For your own, write module:Class.")
     known = model.get_params()

@@ -5,17 +5,17 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils import Tags
+from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from intervalbench.arrays import Outcomes, Predictors
 from intervalbench.data.encoding import as_frame
 from intervalbench.errors import InputError
+from intervalbench.models.base import TableEstimator
 from intervalbench.models.stepwise import Signs, forward_selection
 
 
-class ForwardSelector(TransformerMixin, BaseEstimator):
+class ForwardSelector(TransformerMixin, TableEstimator):
     """Keeps the first ``k`` measures of `forward_selection`, whose parameters it takes.
 
     Attributes
@@ -55,9 +55,3 @@ class ForwardSelector(TransformerMixin, BaseEstimator):
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[Any]:
         check_is_fitted(self)
         return np.array(self.selected_, dtype=object)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.required = True
-        tags.input_tags.allow_nan = tags.input_tags.categorical = tags.input_tags.string = True
-        return tags

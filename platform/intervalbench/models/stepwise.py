@@ -1,7 +1,7 @@
 """Forward selection of measures by Cox-I log-likelihood, under expected signs."""
 
-from collections.abc import Iterable, Mapping
-from numbers import Integral
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -13,12 +13,19 @@ from intervalbench.data.outcomes import as_outcomes, has_follow_up, require_even
 from intervalbench.errors import InputError, unknown
 from intervalbench.models.npmle.growing import Fit, Measures
 from intervalbench.models.npmle.penalty import Penalty
+from intervalbench.models.parameters import require_count
 
 Signs: TypeAlias = Mapping[str, int | str]
 
 SIGNS: dict[int | str, int] = {1: 1, "+": 1, "positive": 1, -1: -1, "-": -1, "negative": -1}
 # Too slight to move a fit that exists. It gives one to a measure with a level free of events.
 SLIGHT_RIDGE = Penalty(l2=1e-4)
+
+
+class Step(NamedTuple):
+    measure: str
+    log_likelihood: float
+    gain: float
 
 
 class Selection(NamedTuple):
@@ -54,29 +61,43 @@ def forward_selection(
         Measures to rank last, along with those that have the wrong sign alone. They are added
         only when no other can be.
     """
-    for name, value in {"k": k, "pool": pool}.items():
-        if not (isinstance(value, Integral) and value >= 1):
-            raise InputError(f"{name} must be a whole number of at least 1, not {value!r}.")
-    listed = [demote] if isinstance(demote, str) else list(demote)
-    measures = _measures(X, y, [*(signs or {}), *listed])
-    sign, fit = _column_signs(measures, signs or {}), measures.null
-    ranking = _rank(measures, sign, listed)
-    ranking["in_pool"] = (np.arange(len(ranking)) < pool) & (ranking["demoted"] != "constant")
+    return ForwardPath(X, y, pool, signs, demote).first(k)
 
-    waiting = dict(ranking.loc[ranking["in_pool"], "demoted"])
-    steps: list[tuple[str, float, float]] = []
-    while len(steps) < k:
-        best = _best_extension(measures, sign, fit, [m for m in waiting if not waiting[m]])
-        best = best or _best_extension(measures, sign, fit, [m for m in waiting if waiting[m]])
-        if best is None:
-            break
+
+class ForwardPath:
+    """`forward_selection` for any k. No step is taken before it is asked for, or taken twice."""
+
+    def __init__(
+        self, X: Predictors, y: Outcomes, pool: int, signs: Signs | None, demote: Iterable[str]
+    ) -> None:
+        require_count("pool", pool)
+        listed = [demote] if isinstance(demote, str) else list(demote)
+        measures = _measures(X, y, [*(signs or {}), *listed])
+        sign = _column_signs(measures, signs or {})
+        self._ranking = ranking = _rank(measures, sign, listed)
+        ranking["in_pool"] = (np.arange(len(ranking)) < pool) & (ranking["demoted"] != "constant")
+        self._coming = _steps(measures, sign, dict(ranking.loc[ranking["in_pool"], "demoted"]))
+        self._taken: list[Step] = []
+
+    def first(self, k: int) -> Selection:
+        require_count("k", k)
+        self._taken += islice(self._coming, max(k - len(self._taken), 0))
+        if not self._taken:
+            raise InputError("No measure can be selected: each is constant or has the wrong sign.")
+        steps = pd.DataFrame(self._taken[:k])
+        return Selection(self._ranking, steps.set_axis(pd.RangeIndex(1, len(steps) + 1, name="k")))
+
+
+def _steps(measures: Measures, sign: Floats, waiting: dict[str, str]) -> Iterator[Step]:
+    """``waiting`` has the pool's measures, each with the reason why it was demoted, if it was."""
+    fit = measures.null
+    while best := (
+        _best_extension(measures, sign, fit, [m for m in waiting if not waiting[m]])
+        or _best_extension(measures, sign, fit, [m for m in waiting if waiting[m]])
+    ):
         before, (measure, fit) = fit.estimate.log_likelihood, best
-        steps.append((measure, fit.estimate.log_likelihood, fit.estimate.log_likelihood - before))
         del waiting[measure]
-    if not steps:
-        raise InputError("No measure can be selected: each is constant or has the wrong sign.")
-    index = pd.RangeIndex(1, len(steps) + 1, name="k")
-    return Selection(ranking, pd.DataFrame(steps, index, ["measure", "log_likelihood", "gain"]))
+        yield Step(measure, fit.estimate.log_likelihood, fit.estimate.log_likelihood - before)
 
 
 def _measures(X: Predictors, y: Outcomes, named: list[str]) -> Measures:

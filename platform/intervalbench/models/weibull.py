@@ -13,8 +13,8 @@ from sklearn.utils.validation import check_is_fitted
 from intervalbench.arrays import Curves, Floats, Outcomes
 from intervalbench.data.encoding import centre_and_scale, encoded_names
 from intervalbench.data.outcomes import endpoints, has_event, is_exact
-from intervalbench.errors import InputError
 from intervalbench.models.base import IntervalModel
+from intervalbench.models.parameters import require_penalty
 from intervalbench.models.spaces import LogUniform, Space
 
 MAX_STEPS = 100
@@ -51,8 +51,7 @@ class WeibullAFT(IntervalModel):
         return pd.DataFrame(columns, pd.Index(encoded_names(self.encoding_), name="predictor"))
 
     def _fit(self, X: Floats, y: Outcomes, groups: NDArray[Any] | None) -> None:
-        if isinstance(self.l2, str) or not 0 <= self.l2 < np.inf:
-            raise InputError(f"l2 must be a number, 0 or more, not {self.l2!r}.")
+        require_penalty("l2", self.l2)
         centre, scale = centre_and_scale(X)
         likelihood = _Likelihood(np.column_stack([np.ones(len(y)), (X - centre) / scale]), y)
         penalty = np.append([0.0, 0.0], np.full(X.shape[1], self.l2))

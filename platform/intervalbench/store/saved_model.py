@@ -25,7 +25,7 @@ from intervalbench.outputs import write_atomically
 FORMAT_VERSION = 1
 MANIFEST = "model.json"
 LARGEST_BYTES = 4_000_000_000
-CLASSES = {class_name for class_name, _ in BUILT_IN.values()}
+CLASSES = {each.class_name for each in BUILT_IN.values()}
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, MemoryError),
     *(ValueError, TypeError, LookupError, AttributeError),

@@ -2,34 +2,15 @@
 
 import logging
 import os
-import secrets
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
-
-import psutil
 
 from intervalbench.errors import InputError
 from intervalbench.study.batches import Capacity
-from intervalbench.study.janitor import watching
+from intervalbench.study.private_ray import private_ray
 
 DEFAULT_GPU_SHARE = 0.25
 MOST_WORKERS = 4096
-
-# Ray's defaults listen on the outside address and post a usage report.
-LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
-
-WORKER_ENVIRONMENT = {
-    # One thread for each worker: faster overall, and the same sums on any number of cores.
-    **dict.fromkeys(
-        ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"], "1"
-    ),
-    "RAY_CHDIR_TO_TRIAL_DIR": "0",
-    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
-    "TUNE_DISABLE_STRICT_METRIC_CHECKING": "1",
-    "TUNE_GLOBAL_CHECKPOINT_S": "1000000",
-}
 
 
 def cluster_address(address: str | None) -> str | None:
@@ -65,7 +46,7 @@ def connected(address: str | None = None, workers: int | None = None) -> Iterato
         finally:
             ray.shutdown()
     else:
-        with _private_ray(workers or local_workers()):
+        with private_ray(workers or local_workers()):
             yield
 
 
@@ -114,66 +95,3 @@ def _join(address: str) -> None:
         ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
     except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
         raise InputError(f"Can't join the Ray cluster at '{address}': {error}") from None
-
-
-@contextmanager
-def _private_ray(workers: int) -> Iterator[None]:
-    import ray
-    from ray._private import ray_constants
-    from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
-
-    private = LOOPBACK_ONLY | {"RAY_AUTH_TOKEN": secrets.token_hex(32), "RAY_worker_niceness": "0"}
-    was_enabled = ray_constants.ENABLE_RAY_CLUSTER
-    # Ray's socket paths must be short, which rules out some systems' own temporary folder.
-    parent = "/tmp" if len(tempfile.gettempdir()) > 25 and os.name == "posix" else None
-    with (
-        tempfile.TemporaryDirectory(prefix="ib", dir=parent, ignore_cleanup_errors=True) as folder,
-        _environment(private | WORKER_ENVIRONMENT),
-    ):
-        # Ray reads both of these settings once, which may have been before now.
-        ray_constants.ENABLE_RAY_CLUSTER = False
-        AuthenticationTokenLoader.instance().reset_cache()
-        try:
-            others = set(psutil.Process().children(recursive=True))
-            _start(workers, folder)
-            with watching(set(psutil.Process().children(recursive=True)) - others, folder):
-                yield
-        finally:
-            ray.shutdown()
-            ray_constants.ENABLE_RAY_CLUSTER = was_enabled
-            AuthenticationTokenLoader.instance().reset_cache()
-
-
-def _start(workers: int, folder: str) -> None:
-    import ray
-
-    # With this file in its home, the head doesn't probe cloud metadata addresses.
-    Path(folder, "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
-    real_home = {"HOME": str(Path.home())}
-    try:
-        with _environment({"HOME": folder}):
-            ray.init(
-                address="local",
-                num_cpus=workers,
-                include_dashboard=False,
-                log_to_driver=False,
-                logging_level=logging.ERROR,
-                runtime_env={"env_vars": WORKER_ENVIRONMENT | real_home},
-                _temp_dir=folder,
-            )
-    except Exception as error:  # Ray reports a slow start as a bare Exception.
-        raise OSError(f"Ray didn't start, perhaps because the machine is busy: {error}") from None
-
-
-@contextmanager
-def _environment(settings: dict[str, str]) -> Iterator[None]:
-    before = {name: os.environ.get(name) for name in settings}
-    os.environ.update(settings)
-    try:
-        yield
-    finally:
-        for name, value in before.items():
-            if value is None:
-                os.environ.pop(name, None)
-            else:
-                os.environ[name] = value

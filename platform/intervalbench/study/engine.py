@@ -11,9 +11,9 @@ from ray.exceptions import RayError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from intervalbench.study.batches import Batch, Capacity, make_batches, trials_at_once
-from intervalbench.study.cluster import WORKER_ENVIRONMENT
 from intervalbench.study.fitting import Score
 from intervalbench.study.ledger import Ledger
+from intervalbench.study.private_ray import WORKER_ENVIRONMENT
 from intervalbench.study.worker import (
     ATTEMPTS,
     Scored,
@@ -87,7 +87,7 @@ class Engine:
         if batch.is_search:
             # Beside the driver, a Tuner outlives any worker node.
             here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), True)
-            stored = self._ledger.stored_trials(batch.jobs)
+            stored = self._ledger.trials_so_far(batch.jobs)
             stream = _search_each.options(scheduling_strategy=here).remote(
                 shipment, stored, batch.workers, batch.gpus_per_trial, self._at_once
             )

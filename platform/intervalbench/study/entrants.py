@@ -3,22 +3,21 @@
 import hashlib
 import inspect
 import json
-import sys
 from dataclasses import dataclass, field
 from functools import cached_property
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
 from intervalbench.errors import InputError, unknown
+from intervalbench.models.parameters import require_count
 from intervalbench.models.registry import make_model
 from intervalbench.models.spaces import Space, sample
+from intervalbench.study.outside import add_to_path, code_folders
 from intervalbench.study.spec import ModelSpec, SearchSpec
 
 INNER_FOLDS = 3
-FIRST_CUT_EPOCH = 4
 
 
 to_json = json.JSONEncoder(sort_keys=True, default=repr).encode
@@ -63,7 +62,7 @@ class Entrant:
         return [defaults, *sample(self.space, self.trials - 1, seed)]
 
     def make(self, seed: int, device: str, chosen: dict[str, Any]) -> Any:
-        _add_to_path(self.code_folders)
+        add_to_path(self.code_folders)
         model = make_model(self.spec.model)
         supplied = {"random_state": seed, "device": device}
         supplied = {name: value for name, value in supplied.items() if name in model.get_params()}
@@ -77,7 +76,7 @@ def enter(
 
     ``trials`` replaces the size of the search, and starts one for a model that has a space.
     """
-    folders = _code_folders(spec.model, folder) if ":" in spec.model else ()
+    folders = code_folders(spec.model, folder) if ":" in spec.model else ()
     model = make_model(spec.model, **spec.params)
     if ":" not in spec.model:
         _check_types(spec, type(model))
@@ -88,7 +87,7 @@ def enter(
     if spec.search and not space:
         raise InputError(f"'{spec.name}' has nothing to search. Give `space`, or remove `search`.")
     if spec.select is not None:
-        make_selector(spec.select)
+        selection_settings(spec.select)
     return Entrant(
         spec=spec,
         version=_version(spec, model),
@@ -101,13 +100,17 @@ def enter(
     )
 
 
-def make_selector(settings: dict[str, Any]) -> Any:
+def selection_settings(given: dict[str, Any]) -> dict[str, Any]:
+    """A model's ``select``, checked, with its defaults filled in."""
     from intervalbench.models.selection import ForwardSelector
 
-    selector = ForwardSelector()
-    for name in settings.keys() - selector.get_params():
-        raise unknown("`select` key", name, selector.get_params())
-    return selector.set_params(**settings)
+    settings = ForwardSelector().get_params()
+    for name in given.keys() - settings:
+        raise unknown("`select` key", name, settings)
+    settings |= given
+    for name in ("k", "pool"):
+        require_count(f"`select`'s {name}", settings[name])
+    return settings
 
 
 def _check_types(spec: ModelSpec, kind: type) -> None:
@@ -145,27 +148,3 @@ def _is_plain(value: Any) -> bool:
     if isinstance(value, list | tuple):
         return all(map(_is_plain, value))
     return isinstance(value, str | int | float | None)
-
-
-def outside_code(name: str, folder: Path) -> list[Path]:
-    """The file or the package that holds ``module:Class``. It may also lie beside the study."""
-    _add_to_path((str(folder.resolve()), str(Path.cwd())))
-    top = name.partition(":")[0].partition(".")[0]
-    if top == "__main__":
-        raise InputError(f"Workers can't import '{name}'. Move the class to a module of its own.")
-    found = find_spec(top) if top else None
-    if found is None:
-        return []
-    return [Path(path) for path in found.submodule_search_locations or [str(found.origin)]]
-
-
-def _code_folders(name: str, folder: Path) -> tuple[str, ...]:
-    """What a worker adds to its path. A Ray job's workers each have a copy of the current folder,
-    somewhere else, so a folder inside that one is also given relative to it."""
-    here, roots = Path.cwd(), [path.parent for path in outside_code(name, folder)]
-    inside = [root.relative_to(here) for root in roots if root.is_relative_to(here)]
-    return tuple(map(str, roots + inside))
-
-
-def _add_to_path(folders: tuple[str, ...]) -> None:
-    sys.path += [folder for folder in dict.fromkeys(folders) if folder not in sys.path]

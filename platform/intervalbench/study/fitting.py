@@ -82,8 +82,9 @@ def validation_losses(entrant: Entrant, model: Any, train: Cohort, seed: int) ->
 
 def prepared_split(job: Job, dataset: Dataset) -> tuple[Cohort, Cohort]:
     """The rows with follow-up, and the predictors as the model should get them."""
-    train, test = map(with_follow_up, _load(dataset, job.split, job.entrant.spec.columns))
-    train, encoding = prepare(job.entrant, train)
+    *parts, selections = _load(dataset, job.split, job.entrant.spec.columns)
+    train, test = map(with_follow_up, parts)
+    train, encoding = prepare(job.entrant, train, selections)
     return train, replace(test, X=as_numbers(test.X, encoding)) if encoding else test
 
 
@@ -93,12 +94,15 @@ def with_follow_up(cohort: Cohort) -> Cohort:
 
 
 @lru_cache(maxsize=4)
-def _load(dataset: Dataset, split: str, columns: tuple[str, ...] | None) -> tuple[Cohort, Cohort]:
-    return dataset.load(split, columns)
+def _load(
+    dataset: Dataset, split: str, columns: tuple[str, ...] | None
+) -> tuple[Cohort, Cohort, dict[str, Any]]:
+    """The training and test rows, and a place to keep the selections made on them."""
+    return *dataset.load(split, columns), {}
 
 
 def _without_follow_up(job: Job, dataset: Dataset) -> int:
-    parts = _load(dataset, job.split, job.entrant.spec.columns)
+    *parts, _ = _load(dataset, job.split, job.entrant.spec.columns)
     return sum(int((~has_follow_up(part.y)).sum()) for part in parts)
 
 

@@ -1,23 +1,31 @@
 """What happens to training rows before a study's model sees them."""
 
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.encoding import Encoding, encode, encoded_names, learn_encoding
-from intervalbench.study.entrants import Entrant, make_selector
+from intervalbench.study.entrants import Entrant, selection_settings, to_json
 
 
-def prepare(entrant: Entrant, train: Cohort) -> tuple[Cohort, Encoding | None]:
+def prepare(
+    entrant: Entrant, train: Cohort, selections: dict[str, Any]
+) -> tuple[Cohort, Encoding | None]:
     """The rows after any selection, and for an outside model the encoding that made them numbers.
 
     Built-in models encode for themselves. Both they and the encoding find their columns by name,
-    so new rows need no selecting.
+    so new rows need no selecting. ``selections`` lets models with these same rows share that work.
     """
     if entrant.spec.select is not None:
-        selector = make_selector(entrant.spec.select).fit(train.X, train.y, groups=train.groups)
-        train = replace(train, X=selector.transform(train.X))
+        from intervalbench.models.stepwise import ForwardPath
+
+        rules = selection_settings(entrant.spec.select)
+        k, key = rules.pop("k"), to_json(rules)
+        if key not in selections:
+            selections[key] = ForwardPath(train.X, train.y, **rules)
+        train = replace(train, X=train.X[selections[key].first(k).measures])
     if not entrant.is_outside:
         return train, None
     encoding = learn_encoding(train.X)

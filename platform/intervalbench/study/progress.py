@@ -1,4 +1,4 @@
-"""A study's progress: a bar in a terminal, and a line now and then in a log."""
+"""How far a running study has got, and how long the rest will take."""
 
 import re
 import time
@@ -7,49 +7,36 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from datetime import timedelta
 
-from rich import progress as bars
-from rich.console import Console
-
 from intervalbench.store.schema import SETTLED
 from intervalbench.study.estimate import rough_seconds
 from intervalbench.study.plan import Job, Plan
+from intervalbench.terminal import Show, note, progress_display, silent
 
-SECONDS_BETWEEN_LINES = 15
 
-
-class Progress:
+class StudyProgress:
     """Jobs are weighted by their likely cost, since a search can outlast a thousand Cox fits."""
 
     def __init__(self, plan: Plan, quiet: bool = False) -> None:
-        self._plan = plan
-        self._console = Console(
-            stderr=True, quiet=quiet, markup=False, highlight=False, emoji=False, soft_wrap=True
-        )
-        self._bar = bars.Progress(
-            bars.BarColumn(bar_width=24),
-            bars.TextColumn("{task.description}", markup=False),
-            console=self._console,
-            redirect_stdout=False,
-            disable=quiet or not self._console.is_terminal,
-        )
-        self._line = self._bar.add_task("")
+        self._plan, self._quiet = plan, quiet
+        self._show: Show = silent
         self._trials_done: Counter[str] = Counter()
         self._jobs = self._scored = self._failed = self._trials = 0
         self._total = self._done = 0.0
         self._unpaced = 0.0
         self._paced_from: float | None = None
-        self._started_at = self._printed_at = time.monotonic()
+        self._started_at = time.monotonic()
 
     def say(self, message: str) -> None:
-        self._console.print(message)
+        if not self._quiet:
+            note(message)
 
     @contextmanager
     def showing(self, jobs: list[Job]) -> Iterator[None]:
         self._jobs, self._total = len(jobs), sum(map(self._cost, jobs))
-        self._started_at = self._printed_at = time.monotonic()
-        with nullcontext() if self._bar.disable else self._bar:
+        self._started_at = time.monotonic()
+        with nullcontext(silent) if self._quiet else progress_display() as self._show:
             yield
-            self.tick(last=True)
+        self.say(self._summary())
 
     def set_done(self, job: Job, trials: int) -> None:
         """Count trials that an earlier run finished. They say nothing of this run's pace."""
@@ -68,18 +55,11 @@ class Progress:
         self._failed += status not in SETTLED
         self._done += self._cost(job) - self._step_cost(job) * self._trials_done.pop(job.key, 0)
 
-    def tick(self, last: bool = False) -> None:
-        now = time.monotonic()
+    def tick(self) -> None:
         if self._paced_from is None and (self._trials or self._scored):
             # The first result includes starting Ray's workers, which won't happen again.
-            self._paced_from, self._unpaced = now, self._done
-        if not self._bar.disable:
-            self._bar.update(
-                self._line, total=self._total, completed=self._done, description=self._summary()
-            )
-        elif last or now - self._printed_at >= SECONDS_BETWEEN_LINES:
-            self._printed_at = now
-            self.say(self._summary())
+            self._paced_from, self._unpaced = time.monotonic(), self._done
+        self._show(self._summary(), self._done, self._total)
 
     def _summary(self) -> str:
         elapsed = time.monotonic() - self._started_at

@@ -7,15 +7,15 @@ from typing import Any
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from intervalbench.analysis.cross_fitting import Progress, silent
 from intervalbench.arrays import Floats
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.encoding import Encoding
 from intervalbench.errors import InputError
 from intervalbench.models.training import fitted_copy
 from intervalbench.study.entrants import Entrant
+from intervalbench.study.local_search import tune
 from intervalbench.study.preparation import as_numbers, prepare
-from intervalbench.study.tuning import tune
+from intervalbench.terminal import Progress, silent
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +32,7 @@ class OnNumbers:
 def refit(entrant: Entrant, train: Cohort, seed: int = 0, progress: Progress = silent) -> Any:
     """The fitted model. It finds its own predictors by name, so new rows need no selecting."""
     spec, trials_done = entrant.spec, count(1)
-    train, encoding = prepare(entrant, train)
+    train, encoding = prepare(entrant, train, {})
     chosen = tune(entrant, train, seed, lambda: progress(next(trials_done), entrant.trials + 1))
     try:
         model = fitted_copy(entrant.make(seed, "auto", chosen), train)

@@ -1,25 +1,23 @@
 """Running a study: plan it, do what its store lacks, and return its results."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from intervalbench.data.tables.spelling import match_name
 from intervalbench.errors import InputError
 from intervalbench.store.files import Store, is_uri
 from intervalbench.store.results import load_results
-from intervalbench.store.schema import PLANS, RUNS, SCORES, TABLES
+from intervalbench.store.schema import PLANS, RUNS, SCORES, TABLES, TRIALS
 from intervalbench.study import cluster
 from intervalbench.study.entrants import to_json
 from intervalbench.study.ledger import Ledger
 from intervalbench.study.plan import Plan, make_plan
-from intervalbench.study.progress import Progress
+from intervalbench.study.progress import StudyProgress
 from intervalbench.study.provenance import hardware, versions
-from intervalbench.study.spec import StudySpec
-from intervalbench.study.study_file import read_study, validate_study
+from intervalbench.study.study_file import amended, read_study, validate_study
 
 
 def run_study(
@@ -58,27 +56,6 @@ def run_study(
     return run_plan(plan, store, workers, address, quiet)
 
 
-def amended(
-    spec: StudySpec,
-    *,
-    models: Sequence[str] | None = None,
-    replicates: int | None = None,
-    gpus_per_trial: float | None = None,
-    **settings: Any,
-) -> StudySpec:
-    """The study with only some models or splits, or with other top-level settings."""
-    content = dict(spec) | {name: value for name, value in settings.items() if value is not None}
-    if models:
-        by_name = {model.name: model for model in spec.models}
-        wanted = [match_name(name, by_name, "model of this study") for name in models]
-        content["models"] = [by_name[name] for name in dict.fromkeys(wanted)]
-    if replicates:
-        content["datasets"] = [entry.at_most(replicates) for entry in spec.datasets]
-    if gpus_per_trial is not None:
-        content["resources"] = {"gpus_per_trial": gpus_per_trial}
-    return validate_study(content)
-
-
 def run_plan(
     plan: Plan,
     location: str | os.PathLike[str],
@@ -88,16 +65,17 @@ def run_plan(
 ) -> pd.DataFrame:
     if workers is not None and not 1 <= workers <= cluster.MOST_WORKERS:
         raise InputError(f"workers must be from 1 to {cluster.MOST_WORKERS}, not {workers}.")
-    store, progress = open_store(location), Progress(plan, quiet)
+    store, progress = open_store(location), StudyProgress(plan, quiet)
     for dataset in plan.datasets.values():
         if dataset.notes:
             progress.say(f"{dataset.name}: {' '.join(dataset.notes)}")
-    for table in TABLES:
+    ledger = Ledger(plan, store, progress)
+    # Reading a table finds its damaged files. The ledger has read the other two.
+    for table in (table for table in TABLES if table not in (SCORES, TRIALS)):
         store.read(table, table.identity)
     for path in store.set_aside_damaged():
         progress.say(f"Set aside the damaged file {path}. Its scores will be computed again.")
 
-    ledger = Ledger(plan, store, progress)
     with ledger.writer as writer:
         writer.add(PLANS, plan.rows())
         writer.flush()

@@ -21,9 +21,10 @@ from intervalbench.store.results import Location, load_table
 from intervalbench.store.schema import RUNS, SCORED, SCORES, TRIALS
 from intervalbench.study.batches import TUNER_SECONDS_A_TRIAL, WORKERS_A_TUNER
 from intervalbench.study.plan import Plan, make_plan
-from intervalbench.study.run import amended, run_plan
+from intervalbench.study.run import run_plan
 from intervalbench.study.spec import StudySpec
-from intervalbench.study.study_file import validate_study
+from intervalbench.study.study_file import amended, validate_study
+from intervalbench.terminal import silent
 
 PROJECTED_WORKERS = (8, 16, 32, 64, 128, 256, 512, 1024)
 
@@ -84,7 +85,7 @@ def measure_scaling(
     sizes: Sequence[tuple[int, int]],
     address: str | None = None,
     replayed: Location | None = None,
-    say: Callable[[str], object] = lambda message: None,
+    say: Callable[[str], object] = silent,
 ) -> pd.DataFrame:
     """Rows for the store's scaling table.
 

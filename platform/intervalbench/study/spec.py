@@ -1,5 +1,6 @@
 """What a study file may say. docs/study-file.md is the reference."""
 
+from collections import Counter
 from typing import Annotated, Any, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -57,6 +58,16 @@ class ModelSpec(Settings):
     def name(self) -> str:
         return self.label or self.model
 
+    def for_each_size(self) -> list[Self]:
+        """A list of sizes under ``select`` multiplies out, as other lists do."""
+        select = self.select or {}
+        if not (isinstance(sizes := select.get("k"), list) and sizes):
+            return [self]
+        return [
+            self.model_copy(update={"label": f"{self.name} K={k}", "select": select | {"k": k}})
+            for k in sizes
+        ]
+
 
 class Resources(Settings):
     gpus_per_trial: float | None = Field(default=None, ge=0, le=1)
@@ -72,10 +83,10 @@ class StudySpec(Settings):
 
     @field_validator("models")
     @classmethod
-    def _with_distinct_labels(cls, models: list[ModelSpec]) -> list[ModelSpec]:
-        names = [model.name for model in models]
-        for name in names:
-            if names.count(name) > 1:
+    def _with_distinct_labels(cls, listed: list[ModelSpec]) -> list[ModelSpec]:
+        models = [model for entry in listed for model in entry.for_each_size()]
+        for name, count in Counter(model.name for model in models).items():
+            if count > 1:
                 raise ValueError(f"'{name}' is listed twice; give each its own `label`")
         return models
 

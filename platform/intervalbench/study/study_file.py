@@ -1,13 +1,14 @@
-"""Reading a study file, with one message that names the key at fault."""
+"""A checked study, from a file or a dict, with one message that names the key at fault."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from intervalbench.data.settings import validated
+from intervalbench.data.tables.spelling import match_name
 from intervalbench.errors import InputError
 from intervalbench.study.spec import StudySpec
 
@@ -46,6 +47,27 @@ def read_study(path: Path) -> StudySpec:
 
 def validate_study(content: Mapping[str, Any], source: str = "") -> StudySpec:
     return validated(StudySpec, content, source)
+
+
+def amended(
+    spec: StudySpec,
+    *,
+    models: Sequence[str] | None = None,
+    replicates: int | None = None,
+    gpus_per_trial: float | None = None,
+    **settings: Any,
+) -> StudySpec:
+    """The study with only some models or splits, or with other top-level settings."""
+    content = dict(spec) | {name: value for name, value in settings.items() if value is not None}
+    if models:
+        by_name = {model.name: model for model in spec.models}
+        wanted = [match_name(name, by_name, "model of this study") for name in models]
+        content["models"] = [by_name[name] for name in dict.fromkeys(wanted)]
+    if replicates:
+        content["datasets"] = [entry.at_most(replicates) for entry in spec.datasets]
+    if gpus_per_trial is not None:
+        content["resources"] = {"gpus_per_trial": gpus_per_trial}
+    return validate_study(content)
 
 
 def _check_shape(root: yaml.Node | None, path: Path) -> None:

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from intervalbench.data.cohort import Cohort
-from intervalbench.study.entrants import FIRST_CUT_EPOCH, INNER_FOLDS, Entrant
+from intervalbench.study.entrants import INNER_FOLDS, Entrant
 from intervalbench.study.fitting import MODEL_FAULTS, fault, validation_losses
 
+FIRST_CUT_EPOCH = 4
 REDUCTION = 3
 """ASHA keeps one trial in this many at each rung, and rungs are this many times apart."""
 

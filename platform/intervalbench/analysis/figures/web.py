@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from intervalbench.analysis.figures.chart import BAND_OPACITY, AnyMark, Band, Bars, Chart, Line
+from intervalbench.analysis.plain import numbers
 
 DASHES = {"solid": "solid", "dashed": "dash", "dotted": "dot"}
 
@@ -38,7 +39,7 @@ def to_plotly(chart: Chart) -> list[dict[str, Any]]:
 def _trace(mark: AnyMark, colour: str) -> dict[str, Any]:
     if isinstance(mark, Bars):
         labels = [_text(label) for label in mark.labels]
-        bars = {"type": "bar", "orientation": "h", "x": _numbers(mark.values), "y": labels}
+        bars = {"type": "bar", "orientation": "h", "x": numbers(mark.values), "y": labels}
         return bars | {"marker": {"color": colour}, "error_x": _errors(mark.values, mark)}
     if isinstance(mark, Band):
         x, low, high = (np.asarray(side, dtype=float) for side in (mark.x, mark.low, mark.high))
@@ -46,14 +47,14 @@ def _trace(mark: AnyMark, colour: str) -> dict[str, Any]:
         return {
             "type": "scatter",
             "mode": "none",
-            "x": _numbers(np.append(x[known], x[known][::-1])),
-            "y": _numbers(np.append(low[known], high[known][::-1])),
+            "x": numbers(np.append(x[known], x[known][::-1])),
+            "y": numbers(np.append(low[known], high[known][::-1])),
             "fill": "toself",
             "fillcolor": colour,
             "opacity": BAND_OPACITY,
             "hoverinfo": "skip",
         }
-    trace = {"type": "scatter", "x": _numbers(mark.x), "y": _numbers(mark.y)}
+    trace = {"type": "scatter", "x": numbers(mark.x), "y": numbers(mark.y)}
     if isinstance(mark, Line):
         mode = "lines+markers" if mark.markers else "lines"
         return trace | {"mode": mode, "line": {"color": colour, "dash": DASHES[mark.dash]}}
@@ -65,15 +66,11 @@ def _errors(centre: ArrayLike, mark: Any) -> dict[str, Any]:
     if mark.low is None:
         return {"visible": False}
     above, below = np.subtract(mark.high, centre), np.subtract(centre, mark.low)
-    return {"array": _numbers(above), "arrayminus": _numbers(below), "width": 0}
+    return {"array": numbers(above), "arrayminus": numbers(below), "width": 0}
 
 
 def _axis(title: str, limits: tuple[float, float] | None) -> dict[str, Any]:
-    return {"title": {"text": _text(title)}} | ({"range": _numbers(limits)} if limits else {})
-
-
-def _numbers(values: ArrayLike) -> list[float | None]:
-    return [float(f"{v:.5g}") if np.isfinite(v) else None for v in np.asarray(values, dtype=float)]
+    return {"title": {"text": _text(title)}} | ({"range": numbers(limits)} if limits else {})
 
 
 def _text(text: str) -> str:

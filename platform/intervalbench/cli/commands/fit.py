@@ -4,8 +4,9 @@ from typing import Annotated
 import typer
 
 from intervalbench.cli.model_options import ModelOptions, chosen_model
-from intervalbench.cli.table_options import TableOptions, dataset_spec, print_notes
+from intervalbench.cli.table_options import TableOptions, dataset_spec
 from intervalbench.errors import InputError
+from intervalbench.terminal import note
 
 
 def fit(
@@ -15,7 +16,7 @@ def fit(
     out: Annotated[Path, typer.Option(help="The file to save the model in.", metavar="MODEL")],
 ) -> None:
     """Fit one model to all rows, tuned if you wish, and save it for `predict`."""
-    from intervalbench.cli.reporting import note, print_table, progress_bar
+    from intervalbench.cli.reporting import print_table, progress_bar
     from intervalbench.cli.saved_tables import describe_training
     from intervalbench.outputs import refuse_to_overwrite
     from intervalbench.store.saved_model import is_saved_model, require_savable, save_model
@@ -27,7 +28,7 @@ def fit(
     entrant, options = chosen_model(choice), table.given()
     require_savable(entrant.make(choice.seed, "auto", {}))
     cohort, notes, panel = dataset_spec(file, **options).training(Path(), entrant.spec.columns)
-    print_notes(notes)
+    note(*notes)
     with progress_bar(f"Fitting {entrant.spec.name}") as progress:
         fitted = refit(entrant, cohort, choice.seed, progress)
     save_model(fitted, out, describe_training(entrant.spec.name, cohort, options, panel))

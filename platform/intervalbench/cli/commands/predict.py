@@ -7,6 +7,7 @@ from intervalbench.cli import table_options as table
 from intervalbench.cli.model_options import parse_times
 from intervalbench.cli.option_groups import names
 from intervalbench.cli.startup import import_sklearn_lightly
+from intervalbench.terminal import note
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -59,7 +60,7 @@ def predict(
     labels, starts = _labels(saved, rows, names(ids)), _starts(rows.take(usable), event_free_at)
     with progress_bar("Predicting") as progress:
         answers = predict(saved.model, X[usable], grid, starts, progress)
-    table.print_notes([*rows.notes, *_cautions(saved, grid, answers)])
+    note(*rows.notes, *_cautions(saved, grid, answers))
     content = as_csv(
         labels.merge(answers, "left", left_index=True, right_index=True, suffixes=("_given", ""))
     )

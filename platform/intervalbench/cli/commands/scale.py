@@ -6,6 +6,7 @@ import typer
 from intervalbench.cli import study_options as study
 from intervalbench.cli.option_groups import names
 from intervalbench.errors import InputError
+from intervalbench.terminal import note
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,8 +42,8 @@ def scale(
     from intervalbench.store.schema import SCALING
     from intervalbench.store.writer import Writer
     from intervalbench.study import cluster, scaling
-    from intervalbench.study.run import amended, open_store
-    from intervalbench.study.study_file import read_study
+    from intervalbench.study.run import open_store
+    from intervalbench.study.study_file import amended, read_study
 
     rows, columns = _counts("n", n), _counts("p", p)
     sizes = [(each, q) for each in rows for q in columns[:1]]
@@ -56,9 +57,7 @@ def scale(
     opened.filesystem.create_dir(opened.root)
 
     folder = file.parent if file else Path()
-    table = scaling.measure_scaling(
-        spec, folder, counts, sizes, address, opened, lambda text: typer.echo(text, err=True)
-    )
+    table = scaling.measure_scaling(spec, folder, counts, sizes, address, opened, note)
     with Writer(opened) as writer:
         writer.add(SCALING, table.astype(object).where(table.notna(), None).to_dict("records"))
     _show(table)

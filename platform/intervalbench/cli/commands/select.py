@@ -76,8 +76,9 @@ def select(
 
 
 def _print(result: "SelectionResult") -> None:
-    from intervalbench.analysis.tables import TITLES, one_line
+    from intervalbench.analysis.tables import TITLES
     from intervalbench.cli.reporting import print_table
+    from intervalbench.text import one_line
 
     means, title = result.means(), TITLES[result.metric]
     by_model = means[result.metric].unstack("model", sort=False).add_prefix(f"{title}, ")

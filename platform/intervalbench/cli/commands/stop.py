@@ -3,6 +3,7 @@ from typing import Annotated
 import typer
 
 from intervalbench.cli.study_options import JobServer
+from intervalbench.terminal import silent
 
 
 def stop(
@@ -13,4 +14,4 @@ def stop(
 
     with job_server(address) as client:
         client.stop_job(job)
-    typer.echo(f"Job {job} {follow(address, job, lambda text: None).value.lower()}.")
+    typer.echo(f"Job {job} {follow(address, job, silent).value.lower()}.")

@@ -8,6 +8,7 @@ import numpy as np
 from intervalbench.arrays import Mask
 from intervalbench.data.tables.spelling import label_key
 from intervalbench.data.tables.table import Table
+from intervalbench.errors import InputError
 
 _COMPARISON = re.compile(r"(<=|>=|<|>) ?(-?\d+\.?\d*)")
 _OPERATORS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
@@ -32,3 +33,15 @@ def rows_where(table: Table, conditions: Mapping[str, Sequence[str]]) -> Mask:
     for column, values in conditions.items():
         rows &= rows_with(table, column, values)
     return rows
+
+
+def only_rows_where(table: Table, conditions: Mapping[str, Sequence[str]]) -> Table:
+    """The table of `rows_where`, which must have some."""
+    rows = rows_where(table, conditions)
+    if not rows.any():
+        raise InputError(f"No row of {table.source} has {described(conditions)}.")
+    return table if rows.all() else table.take(rows)
+
+
+def described(conditions: Mapping[str, Sequence[str]]) -> str:
+    return " ".join(f"{column}={'/'.join(values)}" for column, values in conditions.items())

@@ -14,6 +14,7 @@ from intervalbench.errors import InputError
 from intervalbench.models.base import IntervalModel
 from intervalbench.models.forests.cuts import Cuts
 from intervalbench.models.forests.trees import Trees, join
+from intervalbench.models.parameters import require_count
 
 
 class Forest(IntervalModel):
@@ -46,8 +47,7 @@ class Forest(IntervalModel):
 
     def _subsamples(self, n: int, rng: np.random.Generator) -> Integers:
         """The rows of each tree, drawn without replacement and in ascending order."""
-        if not (isinstance(self.n_estimators, Integral) and self.n_estimators >= 1):
-            raise InputError(f"n_estimators must be 1 or more, not {self.n_estimators!r}.")
+        require_count("n_estimators", self.n_estimators)
         size = min(_count("max_samples", self.max_samples, n), n)
         draws = [np.sort(rng.permutation(n)[:size]) for _ in range(self.n_estimators)]
         return np.array(draws, dtype=np.int32)
@@ -75,10 +75,8 @@ class Forest(IntervalModel):
     def _tree_settings(self, n: int, p: int) -> dict[str, Any]:
         if not p:
             raise InputError(f"{type(self).__name__} needs at least one predictor.")
-        if self.max_depth is not None and not (
-            isinstance(self.max_depth, Integral) and self.max_depth >= 1
-        ):
-            raise InputError(f"max_depth must be None, or 1 or more, not {self.max_depth!r}.")
+        if self.max_depth is not None:
+            require_count("max_depth", self.max_depth)
         named = {"sqrt": math.ceil(p**0.5), "log2": math.ceil(math.log2(p)) or 1, None: p}
         features = named.get(self.max_features, self.max_features)
         return {

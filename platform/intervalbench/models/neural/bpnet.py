@@ -11,10 +11,11 @@ from torch import Tensor
 
 from intervalbench.arrays import Curves, Floats, Outcomes
 from intervalbench.data.outcomes import horizon
-from intervalbench.models.neural.estimator import NeuralModel, require_count
+from intervalbench.models.neural.estimator import NeuralModel
 from intervalbench.models.neural.likelihood import Kinds, event_rate, finite_ends, interval_nll
 from intervalbench.models.neural.training import Objective
 from intervalbench.models.neural.weights import Weights, dense_layers, layers_of
+from intervalbench.models.parameters import require_count
 from intervalbench.models.spaces import Choice, Space
 
 # The baseline's log coefficients must travel much further than a weight does, at Adam's one pace.

@@ -18,6 +18,7 @@ from intervalbench.models.base import EpochModel
 from intervalbench.models.neural.devices import find_device
 from intervalbench.models.neural.folds import StackedFolds, average_curves
 from intervalbench.models.neural.training import Objective, Trainer
+from intervalbench.models.parameters import require_count, require_penalty
 from intervalbench.models.spaces import Choice, LogUniform, Space
 
 MOST_LAYERS = 16
@@ -122,17 +123,8 @@ class NeuralModel(EpochModel):
             )
         for name in ("batch_size", "max_epochs", "patience", "n_folds"):
             require_count(name, getattr(self, name))
-        seed = self.random_state
-        if not (seed is None or (isinstance(seed, Integral) and int(seed) >= 0)):
-            raise InputError(f"random_state must be None or a whole number from 0, not {seed!r}.")
-        if not (isinstance(self.l1, Real) and 0 <= float(self.l1) < math.inf):
-            raise InputError(f"l1 must be a number, 0 or more, not {self.l1!r}.")
+        if self.random_state is not None:
+            require_count("random_state", self.random_state, least=0)
+        require_penalty("l1", self.l1)
         if not (isinstance(self.learning_rate, Real) and 0 < float(self.learning_rate) < math.inf):
             raise InputError(f"learning_rate must be a number above 0, not {self.learning_rate!r}.")
-
-
-def require_count(name: str, value: object, most: float = math.inf) -> None:
-    if not (isinstance(value, Integral) and int(value) >= 1):
-        raise InputError(f"{name} must be a whole number, 1 or more, not {value!r}.")
-    if int(value) > most:
-        raise InputError(f"{name} must be at most {most}, not {value}.")

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from intervalbench.arrays import Floats
+from intervalbench.data.folds import number_people
 from intervalbench.models.npmle.curvature import MOST_DENSE_STEPS, by_level_and_row
 from intervalbench.models.npmle.estimate import Estimate
 from intervalbench.models.npmle.likelihood import Likelihood
@@ -40,7 +41,7 @@ class Profile:
     def scores(self, Z: Floats, groups: NDArray[Any]) -> Floats:
         """Each person's efficient score for each column."""
         rows = self.slope[:, None] * Z - self._slopes.T @ self._baseline_response(Z)
-        person = pd.factorize(groups)[0]
+        person = number_people(groups, len(Z))
         return sparse.csr_array((np.ones(len(Z)), (person, np.arange(len(Z))))) @ rows
 
     def _baseline_response(self, Z: Floats) -> Floats:

@@ -4,11 +4,11 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 from scipy.linalg import cholesky, solve_triangular
 
 from intervalbench.arrays import Floats, Integers
+from intervalbench.data.folds import number_people
 from intervalbench.metrics.likelihood import SMALLEST_PROBABILITY
 from intervalbench.models.npmle.curvature import weighted_gram
 from intervalbench.models.npmle.estimate import Estimate
@@ -41,7 +41,7 @@ def _best_penalty(
     support: Support, X: Floats, groups: NDArray[Any] | None
 ) -> tuple[Estimate, float]:
     """Walk down from a heavy penalty until the score has clearly turned, and refine the best."""
-    people = _rows_of_people(np.arange(len(X)) if groups is None else pd.factorize(groups)[0])
+    people = _rows_of_people(number_people(groups, len(X)))
     heaviest = 16.0 * max(*X.shape)
     fits: list[Estimate] = []
     scores: list[float] = []

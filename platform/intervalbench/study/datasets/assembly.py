@@ -16,7 +16,7 @@ from intervalbench.data.outcomes import has_follow_up, require_events
 from intervalbench.data.roles import Roles, to_cohort
 from intervalbench.data.splits import External
 from intervalbench.data.tables import Table, read_table
-from intervalbench.data.tables.filters import rows_where
+from intervalbench.data.tables.filters import described, only_rows_where, rows_where
 from intervalbench.errors import InputError
 from intervalbench.study.datasets.genetics import Genotyped, GenotypeSpec
 from intervalbench.study.datasets.splitting import ExternalSpec
@@ -88,11 +88,9 @@ def _external(spec: ExternalSpec, whole: Table, main: Part, roles: Roles, find: 
     if spec.table is not None:
         wanted = [each for name in roles.named() if (each := theirs(name))]
         table = replace(read_table(find(spec.table), wanted, spec.sheet), notes=whole.notes)
-    picked = " ".join(f"{column}={'/'.join(values)}" for column, values in spec.where.items())
-    name = spec.name or " ".join(filter(None, [spec.table and find(spec.table).stem, picked]))
-    table = table.take(rows_where(table, spec.where))
-    if not len(table):
-        raise InputError(f"No row of {table.source} has {picked}.")
+    stem = spec.table and find(spec.table).stem
+    name = spec.name or " ".join(filter(None, [stem, described(spec.where)]))
+    table = only_rows_where(table, spec.where)
     cohort = read_like(main.cohort, table, roles, theirs)
     id_column = main.id_column and theirs(main.id_column)
     return Part(name, table, cohort, spec.genotypes or main.genotype_file, id_column)

@@ -17,6 +17,7 @@ from intervalbench.data.roles import Roles
 from intervalbench.data.settings import OneOrMore
 from intervalbench.data.synthetic import SCHEME, stand_in_file
 from intervalbench.data.tables import Table, read_table
+from intervalbench.data.tables.filters import only_rows_where
 from intervalbench.errors import InputError
 from intervalbench.study.datasets.assembly import Assembly, assemble
 from intervalbench.study.datasets.genetics import GenotypeSpec, snp_sets
@@ -38,6 +39,7 @@ class DatasetSpec(Roles):
     name: str | None = None
     simulate: SimulateSpec | None = None
     table: str | None = None
+    where: dict[str, OneOrMore[str]] = Field(default={})
     public: OneOrMore[str] = Field(default=[])
     example: Literal["gbsg2"] | None = None
     genotypes: GenotypeSpec | None = None
@@ -143,7 +145,8 @@ class DatasetSpec(Roles):
         return self.model_copy(update={"split": self.split.model_copy(update={"first": first})})
 
     def _table(self, folder: Path) -> Table:
-        return read_table(_find(folder, str(self.table)), self._roles().named(), self.sheet)
+        table = read_table(_find(folder, str(self.table)), self._roles().named(), self.sheet)
+        return only_rows_where(table, self.where)
 
     def _roles(self) -> Roles:
         """Rows that share a genotype are one person's, whether or not ``group`` says so."""

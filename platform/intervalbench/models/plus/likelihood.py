@@ -6,7 +6,7 @@ import numpy as np
 
 from intervalbench.arrays import Floats, Outcomes
 from intervalbench.data.outcomes import has_event, is_exact
-from intervalbench.models.neural.plus.curves import (
+from intervalbench.models.plus.curves import (
     CEILING,
     LARGEST_LOG,
     LEVEL,

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from intervalbench.arrays import Floats
-from intervalbench.models.neural.plus.terms import Term
+from intervalbench.models.plus.terms import Term
 
 VARIANCES = 2.0 ** np.arange(-21, 3)
 """The largest, an SD of 2, keeps an effect plausible where a predictor separates the outcomes."""

@@ -5,6 +5,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import stats
 
+from intervalbench.data.folds import number_people
+
 FEW_VALUES = 3
 SMALLEST_EXPECTED = 5
 
@@ -20,7 +22,7 @@ def compare_predictors(
     share of its ``level`` that varies most.
     """
     shuffled = np.random.default_rng(seed).permutation(len(X))
-    people = pd.Series(np.arange(len(X)) if groups is None else np.asarray(groups))
+    people = pd.Series(number_people(groups, len(X)))
     tested = shuffled[~people.iloc[shuffled].duplicated().to_numpy()]
     table = []
     for name, column in X.items():

@@ -3,19 +3,18 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import softmax
 
 from intervalbench.arrays import Floats, Outcomes
-from intervalbench.errors import InputError
-from intervalbench.models.neural.plus.curves import CLOCK, LEVEL, LINK, learn_axes
-from intervalbench.models.neural.plus.features import learn_feature, product, step
-from intervalbench.models.neural.plus.likelihood import Likelihood, Slopes
-from intervalbench.models.neural.plus.posterior import Posterior, inverse_root
-from intervalbench.models.neural.plus.priors import Evidence, prior_chance, shrink_group
-from intervalbench.models.neural.plus.screening import Screen
-from intervalbench.models.neural.plus.terms import LINEAR, Design, Term, bends, weibull_terms
+from intervalbench.data.folds import number_people
+from intervalbench.models.plus.curves import CLOCK, LEVEL, LINK, learn_axes
+from intervalbench.models.plus.features import learn_feature, product, step
+from intervalbench.models.plus.likelihood import Likelihood, Slopes
+from intervalbench.models.plus.posterior import Posterior, inverse_root
+from intervalbench.models.plus.priors import Evidence, prior_chance, shrink_group
+from intervalbench.models.plus.screening import Screen
+from intervalbench.models.plus.terms import LINEAR, Design, Term, bends, weibull_terms
 
 TERMS_PER_ROUND = 10
 LOG_ODDS_TO_ENTER = -1.0
@@ -65,9 +64,7 @@ def _search(posterior: Posterior, screen: Screen, rounds: int) -> None:
 
 def person_weights(residual: Floats, groups: NDArray[Any]) -> Floats:
     """One over the design effect, so that a person's similar rows don't count as fresh evidence."""
-    person = pd.factorize(groups)[0]
-    if (person < 0).any():
-        raise InputError(f"Row {person.argmin()} (counting from 0) has no group.")
+    person = number_people(groups, len(residual))
     others = np.bincount(person)[person] - 1
     with_others = residual @ (np.bincount(person, residual)[person] - residual)
     correlation = np.clip(with_others / (others @ residual**2 + 1e-12), 0, 1)

@@ -8,8 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from intervalbench.arrays import Floats
-from intervalbench.models.neural.plus.curves import CEILING, LEVEL, ROW_HEADS
-from intervalbench.models.neural.plus.features import (
+from intervalbench.models.plus.curves import CEILING, LEVEL, ROW_HEADS
+from intervalbench.models.plus.features import (
     Factor,
     learn_feature,
     line,
@@ -18,8 +18,8 @@ from intervalbench.models.neural.plus.features import (
     relevance,
     step,
 )
-from intervalbench.models.neural.plus.likelihood import Slopes
-from intervalbench.models.neural.plus.terms import LINEAR, Term
+from intervalbench.models.plus.likelihood import Slopes
+from intervalbench.models.plus.terms import LINEAR, Term
 
 BINS = 24
 LEADERS = 6

@@ -1,6 +1,5 @@
 """icoden-plus: this project's own model, which keeps ICODEN's generality and needs no tuning."""
 
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -10,19 +9,20 @@ from sklearn.utils.validation import check_is_fitted
 
 from intervalbench.arrays import Curves, Floats, Outcomes
 from intervalbench.data.encoding import centre_and_scale, encoded_names
-from intervalbench.errors import InputError, UnsupportedDataError
+from intervalbench.errors import UnsupportedDataError
 from intervalbench.models.base import IntervalModel
-from intervalbench.models.neural.plus.curves import (
+from intervalbench.models.parameters import require_count
+from intervalbench.models.plus.curves import (
     LEVEL,
     ROW_HEADS,
     SHAPES,
     Axes,
     cumulative_hazard,
 )
-from intervalbench.models.neural.plus.features import describe, feature_columns
-from intervalbench.models.neural.plus.growth import grow
-from intervalbench.models.neural.plus.posterior import level_spread
-from intervalbench.models.neural.plus.terms import LINEAR
+from intervalbench.models.plus.features import describe, feature_columns
+from intervalbench.models.plus.growth import grow
+from intervalbench.models.plus.posterior import level_spread
+from intervalbench.models.plus.terms import LINEAR
 
 MOST_PREDICTORS = 5000
 HEAD_NAMES = ("level", "ceiling", *(f"shape {k}" for k in range(SHAPES)))
@@ -76,8 +76,7 @@ class ICODENPlus(IntervalModel):
         return table.sort_values("sd", ascending=False, ignore_index=True)
 
     def _fit(self, X: Floats, y: Outcomes, groups: NDArray[Any] | None) -> None:
-        if not isinstance(self.max_rounds, Integral) or self.max_rounds < 0:
-            raise InputError(f"max_rounds must be a whole number from 0, not {self.max_rounds!r}.")
+        require_count("max_rounds", self.max_rounds, least=0)
         if X.shape[1] > MOST_PREDICTORS:
             raise UnsupportedDataError(
                 f"ICODENPlus takes at most {MOST_PREDICTORS} predictors, not {X.shape[1]}."

@@ -6,11 +6,11 @@ import numpy as np
 from scipy.linalg import blas, cholesky, lapack
 
 from intervalbench.arrays import Floats
-from intervalbench.models.neural.plus import priors
-from intervalbench.models.neural.plus.curves import LEVEL, Heads
-from intervalbench.models.neural.plus.likelihood import Likelihood
-from intervalbench.models.neural.plus.priors import Evidence
-from intervalbench.models.neural.plus.terms import FREE, LINEAR, Design, Term
+from intervalbench.models.plus import priors
+from intervalbench.models.plus.curves import LEVEL, Heads
+from intervalbench.models.plus.likelihood import Likelihood
+from intervalbench.models.plus.priors import Evidence
+from intervalbench.models.plus.terms import FREE, LINEAR, Design, Term
 
 
 class Posterior:

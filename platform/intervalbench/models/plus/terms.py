@@ -6,7 +6,7 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from intervalbench.arrays import Floats
-from intervalbench.models.neural.plus.curves import (
+from intervalbench.models.plus.curves import (
     CLOCK,
     LEVEL,
     LINK,
@@ -16,8 +16,8 @@ from intervalbench.models.neural.plus.curves import (
     Heads,
     cosines,
 )
-from intervalbench.models.neural.plus.features import Feature
-from intervalbench.models.neural.plus.likelihood import Slopes
+from intervalbench.models.plus.features import Feature
+from intervalbench.models.plus.likelihood import Slopes
 
 FREE, LINEAR = "free", "linear"
 

@@ -1,0 +1,1 @@
+"""icoden-plus, a Bayesian transformation model. `estimator` puts its pieces together."""

@@ -1,0 +1,58 @@
+"""Notes and progress, on standard error."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TypeAlias
+
+from intervalbench.text import one_line
+
+SECONDS_BETWEEN_LINES = 15
+Progress: TypeAlias = Callable[[int, int], None]
+"""Told how many steps are done, and how many there are."""
+Show: TypeAlias = Callable[[str, float, float], None]
+"""Told what to say, how much is done, and how much there is."""
+
+
+def silent(*_: object) -> None:
+    """The `Progress`, or `Show`, that shows nothing."""
+
+
+def note(*messages: object) -> None:
+    for message in messages:
+        print(one_line(str(message)), file=sys.stderr, flush=True)
+
+
+@contextmanager
+def progress_display(title: str = "", *, timed: bool = False) -> Iterator[Show]:
+    """A bar in a terminal, gone at the end, and a line now and then in a log."""
+    if not sys.stderr.isatty():
+        yield _occasional_lines()
+        return
+    from rich import progress as bars
+    from rich.console import Console
+
+    columns = [
+        bars.BarColumn(bar_width=24),
+        bars.TextColumn("{task.description}", markup=False),
+        *([bars.TimeElapsedColumn(), bars.TimeRemainingColumn()] if timed else []),
+    ]
+    console = Console(stderr=True)
+    with bars.Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(title, total=None)
+        yield lambda text, done, total: bar.update(
+            task, description=text, completed=done, total=total
+        )
+
+
+def _occasional_lines() -> Show:
+    printed_at = time.monotonic()
+
+    def show(text: str, done: float, total: float) -> None:
+        nonlocal printed_at
+        if time.monotonic() - printed_at >= SECONDS_BETWEEN_LINES:
+            printed_at = time.monotonic()
+            note(text)
+
+    return show

@@ -1,0 +1,18 @@
+"""Users' text, made harmless to the terminal or spreadsheet that will show it."""
+
+import re
+from typing import TypeVar
+
+Cell = TypeVar("Cell")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
+_FORMULA = re.compile(r"\s*([=@]|[+-](?![\d.]*\Z))")
+
+
+def one_line(text: str) -> str:
+    """``text`` with no line breaks or terminal escapes."""
+    return _CONTROL.sub(" ", text)
+
+
+def no_formula(cell: Cell) -> Cell | str:
+    """An apostrophe stops a spreadsheet from running the cell. Our reader takes it off again."""
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
