@@ -23,6 +23,7 @@ from scipy.stats import gmean
 from timing import print_table
 
 import intervalbench as ib
+from intervalbench.analysis.published import TABLE_1
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.folds import person_folds
 from intervalbench.data.outcomes import has_delayed_entry
@@ -37,8 +38,6 @@ NON_NEURAL = ("cox-i", "cox-ridge", "alasso", *TUNED)
 REAL_SETS = ("areds", "cav", "diabetes", "paq1000", "paquid", "pbc_ascites")
 ROWS = 1000
 PREDICTORS = (20, 50, 300)
-PAPERS_BEST = {"s1": (0.001, 0.002, 0.049), "s2": (0.020, 0.023, 0.155)}
-"""The least of the three columns of the ICODEN paper's Table 1."""
 
 Split = tuple[Cohort, Cohort]
 Row = tuple[object, ...]
@@ -119,8 +118,8 @@ def table_1(scorer: Scorer, seeds: range) -> Iterator[Row]:
         ours = scorer.mean(OURS, splits)
         mixed = scorer.mean(OURS, {key: flipped(split) for key, split in splits.items()})
         to_baseline.append((ours / best, mixed / best))
-        if scenario in PAPERS_BEST:
-            paper = PAPERS_BEST[scenario][PREDICTORS.index(p)]
+        if scenario in ("s1", "s2"):
+            paper = min(float(cell.split()[0]) for cell in TABLE_1[scenario, p] if cell)
             to_paper.append((ours / paper, mixed / paper))
         yield f"{scenario.upper()}, p = {p}", name, best, ours, ours / best, mixed, mixed / best
     for label, ratios in (("Geometric mean", to_baseline), ("S1 and S2, to the paper", to_paper)):

@@ -14,7 +14,8 @@ from intervalbench.arrays import Floats, Outcomes
 from intervalbench.data.outcomes import has_event, intervals
 from intervalbench.data.simulations import observe_at_visits
 from intervalbench.errors import UnsupportedDataError
-from intervalbench.metrics.evaluation import ROUNDING, evaluate
+from intervalbench.metrics.evaluation import evaluate
+from intervalbench.metrics.held_out import ROUNDING
 from intervalbench.models.registry import make_model
 from intervalbench.models.spaces import sample
 

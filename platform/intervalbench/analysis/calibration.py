@@ -21,7 +21,7 @@ from intervalbench.data.outcomes import (
 )
 from intervalbench.errors import InputError
 from intervalbench.metrics.curves import given_survival_to
-from intervalbench.metrics.evaluation import held_out_curves
+from intervalbench.metrics.held_out import held_out_rows
 from intervalbench.models.npmle.model import NotIdentifiedWarning
 from intervalbench.models.npmle.support import find_support
 from intervalbench.models.turnbull import Turnbull
@@ -120,7 +120,7 @@ class _Comparison:
         entries = np.quantile(entry, np.linspace(0, 1, ENTRY_STEPS))
         self.grid = np.unique([self.start, *entries.clip(self.start, times[-1]), *times])
         from_origin = intervals(cohort.y["left"] * followed, cohort.y["right"])
-        survival, _ = held_out_curves(model, cohort.X, from_origin)
+        survival = held_out_rows(model, cohort.X, from_origin).survival
         self.predicted = given_survival_to(survival, entry)(self.grid)
         # Risk is judged from one time for all, so that entering late doesn't look like low risk.
         self.outlook = given_survival_to(survival, np.full(len(entry), self.start))(times)

@@ -15,9 +15,9 @@ from intervalbench.data.encoding import as_frame
 from intervalbench.data.folds import number_people
 from intervalbench.data.outcomes import as_outcomes, has_follow_up, horizon
 from intervalbench.errors import InputError, unknown
-from intervalbench.metrics.evaluation import held_out_curves
-from intervalbench.metrics.likelihood import row_nll
-from intervalbench.metrics.squared_error import at_interval_ends, expected_status
+from intervalbench.metrics.held_out import held_out_blocks, held_out_rows
+from intervalbench.metrics.likelihood import common_knots, row_nll
+from intervalbench.metrics.squared_error import expected_status
 from intervalbench.terminal import Progress, silent
 
 BRIER_TIMES = 100
@@ -30,12 +30,13 @@ def brier_over_time(
 
     This is what the ``ibs`` metric integrates. By default the times span the follow-up.
     """
-    survival, y = held_out_curves(model, X, as_outcomes(y))
+    block = held_out_rows(model, X, as_outcomes(y))
+    y = block.y
     if times is None:
         times = np.linspace(landmark(y), horizon(y), BRIER_TIMES + 1)
     grid = np.atleast_1d(np.asarray(times, dtype=float))
-    predicted = survival(grid)
-    squared = (expected_status(y, at_interval_ends(survival, y), grid, predicted) - predicted) ** 2
+    predicted = block.survival(grid)
+    squared = (expected_status(y, block.ends, grid, predicted) - predicted) ** 2
     entered = y["entry"][:, None] <= grid
     table = pd.DataFrame({"time": grid, "rows": entered.sum(axis=0)})
     return table.assign(brier=(squared * entered).sum(axis=0) / table["rows"])
@@ -63,10 +64,12 @@ def permutation_importance(
     if strangers := [name for name in names if name not in frame]:
         raise unknown("predictor", strangers[0], frame.columns)
     person = pd.factorize(number_people(groups, len(y))[has_follow_up(y)])[0]
+    knots = common_knots(y[has_follow_up(y)])
 
     def losses(rows: pd.DataFrame) -> Floats:
         given = rows if isinstance(X, pd.DataFrame) else rows.to_numpy()
-        return row_nll(*held_out_curves(model, given, y))
+        blocks = held_out_blocks(model, given, y)
+        return np.concatenate([row_nll(block.survival, block.y, knots) for block in blocks])
 
     fold = model.fold if isinstance(model, CrossFitted) else np.zeros(len(y))
     unshuffled = np.argsort(np.argsort(fold, kind="stable"))

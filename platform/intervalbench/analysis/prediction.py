@@ -47,14 +47,13 @@ def predict(
 
 
 def _given_no_event(model: IntervalModel, X: pd.DataFrame, times: Floats, start: Floats) -> Floats:
-    if not start.any():
-        return np.column_stack([model.predict_survival(X, times), model.predict_median(X)])
+    hazard = model.hazard_curves(X)
     # Differences of hazard stay exact where both survivals have rounded to zero.
-    spent = model.predict_cumulative_hazard(X, start[:, None])
+    spent = hazard(start[:, None]) if start.any() else np.zeros((len(X), 1))
 
     def survival(t: Floats) -> Floats:
         with np.errstate(invalid="ignore"):
-            return np.exp(np.fmin(spent - model.predict_cumulative_hazard(X, t), 0))
+            return np.exp(np.fmin(spent - hazard(t), 0))
 
     values = np.column_stack([survival(times), unbounded_median(survival, start, model.horizon_)])
     return np.where(np.isinf(spent), np.nan, values)

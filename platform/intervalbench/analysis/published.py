@@ -30,6 +30,7 @@ TABLE_1 = {
     ("s4", 50): ("0.187 (0.007)", "0.211 (0.007)", "0.193 (0.006)"),
     ("s4", 300): ("0.207 (0.007)", "0.358 (0.032)", None),
 }
+TABLE_1_SYNTHETIC = ("0.168 (0.006)", "0.349 (0.009)", "0.270 (0.007)")
 # Mean (SD) of IBS, p_out and d_out, by GWAS threshold. None: every threshold.
 TABLE_3 = {
     ("apoe", None): ("0.081 (0.00004)", "0.40 (0.002)", "3.79 (0.01)"),
@@ -49,8 +50,11 @@ TABLE_5 = {
     ("icoden", 1e-5): ("0.103 (0.006)", "0.322 (0.016)", "1.56 (0.12)"),
     ("icoden", 1e-4): ("0.101 (0.008)", "0.317 (0.023)", "1.51 (0.14)"),
 }
-# IBS of Cox-I, RF-I and RF-R, by the size of the external cohort: NACC-v3, and ADNI.
-EXTERNAL_IBS = {1199: ("0.118", "0.123", "0.124"), 350: ("0.099", "0.113", "0.110")}
+# IBS, by the size of the external cohort: NACC-v3, and ADNI.
+EXTERNAL_IBS = {
+    1199: {"cox-i": "0.118", "rf-i": "0.123", "rf-r": "0.124"},
+    350: {"cox-i": "0.099", "rf-i": "0.113", "rf-r": "0.110"},
+}
 
 SIMULATED_ROWS, ADNI_ROWS, AREDS_ROWS, NACC_ROWS = 1000, 1740, 7803, 3529
 _FACTS = [
@@ -93,11 +97,9 @@ def _matches(result: dict[str, Any]) -> Iterator[Published]:
         if n_train + n_test == AREDS_ROWS:
             yield from _cohort(result, TABLE_5, f"{ICODEN}, Table 5")
     elif real and design == "external" and n_train == NACC_ROWS:
-        for method, ibs in zip(
-            ("cox-i", "rf-i", "rf-r"), EXTERNAL_IBS.get(n_test, ()), strict=False
-        ):
-            if result["estimator"] == method:
-                yield Published("ibs", ibs, f"{CONVERSION}, external validation")
+        ibs = EXTERNAL_IBS.get(n_test, {}).get(result["estimator"])
+        if ibs:
+            yield Published("ibs", ibs, f"{CONVERSION}, external validation")
 
 
 def _simulation(result: dict[str, Any]) -> Iterator[Published]:

@@ -55,18 +55,13 @@ def encode(X: Predictors, encoding: Encoding) -> Floats:
     elif frame.shape[1] != len(columns):
         raise InputError(f"X has {frame.shape[1]} columns, but the model has {len(columns)}.")
     values = _numbers(frame.set_axis(columns, axis=1), levels)
-    values = np.where(np.isnan(values), encoding["fill"], values)
-    if not levels:
-        return values
-    return np.hstack(
-        [
-            values[:, [j]] == np.arange(1.0, len(levels[name]))
-            if name in levels
-            else values[:, [j]]
-            for j, name in enumerate(columns)
-        ],
-        dtype=float,
-    )
+    widths = np.array([len(levels[name][1:]) if name in levels else 1 for name in columns], int)
+    matrix, starts = values.T.repeat(widths, axis=0).T, widths.cumsum() - widths
+    np.copyto(matrix, encoding["fill"].repeat(widths), where=np.isnan(matrix))
+    for j in (j for j, name in enumerate(columns) if name in levels):
+        indicators = matrix[:, starts[j] : starts[j] + widths[j]]
+        indicators[:] = indicators == np.arange(1.0, widths[j] + 1)
+    return matrix
 
 
 def encoded_names(encoding: Encoding) -> list[str]:

@@ -3,18 +3,18 @@
 import numpy as np
 
 from intervalbench.arrays import Curves, Floats, Integers, Outcomes
-from intervalbench.data.outcomes import has_delayed_entry, horizon, is_exact
+from intervalbench.data.outcomes import has_delayed_entry, is_exact
 from intervalbench.metrics.curves import between
 
 GRID = (np.arange(128) + 0.5) / 128
 
 
-def mean_survival(survival: Curves, y: Outcomes) -> Floats:
+def mean_survival(survival: Curves, y: Outcomes, horizon: float) -> Floats:
     """Each row's expected event time given entry, capped at the horizon, as a share of it."""
     entry = y["entry"] if has_delayed_entry(y) else np.zeros(1)
-    times = between(entry, np.full(len(entry), horizon(y)), GRID)
+    times = between(entry, np.full(len(entry), horizon), GRID)
     after_entry = survival(times if len(times) == len(y) else times[0]).mean(axis=1)
-    return after_entry + (1 - after_entry) * entry / horizon(y)
+    return after_entry + (1 - after_entry) * entry / horizon
 
 
 def concordance(outlook: Floats, y: Outcomes) -> float:

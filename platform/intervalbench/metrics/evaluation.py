@@ -1,29 +1,33 @@
 """The one evaluator, which scores any model from its ``predict_survival`` alone."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Any
 
 import numpy as np
 
-from intervalbench.arrays import Curves, Floats, Outcomes, Predictors
+from intervalbench.arrays import Floats, Outcomes, Predictors
 from intervalbench.data.cohort import Cohort
-from intervalbench.data.outcomes import as_outcomes, has_follow_up
+from intervalbench.data.outcomes import as_outcomes, has_follow_up, horizon
 from intervalbench.errors import InputError, unknown
 from intervalbench.metrics.catalogue import METRICS
 from intervalbench.metrics.concordance import concordance, mean_survival
 from intervalbench.metrics.curves import given_survival_to
-from intervalbench.metrics.likelihood import row_nll
-from intervalbench.metrics.medians import median_distances, median_shares
+from intervalbench.metrics.held_out import Block, held_out_blocks
+from intervalbench.metrics.likelihood import common_knots, row_nll
+from intervalbench.metrics.medians import (
+    median_distances,
+    median_misses,
+    median_shares,
+    median_sides,
+)
 from intervalbench.metrics.squared_error import (
-    at_interval_ends,
-    integrated_brier_score,
-    mean_squared_error,
+    row_brier,
+    row_squared_error,
 )
 
-ROUNDING = 1e-6
-LARGEST_RISE = 1e-3
-"""What a numerical solver may be forgiven."""
+_SHARED = {"d_out_all": "d_out"} | {name: "p_out" for name in METRICS if name.startswith("p_")}
+"""Metrics that come from the same reading of each row as another."""
 
 
 def evaluate(
@@ -48,67 +52,42 @@ def evaluate(
     for name in wanted:
         if name not in METRICS:
             raise unknown("metric", name, METRICS)
-    all_rows = as_outcomes(y)
-    survival, y = held_out_curves(model, X, all_rows)
-    ends = cache(lambda: at_interval_ends(survival, y))
-
+    y = as_outcomes(y)
+    if "mse" in wanted and (truth is None or truth.event_time is None or len(truth) != len(y)):
+        raise InputError("mse needs `truth`: the simulated cohort that these rows belong to.")
+    followed = y[has_follow_up(y)]
+    knots, last = cache(lambda: common_knots(followed)), cache(lambda: horizon(followed))
+    readings: dict[str, Callable[[Block], Floats]] = {
+        "nll": lambda block: row_nll(block.survival, block.y, knots()),
+        "mse": lambda block: _distance_to_truth(block, truth),
+        "ibs": lambda block: row_brier(block.survival, block.y, block.ends, last()),
+        "concordance": lambda block: mean_survival(block.survival, block.y, last()),
+        "d_out": lambda block: median_misses(block.survival, block.y, block.ends, last()),
+        "p_out": lambda block: median_sides(block.ends),
+    }
+    parts: dict[str, list[Floats]] = {_SHARED.get(name, name): [] for name in wanted}
+    for block in held_out_blocks(model, X, y):
+        for name, found in parts.items():
+            found.append(readings[name](block))
     scores: dict[str, float] = {}
-    for name in wanted:
-        if name in scores:
-            continue
-        if name == "nll":
-            scores[name] = float(row_nll(survival, y).mean())
-        elif name == "mse":
-            scores[name] = _distance_to_truth(survival, all_rows, truth)
-        elif name == "ibs":
-            scores[name] = integrated_brier_score(survival, y, ends())
-        elif name == "concordance":
-            scores[name] = concordance(mean_survival(survival, y), y)
-        elif name.startswith("d_out"):
-            scores |= median_distances(survival, y, ends())
-        else:
-            scores |= median_shares(y, ends())
+    for name, found in parts.items():
+        scores |= _summary(name, np.concatenate(found), followed)
     return {name: scores[name] for name in wanted}
 
 
-def held_out_curves(model: Any, X: Predictors, y: Outcomes) -> tuple[Curves, Outcomes]:
-    """The rows that have follow-up: their predicted curves given entry, and their outcomes."""
-    if len(X) != len(y):
-        raise InputError(f"X has {len(X)} rows, but y has {len(y)}.")
-    followed = has_follow_up(y)
-    if not followed.any():
-        raise InputError("No row has any follow-up, so there is nothing to score.")
-    while not hasattr(model, "predict_survival") and hasattr(model, "steps"):
-        X, model = model[:-1].transform(X) if len(model) > 1 else X, model[-1]
-    # The model is always asked about all of X, so that it may know its rows by position.
-    kept = slice(None) if followed.all() else followed
-    nearest_followed = np.maximum(followed.cumsum() - 1, 0)
-
-    def survival(times: Floats) -> Floats:
-        if times.ndim == 2 and not followed.all():
-            times = times[nearest_followed]
-        return _checked(model.predict_survival(X, times), len(y), times)[kept]
-
-    return given_survival_to(survival, y["entry"][kept]), y[kept]
+def _summary(name: str, by_row: Floats, y: Outcomes) -> dict[str, float]:
+    match name:
+        case "concordance":
+            return {name: concordance(by_row, y)}
+        case "d_out":
+            return median_distances(by_row)
+        case "p_out":
+            return median_shares(by_row, y)
+    return {name: float(by_row.mean())}
 
 
-def _checked(predicted: Any, rows: int, times: Floats) -> Floats:
-    values, shape = np.asarray(predicted, dtype=float), (rows, times.shape[-1])
-    if values.shape != shape:
-        raise InputError(f"predict_survival returned shape {values.shape}, not {shape}.")
-    if not (values.min() >= -ROUNDING and values.max() <= 1 + ROUNDING):
-        raise InputError("predict_survival returned NaN, or values outside [0, 1].")
-    if times.ndim == 1 and (np.diff(values[:, np.argsort(times)]) > LARGEST_RISE).any():
-        raise InputError("predict_survival returned a curve that rises. It must give P(T > t).")
-    return values
-
-
-def _distance_to_truth(survival: Curves, y: Outcomes, truth: Cohort | None) -> float:
-    if truth is None or truth.event_time is None or len(truth) != len(y):
-        raise InputError("mse needs `truth`: the simulated cohort that these rows belong to.")
-    followed = has_follow_up(y)
-    truth = truth.take(followed)
-    assert truth.event_time is not None
-    entry = y["entry"][followed]
-    true_curves = given_survival_to(truth.true_survival, entry)
-    return mean_squared_error(survival, true_curves, entry, truth.event_time)
+def _distance_to_truth(block: Block, truth: Cohort | None) -> Floats:
+    assert truth is not None and truth.event_time is not None
+    entry = block.y["entry"]
+    true_curves = given_survival_to(truth.take(block.rows).true_survival, entry)
+    return row_squared_error(block.survival, true_curves, entry, truth.event_time[block.rows])

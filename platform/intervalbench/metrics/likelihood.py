@@ -21,9 +21,8 @@ def common_knots(y: Outcomes) -> Floats:
     return np.unique(np.where(np.isin(ends[above], times[counts > 1]), ends[above], knots))
 
 
-def row_nll(survival: Curves, y: Outcomes) -> Floats:
+def row_nll(survival: Curves, y: Outcomes, knots: Floats) -> Floats:
     """-log P(left < T <= right) for each row, from its curve given entry."""
-    knots = common_knots(y)
     values = np.column_stack([np.ones(len(y)), survival(knots)])
     rows, event = np.arange(len(y)), has_event(y)
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from intervalbench.arrays import Curves, Floats, Mask, Outcomes
-from intervalbench.data.outcomes import has_event, horizon, is_exact
+from intervalbench.data.outcomes import has_event, is_exact
 from intervalbench.metrics.curves import between
 
 # A step that lands on one half often does so a rounding error above it.
@@ -41,33 +41,35 @@ def unbounded_median(survival: Curves, start: Floats, usual_span: float) -> Floa
     return median_between(survival, start, end, passes=6)
 
 
-def median_shares(y: Outcomes, ends: tuple[Floats, Floats]) -> dict[str, float]:
+def median_sides(ends: tuple[Floats, Floats]) -> Floats:
+    """-1 if the median is <= left, 1 if > right, or else 0. The ends settle it with no search."""
+    return np.select([ends[0] <= HALF, ends[1] > HALF], [-1.0, 1.0])
+
+
+def median_shares(sides: Floats, y: Outcomes) -> dict[str, float]:
     """P_within, p_out and P_before. Exact times are left out."""
-    before, after = _sides(ends)
-    within, bracketed, event = ~(before | after), ~is_exact(y), has_event(y)
+    within, bracketed, event = sides == 0, ~is_exact(y), has_event(y)
     return {
         "p_out": _mean(~within[bracketed]),
         "p_within": _mean(within[bracketed]),
         "p_within_event": _mean(within[bracketed & event]),
         "p_within_censored": _mean(within[~event]),
-        "p_before": _mean(before[bracketed & event]),
+        "p_before": _mean(sides[bracketed & event] < 0),
     }
 
 
-def median_distances(
-    survival: Curves, y: Outcomes, ends: tuple[Floats, Floats]
-) -> dict[str, float]:
-    """How far medians, capped at the horizon, lie from the intervals that they miss."""
-    before, after = _sides(ends)
-    last = np.full(len(y), horizon(y))
+def median_misses(
+    survival: Curves, y: Outcomes, ends: tuple[Floats, Floats], horizon: float
+) -> Floats:
+    """How far each median, capped at the horizon, lies from its interval. NaN if it is inside."""
+    sides, last = median_sides(ends), np.full(len(y), horizon)
     median = np.minimum(median_between(survival, y["entry"], last), last)
-    distance = np.select([before, after], [y["left"] - median, median - y["right"]]).clip(0)
-    return {"d_out": _mean(distance[before | after]), "d_out_all": _mean(distance)}
+    distances = [y["left"] - median, median - y["right"]]
+    return np.select([sides < 0, sides > 0], distances, np.nan).clip(0)
 
 
-def _sides(ends: tuple[Floats, Floats]) -> tuple[Mask, Mask]:
-    """Whether the median is <= left, and > right. The ends settle this with no search error."""
-    return ends[0] <= HALF, ends[1] > HALF
+def median_distances(misses: Floats) -> dict[str, float]:
+    return {"d_out": _mean(misses[~np.isnan(misses)]), "d_out_all": _mean(np.nan_to_num(misses))}
 
 
 def _mean(values: Floats | Mask) -> float:

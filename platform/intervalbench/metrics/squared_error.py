@@ -3,7 +3,7 @@
 import numpy as np
 
 from intervalbench.arrays import Curves, Floats, Outcomes
-from intervalbench.data.outcomes import has_event, horizon
+from intervalbench.data.outcomes import has_event
 from intervalbench.metrics.curves import between, quadrature
 
 NODES = 48
@@ -34,20 +34,20 @@ def expected_status(
     return np.where(times <= left, 1.0, np.where(times > right, 0.0, inside.clip(0, 1)))
 
 
-def integrated_brier_score(survival: Curves, y: Outcomes, ends: tuple[Floats, Floats]) -> float:
-    """The mean over [entry, horizon], integrated before, inside and after each interval."""
-    last = np.full(len(y), horizon(y))
+def row_brier(survival: Curves, y: Outcomes, ends: tuple[Floats, Floats], horizon: float) -> Floats:
+    """Each row's mean over [entry, horizon], integrated before, inside and after each interval."""
+    last = np.full(len(y), horizon)
     edges = np.column_stack([y["entry"], y["left"], np.minimum(y["right"], last), last])
     fractions, weights = quadrature(NODES)
     times = np.hstack([between(edges[:, j], edges[:, j + 1], fractions) for j in range(3)])
     predicted = survival(times)
     squared = (expected_status(y, ends, times, predicted) - predicted) ** 2
     integral = (squared.reshape(len(y), 3, NODES) @ weights * np.diff(edges)).sum(axis=1)
-    return float(np.mean(integral / (last - y["entry"])))
+    return integral / (last - y["entry"])
 
 
-def mean_squared_error(survival: Curves, truth: Curves, entry: Floats, event_time: Floats) -> float:
-    """The mean over rows of the mean squared distance to the true curve on [entry, T]."""
+def row_squared_error(survival: Curves, truth: Curves, entry: Floats, event_time: Floats) -> Floats:
+    """Each row's mean squared distance to the true curve on [entry, T]."""
     fractions, weights = quadrature(2 * NODES)
     times = between(entry, event_time, fractions)
-    return float(np.mean((survival(times) - truth(times)) ** 2 @ weights))
+    return (survival(times) - truth(times)) ** 2 @ weights

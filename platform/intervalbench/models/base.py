@@ -1,7 +1,8 @@
 """What every built-in model shares: input checks, encoding, and predictions from one hook."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -66,19 +67,36 @@ class IntervalModel(TableEstimator, ABC):
         self._fit(*self._training_rows(X, y, groups))
         return self
 
+    def hazard_curves(self, X: Predictors) -> Callable[[ArrayLike], Floats]:
+        """`predict_cumulative_hazard` for these rows, to ask many times for the cost of one."""
+        matrix = self._matrix(X)
+        rows, hazard = len(matrix), self._cumulative_hazard(matrix) if len(matrix) else None
+
+        def at(times: ArrayLike) -> Floats:
+            grid = np.atleast_2d(np.asarray(times, dtype=float))
+            if grid.ndim != 2 or len(grid) not in (1, rows):
+                raise InputError(f"times must have shape (k,) or ({rows}, k), not {grid.shape}.")
+            if not (grid >= 0).all():
+                raise InputError("times must be numbers, none of them negative.")
+            if hazard is None or not grid.size:
+                return np.empty((rows, grid.shape[1]))
+            if (never := np.isinf(grid)).any():
+                return np.where(never, np.inf, hazard(np.where(never, 0.0, grid)))
+            return hazard(grid)
+
+        return at
+
+    def survival_curves(self, X: Predictors) -> Curves:
+        """The same for `predict_survival`, whose answer stands if a subclass has changed it."""
+        own = ("predict_survival", "predict_cumulative_hazard")
+        if any(getattr(type(self), name) is not getattr(IntervalModel, name) for name in own):
+            return partial(self.predict_survival, X)
+        hazard = self.hazard_curves(X)
+        return lambda times: np.exp(-hazard(times))
+
     def predict_cumulative_hazard(self, X: Predictors, times: ArrayLike) -> Floats:
         """An (n, k) array, for ``times`` of shape (k,) or (n, k)."""
-        matrix = self._matrix(X)
-        grid = np.atleast_2d(np.asarray(times, dtype=float))
-        if grid.ndim != 2 or len(grid) not in (1, len(matrix)):
-            raise InputError(f"times must have shape (k,) or ({len(matrix)}, k), not {grid.shape}.")
-        if not (grid >= 0).all():
-            raise InputError("times must be numbers, none of them negative.")
-        if not len(matrix) or not grid.size:
-            return np.empty((len(matrix), grid.shape[1]))
-        never = np.isinf(grid)
-        hazard = self._cumulative_hazard(matrix)(np.where(never, 0.0, grid))
-        return np.where(never, np.inf, hazard) if never.any() else hazard
+        return self.hazard_curves(X)(times)
 
     def predict_survival(self, X: Predictors, times: ArrayLike) -> Floats:
         """P(T > t) as an (n, k) array, for ``times`` of shape (k,) or (n, k)."""

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import pandas as pd
+
 from intervalbench.analysis.figures.chart import GREY, AnyMark, Chart, Line, Panel
 from intervalbench.analysis.selection import SelectionResult
 from intervalbench.metrics.catalogue import METRICS
@@ -17,12 +19,14 @@ def selection_charts(result: SelectionResult) -> dict[str, Chart]:
     """IBS, P_within and P_before, and the metric that chose K if it is another."""
     drawn = any(result.metric in metrics for metrics in FIGURES.values())
     figures = FIGURES if drawn else FIGURES | {result.metric: (result.metric,)}
-    return {name: size_chart(result, metrics) for name, metrics in figures.items()}
+    return {
+        name: size_chart(result.means(), result.k, metrics) for name, metrics in figures.items()
+    }
 
 
-def size_chart(result: SelectionResult, metrics: Sequence[str]) -> Chart:
-    """A panel for each metric's mean over splits. A dotted line marks the chosen K."""
-    means, panels = result.means(), []
+def size_chart(means: pd.DataFrame, k: int, metrics: Sequence[str]) -> Chart:
+    """A panel for each metric's means, by model and k. A dotted line marks the chosen ``k``."""
+    panels = []
     for metric in metrics:
         values = means[metric]
         marks: list[AnyMark] = [
@@ -30,13 +34,7 @@ def size_chart(result: SelectionResult, metrics: Sequence[str]) -> Chart:
             for model, curve in values.groupby("model", sort=False)
         ]
         marks.append(
-            Line(
-                [result.k] * 2,
-                [values.min(), values.max()],
-                "dotted",
-                name=f"K = {result.k}",
-                colour=GREY,
-            )
+            Line([k, k], [values.min(), values.max()], "dotted", name=f"K = {k}", colour=GREY)
         )
         panels.append(Panel(marks, "Number of measures, K", METRICS[metric].title, whole_x=True))
     return Chart(panels)

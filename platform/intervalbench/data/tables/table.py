@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from pandas.api.types import is_datetime64_any_dtype, is_numeric_dtype
 
 from intervalbench.arrays import Floats, Integers, Mask
@@ -156,9 +157,10 @@ class Table:
         if not is_datetime64_any_dtype(cells.dtype):
             with suppress(pa.ArrowException):
                 text = pa.array(cells.array)
-                return np.asarray(
-                    text.cast(pa.float64() if self.mark == "." else pa.int64()), float
-                )
+                if self.mark == ",":
+                    # A point may group thousands here, so it is left to the slower path.
+                    text = pc.replace_substring(pc.replace_substring(text, ".", "?"), ",", ".")
+                return np.asarray(text.cast(pa.float64() if self.mark else pa.int64()), float)
         return None
 
     def _typed_numbers(self, column: str, missing: Collection[str], predictor: bool) -> Floats:

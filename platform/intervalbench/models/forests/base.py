@@ -1,4 +1,4 @@
-"""What the two forests share: their settings, their subsamples, and a memory of the last rows."""
+"""What the two forests share: their settings, their subsamples, and growing their trees."""
 
 import math
 from abc import abstractmethod
@@ -30,20 +30,13 @@ class Forest(IntervalModel):
         """The rows' survival curves. All the work of the trees is done before this returns."""
 
     def _cumulative_hazard(self, X: Floats) -> Curves:
-        # Scoring asks about the same rows many times over.
-        trees, rows, survival = self.__dict__.get("_latest", (None, None, None))
-        if trees is not self.trees_ or not np.array_equal(rows, X):
-            survival = self._survival(X)
-            self._latest = (self.trees_, X, survival)
+        survival = self._survival(X)
 
         def hazard(times: Floats) -> Floats:
             with np.errstate(divide="ignore"):
                 return 0.0 - np.log(survival(times).clip(0, 1))
 
         return hazard
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in super().__getstate__().items() if key != "_latest"}
 
     def _subsamples(self, n: int, rng: np.random.Generator) -> Integers:
         """The rows of each tree, drawn without replacement and in ascending order."""
