@@ -1,49 +1,83 @@
-"""Runs each page's bash and python blocks in order, in an empty folder, as a reader would."""
+"""The manual's examples run. Those that need the reader's own files are checked for spelling."""
 
-import os
 import re
-import subprocess
-import sys
-from pathlib import Path
+import shlex
+import shutil
 
 import pytest
+import typer
+import yaml
 
+from doc_pages import BLOCK, follow, steps
+from intervalbench.cli.app import app
+from intervalbench.study.entrants import enter
+from intervalbench.study.study_file import validate_study
 from support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
-BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
-FILE = re.compile(r"# file: (\S+)\n")
+# The second runs in test_clusters.py, which has a cluster.
+RUN_ELSEWHERE = ("first-study.md", "clusters.md")
+NEED_RESULTS = ("store.md", "dashboard.md")
 
 
 def name(page):
     return str(page.relative_to(ROOT))
 
 
-def steps(page):
-    """The page as one script, so that its Python blocks share their variables."""
-    for language, code in BLOCK.findall(page.read_text()):
-        if named := FILE.match(code):
-            yield f"__import__('pathlib').Path({named[1]!r}).write_text({code[named.end() :]!r})"
-        elif language == "bash":
-            yield f"__import__('subprocess').run(['bash', '-euc', {code!r}], check=True)"
-        elif language == "python":
-            yield code
+def blocks(page, language):
+    return [code for kind, code in BLOCK.findall(page.read_text()) if kind == language]
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if any(steps(page))], ids=name)
-def test_the_examples_run(page, tmp_path):
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    ran = subprocess.run(
-        [sys.executable, "-c", "\n".join(steps(page))],
-        cwd=tmp_path,
-        env=os.environ | {"PATH": path},
-        capture_output=True,
-        text=True,
-    )
-    assert ran.returncode == 0, ran.stderr
+@pytest.fixture(scope="module")
+def first_study(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("first")
+    follow(ROOT / "docs/first-study.md", folder)
+    return folder
+
+
+def test_the_first_study_ends_in_a_report(first_study):
+    assert "icoden-plus" in (first_study / "report.html").read_text()
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if any(steps(p)) and p.name not in RUN_ELSEWHERE], ids=name
+)
+def test_the_examples_run(page, tmp_path, request):
+    if page.name in NEED_RESULTS:
+        shutil.copytree(request.getfixturevalue("first_study") / "results", tmp_path / "results")
+    follow(page, tmp_path)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh")], ids=name)
+def test_commands_that_are_not_run_have_real_options_and_scripts(page):
+    commands = typer.main.get_command(app).commands
+    for line in "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines():
+        match shlex.split(line, comments=True):
+            case ["intervalbench", command, *arguments]:
+                commands[command].make_context(command, arguments)
+            case ["python", script, *_]:
+                assert (ROOT / script).is_file()
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "yaml")], ids=name)
+def test_pieces_of_study_files_are_valid(page):
+    table = {"table": "cohort.csv", "left": "L", "right": "R"}
+    for code in (code for code in blocks(page, "yaml") if not code.startswith("# file:")):
+        piece = yaml.safe_load(code)
+        if isinstance(piece, list) or "split" in piece:
+            piece = {"datasets": piece if isinstance(piece, list) else [table | piece]}
+        for model in validate_study({"datasets": [table], "models": ["cox-i"]} | piece).models:
+            assert ":" in model.model or enter(model, 1).identity
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", BLOCK.sub("", page.read_text()))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for file, _, anchor in (
+        target.partition("#")
+        for target in re.findall(r"\]\((?!https?:)([^)]+)", BLOCK.sub("", page.read_text()))
+    ):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        if anchor:
+            titles = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", t).replace(" ", "-") for t in titles]

@@ -11,6 +11,7 @@ from intervalbench.analysis.cross_fitting import cross_fit
 from intervalbench.data.cohort import Cohort
 from intervalbench.errors import InputError
 from intervalbench.models import IntervalForest, Turnbull, WeibullAFT
+from intervalbench.models.registry import make_model
 
 
 class Exponential:
@@ -119,3 +120,17 @@ def test_cross_fitting_keeps_a_persons_twin_row_out_of_training():
         held_out = cross_fit(forest, Cohort(rows.X, rows.y, groups))
         scores[name] = ib.evaluate(held_out, rows.X, rows.y)["concordance"]
     assert scores["person"] < 0.55 < 0.6 < scores["row"]
+
+
+@pytest.mark.parametrize("name", ["cox-i", "alasso", "weibull"])
+@pytest.mark.parametrize("crossed", [False, True])
+def test_shuffling_by_hazard_ratio_matches_predicting_again(name, crossed, monkeypatch):
+    drawn = ib.simulate("s1", 400, seed=3)
+    site = pd.Categorical.from_codes(drawn.X["x20"].astype(int), ["a", "b", "c"])
+    X = drawn.X.iloc[:, :4].assign(site=site, x1=drawn.X["x1"].mask(drawn.X["x2"] > 1))
+    y = ib.intervals(drawn.y["left"], drawn.y["right"], drawn.y["left"] * (X["x3"] > 0) / 2)
+    model = cross_fit(make_model(name), Cohort(X, y), 3) if crossed else make_model(name).fit(X, y)
+    quick = permutation_importance(model, X.assign(unused=1.0), y, repeats=2)
+    monkeypatch.setattr("intervalbench.analysis.shuffling.LOG_HAZARD_RATIOS", {})
+    slow = permutation_importance(model, X.assign(unused=1.0), y, repeats=2)
+    pd.testing.assert_frame_equal(quick, slow, atol=1e-9)

@@ -1,5 +1,6 @@
 import itertools
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -18,7 +19,7 @@ from intervalbench.metrics.catalogue import METRICS
 from intervalbench.metrics.concordance import concordance
 from intervalbench.metrics.likelihood import common_knots
 from intervalbench.metrics.medians import unbounded_median
-from intervalbench.models import IntervalCox
+from intervalbench.models import IntervalCox, WeibullAFT
 from support import reference
 
 INF = np.inf
@@ -208,3 +209,26 @@ def test_a_distribution_function_is_not_taken_for_survival():
 def test_impossible_curves_are_refused(value):
     with pytest.raises(InputError, match="predict_survival returned"):
         scores(Formula(lambda t, x: value + 0 * t), 1, [1], [2])
+
+
+@pytest.mark.parametrize("as_array", [False, True])
+def test_scoring_in_blocks_changes_no_score(monkeypatch, as_array):
+    cohort = ib.simulate("s3", 300, seed=4)
+    left, right = cohort.y["left"].copy(), cohort.y["right"].copy()
+    left[40:90], right[40:90] = 0, np.inf
+    y = ib.intervals(left, right, left / 2 * (np.arange(300) > 200))
+    X = cohort.X.to_numpy() if as_array else cohort.X
+    model = WeibullAFT().fit(X, y)
+    whole = ib.evaluate(SimpleNamespace(predict_survival=model.predict_survival), X, y, cohort)
+    monkeypatch.setattr("intervalbench.metrics.held_out.ROWS_A_BLOCK", 40)
+    assert ib.evaluate(model, X, y, cohort) == pytest.approx(whole, rel=1e-12)
+
+
+def test_a_subclass_is_scored_on_its_own_predict_survival():
+    class Gloomy(WeibullAFT):
+        def predict_survival(self, X, times):
+            return super().predict_survival(X, times) ** 5
+
+    cohort = ib.simulate("s1", 200)
+    gloomy, plain = (kind().fit(cohort.X, cohort.y) for kind in (Gloomy, WeibullAFT))
+    assert gloomy.score(cohort.X, cohort.y) < plain.score(cohort.X, cohort.y) - 0.2

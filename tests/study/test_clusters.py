@@ -10,6 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from doc_pages import follow
 from intervalbench.store.results import load_results
 from intervalbench.study.private_ray import LOOPBACK_ONLY
 from lab_models import read_log
@@ -82,6 +83,12 @@ def test_a_submitted_job_ships_only_what_it_needs_and_ends_with_its_true_status(
 
     options = ("--address", cluster.url, "--store", store, "--models", "Exponential")
     assert cluster.cli("submit", study, *options).returncode == 0
+
+
+def test_the_manual_s_cluster_commands_run(cluster, tmp_path):
+    env = cluster.env | {"JOBS": cluster.url, "STORE": str(tmp_path / "store")}
+    assert "succeeded" in follow(ROOT / "docs/clusters.md", tmp_path, env)
+    assert set(load_results(tmp_path / "store")["status"]) == {"ok"}
 
 
 def test_a_job_can_be_stopped(cluster, tmp_path):

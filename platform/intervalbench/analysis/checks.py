@@ -10,6 +10,7 @@ from scipy.special import stdtrit
 
 from intervalbench.analysis.calibration import landmark
 from intervalbench.analysis.cross_fitting import CrossFitted
+from intervalbench.analysis.shuffling import shuffler
 from intervalbench.arrays import Floats, Outcomes, Predictors
 from intervalbench.data.encoding import as_frame
 from intervalbench.data.folds import number_people
@@ -66,21 +67,21 @@ def permutation_importance(
     person = pd.factorize(number_people(groups, len(y))[has_follow_up(y)])[0]
     knots = common_knots(y[has_follow_up(y)])
 
-    def losses(rows: pd.DataFrame) -> Floats:
-        given = rows if isinstance(X, pd.DataFrame) else rows.to_numpy()
-        blocks = held_out_blocks(model, given, y)
+    def losses(predictor: Any, rows: Predictors) -> Floats:
+        blocks = held_out_blocks(predictor, rows, y)
         return np.concatenate([row_nll(block.survival, block.y, knots) for block in blocks])
 
-    fold = model.fold if isinstance(model, CrossFitted) else np.zeros(len(y))
-    unshuffled = np.argsort(np.argsort(fold, kind="stable"))
-    intact, table = losses(frame), []
+    fold = model.fold if isinstance(model, CrossFitted) else np.zeros(len(y), int)
+    folds = [np.flatnonzero(fold == k) for k in np.unique(fold)]
+    intact, shuffled, table = losses(model, X), shuffler(model, X), []
     for done, name in enumerate(names):
         progress(done, len(names))
-        shuffled, rise = frame.copy(deep=False), -intact
+        rise, order = np.zeros(len(intact)), np.arange(len(y))
         for _ in range(repeats):
-            within_folds = np.lexsort((rng.random(len(y)), fold))[unshuffled]
-            shuffled[name] = frame[name].iloc[within_folds].set_axis(frame.index)
-            rise = rise + losses(shuffled) / repeats
+            for rows in folds:
+                order[rows] = rng.permutation(rows)
+            if changed := shuffled(name, order):
+                rise += (losses(*changed) - intact) / repeats
         table.append((name, *_mean_and_interval(rise, person)))
     progress(len(names), len(names))
     ranked = pd.DataFrame(table, columns=["predictor", "importance", "low", "high"])
@@ -89,6 +90,8 @@ def permutation_importance(
 
 def _mean_and_interval(values: Floats, person: Any) -> tuple[float, float, float]:
     mean = float(values.mean())
-    totals = pd.Series(np.bincount(person, values - mean))
-    margin = stdtrit(len(totals) - 1, 0.975) * totals.std() * np.sqrt(len(totals)) / len(values)
+    totals = np.bincount(person, values - mean)
+    margin = (
+        stdtrit(len(totals) - 1, 0.975) * totals.std(ddof=1) * np.sqrt(len(totals)) / len(values)
+    )
     return mean, mean - margin, mean + margin

@@ -5,6 +5,7 @@ level but the first; a missing or unseen level counts as the commonest one. The 
 data, so that a saved model can hold them.
 """
 
+from itertools import accumulate, pairwise, starmap
 from typing import TypedDict
 
 import numpy as np
@@ -55,13 +56,20 @@ def encode(X: Predictors, encoding: Encoding) -> Floats:
     elif frame.shape[1] != len(columns):
         raise InputError(f"X has {frame.shape[1]} columns, but the model has {len(columns)}.")
     values = _numbers(frame.set_axis(columns, axis=1), levels)
-    widths = np.array([len(levels[name][1:]) if name in levels else 1 for name in columns], int)
-    matrix, starts = values.T.repeat(widths, axis=0).T, widths.cumsum() - widths
+    places = encoded_places(encoding)
+    widths = np.array([place.stop - place.start for place in places.values()], dtype=int)
+    matrix = values.T.repeat(widths, axis=0).T
     np.copyto(matrix, encoding["fill"].repeat(widths), where=np.isnan(matrix))
-    for j in (j for j, name in enumerate(columns) if name in levels):
-        indicators = matrix[:, starts[j] : starts[j] + widths[j]]
-        indicators[:] = indicators == np.arange(1.0, widths[j] + 1)
+    for indicators in (matrix[:, places[name]] for name in levels):
+        indicators[:] = indicators == np.arange(1.0, indicators.shape[1] + 1)
     return matrix
+
+
+def encoded_places(encoding: Encoding) -> dict[str, slice]:
+    """The columns of the encoded matrix that each predictor becomes."""
+    columns, levels = encoding["columns"], encoding["levels"]
+    ends = accumulate(len(levels[name][1:]) if name in levels else 1 for name in columns)
+    return dict(zip(columns, starmap(slice, pairwise([0, *ends])), strict=True))
 
 
 def encoded_names(encoding: Encoding) -> list[str]:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from intervalbench.arrays import Floats, Integers, Outcomes
-from intervalbench.data.encoding import encode, learn_encoding
+from intervalbench.data.encoding import encode, encoded_places, learn_encoding
 from intervalbench.models.npmle.baseline import Baseline, fitted_baseline, hazard_at
 from intervalbench.models.npmle.columns import informative_columns, standardise
 from intervalbench.models.npmle.estimate import Estimate
@@ -43,10 +43,8 @@ class Measures:
         self._support, self._encoding = find_support(y), learn_encoding(X)
         Z, self._centre, self.scale = standardise(encode(X, self._encoding))
         self._by_column = Z.T.copy()
-        levels = self._encoding["levels"]
-        widths = [len(levels[name][1:]) if name in levels else 1 for name in X.columns]
-        blocks = np.split(np.arange(len(self.scale)), np.cumsum(widths)[:-1])
-        self.columns: dict[str, Integers] = dict(zip(X.columns, blocks, strict=True))
+        every, places = np.arange(len(self.scale)), encoded_places(self._encoding)
+        self.columns: dict[str, Integers] = {name: every[at] for name, at in places.items()}
         self.null = Fit(np.empty(0, dtype=int), maximise(self._support, Z[:, :0]))
 
     def extended(self, fit: Fit, measure: str, penalty: Penalty = NO_PENALTY) -> Fit:
