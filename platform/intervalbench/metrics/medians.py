@@ -9,7 +9,7 @@ from intervalbench.metrics.curves import between
 # A step that lands on one half often does so a rounding error above it.
 HALF = 0.5 + 1e-12
 POINTS_A_PASS = 24
-DOUBLINGS = 20
+DOUBLINGS = (1, 3, 16)
 
 
 def median_between(survival: Curves, start: Floats, end: Floats, passes: int = 3) -> Floats:
@@ -32,13 +32,19 @@ def median_between(survival: Curves, start: Floats, end: Floats, passes: int = 3
 
 def unbounded_median(survival: Curves, start: Floats, usual_span: float) -> Floats:
     """As `median_between`, following a curve for up to a million times the usual span."""
-    end = start + usual_span
-    for _ in range(DOUBLINGS):
-        short = survival(end[:, None])[:, 0] > HALF
+    origin, end = start, start + usual_span
+    short = survival(end[:, None])[:, 0] > HALF
+    # A solver starts from 0 at each call, so far times are asked for together, and only if needed.
+    for count in DOUBLINGS:
         if not short.any():
             break
-        start, end = np.where(short, end, start), np.where(short, 2 * end, end)
-    return median_between(survival, start, end, passes=6)
+        times = end[:, None] * 2.0 ** np.arange(count + 1)
+        above = survival(np.where(short[:, None], times[:, 1:], origin[:, None])) > HALF
+        last = np.minimum(above.sum(axis=1), count - 1)
+        start, end = np.where(short, [end * 2.0**last, end * 2.0 ** (last + 1)], [start, end])
+        short &= above[:, -1]
+    start, end = np.where(short, origin, [start, end])
+    return np.where(short, np.inf, median_between(survival, start, end, passes=6))
 
 
 def median_sides(ends: tuple[Floats, Floats]) -> Floats:

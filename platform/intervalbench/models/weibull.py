@@ -14,6 +14,7 @@ from intervalbench.arrays import Curves, Floats, Outcomes
 from intervalbench.data.encoding import centre_and_scale, encoded_names
 from intervalbench.data.outcomes import endpoints, has_event, is_exact
 from intervalbench.models.base import IntervalModel
+from intervalbench.models.npmle.columns import row_span
 from intervalbench.models.parameters import require_penalty
 from intervalbench.models.spaces import LogUniform, Space
 
@@ -53,12 +54,15 @@ class WeibullAFT(IntervalModel):
     def _fit(self, X: Floats, y: Outcomes, groups: NDArray[Any] | None) -> None:
         require_penalty("l2", self.l2)
         centre, scale = centre_and_scale(X)
-        likelihood = _Likelihood(np.column_stack([np.ones(len(y)), (X - centre) / scale]), y)
-        penalty = np.append([0.0, 0.0], np.full(X.shape[1], self.l2))
+        Z = (X - centre) / scale
+        Z, rotation = row_span(Z) if Z.shape[1] > len(Z) else (Z, None)
+        likelihood = _Likelihood(np.column_stack([np.ones(len(y)), Z]), y)
+        penalty = np.append([0.0, 0.0], np.full(Z.shape[1], self.l2))
         theta, self.converged_ = _maximise(likelihood, penalty)
         self.log_likelihood_ = likelihood.value(theta)
         self.shape_ = float(theta[0] / likelihood.spread)
-        self.coef_ = -theta[2:] / scale / self.shape_
+        log_ratios = theta[2:] if rotation is None else rotation @ theta[2:]
+        self.coef_ = -log_ratios / scale / self.shape_
         self.intercept_ = float(likelihood.origin - theta[1] / self.shape_ - centre @ self.coef_)
         if not self.converged_:
             warnings.warn(

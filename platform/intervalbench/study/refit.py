@@ -13,7 +13,6 @@ from intervalbench.data.encoding import Encoding
 from intervalbench.errors import InputError
 from intervalbench.models.training import fitted_copy
 from intervalbench.study.entrants import Entrant
-from intervalbench.study.local_search import tune
 from intervalbench.study.preparation import as_numbers, prepare
 from intervalbench.terminal import Progress, silent
 
@@ -33,7 +32,12 @@ def refit(entrant: Entrant, train: Cohort, seed: int = 0, progress: Progress = s
     """The fitted model. It finds its own predictors by name, so new rows need no selecting."""
     spec, trials_done = entrant.spec, count(1)
     train, encoding = prepare(entrant, train, {})
-    chosen = tune(entrant, train, seed, lambda: progress(next(trials_done), entrant.trials + 1))
+    chosen = {}
+    if entrant.trials:
+        # ASHA comes with all of Ray Tune, which takes a second to import.
+        from intervalbench.study.local_search import tune
+
+        chosen = tune(entrant, train, seed, lambda: progress(next(trials_done), entrant.trials + 1))
     try:
         model = fitted_copy(entrant.make(seed, "auto", chosen), train)
     except FloatingPointError as error:

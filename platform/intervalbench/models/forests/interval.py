@@ -20,7 +20,7 @@ from intervalbench.models.npmle.scores import log_rank_scores
 from intervalbench.models.npmle.support import find_support
 from intervalbench.models.spaces import Choice, LogUniform, Space
 
-ROWS_A_PASS = 1024
+ROWS_A_PASS = 256
 SHARED_WEIGHT = 1e-3
 """Spread over all rows, so that no curve ends just because its own neighbours have run out."""
 

@@ -105,8 +105,9 @@ def _add_up(
     reached: Integers, starts: Integers, positions: Integers, values: Floats, width: int
 ) -> Floats:
     total = np.zeros((reached.shape[1], width))
-    for tree in range(len(reached)):
-        for row, leaf in enumerate(reached[tree]):
+    # A row at a time, so that its sums stay in the processor's cache.
+    for row, sums in enumerate(total):
+        for leaf in reached[:, row]:
             for entry in range(starts[leaf], starts[leaf + 1]):
-                total[row, positions[entry]] += values[entry]
+                sums[positions[entry]] += values[entry]
     return total

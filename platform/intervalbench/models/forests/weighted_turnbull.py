@@ -8,11 +8,13 @@ from typing import TypedDict
 
 import numpy as np
 from numba import njit
+from scipy.sparse import csr_array
 
-from intervalbench.arrays import Floats, Integers
+from intervalbench.arrays import Floats, Integers, Mask
 from intervalbench.models.npmle.support import Support
 
 MOST_CELLS = 150
+CURVES_AT_ONCE = 32
 MOST_ITERATIONS = 100_000
 LARGEST_HAZARD = 1 - 1e-9
 
@@ -49,19 +51,25 @@ def find_cells(support: Support) -> tuple[Cells, Integers]:
 
 def weighted_curves(cells: Cells, weights: Floats, tolerance: float) -> Floats:
     """For each row of positive weights on the patterns, survival before and after every cell."""
-    entry, left, right = np.ascontiguousarray(cells["patterns"].T)
+    entry, left, right = cells["patterns"].T
     size, event = len(cells["end"]) - cells["ends_in_last"], right > 0
     if not (cells["patterns"].min() >= 0 and cells["patterns"].max() <= size):
         raise ValueError("The patterns don't belong to these cells.")
+    # Events that differ only in their entry are shared among the cells alike.
+    spans, span = np.unique(left[event] * (size + 1) + right[event], return_inverse=True)
+    joins = _adding(entry, np.ones_like(event), size + 1) - _adding(left[~event], ~event, size + 1)
+    merges, ends = _adding(span, event, len(spans)), np.divmod(spans, size + 1)
     survival = np.zeros((len(weights), len(cells["end"]) + 1))
-    for curve, weight in zip(survival, weights, strict=True):
-        joining = np.bincount(entry, weight, size + 1) - np.bincount(
-            left, weight * ~event, size + 1
-        )
-        curve[: size + 1] = _self_consistent(
-            joining.astype(float), left[event], right[event], weight[event], tolerance
-        )
+    for start in range(0, len(weights), CURVES_AT_ONCE):
+        rows = slice(start, start + CURVES_AT_ONCE)
+        some = np.ascontiguousarray(weights[rows].T)
+        survival[rows, : size + 1] = _self_consistent(joins @ some, *ends, merges @ some, tolerance)
     return survival
+
+
+def _adding(places: Integers, chosen: Mask, size: int) -> csr_array:
+    """The matrix that adds the weight of each ``chosen`` pattern at its place."""
+    return csr_array((np.ones(len(places)), (places, np.flatnonzero(chosen))), (size, len(chosen)))
 
 
 def survival_at(cells: Cells, curves: Floats, times: Floats) -> Floats:
@@ -80,26 +88,45 @@ def _self_consistent(
 ) -> Floats:
     """EM: share each event among its cells, then take Kaplan-Meier's estimate of the shares.
 
-    ``joining`` is the weight that enters before each cell, less the weight censored there.
+    ``joining`` is the weight that enters before each cell, less the weight censored there. Each
+    column is a curve, so the inner loops use vector instructions. Each stops on its own.
     """
-    size = len(joining) - 1
-    survival = 1 - np.arange(size + 1) / (size + 1)
-    pull = np.empty(size + 1)
-    for _ in range(MOST_ITERATIONS):
+    size, curves = len(joining) - 1, joining.shape[1]
+    survival = np.outer(1 - np.arange(size + 1) / (size + 1), np.ones(curves))
+    found, running = np.empty((curves, size + 1)), np.ones(curves, np.bool_)
+    pull, share = np.empty_like(survival), np.empty(curves)
+    for iteration in range(MOST_ITERATIONS):
         pull[:] = 0.0
         for i in range(len(left)):
-            share = weight[i] / max(survival[left[i]] - survival[right[i]], 1e-300)
-            pull[left[i]] += share
-            pull[right[i]] -= share
-        at_risk, total_pull, before, change = 0.0, 0.0, 1.0, 0.0
-        for k in range(size):
-            total_pull += pull[k]
-            at_risk += joining[k]
-            events = max(total_pull * (before - survival[k + 1]), 0.0)
-            hazard = min(events / at_risk, LARGEST_HAZARD) if at_risk > 0 else 0.0
-            at_risk -= events
-            before, survival[k + 1] = survival[k + 1], survival[k] * (1 - hazard)
-            change = max(change, abs(survival[k + 1] - before))
-        if change < tolerance:
+            first, last = survival[left[i]], survival[right[i]]
+            own, opens, closes = weight[i], pull[left[i]], pull[right[i]]
+            for c in range(curves):
+                share[c] = own[c] / max(first[c] - last[c], 1e-300)
+            for c in range(curves):
+                opens[c] += share[c]
+            for c in range(curves):
+                closes[c] -= share[c]
+        change = _kaplan_meier(survival, pull, joining)
+        for c in range(curves):
+            if running[c] and (change[c] < tolerance or iteration == MOST_ITERATIONS - 1):
+                found[c], running[c] = survival[:, c], False
+        if not running.any():
             break
-    return survival
+    return found
+
+
+@njit(cache=True, error_model="numpy")
+def _kaplan_meier(survival: Floats, pull: Floats, joining: Floats) -> Floats:
+    """Replace the curves by the estimate from their shares. Returns how far each has moved."""
+    at_risk, total_pull, change = np.zeros((3, survival.shape[1]))
+    before = np.ones(survival.shape[1])
+    for k in range(len(survival) - 1):
+        for c in range(survival.shape[1]):
+            total_pull[c] += pull[k, c]
+            at_risk[c] += joining[k, c]
+            events = max(total_pull[c] * (before[c] - survival[k + 1, c]), 0.0)
+            hazard = min(events / at_risk[c], LARGEST_HAZARD) if at_risk[c] > 0 else 0.0
+            at_risk[c] -= events
+            before[c], survival[k + 1, c] = survival[k + 1, c], survival[k, c] * (1 - hazard)
+            change[c] = max(change[c], abs(survival[k + 1, c] - before[c]))
+    return change

@@ -36,3 +36,12 @@ def informative_columns(Z: Floats) -> Mask:
 
 def take_columns(Z: Floats, kept: Mask) -> Floats:
     return Z if kept.all() else Z.compress(kept, axis=1)
+
+
+def row_span(Z: Floats) -> tuple[Floats, Floats]:
+    """At p > n: n columns that stand in for all p, and the rotation back to p coefficients.
+
+    A ridge fit lies in the span of the rows, and its penalty is the same in any rotation.
+    """
+    rotation, triangle = np.linalg.qr(Z.T)
+    return np.ascontiguousarray(triangle.T), rotation

@@ -10,6 +10,7 @@ from scipy.linalg import cholesky, solve_triangular
 from intervalbench.arrays import Floats, Integers
 from intervalbench.data.folds import number_people
 from intervalbench.metrics.likelihood import SMALLEST_PROBABILITY
+from intervalbench.models.npmle.columns import row_span
 from intervalbench.models.npmle.curvature import weighted_gram
 from intervalbench.models.npmle.estimate import Estimate
 from intervalbench.models.npmle.likelihood import Likelihood
@@ -27,9 +28,8 @@ def fit_ridge(
 ) -> tuple[Estimate, float]:
     """The fit and its penalty, which is chosen here if ``l2`` is None."""
     if X.shape[1] > len(X):
-        # The answer lies in the span of the rows, so n rotated columns stand in for all p.
-        rotation, triangle = np.linalg.qr(X.T)
-        estimate, l2 = fit_ridge(support, np.ascontiguousarray(triangle.T), l2, groups)
+        fewer, rotation = row_span(X)
+        estimate, l2 = fit_ridge(support, fewer, l2, groups)
         return replace(estimate, coef=rotation @ estimate.coef), l2
     start = None
     if l2 is None:

@@ -1,6 +1,7 @@
 """The interval likelihood, averaged over the doubt in each row's level, and its derivatives."""
 
-from dataclasses import dataclass
+from copy import copy
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -25,12 +26,13 @@ from intervalbench.models.plus.curves import (
 )
 
 NODES, NODE_WEIGHTS = normal_nodes(3)
+ROWS_A_PASS = 256
+"""A row's derivatives pass through 10 kB, and are quicker while that fits the cache."""
 EXACT_WIDTH = 1e-5
 """An exact time is an interval of this relative width, whose probability is a scaled density."""
 
 
-@dataclass(frozen=True)
-class Slopes:
+class Slopes(NamedTuple):
     """The loss's gradient and Gauss-Newton curvature, in the row heads and the shared values."""
 
     row: Floats
@@ -62,6 +64,29 @@ class Likelihood:
         return loss @ NODE_WEIGHTS * self.weight
 
     def slopes(self, heads: Heads) -> Slopes:
+        starts = range(0, len(self.weight), ROWS_A_PASS)
+        parts = [
+            self._of(rows)._slopes([head[rows] for head in heads[:ROW_HEADS]] + heads[ROW_HEADS:])
+            for rows in (slice(start, start + ROWS_A_PASS) for start in starts)
+        ]
+        row, shared, row_row, row_shared, shared_shared = zip(*parts, strict=True)
+        total = np.sum(shared, axis=0)
+        # The shared values are logs. Where a slope is driven to 0, this is all their curvature.
+        from_logs = np.diag(np.maximum(total, 0))
+        return Slopes(
+            row=np.concatenate(row),
+            shared=total,
+            row_row=np.concatenate(row_row),
+            row_shared=np.concatenate(row_shared),
+            shared_shared=np.sum(shared_shared, axis=0) + from_logs,
+        )
+
+    def _of(self, rows: slice) -> Self:
+        part = copy(self)
+        vars(part).update({k: v[rows] for k, v in vars(self).items() if isinstance(v, np.ndarray)})
+        return part
+
+    def _slopes(self, heads: Heads) -> Slopes:
         clock = clock_slopes(self.axes, heads)
         z, hazard = self._hazards(heads, clock)
         chained = self._gradient_and_roots(hazard) @ self._jacobian(heads, clock, z)
@@ -69,15 +94,12 @@ class Likelihood:
         roots = chained[:, :, 1:].reshape(len(z), -1, chained.shape[-1])
         by_row = roots[..., :ROW_HEADS].transpose(0, 2, 1) @ roots
         flat = roots.reshape(-1, roots.shape[-1])
-        shared = gradient[:, ROW_HEADS:].sum(axis=0)
-        # The shared values are logs. Where a slope is driven to 0, this is all their curvature.
-        from_logs = np.diag(np.maximum(shared, 0))
         return Slopes(
             row=gradient[:, :ROW_HEADS],
-            shared=shared,
+            shared=gradient[:, ROW_HEADS:].sum(axis=0),
             row_row=by_row[..., :ROW_HEADS],
             row_shared=by_row[..., ROW_HEADS:],
-            shared_shared=(flat.T @ flat)[ROW_HEADS:, ROW_HEADS:] + from_logs,
+            shared_shared=(flat.T @ flat)[ROW_HEADS:, ROW_HEADS:],
         )
 
     def _hazards(self, heads: Heads, clock: Floats) -> tuple[Floats, Floats]:
