@@ -116,3 +116,11 @@ def test_without_xgboost_the_message_says_how_to_get_it(monkeypatch):
     cohort = ib.simulate("example", n=50)
     with pytest.raises(InputError, match=r"pip install 'intervalbench\[xgboost\]'"):
         BoostedAFT().fit(cohort.X, cohort.y)
+
+
+def test_weibull_at_p_above_n_is_the_fit_on_all_columns():
+    cohort = ib.simulate("s1", 40, 90, calibrated=True)
+    model = WeibullAFT(l2=5.0).fit(cohort.X, cohort.y)
+    # Three copies of each row, under three times the penalty, have the same optimum with p < n.
+    tall = cohort.take(np.arange(120) % 40)
+    assert model.coef_ == pytest.approx(WeibullAFT(l2=15.0).fit(tall.X, tall.y).coef_, abs=1e-6)

@@ -17,6 +17,7 @@ from intervalbench.models.cox import IntervalCox
 from intervalbench.models.npmle.growing import Measures
 from intervalbench.models.npmle.model import NotIdentifiedWarning
 from intervalbench.models.stepwise import Selection
+from intervalbench.models.threads import threads_for
 from intervalbench.models.training import fitted_copy
 
 
@@ -30,6 +31,7 @@ class SizeTrial:
     estimators: dict[str, Any]
     metrics: list[str]
 
+    @threads_for()
     def run(self, split: int) -> tuple[list[str], list[dict[str, Any]]]:
         """The order of the measures in this split, and a row of scores for each model and k."""
         train, test = map(self.cohort.take, self.splitter.rows(self.cohort, split))

@@ -15,6 +15,7 @@ from intervalbench.arrays import Floats, Integers, Outcomes
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.outcomes import as_outcomes, has_event, has_follow_up, horizon
 from intervalbench.errors import InputError
+from intervalbench.models.threads import threads_for
 from intervalbench.models.turnbull import Turnbull
 
 MOST_GROUPS = 8
@@ -102,6 +103,7 @@ def _log_cumulative_hazard(model: Any, test: Cohort, time: float) -> Floats:
     return score.clip(finite.min(), finite.max())
 
 
+@threads_for()
 def _mixtures(score: Floats, n_groups: int | None, seed: int) -> dict[int, _Mixture]:
     """For each number of groups, the better of the mixtures with equal and unequal variances."""
     smallest = max(SMALLEST_GROUP, 0 if n_groups else SMALLEST_SHARE_BY_BIC * len(score))

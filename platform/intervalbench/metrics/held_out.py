@@ -41,7 +41,7 @@ def held_out_blocks(model: Any, X: Predictors, y: Outcomes) -> Iterator[Block]:
     for start in range(0, len(y), size):
         rows = slice(start, start + size)
         if has_follow_up(y[rows]).any():
-            some = X if size >= len(y) else getattr(X, "iloc", X)[rows]
+            some = X if size >= len(y) else X.iloc[rows] if hasattr(X, "iloc") else X[rows]
             yield _block(model, some, y[rows], start)
 
 

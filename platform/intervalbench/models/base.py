@@ -24,6 +24,7 @@ from intervalbench.errors import InputError, UnsupportedDataError
 from intervalbench.metrics.evaluation import evaluate
 from intervalbench.metrics.medians import unbounded_median
 from intervalbench.models.spaces import Space
+from intervalbench.models.threads import threads_for
 
 
 class TableEstimator(BaseEstimator):
@@ -64,7 +65,9 @@ class IntervalModel(TableEstimator, ABC):
 
     def fit(self, X: Predictors, y: Outcomes, groups: ArrayLike | None = None) -> Self:
         """Fit to ``y`` from `intervalbench.intervals`. Inner splits keep each group together."""
-        self._fit(*self._training_rows(X, y, groups))
+        matrix, y, groups = self._training_rows(X, y, groups)
+        with threads_for(self._largest_call(*matrix.shape)):
+            self._fit(matrix, y, groups)
         return self
 
     def hazard_curves(self, X: Predictors) -> Callable[[ArrayLike], Floats]:
@@ -136,6 +139,10 @@ class IntervalModel(TableEstimator, ABC):
         self.horizon_ = horizon(y)
         return encode(X, self.encoding_), y, None if groups is None else np.asarray(groups)
 
+    def _largest_call(self, n: int, p: int) -> float:
+        """About how many multiplications the fit's largest matrix product takes."""
+        return n * p * min(n, p)
+
     def _matrix(self, X: Predictors) -> Floats:
         check_is_fitted(self)
         return encode(X, self.encoding_)
@@ -154,7 +161,10 @@ class EpochModel(IntervalModel):
         self, X: Predictors, y: Outcomes, groups: ArrayLike | None = None
     ) -> Iterator[float]:
         """``fit``, one epoch at a time. Yields the validation loss, without any penalty."""
-        return self._epochs(*self._training_rows(X, y, groups))
+        matrix, y, groups = self._training_rows(X, y, groups)
+        epochs, work = self._epochs(matrix, y, groups), self._largest_call(*matrix.shape)
+        # The limit on threads is lifted between epochs, which are the caller's time.
+        return iter(threads_for(work)(lambda: next(epochs, None)), None)
 
     def _fit(self, X: Floats, y: Outcomes, groups: NDArray[Any] | None) -> None:
         for _ in self._epochs(X, y, groups):

@@ -83,6 +83,11 @@ class BoostedAFT(IntervalModel):
             "reg_lambda": LogUniform(0.1, 100.0),
         }
 
+    def _largest_call(self, n: int, p: int) -> float:
+        # Importing XGBoost loads its threads, which can't be limited before that.
+        _xgboost()
+        return super()._largest_call(n, p)
+
     def _fit(self, X: Floats, y: Outcomes, groups: NDArray[Any] | None) -> None:
         if self.distribution not in DISTRIBUTIONS:
             raise unknown("distribution", self.distribution, DISTRIBUTIONS)

@@ -14,6 +14,7 @@ from intervalbench.errors import InputError, unknown
 from intervalbench.models.npmle.growing import Fit, Measures
 from intervalbench.models.npmle.penalty import Penalty
 from intervalbench.models.parameters import require_count
+from intervalbench.models.threads import threads_for
 
 Signs: TypeAlias = Mapping[str, int | str]
 
@@ -67,6 +68,7 @@ def forward_selection(
 class ForwardPath:
     """`forward_selection` for any k. No step is taken before it is asked for, or taken twice."""
 
+    @threads_for()
     def __init__(
         self, X: Predictors, y: Outcomes, pool: int, signs: Signs | None, demote: Iterable[str]
     ) -> None:
@@ -79,6 +81,7 @@ class ForwardPath:
         self._coming = _steps(measures, sign, dict(ranking.loc[ranking["in_pool"], "demoted"]))
         self._taken: list[Step] = []
 
+    @threads_for()
     def first(self, k: int) -> Selection:
         require_count("k", k)
         self._taken += islice(self._coming, max(k - len(self._taken), 0))

@@ -54,7 +54,7 @@ class WeibullAFT(IntervalModel):
     def _fit(self, X: Floats, y: Outcomes, groups: NDArray[Any] | None) -> None:
         require_penalty("l2", self.l2)
         centre, scale = centre_and_scale(X)
-        Z = (X - centre) / scale
+        Z: Floats = (X - centre) / scale
         Z, rotation = row_span(Z) if Z.shape[1] > len(Z) else (Z, None)
         likelihood = _Likelihood(np.column_stack([np.ones(len(y)), Z]), y)
         penalty = np.append([0.0, 0.0], np.full(Z.shape[1], self.l2))

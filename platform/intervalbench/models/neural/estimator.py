@@ -61,8 +61,11 @@ class NeuralModel(EpochModel):
     def _fold_hazards(self, X: Floats, weights: dict[str, Floats]) -> Curves:
         """One fold's cumulative hazards, for standardised predictors."""
 
-    def _trainer(self, X: Floats, y: Outcomes, groups: NDArray[Any] | None) -> Trainer:
+    def _largest_call(self, n: int, p: int) -> float:
         self._check_settings()
+        return min(n, self.batch_size) * self.n_folds * max(self.hidden) * max(p, *self.hidden)
+
+    def _trainer(self, X: Floats, y: Outcomes, groups: NDArray[Any] | None) -> Trainer:
         device = find_device(self.device)
         folds = StackedFolds(y, groups, self.n_folds, self.random_state, device)
         # The weights have a stream of their own, so that every width sees the same batches.
