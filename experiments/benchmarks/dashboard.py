@@ -1,18 +1,14 @@
 """Time `leaderboard` and `dashboard --out` on made-up stores, and open each page in Chromium."""
 
-import os
 import shutil
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from made_up_store import TRIALS_IN_A_SEARCH, fill
 from playwright.sync_api import sync_playwright
-from timing import print_table
+from timing import print_table, python_cost
 
 # Data sets, models, splits, and how many of the models are searched.
 SHAPES = [(4, 5, 5, 1), (100, 10, 100, 1), (100, 10, 100, 10), (2000, 10, 5, 1), (100, 10, 1000, 1)]
@@ -22,17 +18,6 @@ scores = pd.read_parquet(sys.argv[1] + "/scores").set_index(["dataset", "model"]
 print(scores.select_dtypes(float).groupby(["dataset", "model"]).agg(["mean", "std"]).to_csv())
 """
 QUIET = ["gpu", "quic", "background-networking", "component-update", "sync"]
-
-
-def timed(*arguments: object) -> tuple[str, float]:
-    """Python's wall and CPU seconds with these arguments, and its peak megabytes."""
-    start = time.perf_counter()
-    process = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"{arguments} failed.")
-    wall, cpu = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
-    return f"{wall:.1f} ({cpu:.1f})", usage.ru_maxrss / 1024
 
 
 def seconds_until_usable(report: Path) -> str:
@@ -59,15 +44,13 @@ def results() -> Iterator[list[object]]:
     for datasets, models, splits, searched in SHAPES:
         with tempfile.TemporaryDirectory() as folder:
             store, report = Path(folder) / "store", Path(folder) / "report.html"
-            # In a process of its own, as a child's peak memory starts from its parent's.
-            with ProcessPoolExecutor(1) as pool:
-                pool.submit(fill, store, datasets, models, splits, searched).result()
-            build, memory = timed("-m", "intervalbench", "dashboard", store, "--out", report)
+            fill(store, datasets, models, splits, searched)
+            build, memory = python_cost("-m", "intervalbench", "dashboard", store, "--out", report)
             yield [
                 f"{datasets * models * splits:,} ({datasets} x {models} x {splits})",
                 f"{datasets * searched * splits * TRIALS_IN_A_SEARCH:,}",
-                timed("-c", PANDAS, store)[0],
-                timed("-m", "intervalbench", "leaderboard", store)[0],
+                python_cost("-c", PANDAS, store).seconds,
+                python_cost("-m", "intervalbench", "leaderboard", store).seconds,
                 build,
                 memory,
                 report.stat().st_size / 1e6,

@@ -84,7 +84,11 @@ def readers(size: Size, folder: Path) -> Calls:
     }
     roles = Roles(left="left", right="right", entry="entry", group="id")
     for kind, write in writers.items():
-        for shape, table in {"long": long, WIDE: wide}.items():
+        tables = {"long": long, WIDE: wide}
+        if kind == "xlsx":
+            # Writing the others as workbooks would take minutes.
+            tables = {"long": as_table(cohort("90% exact", size))}
+        for shape, table in tables.items():
             write(table, path := folder / f"table.{kind}")
             yield kind, shape, lambda path=path: to_cohort(read_table(path), roles)
 

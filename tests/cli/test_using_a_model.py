@@ -186,3 +186,12 @@ def test_new_genotypes_are_joined_by_id_and_aligned(run, columns):
     assert "2 of " in run(f"{line} --genotypes gaps.bed").err and "2 of " not in same.err
     with pytest.raises(InputError, match="--genotypes"):
         run(line)
+
+
+def test_a_missing_value_code_in_one_new_row_is_refused_until_it_is_declared(run):
+    synthetic(1).head(2).assign(age=[99, 999]).to_csv("new.csv", index=False)
+    with pytest.raises(InputError, match=r"Row 3 .*'age' looks like a code .*--missing 999"):
+        run("predict cox.model new.csv")
+    blank, real = (run(f"predict cox.model new.csv {o}") for o in ("--missing 999", "--keep age"))
+    assert "1 of 2 rows have missing values" in blank.err
+    assert frame(real.out)["median"][1] < frame(blank.out)["median"][1]

@@ -8,7 +8,12 @@ from pandas.api.types import union_categoricals
 
 from intervalbench.arrays import Floats, Mask
 from intervalbench.data.cohort import Cohort
-from intervalbench.data.roles import Roles, read_outcomes
+from intervalbench.data.roles import (
+    Roles,
+    read_outcomes,
+    refuse_codes_unlike_training,
+    training_code_limits,
+)
 from intervalbench.data.splits import people
 from intervalbench.data.tables import Table
 from intervalbench.data.tables.spelling import find_name
@@ -28,8 +33,12 @@ def read_like(
             "for them under the external cohort's `columns`, or narrow `predictors`."
         )
     X = {k: _predictor(training.X[k], table, str(name), roles) for k, name in names.items()}
+    frame = pd.DataFrame(X, index=range(len(table)))
+    limits = {str(names[k]): each for k, each in training_code_limits(training.X).items()}
+    kept = [their for name in roles.keep if (their := theirs(name)) and table.find(their)]
+    refuse_codes_unlike_training(table, frame.rename(columns=names), limits, kept)
     groups = None if roles.group is None else table.id_keys(roles.group).to_numpy()
-    return Cohort(pd.DataFrame(X, index=range(len(table))), read_outcomes(table, roles), groups)
+    return Cohort(frame, read_outcomes(table, roles), groups)
 
 
 def _predictor(like: pd.Series, table: Table, name: str, roles: Roles) -> Floats | pd.Categorical:

@@ -72,9 +72,19 @@ def far_codes(values: Floats) -> list[float]:
     ends = {np.fmin.reduce(values), np.fmax.reduce(values)}.intersection(NINES)
     if not ends or not len(others := values[np.isfinite(values) & ~np.isin(values, NINES)]):
         return []
-    low, high = others.min(), others.max()
+    below, above = code_limits(others)
+    return sorted(code for code in ends if not below < code < above)
+
+
+def code_limits(values: Floats) -> tuple[float, float]:
+    """The nearest codes that lie far below and far above these values. Neither is anyone's own."""
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
     above, below = 1.5 * max(high, -low), 0 if low >= 0 else 2 * low - max(high, 0)
-    return sorted(code for code in ends if code > above or code < below)
+    beyond = 10 * NINES.max()
+    return (
+        float(NINES.max(where=below > NINES, initial=-beyond)),
+        float(NINES.min(where=above < NINES, initial=beyond)),
+    )
 
 
 def _reason_in_outcome(

@@ -101,6 +101,10 @@ def test_an_external_file_must_code_its_predictors_alike(folder):
     eyes(seed=1).assign(sex=1).to_csv(folder / "o.csv")
     with pytest.raises(InputError, match="not a level of the training cohort"):
         build(folder, **TABLE, split={"external": "o.csv"})
+    eyes(seed=1).assign(x3=np.resize([0.5, -99], 120)).to_csv(folder / "o.csv")
+    with pytest.raises(InputError, match=r"o\.csv: '-99.0' in column 'x3' looks like a code"):
+        build(folder, **TABLE, split={"external": "o.csv"})
+    assert build(folder, **TABLE, keep="x3", split={"external": "o.csv"})
     eyes(seed=1).drop(columns="x2").to_csv(folder / "o.csv")
     with pytest.raises(InputError, match=r"lacks the predictor\(s\) x2"):
         build(folder, **TABLE, split={"external": "o.csv"})

@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from intervalbench.cli.model_options import ModelOptions, chosen_model
+from intervalbench.cli.startup import import_sklearn_lightly
 from intervalbench.cli.table_options import TableOptions, dataset_spec
 from intervalbench.errors import InputError
 from intervalbench.terminal import note
@@ -16,6 +17,7 @@ def fit(
     out: Annotated[Path, typer.Option(help="The file to save the model in.", metavar="MODEL")],
 ) -> None:
     """Fit one model to all rows, tuned if you wish, and save it for `predict`."""
+    import_sklearn_lightly()
     from intervalbench.cli.reporting import print_table, progress_bar
     from intervalbench.cli.saved_tables import describe_training
     from intervalbench.outputs import refuse_to_overwrite

@@ -35,6 +35,10 @@ def predict(
         Path | None, typer.Option(help="A CSV file. Default: standard output.", metavar="FILE")
     ] = None,
     missing: table.Missing = None,
+    keep: Annotated[
+        str | None,
+        typer.Option(help="Predictors in which 999 or -9 is a real value.", metavar="A,B"),
+    ] = None,
     sheet: table.Sheet = None,
     genotypes: table.Genotypes = None,
     genotype_id: table.GenotypeId = None,
@@ -55,7 +59,7 @@ def predict(
         refuse_to_overwrite(out, *files_of(genotypes))
     grid, saved = parse_times(times), read_saved(model)
     rows = read_table(file, table_columns(saved), sheet)
-    options = {"missing": missing, "genotypes": genotypes, "genotype_id": genotype_id}
+    options = {"missing": missing, "keep": keep, "genotypes": genotypes, "genotype_id": genotype_id}
     X, usable = new_predictors(saved, rows, options)
     labels, starts = _labels(saved, rows, names(ids)), _starts(rows.take(usable), event_free_at)
     with progress_bar("Predicting") as progress:
