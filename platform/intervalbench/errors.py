@@ -15,8 +15,11 @@ class UnsupportedDataError(InputError):
 def unknown(kind: str, name: object, known: Iterable[object]) -> InputError:
     """The error for a name that isn't among the ``known`` ones, with the likeliest intent."""
     names = [str(each) for each in known]
-    by_lower_case = {each.lower(): each for each in names}
-    close = get_close_matches(str(name).lower(), by_lower_case, n=1)
-    hint = f" Did you mean '{by_lower_case[close[0]]}'?" if close else ""
     listed = ", ".join(names[:20]) + (", ..." if len(names) > 20 else "")
-    return InputError(f"Unknown {kind} '{name}'.{hint} Choose from: {listed}.")
+    return InputError(f"Unknown {kind} '{name}'.{did_you_mean(name, names)} Choose from: {listed}.")
+
+
+def did_you_mean(name: object, known: Iterable[str]) -> str:
+    by_lower_case = {each.lower(): each for each in known}
+    close = get_close_matches(str(name).lower(), by_lower_case, n=1)
+    return f" Did you mean '{by_lower_case[close[0]]}'?" if close else ""

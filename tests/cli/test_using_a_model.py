@@ -195,3 +195,20 @@ def test_a_missing_value_code_in_one_new_row_is_refused_until_it_is_declared(run
     blank, real = (run(f"predict cox.model new.csv {o}") for o in ("--missing 999", "--keep age"))
     assert "1 of 2 rows have missing values" in blank.err
     assert frame(real.out)["median"][1] < frame(blank.out)["median"][1]
+
+
+def test_new_rows_in_other_units_are_refused(run):
+    other = synthetic(1)
+    other.assign(age=12 * other["age"]).to_csv("months.csv", index=False)
+    with pytest.raises(InputError, match="'age' lies far outside the training values"):
+        run("predict cox.model months.csv")
+    other.assign(L=12 * other["L"], R=12 * other["R"]).to_csv("months.csv", index=False)
+    with pytest.raises(InputError, match="one unit of time"):
+        run("check months.csv --saved cox.model")
+
+
+def test_where_picks_the_rows_to_fit(run):
+    table = synthetic(0)
+    rows = ((table["age"] >= 68) & (table["sex"] == "Male")).sum()
+    said = run(f"fit {COHORT} --where age>=68 --where sex=male --model cox-i --out some.model").err
+    assert said.startswith(f"{rows} rows")

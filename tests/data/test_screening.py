@@ -119,3 +119,18 @@ def test_nines_at_the_end_of_a_range_are_values():
 def test_r_row_numbers_are_left_out_in_any_order():
     assert "X" not in read({"X": RNG.choice(300, N, replace=False) + 1})[0].X
     assert "X" in read({"X": RNG.integers(300, size=N)})[0].X
+
+
+@pytest.mark.parametrize(
+    ("usual", "code", "times"), [(np.arange(55, 82), 999, 1), ([3.5, 7], -9, 1), ([0, 1, 2], 9, 2)]
+)
+def test_a_lone_far_code_and_nines_in_a_genotype_are_refused(usual, code, times):
+    values = np.append(RNG.choice(usual, N - times), [code] * times)
+    with pytest.raises(InputError, match=f"--missing {code}"):
+        read({"score": values})
+    assert read({"score": values}, missing=str(code))[0].X["score"].isna().sum() == times
+
+
+def test_a_lone_value_that_could_be_real_is_kept():
+    columns = {"age": [*RNG.integers(40, 60, N - 1), 99], "count": np.resize(np.arange(10), N)}
+    assert {"age", "count"} <= set(read(columns)[0].X)

@@ -178,3 +178,19 @@ def test_screening_visits_may_have_negative_times(screening):
     frame = visits(a="MM", b="MD", c="MM")
     frame.loc[[0, 2, 4], "t"] = screening
     assert outcomes(prepared(frame))["a"] == (1 - screening[0], INF)
+
+
+def test_statuses_with_decimal_commas_match_as_numbers(tmp_path):
+    frame = visits(A="MMD", B="MMM", C="MD").assign(dx=[0, 0, 0.5, 0, 0, 0, 0, 1.0])
+    frame.to_csv(tmp_path / "v.csv", sep=";", decimal=",", index=False)
+    recipe = validated(Recipe, KEYS | {"event": ["0.5", "1"]}, "recipe")
+    found = outcomes(prepare(read_table(tmp_path / "v.csv"), recipe))
+    assert found == {"A": (1, 2), "B": (2, INF), "C": (0, 1)}
+
+
+def test_a_comparison_does_not_take_a_code_for_an_event():
+    frame = visits(A="MMM", B="MMM", C="MM").assign(dx=[0, 0, 1, 0, 9, 0, 0, 9])
+    with pytest.raises(InputError, match="List 9 under"):
+        prepared(frame, event=">=1")
+    assert outcomes(prepared(frame, event=">=1", ignore="9"))["B"] == (2, INF)
+    assert outcomes(prepared(frame, event=[">=1", "9"]))["C"] == (0, 1)

@@ -36,6 +36,9 @@ def test_a_bad_size_is_refused_before_any_fit(k):
 def test_where_keeps_only_some_rows_of_a_table(tmp_path):
     table = write_eyes(tmp_path / "eyes.csv")
     plan = plan_of("cox-i", dataset=table | {"where": {"Smoking": ["never", "FORMER"]}})
-    assert set(plan.datasets["eyes"].cohort.X["smoking"]) == {"never", "former"}
+    assert set(plan.datasets["eyes Smoking=never/FORMER"].cohort.X["smoking"]) == {
+        "never",
+        "former",
+    }
     with pytest.raises(InputError, match=r"No row of eyes\.csv has smoking=pipe"):
         plan_of("cox-i", dataset=table | {"where": {"smoking": "pipe"}})

@@ -5,6 +5,7 @@ import gc
 import pkgutil
 import sys
 from importlib import import_module
+from typing import Annotated
 
 import typer
 
@@ -20,8 +21,20 @@ for module in pkgutil.iter_modules(commands.__path__):
     app.command()(with_groups_spread(command))
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"intervalbench {version('intervalbench')}")
+        raise typer.Exit
+
+
 @app.callback()
-def describe() -> None:
+def describe(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
     """Fit, tune and compare prediction models for interval-censored survival data."""
 
 

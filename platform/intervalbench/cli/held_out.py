@@ -13,9 +13,11 @@ from intervalbench.cli.saved_tables import new_predictors, outcomes_digest, tabl
 from intervalbench.cli.table_options import TableOptions, dataset_spec
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.dataset import describe_rows
+from intervalbench.data.external import check_time_unit
 from intervalbench.data.outcomes import has_follow_up
 from intervalbench.data.roles import read_outcomes
 from intervalbench.data.tables import read_table
+from intervalbench.data.tables.filters import only_rows_where
 from intervalbench.errors import InputError
 from intervalbench.store.saved_model import read_saved
 from intervalbench.study.refit import refit
@@ -80,9 +82,11 @@ def _for_saved_model(path: Path, model: Path, options: dict[str, Any]) -> HeldOu
         options = before | options
     roles = dataset_spec(path, **{k: v for k, v in options.items() if not k.startswith("genot")})
     table = read_table(path, [*roles.named(), *table_columns(saved)], roles.sheet)
+    table = only_rows_where(table, roles.where)
     groups = table.id_keys(roles.group).to_numpy() if roles.group else None
     X, usable = new_predictors(saved, table, options)
     cohort = Cohort(X, read_outcomes(table, roles), groups).take(usable)
+    check_time_unit(table, cohort.y, saved.model.horizon_)
     note(describe_rows(cohort), *table.notes)
     test = cohort.take(has_follow_up(cohort.y))
     if outcomes_digest(test.y) == saved.about.get("outcomes"):

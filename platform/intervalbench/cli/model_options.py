@@ -57,8 +57,8 @@ def chosen_model(given: ModelOptions) -> "Entrant":
         entry = winner(load_results(given.winner), given.dataset, given.metric)
         if ":" in entry["model"]:
             raise InputError(
-                f"The winner is the outside model {entry['model']}. Code is run only when you "
-                "name it, with --model."
+                f"The winner is the outside model {entry['model']}, which `fit` can't save. "
+                "`check` and `subgroups` run its code if you name it, with --model."
             )
         note(f"The winner is {entry['label']}.")
     entry["params"] = entry.get("params", {}) | dict(map(_parameter, given.param or ()))

@@ -10,12 +10,9 @@ import pandas as pd
 
 from intervalbench.arrays import Mask, Outcomes
 from intervalbench.cli.option_groups import names
+from intervalbench.data.codes import refuse_unlike_training, training_limits
 from intervalbench.data.cohort import Cohort
-from intervalbench.data.roles import (
-    read_predictors,
-    refuse_codes_unlike_training,
-    training_code_limits,
-)
+from intervalbench.data.roles import read_predictors
 from intervalbench.data.tables import Table
 from intervalbench.data.tables.spelling import find_name
 from intervalbench.errors import InputError
@@ -37,7 +34,7 @@ def describe_training(
         "label": label,
         "options": {name: options[name] for name in REMEMBERED if name in options},
         "levels": {name: list(column.cat.categories) for name, column in categories.items()},
-        "code_limits": training_code_limits(cohort.X),
+        "limits": training_limits(cohort.X),
         "panel": panel,
         "outcomes": outcomes_digest(cohort.y),
     }
@@ -95,8 +92,8 @@ def _from_table(
     X = read_predictors(table, wanted, missing, levels)
     for name, column in X.select_dtypes("category").items():
         _require_known(table, name, column, levels.get(name))
-    limits = saved.about.get("code_limits", {})
-    refuse_codes_unlike_training(table, X, limits, names(options.get("keep")))
+    limits = saved.about.get("limits", {})
+    refuse_unlike_training(table, X, limits, names(options.get("keep")))
     return X
 
 

@@ -1,5 +1,6 @@
 """The options that say what a table's columns are for, shared by every command that reads one."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -7,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from intervalbench.cli.option_groups import OptionGroup, names
+from intervalbench.errors import InputError
 from intervalbench.terminal import note
 
 if TYPE_CHECKING:
@@ -33,6 +35,7 @@ Missing = Annotated[str | None, _column("Codes for a missing predictor, such as 
 NoEvent = Annotated[str | None, _column("What --right holds for no event, such as 9999.", "CODE")]
 Sheet = Annotated[str | None, _column("The Excel sheet or R object, if there are several.", "NAME")]
 
+Where = Annotated[list[str] | None, _column("Use only these rows. May be repeated.", "COLUMN=A,B")]
 Genotypes = Annotated[Path | None, _genetic("A PLINK .bed or .raw file.", "FILE")]
 GenotypeId = Annotated[str | None, _genetic("Holds PLINK's IID. Default: --group.", "COLUMN")]
 Gwas = Annotated[Path | None, _genetic("PLINK 2 or GWAS-SSF summary statistics.", "FILE")]
@@ -54,6 +57,7 @@ class TableOptions(OptionGroup):
     missing: Missing = None
     no_event: NoEvent = None
     sheet: Sheet = None
+    where: Where = None
     genotypes: Genotypes = None
     genotype_id: GenotypeId = None
     gwas: Gwas = None
@@ -82,7 +86,16 @@ def read_cohort(table: Path, **options: Any) -> "Cohort":
     return cohort
 
 
+def condition(spelt: str) -> tuple[str, list[str]]:
+    """The column and its values, from ``site=north,south`` or ``age>=65``."""
+    if not (match := re.fullmatch(r"([^<=>]+?) *(?:=|(?=[<>]))(.+)", spelt)):
+        raise InputError(f"Write a condition as COLUMN=A,B or as 'COLUMN>=65', not '{spelt}'.")
+    return match[1], names(match[2])
+
+
 def _value(name: str, value: object) -> object:
+    if name == "where" and isinstance(value, list):
+        return dict(map(condition, value))
     if name in _LISTS and isinstance(value, str):
         return names(value)
     return str(value) if isinstance(value, Path) else value

@@ -47,11 +47,14 @@ def with_columns(cohort: Cohort, columns: tuple[str, ...] | None) -> Cohort:
 
 
 def describe_rows(cohort: Cohort) -> str:
-    """A sentence that counts the rows of each kind."""
+    """The rows of each kind, counted."""
     counts = censoring_counts(cohort.y)
     unfollowed = counts.pop("no follow-up")
     kinds = ", ".join(f"{count:,} {kind}" for kind, count in counts.items() if count)
     count = people(cohort).max() + 1
     persons = f" of {count:,} people" if count < len(cohort) else ""
     left_out = f"; {unfollowed:,} with no follow-up are left out" if unfollowed else ""
-    return f"{len(cohort):,} rows{persons}: {kinds}{left_out}."
+    sentence = f"{len(cohort):,} rows{persons}: {kinds}{left_out}."
+    if counts["exact"] and not counts["right-censored"]:
+        sentence += " Every row is an event. Where there was none, right must be blank, not left."
+    return sentence

@@ -6,14 +6,11 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import union_categoricals
 
-from intervalbench.arrays import Floats, Mask
+from intervalbench.arrays import Floats, Mask, Outcomes
+from intervalbench.data.codes import refuse_unlike_training, training_limits
 from intervalbench.data.cohort import Cohort
-from intervalbench.data.roles import (
-    Roles,
-    read_outcomes,
-    refuse_codes_unlike_training,
-    training_code_limits,
-)
+from intervalbench.data.outcomes import endpoints, horizon
+from intervalbench.data.roles import Roles, read_outcomes
 from intervalbench.data.splits import people
 from intervalbench.data.tables import Table
 from intervalbench.data.tables.spelling import find_name
@@ -34,11 +31,25 @@ def read_like(
         )
     X = {k: _predictor(training.X[k], table, str(name), roles) for k, name in names.items()}
     frame = pd.DataFrame(X, index=range(len(table)))
-    limits = {str(names[k]): each for k, each in training_code_limits(training.X).items()}
+    limits = {str(names[k]): each for k, each in training_limits(training.X).items()}
     kept = [their for name in roles.keep if (their := theirs(name)) and table.find(their)]
-    refuse_codes_unlike_training(table, frame.rename(columns=names), limits, kept)
+    refuse_unlike_training(table, frame.rename(columns=names), limits, kept)
     groups = None if roles.group is None else table.id_keys(roles.group).to_numpy()
-    return Cohort(frame, read_outcomes(table, roles), groups)
+    y = read_outcomes(table, roles)
+    check_time_unit(table, y, horizon(training.y))
+    return Cohort(frame, y, groups)
+
+
+def check_time_unit(table: Table, y: Outcomes, training_horizon: float) -> None:
+    """Refuse follow-up that is mostly far past training's, and note any that is much unlike it."""
+    ends = endpoints(y)
+    if not len(ends):
+        return
+    facts = f"{table.source} runs to time {ends[-1]:g}, and training to {training_horizon:g}."
+    if np.median(ends) > 2 * training_horizon or ends[-1] < training_horizon / 100:
+        raise InputError(f"{facts} Give both in one unit of time, from the same origin.")
+    if not 1 / 3 < ends[-1] / training_horizon < 3:
+        table.notes.append(f"{facts} Check that both are in one unit of time.")
 
 
 def _predictor(like: pd.Series, table: Table, name: str, roles: Roles) -> Floats | pd.Categorical:

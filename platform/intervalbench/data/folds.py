@@ -26,7 +26,8 @@ def person_folds(
     person = number_people(groups, len(y))
     events = np.bincount(person, weights=has_event(y))
     if len(events) < n_folds:
-        raise InputError(f"{len(events)} people are too few for {n_folds} folds.")
+        advice = " Does `group` (--group) name the person?" * (len(y) > 10 * len(events))
+        raise InputError(f"{len(events)} people are too few for {n_folds} folds.{advice}")
     order = np.lexsort((np.random.default_rng(seed).random(len(events)), -events))
     fold = np.empty(len(events), dtype=int)
     fold[order] = np.arange(len(events)) % n_folds

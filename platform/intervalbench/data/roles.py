@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from intervalbench.arrays import Mask, Outcomes
+from intervalbench.arrays import Outcomes
 from intervalbench.data import limits
+from intervalbench.data.codes import refuse_missing_codes
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.onset_columns import onset_columns
 from intervalbench.data.outcomes import has_event, intervals
-from intervalbench.data.screening import NINES, code_limits, far_codes, reason_to_leave_out
+from intervalbench.data.screening import reason_to_leave_out
 from intervalbench.data.settings import OneOrMore, Settings
 from intervalbench.data.tables import Table
 from intervalbench.errors import InputError
@@ -72,41 +73,8 @@ def screened_predictors(
     for name, why in left_out.items():
         table.notes.append(f"Column '{name}' {why}, and is left out (`keep` overrides this).")
     X = table.finite(X.drop(columns=list(left_out)))
-    _refuse_missing_codes(table, X, {table.name(name) for name in roles.keep})
+    refuse_missing_codes(table, X, roles.keep)
     return X
-
-
-def _refuse_missing_codes(table: Table, X: pd.DataFrame, kept: Collection[str]) -> None:
-    numbers = X.select_dtypes("number")
-    for name, values in zip(numbers, numbers.to_numpy().T, strict=True):
-        for code in () if name in kept else far_codes(values):
-            if (rows := values == code).sum() > 1:
-                raise _missing_code(table, rows, name, code)
-
-
-def training_code_limits(X: pd.DataFrame) -> dict[str, tuple[float, float]]:
-    numbers = X.select_dtypes("number")
-    return dict(zip(numbers, map(code_limits, numbers.to_numpy().T), strict=True))
-
-
-def refuse_codes_unlike_training(
-    table: Table, X: pd.DataFrame, limits: Mapping[str, Sequence[float]], keep: Iterable[str]
-) -> None:
-    """New rows may be too few to show by themselves that -9 or 999 is a code."""
-    kept, numbers = set(map(table.name, keep)), X.select_dtypes("number")
-    for name, values in zip(numbers, numbers.to_numpy().T, strict=True):
-        below, above = limits.get(name, (-np.inf, np.inf))
-        far = values[(values <= below) | (values >= above)]
-        for code in np.intersect1d(far, NINES) if len(far) and table.name(name) not in kept else ():
-            raise _missing_code(table, values == code, name, code)
-
-
-def _missing_code(table: Table, rows: Mask, name: str, code: float) -> InputError:
-    advice = (
-        f"If so, declare it with `missing: {code:.0f}` (--missing {code:.0f}). "
-        f"If it is a real value, use `keep: {name}` (--keep {name})."
-    )
-    return table.fault(rows, name, 'looks like a code for "missing"', advice)
 
 
 def read_predictors(

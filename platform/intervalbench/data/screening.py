@@ -13,7 +13,6 @@ from intervalbench.errors import InputError
 ENOUGH_ROWS = 20
 """With fewer rows than this, a pattern in the values may be chance."""
 SAMPLE_ROWS = 2000
-NINES = np.array([-9, *(sign * (10.0**k - 1) for k in range(2, 10) for sign in (1, -1))])
 
 _ID_WORD = re.compile(r"(^|[\W_])(?i:id)$|^(?i:id)[\W_]|[a-z]I[Dd]$")
 _ID_NAMES = re.compile(
@@ -65,26 +64,6 @@ def reason_to_leave_out(
             )
         return "looks like an identifier"
     return None if y is None else _reason_in_outcome(name, numbers, distinct, labelled, y)
-
-
-def far_codes(values: Floats) -> list[float]:
-    """Codes such as 9999 or -9 that lie far outside the other values."""
-    ends = {np.fmin.reduce(values), np.fmax.reduce(values)}.intersection(NINES)
-    if not ends or not len(others := values[np.isfinite(values) & ~np.isin(values, NINES)]):
-        return []
-    below, above = code_limits(others)
-    return sorted(code for code in ends if not below < code < above)
-
-
-def code_limits(values: Floats) -> tuple[float, float]:
-    """The nearest codes that lie far below and far above these values. Neither is anyone's own."""
-    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
-    above, below = 1.5 * max(high, -low), 0 if low >= 0 else 2 * low - max(high, 0)
-    beyond = 10 * NINES.max()
-    return (
-        float(NINES.max(where=below > NINES, initial=-beyond)),
-        float(NINES.min(where=above < NINES, initial=beyond)),
-    )
 
 
 def _reason_in_outcome(

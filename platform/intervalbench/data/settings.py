@@ -1,10 +1,10 @@
 """The base of the settings that users write in YAML."""
 
-from typing import Annotated, TypeVar
+from typing import Annotated, TypeVar, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
-from intervalbench.errors import InputError
+from intervalbench.errors import InputError, did_you_mean
 
 T = TypeVar("T")
 
@@ -33,5 +33,15 @@ def validated(kind: type[S], content: object, source: str) -> S:
         error = min(errors.errors(), key=lambda each: each["type"] != "extra_forbidden")
         key = "".join(f"[{p + 1}]" if isinstance(p, int) else f".{p}" for p in error["loc"])[1:]
         problem = error["msg"].removeprefix("Value error, ")
-        problem = "there is no such key" if error["type"] == "extra_forbidden" else problem
-        raise InputError(": ".join(filter(None, [source, key, problem])) + ".") from None
+        hint = ""
+        if error["type"] == "extra_forbidden":
+            problem = "there is no such key"
+            hint = did_you_mean(error["loc"][-1], _keys(kind) - {error["loc"][-1]})
+        raise InputError(": ".join(filter(None, [source, key, problem])) + f".{hint}") from None
+
+
+def _keys(annotation: object) -> set[str]:
+    """Every key that settings of this type have, at any depth."""
+    fields = getattr(annotation, "model_fields", {})
+    inner = [*get_args(annotation), *(field.annotation for field in fields.values())]
+    return set(fields).union(*map(_keys, inner))

@@ -91,7 +91,9 @@ def follow(address: str, job: str, show: Callable[[str], object]) -> JobStatus:
 def job_server(address: str) -> Iterator[JobSubmissionClient]:
     """A client, whose errors become one message. Ray finds the token itself."""
     if not address.startswith(("http://", "https://")):
-        raise InputError(f"--address must be a job server's, such as http://{address}.")
+        raise InputError(
+            f"--address must be a job server's, such as http://HOST:8265, not '{address}'."
+        )
     logging.getLogger("ray").setLevel(logging.ERROR)
     try:
         yield JobSubmissionClient(address)

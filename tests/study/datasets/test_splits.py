@@ -114,7 +114,7 @@ def test_an_external_file_must_code_its_predictors_alike(folder):
     ("entry", "message"),
     [
         ({}, "exactly one of"),
-        (TABLE | {"splits": {}}, "splits: there is no such key"),
+        (TABLE | {"splits": {}}, "splits: there is no such key. Did you mean 'split'"),
         (TABLE | {"split": {"folds": 5, "monte_carlo": 2}}, "choose one"),
         (TABLE | {"split": {"replicates": 2}}, "only simulations"),
         (TABLE | {"split": {"folds": 1000, "repeats": 1000}}, "Too many splits"),

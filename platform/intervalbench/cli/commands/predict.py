@@ -37,7 +37,7 @@ def predict(
     missing: table.Missing = None,
     keep: Annotated[
         str | None,
-        typer.Option(help="Predictors in which 999 or -9 is a real value.", metavar="A,B"),
+        typer.Option(help="Predictors whose far-out values are real.", metavar="A,B"),
     ] = None,
     sheet: table.Sheet = None,
     genotypes: table.Genotypes = None,

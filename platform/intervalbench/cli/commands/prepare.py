@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from intervalbench.cli.option_groups import names
-from intervalbench.cli.table_options import Categorical, Drop, Sheet
+from intervalbench.cli.table_options import Categorical, Drop, Sheet, condition
 from intervalbench.errors import InputError
 
 
@@ -80,8 +80,7 @@ def prepare(
     keys |= {key: value for key, value in single.items() if value is not None}
     keys |= {key: names(value) for key, value in lists.items() if value is not None}
     if truncated is not None:
-        column, _, values = truncated.partition("=")
-        keys["truncated"] = {column: names(values)}
+        keys["truncated"] = dict([condition(truncated)])
     settings = validated(steps.Recipe, keys, recipe.name if recipe else "The options")
     if baseline is not None:
         settings.baseline[settings.status] = names(baseline)

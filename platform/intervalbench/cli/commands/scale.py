@@ -50,9 +50,10 @@ def scale(
     sizes += [(each, q) for each in rows[:1] for q in columns]
     spec, opened = file and read_study(file), open_store(store)
     counts = _counts("workers", workers or "")
-    if not counts:
-        most = cluster.available_workers(address)
-        counts = [max(most >> halvings, 1) for halvings in range(4)]
+    most = cluster.available_workers(address)
+    counts = counts or [max(most >> halvings, 1) for halvings in range(4)]
+    if cluster.cluster_address(address) and max(counts) > most:
+        raise InputError(f"The cluster has room for {most} workers, not {max(counts)}.")
     spec = amended(spec or scaling.usual_workload(max(counts)), replicates=replicates)
     opened.filesystem.create_dir(opened.root)
 

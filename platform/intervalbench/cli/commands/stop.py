@@ -13,5 +13,6 @@ def stop(
     from intervalbench.study.submission import follow, job_server
 
     with job_server(address) as client:
-        client.stop_job(job)
-    typer.echo(f"Job {job} {follow(address, job, silent).value.lower()}.")
+        was_running = client.stop_job(job)
+    status = follow(address, job, silent).value.lower()
+    typer.echo(f"Job {job} {status}." if was_running else f"Job {job} had already {status}.")

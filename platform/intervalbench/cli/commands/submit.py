@@ -12,7 +12,7 @@ def submit(
     options: StudyOptions,
     store: Annotated[
         str, typer.Option(help="An absolute path on the cluster's head, or a URI.", metavar="DIR")
-    ] = "results",
+    ],
     wait: Annotated[bool, typer.Option(help="Follow the log until the job ends.")] = True,
 ) -> None:
     """Run a study on a cluster as a Ray job, and end with the job's status."""

@@ -44,4 +44,5 @@ def only_rows_where(table: Table, conditions: Mapping[str, Sequence[str]]) -> Ta
 
 
 def described(conditions: Mapping[str, Sequence[str]]) -> str:
-    return " ".join(f"{column}={'/'.join(values)}" for column, values in conditions.items())
+    listed = {column: "/".join(values) for column, values in conditions.items()}
+    return " ".join(k + ("" if v.startswith(("<", ">")) else "=") + v for k, v in listed.items())

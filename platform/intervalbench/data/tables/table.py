@@ -29,6 +29,7 @@ FEW_LEVELS = 10
 _NO_NUMBER = ("-", "--", "?", "\N{EN DASH}", "\N{EM DASH}")
 _TRUTH = {"true": 1.0, "false": 0.0}
 _WHOLE = re.compile(r"(-?\d+)\.0+")
+_DECIMAL_COMMA = re.compile(r"^(-?\d+),(\d+)$")
 _WITH_UNIT = re.compile(r"-?[\d.,]+ ?([^\d\s.,]{1,8})")
 _LIMIT = re.compile(r"^([<>]=?|[≤≥]) ?")
 
@@ -111,6 +112,8 @@ class Table:
         """
         codes, texts = self._distinct(column)
         absent = {*MISSING, *map(label_key, missing)}
+        if self.mark == ",":
+            texts = [_DECIMAL_COMMA.sub(r"\1.\2", text) for text in texts]
         texts = [whole[1] if (whole := _WHOLE.fullmatch(text)) else text for text in texts]
         keys = [label_key(text) for text in texts]
         if all(re.fullmatch(r"(.)\1", key) or key in absent for key in keys):

@@ -6,7 +6,7 @@ from datetime import date
 import numpy as np
 
 from intervalbench.arrays import Floats, Integers
-from intervalbench.data.screening import NINES, far_codes
+from intervalbench.data.codes import NINES, far_codes
 
 NEGATIVE_CODES = (-1, -4, *NINES[NINES < 0])
 _EARLY, _LATE = date(1901, 1, 1).toordinal(), date(2099, 1, 1).toordinal()

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from intervalbench.arrays import Floats, Integers, Mask
+from intervalbench.data.codes import likely_codes
 from intervalbench.data.tables import Table
 from intervalbench.data.tables.dates import holds_dates, read_days, read_split_days
 from intervalbench.data.tables.filters import rows_with
@@ -159,6 +160,13 @@ def _statuses(table: Table, recipe: Recipe) -> tuple[Mask, Mask]:
             f"Its values are: {', '.join(labels.categories[:20])}."
         )
     free = known & ~event
+    if re.match("[<>]", recipe.event[0]):
+        status = np.where(known, table.numbers(column), np.nan)
+        for code in likely_codes(status):
+            # On a scale that is cut at 9, such as AMD severity, 9 is no code.
+            if not any(str(int(code)) in each for each in (*recipe.event, *recipe.event_free)):
+                advice = f"List {code:.0f} under one of `event`, `event_free` and `ignore`."
+                raise table.fault(status == code, column, 'looks like a code for "unknown"', advice)
     others = labels[free].remove_unused_categories().categories
     if recipe.event_free:
         if (stray := free & ~rows_with(table, column, recipe.event_free)).any():

@@ -17,7 +17,7 @@ from intervalbench.data.roles import Roles
 from intervalbench.data.settings import OneOrMore
 from intervalbench.data.synthetic import SCHEME, stand_in_file
 from intervalbench.data.tables import Table, read_table
-from intervalbench.data.tables.filters import only_rows_where
+from intervalbench.data.tables.filters import described, only_rows_where
 from intervalbench.errors import InputError
 from intervalbench.study.datasets.assembly import Assembly, assemble
 from intervalbench.study.datasets.genetics import GenotypeSpec, snp_sets
@@ -168,7 +168,8 @@ class DatasetSpec(Roles):
 
     def _family(self) -> str:
         file = Path(str(self.table).replace(SCHEME, "synthetic_"))
-        family = self.name or Path(file.name.removesuffix(".gz")).stem
+        stem = Path(file.name.removesuffix(".gz")).stem
+        family = self.name or f"{stem} {described(self.where)}".strip()
         if self.known_outcomes is not None:
             return f"{family} (synthetic outcomes)"
         labelled = "synthetic" in family.lower() or "simulated" in family.lower()

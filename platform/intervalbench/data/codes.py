@@ -1,0 +1,102 @@
+"""Numbers that are no measurements: codes such as 999 or -9, and values in another unit."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from intervalbench.arrays import Floats, Mask
+from intervalbench.data.tables import Table
+from intervalbench.errors import InputError
+
+NINES = np.array([-9, *(sign * (10.0**k - 1) for k in range(2, 10) for sign in (1, -1))])
+SHORT_SCALE = (0, 1, 2, 3, 4)
+"""Beside only these, as in a genotype or a rating, 9 is a code too."""
+RANGES_AWAY = 3
+"""A new value is refused if it lies this many times the training range outside that range."""
+
+
+def far_codes(values: Floats, margin: float = 1.5) -> list[float]:
+    """The codes that lie far outside the other values."""
+    ends = {np.fmin.reduce(values), np.fmax.reduce(values)}.intersection(NINES)
+    if not ends or not len(others := values[np.isfinite(values) & ~np.isin(values, NINES)]):
+        return []
+    below, above = _code_limits(others, margin)
+    return sorted(code for code in ends if not below < code < above)
+
+
+def likely_codes(values: Floats) -> list[float]:
+    """`far_codes` that are repeated, or so far out that one row would move a fit."""
+    suspects = far_codes(values)
+    if np.fmax.reduce(values) == 9:
+        others = values[values < 9]
+        suspects += [9.0] * bool(len(others) and np.isin(others, SHORT_SCALE).all())
+    return [
+        code
+        for code in suspects
+        if (values == code).sum() > 1 or (len(values) >= 20 and code in far_codes(values, 5))
+    ]
+
+
+def refuse_missing_codes(table: Table, X: pd.DataFrame, keep: Iterable[str]) -> None:
+    for name, values in _numbers(table, X, keep):
+        for code in likely_codes(values):
+            raise _fault(table, name, values, values == code, 'looks like a code for "missing"')
+
+
+def training_limits(X: pd.DataFrame) -> dict[str, list[float]]:
+    """For each numeric predictor: the nearest far codes, then the limits for any value.
+
+    They are coarse, so that a saved model holds nobody's own value.
+    """
+    numbers, limits = X.select_dtypes("number"), {}
+    for name, values in zip(numbers, numbers.to_numpy().T, strict=True):
+        low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
+        if low < high:
+            step, reach = 10 ** np.floor(np.log10(high - low)), RANGES_AWAY * (high - low)
+            ends = np.floor((low - reach) / step), np.ceil((high + reach) / step)
+            limits[name] = [*_code_limits(values), *(float(end * step) for end in ends)]
+    return limits
+
+
+def refuse_unlike_training(
+    table: Table, X: pd.DataFrame, limits: Mapping[str, Sequence[float]], keep: Iterable[str]
+) -> None:
+    """New rows may be too few to show by themselves that a value is a code, or a slip."""
+    for name, values in _numbers(table, X, keep):
+        if name in limits:
+            below, above, least, most = limits[name]
+            far = (values <= below) | (values >= above)
+            if far.any() and (codes := far & np.isin(values, NINES)).any():
+                raise _fault(table, name, values, codes, 'looks like a code for "missing"')
+            if (outside := (values < least) | (values > most)).any():
+                problem = (
+                    "lies far outside the training values: it may be in another unit, or a code"
+                )
+                raise _fault(table, name, values, outside, problem)
+
+
+def _code_limits(values: Floats, margin: float = 1.5) -> tuple[float, float]:
+    """The nearest codes that lie far below and far above these values."""
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    above, below = margin * max(high, -low), 0 if low >= 0 else (margin + 0.5) * low - max(high, 0)
+    beyond = 10 * NINES.max()
+    return (
+        float(NINES.max(where=below > NINES, initial=-beyond)),
+        float(NINES.min(where=above < NINES, initial=beyond)),
+    )
+
+
+def _numbers(table: Table, X: pd.DataFrame, keep: Iterable[str]) -> Iterator[tuple[str, Floats]]:
+    kept, numbers = set(map(table.name, keep)), X.select_dtypes("number")
+    columns = zip(numbers, numbers.to_numpy().T, strict=True)
+    return ((name, values) for name, values in columns if not (kept and table.name(name) in kept))
+
+
+def _fault(table: Table, name: str, values: Floats, rows: Mask, problem: str) -> InputError:
+    code = f"{values[rows][0]:.15g}"
+    advice = (
+        f"Declare a code with `missing: {code}` (--missing {code}). "
+        f"If it is a real value, use `keep: {name}` (--keep {name})."
+    )
+    return table.fault(rows, name, problem, advice)
