@@ -55,6 +55,7 @@ def cohort_table(theirs: Mapping[Any, tuple[str, ...]], scores: pd.DataFrame) ->
         row = {"Model": model, "P below": threshold and f"{threshold:g}", "nll": ours["nll"]}
         for metric, value in zip(("ibs", "p_out", "d_out"), values, strict=True):
             row |= {TITLES[metric]: ours[metric], f"{TITLES[metric]}, paper": value}
+        row[TITLES["d_out_all"]] = ours["d_out_all"]
         rows[not baseline, model, threshold or 0] = row
     return _markdown(pd.DataFrame([rows[key] for key in sorted(rows)]))
 
