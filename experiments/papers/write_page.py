@@ -9,6 +9,7 @@ from paper_tables import TABLES, how_it_ran
 
 from intervalbench import load_results
 from intervalbench.analysis.figures import save_chart
+from intervalbench.analysis.progress import superseded
 
 DOCS = Path(__file__).parents[2] / "docs"
 BLOCK = re.compile(r"(<!-- from (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
@@ -22,6 +23,7 @@ def write_page(stores: Path, docs: Path) -> None:
         if not (store := stores / study).is_dir():
             return block[0]
         scores = load_results(store)
+        scores = scores[~(superseded(scores, "dataset") | superseded(scores, "model"))]
         parts = [how_it_ran(scores), TABLES[study](scores)]
         for name, chart in FIGURES[study](scores).items() if study in FIGURES else ():
             save_chart(chart, docs / "images" / f"{name}.png")

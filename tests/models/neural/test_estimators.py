@@ -185,3 +185,14 @@ def test_awkward_outcomes_are_fitted(model, left, right):
 def test_a_bad_setting_is_named(model, name, value):
     with pytest.raises(InputError, match=name):
         model.set_params(**{name: value}).fit(COHORT.X, COHORT.y)
+
+
+def test_the_default_penalty_lets_a_large_cohort_show_many_weak_effects():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(9000, 40))
+    time = rng.exponential(np.exp(-X @ rng.choice([-0.07, 0.07], 40)))
+    y = ib.intervals(
+        np.floor(10 * time).clip(max=3), np.where(time < 0.3, np.ceil(10 * time), np.inf)
+    )
+    default, fixed = (ICODEN(l1=l1).fit(X[:6000], y[:6000]) for l1 in (None, 0.003))
+    assert default.score(X[6000:], y[6000:]) > fixed.score(X[6000:], y[6000:]) + 0.005

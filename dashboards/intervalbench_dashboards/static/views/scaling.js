@@ -69,9 +69,8 @@ function workerCards(kind, points) {
         yaxis,
       }),
     );
-  const linear = workers.map((count) => count / workers[0]);
   return [
-    panel("Speed-up", "speed_up", linear, logAxis("Speed-up", linear)),
+    panel("Speed-up", "speed_up", workers, logAxis("Speed-up", workers)),
     panel(
       "Efficiency",
       "efficiency",

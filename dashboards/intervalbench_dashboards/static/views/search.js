@@ -90,6 +90,7 @@ function trialKinds(model, trials, chosen) {
 }
 
 function settingText(value) {
+  if (value == null) return "default";
   if (typeof value === "number" && !Number.isInteger(value)) return digits(value);
   return typeof value === "object" ? JSON.stringify(value) : String(value);
 }

@@ -3,23 +3,19 @@
 function settingsCard(model, trials, chosen) {
   const names = unique(trials.flatMap(({ params }) => Object.keys(params)));
   if (!names.length) return null;
-  const defaults = trials.find(({ params, loss }) => !Object.keys(params).length && loss != null);
   return card(
     "Hyperparameters against loss",
-    [
-      "Marked as above. A cut trial's loss is from fewer steps, so it understates its settings.",
-      defaults && " The dotted line is the trial with the model's defaults.",
-    ],
+    "Marked as above. A cut trial's loss is from fewer steps, so it understates its settings.",
     el(
       "div",
       { class: "multiples" },
-      names.map((name) => settingPlot(name, model, trials, chosen, defaults)),
+      names.map((name) => settingPlot(name, model, trials, chosen)),
     ),
   );
 }
 
-function settingPlot(name, model, trials, chosen, defaults) {
-  const tried = trials.filter(({ params }) => name in params);
+function settingPlot(name, model, trials, chosen) {
+  const tried = trials.filter(({ params }) => params[name] != null);
   const values = tried.map(({ params }) => params[name]);
   const numeric = values.every((value) => typeof value === "number");
   const position = ({ params }) => (numeric ? params[name] : asPlotText(settingText(params[name])));
@@ -35,20 +31,11 @@ function settingPlot(name, model, trials, chosen, defaults) {
     new Intl.Collator("en", { numeric: true }).compare,
   );
   const losses = trials.map(({ loss }) => loss);
-  const level = {
-    type: "line",
-    xref: "paper",
-    x0: 0,
-    x1: 1,
-    y0: defaults?.loss,
-    y1: defaults?.loss,
-  };
   const layout = {
     xaxis: numeric
       ? fittingAxis(name, values, 10)
       : axis(name, { type: "category", categoryarray }),
     yaxis: fittingAxis("Loss", losses),
-    shapes: defaults ? [{ ...level, line: { color: model.colour, dash: "dot", width: 1.5 } }] : [],
   };
   return plot(`Validation loss against ${name}`, traces, layout, "small");
 }
@@ -59,7 +46,7 @@ function chosenCard(choices) {
   const rows = choices.map(({ chosen, splits, first_split }) =>
     row(
       rowHead(splits > 1 ? plural(splits, "split") : first_split),
-      names.map((name) => cell(name in chosen ? settingText(chosen[name]) : "default")),
+      names.map((name) => cell(settingText(chosen[name]))),
     ),
   );
   return card(

@@ -35,7 +35,7 @@ class NeuralModel(EpochModel):
     uses_gpu = True
 
     hidden: Sequence[int]
-    l1: float
+    l1: Any
     learning_rate: float
     batch_size: int
     patience: int
@@ -65,6 +65,10 @@ class NeuralModel(EpochModel):
         self._check_settings()
         return min(n, self.batch_size) * self.n_folds * max(self.hidden) * max(p, *self.hidden)
 
+    def _penalty(self, rows: int) -> float:
+        require_penalty("l1", self.l1)
+        return float(self.l1)
+
     def _trainer(self, X: Floats, y: Outcomes, groups: NDArray[Any] | None) -> Trainer:
         device = find_device(self.device)
         folds = StackedFolds(y, groups, self.n_folds, self.random_state, device)
@@ -77,7 +81,7 @@ class NeuralModel(EpochModel):
             folds,
             for_batches,
             learning_rate=float(self.learning_rate),
-            l1=float(self.l1),
+            l1=self._penalty(len(y)),
             batch_size=self.batch_size,
         )
 
@@ -128,6 +132,5 @@ class NeuralModel(EpochModel):
             require_count(name, getattr(self, name))
         if self.random_state is not None:
             require_count("random_state", self.random_state, least=0)
-        require_penalty("l1", self.l1)
         if not (isinstance(self.learning_rate, Real) and 0 < float(self.learning_rate) < math.inf):
             raise InputError(f"learning_rate must be a number above 0, not {self.learning_rate!r}.")

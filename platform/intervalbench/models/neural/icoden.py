@@ -29,6 +29,7 @@ class ICODEN(NeuralModel):
         The width of each hidden layer.
     l1
         The loss is the mean negative log-likelihood plus ``l1`` times the sum of absolute weights.
+        None is 0.003 up to 1,000 rows, and 3 / rows beyond, so that more data count for more.
     learning_rate, batch_size, max_epochs
         For Adam.
     patience
@@ -55,7 +56,7 @@ class ICODEN(NeuralModel):
     def __init__(
         self,
         hidden: Sequence[int] = (64, 64),
-        l1: float = 3e-3,
+        l1: float | None = None,
         learning_rate: float = 5e-3,
         batch_size: int = 100,
         max_epochs: int = 200,
@@ -75,6 +76,9 @@ class ICODEN(NeuralModel):
         self.solver = solver
         self.device = device
         self.random_state = random_state
+
+    def _penalty(self, rows: int) -> float:
+        return 3 / max(rows, 1000) if self.l1 is None else super()._penalty(rows)
 
     def _objective(self, X: Tensor, y: Outcomes, rng: np.random.Generator) -> Objective:
         kind = FastObjective if self._is_fast() else ReferenceObjective
