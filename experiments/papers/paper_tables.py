@@ -88,10 +88,10 @@ def best_sizes(scores: pd.DataFrame) -> str:
     return _markdown(best.reset_index().rename(columns=titles))
 
 
-def models_across(scores: pd.DataFrame) -> str:
+def models_across(scores: pd.DataFrame, with_sd: bool = True) -> str:
     """A row for each data set: MSE where the truth is known, and otherwise nll. Best in bold."""
     cells, means = _cells(scores), scores.groupby(ENTRY)[["mse", "nll"]].mean()
-    rows = []
+    cells, rows = cells if with_sd else cells.replace(r" \(.*\)", "", regex=True), []
     for dataset in cells.index.unique("dataset"):
         metric = "mse" if means["mse"][dataset].notna().any() else "nll"
         row, best = cells[metric][dataset].sort_index().to_dict(), means[metric][dataset].idxmin()
@@ -123,7 +123,6 @@ TABLES: dict[str, Callable[[pd.DataFrame], str]] = {
     "icoden-table5": partial(cohort_table, published.TABLE_5),
     "mci-figures1-3": best_sizes,
     "mci-external-validation": external_table,
-    **dict.fromkeys(
-        ["icoden-figure2", "icoden-figures3-4", "public-cohorts", "full-benchmark"], models_across
-    ),
+    "full-benchmark": partial(models_across, with_sd=False),
+    **dict.fromkeys(["icoden-figure2", "icoden-figures3-4", "public-cohorts"], models_across),
 }

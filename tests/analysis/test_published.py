@@ -19,7 +19,7 @@ def values(model, facts):
 
 def test_matching_designs_get_the_papers_values():
     assert values("cox-i", SIMULATED) == {"mse": 0.023}
-    assert values("icoden", ADNI) == {"ibs": 0.060, "p_out": 0.32, "d_out": 2.99}
+    assert values("icoden", ADNI) == {"ibs": 0.060, "p_out": 0.32, "d_out": 2.99, "d_out_all": 2.99}
     assert values("APOE", ADNI | {"estimator": "cox-i", "columns": '["apoe"]'})["ibs"] == 0.081
     assert values("rf-r", EXTERNAL) == {"ibs": 0.110}
 

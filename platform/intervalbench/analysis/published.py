@@ -14,6 +14,7 @@ NOT_REPRODUCIBLE = (
     "The published values for S3 and S4 don't follow from the paper's printed formulas, which are "
     "what is simulated here."
 )
+WHICH_ROWS = "The paper doesn't say whether its d_out is our d_out, or our d_out (all)."
 
 # Mean (SD) of the MSE for ICODEN, IcenReg and ALASSO. None: the method gave no estimate.
 TABLE_1 = {
@@ -117,7 +118,9 @@ def _cohort(
         (_method(result), result["threshold"]), ()
     )
     for metric, value in zip(("ibs", "p_out", "d_out"), values, strict=False):
-        yield Published(metric, value, source)
+        yield Published(metric, value, source, WHICH_ROWS * (metric == "d_out"))
+    if values:
+        yield Published("d_out_all", values[-1], source, WHICH_ROWS)
 
 
 def _method(result: dict[str, Any]) -> str | None:
