@@ -3,6 +3,7 @@
 import os
 import re
 import secrets
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -100,6 +101,19 @@ def test_a_job_can_be_stopped(cluster, tmp_path):
 
     assert cluster.cli("stop", job, "--address", cluster.url).stdout == f"Job {job} stopped.\n"
     wait_until(lambda: not psutil.pid_exists(worker), seconds=60)
+
+
+def test_a_dead_address_and_too_many_workers_are_refused_at_once(cluster, tmp_path):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{deaf.getsockname()[1]}"
+        refused = cluster.cli("scale", "--address", address, "--store", tmp_path)
+    assert (refused.returncode, f"nothing answers at {address}" in refused.stderr) == (2, True)
+    refused = cluster.cli(
+        "scale", "--address", cluster.address, "--workers", "1,64", "--store", tmp_path
+    )
+    assert "room for 2 workers, not 64" in refused.stderr
+    assert "Timing" not in refused.stderr
 
 
 def test_a_wrong_token_is_refused(cluster):

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -11,6 +12,7 @@ from intervalbench.study.private_ray import private_ray
 
 DEFAULT_GPU_SHARE = 0.25
 MOST_WORKERS = 4096
+SECONDS_TO_ANSWER = 10
 
 
 def cluster_address(address: str | None) -> str | None:
@@ -92,6 +94,23 @@ def _join(address: str) -> None:
             "from outside, use `intervalbench submit` with its http:// address."
         )
     try:
+        _require_an_answer(address)
         ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
-    except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
+    except (OSError, ValueError, ray.exceptions.RayError) as error:
         raise InputError(f"Can't join the Ray cluster at '{address}': {error}") from None
+
+
+def _require_an_answer(address: str) -> None:
+    """Ray itself goes on trying a dead address for many minutes, in silence."""
+    from ray._private.services import canonicalize_bootstrap_address
+
+    # Ray takes 127.0.0.1 to mean this machine's outside address, unless it is kept to loopback.
+    resolved = str(canonicalize_bootstrap_address(address))
+    host, _, port = resolved.rpartition(":")
+    try:
+        socket.create_connection((host.strip("[]"), int(port)), SECONDS_TO_ANSWER).close()
+    except OSError:
+        advice = " For a head on loopback only, set RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER=0 here too."
+        raise ConnectionError(
+            f"nothing answers at {resolved}.{advice * (resolved != address)}"
+        ) from None
