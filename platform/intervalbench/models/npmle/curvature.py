@@ -13,6 +13,8 @@ from intervalbench.models.npmle.likelihood import Derivatives
 from intervalbench.models.npmle.support import positions, spanning
 
 MOST_DENSE_STEPS = 400
+# The next Newton move mends what a solve leaves. Much looser, and large cohorts take longer.
+RESIDUAL = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,7 +133,8 @@ class SparseSystem:
             return product
 
         operator = LinearOperator((len(target),) * 2, times, dtype=float)
-        return cg(operator, target, guess, rtol=1e-6, maxiter=500, M=self._preconditioner(free))[0]
+        preconditioner = self._preconditioner(free)
+        return cg(operator, target, guess, rtol=RESIDUAL, maxiter=500, M=preconditioner)[0]
 
     def _preconditioner(self, free: Mask) -> LinearOperator:
         """The sum of two tridiagonal inverses: one right for rough moves, one for smooth ones."""
