@@ -20,6 +20,7 @@ import numpy as np
 import pandas as pd
 from generators import GENERATORS
 from scipy.stats import gmean
+from threadpoolctl import threadpool_limits
 from timing import print_table
 
 import intervalbench as ib
@@ -152,7 +153,8 @@ def time_and_memory(seed: int) -> Iterator[Row]:
         train, test = halves(ib.simulate("s4", n + ROWS, p, seed, calibrated=p > 300), n)
         tracemalloc.start()
         start = time.process_time()
-        model = make_model(OURS).fit(train.X, train.y)
+        with threadpool_limits(1):
+            model = make_model(OURS).fit(train.X, train.y)
         seconds, peak = time.process_time() - start, tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         yield n, p, seconds, peak / 1e6, ib.evaluate(model, test.X, test.y, test, ["mse"])["mse"]
