@@ -6,7 +6,6 @@ few minutes. `--parts time` takes about two.
 
 import argparse
 import json
-import time
 import tracemalloc
 import warnings
 from collections.abc import Callable, Iterator
@@ -21,7 +20,7 @@ import pandas as pd
 from generators import GENERATORS
 from scipy.stats import gmean
 from threadpoolctl import threadpool_limits
-from timing import print_table
+from timing import cpu_seconds, print_table
 
 import intervalbench as ib
 from intervalbench.analysis.published import TABLE_1
@@ -151,11 +150,10 @@ def real_sets(scorer: Scorer, folder: Path) -> Iterator[Row]:
 def time_and_memory(seed: int) -> Iterator[Row]:
     for n, p in ((1000, 20), (1000, 300), (1000, 1497), (7803, 20), (7803, 300), (7803, 1497)):
         train, test = halves(ib.simulate("s4", n + ROWS, p, seed, calibrated=p > 300), n)
+        model = make_model(OURS)
         tracemalloc.start()
-        start = time.process_time()
-        with threadpool_limits(1):
-            model = make_model(OURS).fit(train.X, train.y)
-        seconds, peak = time.process_time() - start, tracemalloc.get_traced_memory()[1]
+        seconds = cpu_seconds(partial(model.fit, train.X, train.y), repeats=1)
+        peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         yield n, p, seconds, peak / 1e6, ib.evaluate(model, test.X, test.y, test, ["mse"])["mse"]
 
@@ -177,7 +175,8 @@ def main() -> None:
     warnings.simplefilter("ignore", UserWarning)
 
     if "time" in options.parts:
-        print_table(("n", "p", "CPU seconds", "Peak MB", "MSE"), time_and_memory(seeds[0]))
+        with threadpool_limits(1):
+            print_table(("n", "p", "CPU seconds", "Peak MB", "MSE"), time_and_memory(seeds[0]))
     if "table1" in options.parts:
         header = ("Cell", "Best baseline", "Its MSE", OURS, "Ratio", "Signs flipped", "Ratio")
         print()
