@@ -148,6 +148,24 @@ def test_neural_trials_share_a_gpu_and_overlap_when_searches_are_few(tmp_path):
     assert results.set_index("model")["overlapped"]["Learner"]
 
 
+def test_tuners_side_by_side_keep_their_own_jobs_and_gpus(tmp_path):
+    neural, plain = tmp_path / "neural", tmp_path / "plain"
+    models = [
+        lab("Learner", trials=8, log=str(neural), pause=0.2),
+        lab(trials=8, log=str(plain), pause=0.1),
+    ]
+    results = run(tmp_path / "store", models, [simulated(1)], gpus_per_trial=0.5, workers=4)
+
+    assert set(results["status"]) == {"ok"}
+    trials = load_table(tmp_path / "store", TRIALS)
+    assert set(trials[["model", "max_steps", "gpus"]].itertuples(index=False)) == {
+        ("Learner", 40, 0.5),
+        ("Exponential", 3, 0),
+    }
+    assert [fit["gpus"] for fit in read_log(neural)] == [1] * 9
+    assert {fit["gpus"] for fit in read_log(plain)} == {0}
+
+
 def test_each_kind_of_fault_is_a_row_with_its_reason(tmp_path):
     models = [
         lab(label="hangs", mishap="hang", timeout=0.5),

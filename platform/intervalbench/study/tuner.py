@@ -127,10 +127,14 @@ def run_searches(
     """Finish each job's search, given its ``stored`` trials, and yield results as they come."""
     messages: queue.SimpleQueue[Tried | Scored | None] = queue.SimpleQueue()
     dispatcher = Dispatcher(shipment.jobs, stored, workers, trials_at_once, messages.put)
-    resources = {"cpu": 1, "gpu": gpus_per_trial}
+    name = f"searches-{ray.get_runtime_context().get_task_id()}"
+    trainable = tune.with_parameters(SearchWorker, shipment=shipment)
+    # Tune looks a trainable up by name, in a registry that all of a job's Tuners share. Under one
+    # name, they would run each other's jobs.
+    trainable.__name__ = name
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(1) as background:
         tuner = tune.Tuner(
-            tune.with_resources(tune.with_parameters(SearchWorker, shipment=shipment), resources),
+            tune.with_resources(trainable, {"cpu": 1, "gpu": gpus_per_trial}),
             tune_config=tune.TuneConfig(
                 search_alg=_Suggestions(dispatcher),
                 scheduler=_AshaForEachSearch(dispatcher),
@@ -140,7 +144,7 @@ def run_searches(
                 trial_dirname_creator=lambda trial: trial.trial_id,
             ),
             run_config=tune.RunConfig(
-                name=f"searches-{ray.get_runtime_context().get_task_id()}",
+                name=name,
                 storage_path=scratch,
                 callbacks=[_Events(dispatcher)],
                 stop=_WhenCancelled(dispatcher),
