@@ -142,7 +142,7 @@ def test_rf_i_corrects_for_delayed_entry():
 
 
 @pytest.mark.parametrize("forest", FORESTS)
-def test_remembered_curves_never_answer_for_other_rows(forest):
+def test_rows_changed_in_place_get_their_own_curves(forest):
     cohort = ib.simulate("s1", n=200)
     model, X = forest(10).fit(cohort.X, cohort.y), cohort.X.to_numpy(copy=True)
     first = model.predict_survival(X, [1.0])
@@ -158,6 +158,19 @@ def test_a_bad_setting_is_named(setting):
     cohort = ib.simulate("example", n=50)
     with pytest.raises(InputError, match=next(iter(setting))):
         IntervalForest(**setting).fit(cohort.X, cohort.y)
+
+
+@pytest.mark.parametrize("forest", FORESTS)
+@pytest.mark.parametrize(
+    ("part", "place", "value"),
+    [("positions", 0, 10**6), ("positions", 0, -1), ("starts", 1, 10**9), ("starts", -1, 0)],
+)
+def test_leaves_that_point_outside_their_arrays_are_refused(forest, part, place, value):
+    cohort = ib.simulate("example", n=50)
+    model = forest(3).fit(cohort.X, cohort.y)
+    model.leaves_[part][place] = value
+    with pytest.raises(ValueError, match=r"indices|indptr|don't belong"):
+        model.predict_median(cohort.X)
 
 
 def test_scikit_survival_is_not_imported_before_a_fit():

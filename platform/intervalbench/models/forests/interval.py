@@ -8,11 +8,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 from intervalbench.arrays import Curves, Floats, Outcomes
 from intervalbench.models.forests.base import Forest
-from intervalbench.models.forests.trees import (
-    fill_leaves,
-    find_leaves,
-    mean_over_trees,
-)
+from intervalbench.models.forests.trees import fill_leaves, find_leaves, mean_over_trees
 from intervalbench.models.forests.weighted_turnbull import find_cells, survival_at, weighted_curves
 from intervalbench.models.npmle.model import warn_if_not_identified
 from intervalbench.models.npmle.newton import maximise
@@ -20,7 +16,6 @@ from intervalbench.models.npmle.scores import log_rank_scores
 from intervalbench.models.npmle.support import find_support
 from intervalbench.models.spaces import Choice, LogUniform, Space
 
-ROWS_A_PASS = 256
 SHARED_WEIGHT = 1e-3
 """Spread over all rows, so that no curve ends just because its own neighbours have run out."""
 
@@ -84,9 +79,7 @@ class IntervalForest(Forest):
         self.converged_ = bool(np.isinf(support.unidentified_from))
 
     def _survival(self, X: Floats) -> Curves:
-        shared, parts = SHARED_WEIGHT * self.pattern_shares_, []
-        for some in np.array_split(X, len(X) // ROWS_A_PASS + 1):
-            weights = mean_over_trees(self.trees_, self.leaves_, some, len(shared))
-            parts.append(weighted_curves(self.cells_, weights + shared, self.tol))
-        curves = np.vstack(parts)
+        shared = SHARED_WEIGHT * self.pattern_shares_
+        weights = mean_over_trees(self.trees_, self.leaves_, X, len(shared))
+        curves = np.vstack([weighted_curves(self.cells_, w + shared, self.tol) for w in weights])
         return lambda times: survival_at(self.cells_, curves, times)

@@ -9,12 +9,7 @@ from numpy.typing import NDArray
 from intervalbench.arrays import Curves, Floats, Integers, Mask, Outcomes
 from intervalbench.data.outcomes import has_event
 from intervalbench.models.forests.base import Forest
-from intervalbench.models.forests.trees import (
-    Trees,
-    fill_leaves,
-    find_leaves,
-    mean_over_trees,
-)
+from intervalbench.models.forests.trees import Trees, fill_leaves, find_leaves, mean_over_trees
 from intervalbench.models.spaces import Choice, LogUniform, Space
 
 CURVE_TIMES = 150
@@ -95,7 +90,7 @@ class RightCensoredForest(Forest):
         return self._grow(grower, X, lambda sample: (target[sample], spans, spans > 0), rows, rng)
 
     def _survival(self, X: Floats) -> Curves:
-        drops = mean_over_trees(self.trees_, self.leaves_, X, len(self.times_))
+        drops = np.vstack([*mean_over_trees(self.trees_, self.leaves_, X, len(self.times_))])
         steps = np.column_stack([np.ones(len(X)), 1 - drops.cumsum(axis=1)])
         return lambda t: np.take_along_axis(steps, np.searchsorted(self.times_, t, "right"), 1)
 

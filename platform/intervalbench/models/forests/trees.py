@@ -1,13 +1,16 @@
-"""A forest as a few flat arrays, which save without pickling and predict in one compiled loop."""
+"""A forest as a few flat arrays, which save without pickling and predict in compiled loops."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, TypedDict
 
 import numpy as np
 from numba import njit
 from scipy.sparse import csr_array
+from sklearn.utils.extmath import safe_sparse_dot
 
 from intervalbench.arrays import Floats, Integers
+
+ROWS_A_PASS = 256
 
 
 class Trees(TypedDict):
@@ -73,11 +76,20 @@ def find_leaves(trees: Trees, X: Floats, rows: Integers) -> Integers:
     )
 
 
-def mean_over_trees(trees: Trees, leaves: Leaves, X: Floats, width: int) -> Floats:
-    """For each row, the mean of the vectors in the leaves that it reaches."""
-    count = len(trees["roots"])
-    reached = find_leaves(trees, X, np.tile(np.arange(len(X)), (count, 1)))
-    return _add_up(reached, leaves["starts"], leaves["positions"], leaves["values"], width) / count
+def mean_over_trees(trees: Trees, leaves: Leaves, X: Floats, width: int) -> Iterator[Floats]:
+    """For each row, the mean of the vectors in the leaves that it reaches, in blocks of rows."""
+    count, nodes = len(trees["roots"]), len(trees["feature"])
+    vectors = csr_array((leaves["values"], leaves["positions"], leaves["starts"]), (nodes, width))
+    # The product checks no bounds, and these arrays may have come from a damaged file.
+    vectors.check_format()
+    if leaves["starts"].any() and not vectors.nnz:  # SciPy doesn't look inside an empty matrix.
+        raise ValueError("The leaves don't belong to these trees.")
+    for some in np.array_split(X, len(X) // ROWS_A_PASS + 1):
+        reached = find_leaves(trees, some, np.tile(np.arange(len(some)), (count, 1)))
+        starts = np.arange(0, reached.size + 1, count)
+        visits = csr_array((np.ones(reached.size), reached.T.ravel(), starts), (len(some), nodes))
+        visits.check_format()
+        yield safe_sparse_dot(visits, vectors, dense_output=True) / count
 
 
 @njit(cache=True, boundscheck=True)
@@ -98,16 +110,3 @@ def _descend(
                 node = children[node, int(X[rows[tree, i], feature[node]] > threshold[node])]
             reached[tree, i] = node
     return reached
-
-
-@njit(cache=True, boundscheck=True)
-def _add_up(
-    reached: Integers, starts: Integers, positions: Integers, values: Floats, width: int
-) -> Floats:
-    total = np.zeros((reached.shape[1], width))
-    # A row at a time, so that its sums stay in the processor's cache.
-    for row, sums in enumerate(total):
-        for leaf in reached[:, row]:
-            for entry in range(starts[leaf], starts[leaf + 1]):
-                sums[positions[entry]] += values[entry]
-    return total
