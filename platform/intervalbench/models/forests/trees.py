@@ -10,7 +10,8 @@ from sklearn.utils.extmath import safe_sparse_dot
 
 from intervalbench.arrays import Floats, Integers
 
-ROWS_A_PASS = 256
+NUMBERS_A_BLOCK = 2**20
+"""Smaller blocks fetch each tree more often, and larger ones outgrow the processor's cache."""
 
 
 class Trees(TypedDict):
@@ -84,7 +85,7 @@ def mean_over_trees(trees: Trees, leaves: Leaves, X: Floats, width: int) -> Iter
     vectors.check_format()
     if leaves["starts"].any() and not vectors.nnz:  # SciPy doesn't look inside an empty matrix.
         raise ValueError("The leaves don't belong to these trees.")
-    for some in np.array_split(X, len(X) // ROWS_A_PASS + 1):
+    for some in np.array_split(X, len(X) * (count + width) // NUMBERS_A_BLOCK + 1):
         reached = find_leaves(trees, some, np.tile(np.arange(len(some)), (count, 1)))
         starts = np.arange(0, reached.size + 1, count)
         visits = csr_array((np.ones(reached.size), reached.T.ravel(), starts), (len(some), nodes))
