@@ -1,5 +1,6 @@
 """The width benchmark's jobs on the command line. Each part yields names, with their arguments."""
 
+import time
 from collections.abc import Iterator
 from itertools import cycle
 from pathlib import Path
@@ -10,6 +11,8 @@ from width_inputs import FILE_ROWS, SHAPES, WIDE, Size, as_table, cohort, write_
 from width_python import STORES
 
 from intervalbench.models.registry import BUILT_IN
+from intervalbench.study.study_file import read_study
+from intervalbench.study.submission import job_server, submit
 
 Commands: TypeAlias = Iterator[tuple[str, str, str]]
 """The job, the shape of its input, and what follows ``intervalbench``."""
@@ -59,6 +62,13 @@ def job_commands(size: Size, folder: Path, address: str) -> Commands:
     _write_cohort(folder, shape := "delayed entry", size)
     yield "submit", shape, f"submit study.yaml --address {address} --store {folder / 'results'}"
     yield "status --address", "", f"status --address {address}"
+
+    job = submit(read_study(folder / "study.yaml"), folder, address, str(folder / "stopped"), [])
+    with job_server(address) as client:
+        while client.get_job_status(job) == "PENDING":
+            time.sleep(0.1)
+        yield "stop", shape, f"stop {job} --address {address}"
+        client.stop_job(job)  # `--only` may have left the command out.
 
 
 def _write_cohort(folder: Path, shape: str, size: Size) -> None:
