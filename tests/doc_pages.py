@@ -30,5 +30,5 @@ def follow(page, folder, env=os.environ):
         capture_output=True,
         text=True,
     )
-    assert ran.returncode == 0, ran.stderr
+    assert ran.returncode == 0, ran.stdout + ran.stderr
     return ran.stdout
