@@ -11,8 +11,6 @@ from width_inputs import FILE_ROWS, SHAPES, WIDE, Size, as_table, cohort, write_
 from width_python import STORES
 
 from intervalbench.models.registry import BUILT_IN
-from intervalbench.study.study_file import read_study
-from intervalbench.study.submission import job_server, submit
 
 Commands: TypeAlias = Iterator[tuple[str, str, str]]
 """The job, the shape of its input, and what follows ``intervalbench``."""
@@ -59,6 +57,10 @@ def commands(size: Size, folder: Path) -> Commands:
 
 def job_commands(size: Size, folder: Path, address: str) -> Commands:
     """These need a job server on this machine. The store is the benchmark's own."""
+    # Imported here, so that the other parts are measured in a process without Ray.
+    from intervalbench.study.study_file import read_study
+    from intervalbench.study.submission import job_server, submit
+
     _write_cohort(folder, shape := "delayed entry", size)
     yield "submit", shape, f"submit study.yaml --address {address} --store {folder / 'results'}"
     yield "status --address", "", f"status --address {address}"
