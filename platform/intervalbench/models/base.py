@@ -55,6 +55,10 @@ class IntervalModel(TableEstimator, ABC):
         """The parameters that a study tunes when it isn't given a space."""
         return {}
 
+    @classmethod
+    def _upgrade(cls, params: dict[str, Any], fitted: dict[str, Any], version: int) -> None:
+        """Edit a saved model of an earlier ``version`` in place, so that it keeps its curves."""
+
     @abstractmethod
     def _fit(self, X: Floats, y: Outcomes, groups: NDArray[Any] | None) -> None:
         """Learn from a finite matrix, and rows that all have follow-up."""

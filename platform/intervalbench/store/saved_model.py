@@ -79,8 +79,10 @@ def read_saved(path: str | Path) -> SavedModel:
                 return np.lib.format.read_array(archive.open(f"{number}.npy"), allow_pickle=False)
 
             manifest = json.loads(archive.read(MANIFEST))
-            model = _known_class(manifest, path)(**_unpack(manifest["params"], array))
-            fitted = _unpack(manifest["fitted"], array)
+            kind = _known_class(manifest, path)
+            params, fitted = _unpack(manifest["params"], array), _unpack(manifest["fitted"], array)
+            kind._upgrade(params, fitted, manifest["class_version"])
+            model = kind(**params)
             vars(model).update({name: fitted[name] for name in fitted if _is_fitted_name(name)})
             check_is_fitted(model, ["encoding_", "horizon_"])
             return SavedModel(model, _unpack(manifest["about"], array))
