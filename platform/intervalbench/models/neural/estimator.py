@@ -17,6 +17,7 @@ from intervalbench.errors import InputError
 from intervalbench.models.base import EpochModel
 from intervalbench.models.neural.devices import find_device
 from intervalbench.models.neural.folds import StackedFolds, average_curves
+from intervalbench.models.neural.pack import Member, Pack
 from intervalbench.models.neural.training import Objective, Trainer
 from intervalbench.models.parameters import require_count, require_penalty
 from intervalbench.models.spaces import Choice, LogUniform, Space
@@ -52,6 +53,18 @@ class NeuralModel(EpochModel):
             "batch_size": Choice((50, 100, 200)),
             "learning_rate": LogUniform(1e-3, 3e-2),
         }
+
+    @classmethod
+    def pack(cls, members: Sequence[Member]) -> Pack:
+        """Models to train together, each given as ``(model, X, y, groups)``."""
+        return Pack(members)
+
+    def pack_bytes(self, n_rows: int, n_columns: int) -> int:
+        """A generous estimate of the memory that this model takes in a pack, on its device."""
+        self._check_settings()
+        weights = (n_columns + sum(self.hidden)) * max(self.hidden)
+        activations = 2 * 385 * min(n_rows, self.batch_size) * sum(self.hidden)
+        return 4 * (n_rows * n_columns + self.n_folds * (12 * weights + activations))
 
     @abstractmethod
     def _objective(self, X: Tensor, y: Outcomes, rng: np.random.Generator) -> Objective:
