@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from intervalbench.data.outcomes import intervals
 from intervalbench.data.settings import validated
 from intervalbench.data.tables import read_table
 from intervalbench.data.tables.files import from_frame
@@ -12,6 +13,7 @@ from intervalbench.data.visits import Recipe, prepare
 from intervalbench.data.visits.recipe import parse_recipe, preset_text
 from intervalbench.data.visits.report import characteristics
 from intervalbench.errors import InputError
+from intervalbench.models import Turnbull
 from support import shared
 
 INF = np.inf
@@ -35,6 +37,11 @@ def outcomes(result):
     return dict(zip(result.ids["id"], map(tuple, result.outcomes.to_numpy()), strict=True))
 
 
+def paquid(**keys):
+    recipe = Recipe(id="id", time="age", status="demented_at_visit", event=1, **keys)
+    return prepare(read_table(shared("data/paquid_visits.csv")), recipe)
+
+
 def test_the_known_small_case():
     frame = visits(A="MMD", B="M-M", C="M-D")
     frame.loc[2, "t"] = 2.5
@@ -53,7 +60,7 @@ def test_intervals_match_a_walk_through_each_history_in_any_row_order(stories, r
     frame = visits(**stories)
     rows = [*frame.index, *frame.index[:3]]
     random.shuffle(rows)
-    assert outcomes(prepared(frame.loc[rows], reversions="first-onset")) == expected
+    assert outcomes(prepared(frame.loc[rows])) == expected
 
 
 def test_a_spreadsheets_day_numbers_are_dates():
@@ -65,7 +72,7 @@ def test_each_exclusion_has_its_reason():
     frame = visits(ok="MD", normal="CM", blank="--", back="MDM", clash="MD", undated="MD")
     frame.loc[len(frame) - 1, "t"] = np.nan
     frame.loc[len(frame)] = "clash", 1, "MCI"
-    result = prepared(frame, baseline={"dx": "mci"}, event_free=["CN", "MCI"])
+    result = prepared(frame, baseline={"dx": "mci"}, event_free=["CN", "MCI"], reversions="exclude")
     reasons = dict(result.excluded.to_numpy())
     assert list(outcomes(result)) == ["ok"]
     words = {"normal": "not mci", "blank": "no visit", "back": "reverted", "clash": "disagree"}
@@ -79,7 +86,7 @@ def test_other_statuses_are_never_assumed_to_be_event_free():
         prepared(visits(A="CMD"), event_free="MCI")
 
 
-def test_on_the_age_scale_only_truncated_rows_have_entry_times():
+def test_on_the_age_scale_entry_is_delayed_unless_the_recipe_says_otherwise():
     frame = visits(go="MMD", late="MM", prevalent="DD", refused="D").assign(age=70)
     frame["phase"] = np.where(frame["id"].isin(["go", "refused"]), "GO", "first")
     scale = {"age": "age", "origin": 55, "unit": "years"}
@@ -87,8 +94,13 @@ def test_on_the_age_scale_only_truncated_rows_have_entry_times():
     assert outcomes(result) == {"go": (15, 16, 17), "late": (0, 16, INF), "prevalent": (0, 0, 15)}
     with pytest.raises(InputError, match="picks nobody"):
         prepared(frame, truncated={"phase": "ADNI-GO"}, **scale)
-    for rule in ({"prevalent": "exclude"}, {"baseline": {"dx": "MCI"}}):
+    by_status = {"baseline": {"dx": "MCI"}}
+    as_in_adni = {"truncated": {"phase": "GO"}, "prevalent": "left-censor"}
+    for rule in ({}, {"prevalent": "exclude"}, by_status, as_in_adni | by_status):
         assert prepared(frame, **scale, **rule).outcomes["entry"].tolist() == [15, 15]
+    nobody = prepared(frame, prevalent="left-censor", **scale)
+    assert list(nobody.outcomes) == ["left", "right"]
+    assert outcomes(nobody)["refused"] == (0, 15)
 
 
 def test_covariates_are_joined_recoded_and_filtered(tmp_path):
@@ -136,12 +148,13 @@ def test_the_nacc_preset_knows_which_88_is_missing():
     ],
 )
 def test_public_intervals_are_rebuilt_from_their_visits(source, target, keys):
-    recipe = Recipe(id="id", reversions="first-onset", **keys)
+    recipe = Recipe(id="id", **keys)
     result = prepare(read_table(shared(f"data/{source}_visits.csv")), recipe)
     expected = pd.read_csv(shared(f"data/{target}.csv"))
     columns = ["id", "left", "right", "age"]
     np.testing.assert_allclose(result.table[columns].astype(float), expected[columns], atol=1e-4)
 
+    expected = expected[np.isfinite(expected["right"]) | (expected["left"] > 0)]
     event, p = np.isfinite(expected["right"]), characteristics(result)["P"]
     welch = stats.ttest_ind(expected["age"][event], expected["age"][~event], equal_var=False)
     chi2 = stats.chi2_contingency(pd.crosstab(event, expected["sex"]), correction=False)
@@ -149,17 +162,73 @@ def test_public_intervals_are_rebuilt_from_their_visits(source, target, keys):
 
 
 @pytest.mark.parametrize("scale", [{}, {"age": "age", "origin": 65}])
-def test_age_at_onset_is_no_covariate(scale):
-    keys = {"id": "id", "time": "age", "status": "demented_at_visit", "event": 1, **scale}
-    table = read_table(shared("data/paquid_visits.csv"))
-    result = prepare(table, validated(Recipe, keys, "recipe"))
-    assert list(result.dropped) == ["agedem"]
+def test_paquid_loses_its_outcome_columns_and_is_described_as_analysed(scale):
+    result = paquid(**scale)
+    assert list(result.dropped) == ["agedem", "dem"]
+    assert ("age" in result.covariates) == (not scale)
+    assert any(note.startswith("'age'") for note in result.notes)
+    assert (len(result.table), characteristics(result).loc["n", "Overall"]) == (497, "422")
+
+
+def risk_by(time, result):
+    y = intervals(**result.outcomes)
+    return 1 - Turnbull().fit(None, y).predict_survival(None, [time])[0, 0]
+
+
+def test_default_risks_are_not_lowered_by_who_enrolled_or_who_reverted():
+    assert risk_by(15, paquid(age="age", origin=65)) == pytest.approx(0.087, abs=0.002)
+    recipe = Recipe(id="id", time="day", unit="days", status="ascites", event=1)
+    ascites = prepare(read_table(shared("data/pbc_visits.csv")), recipe)
+    assert risk_by(5, ascites) == pytest.approx(0.29, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("name", "starts", "is_covariate"),
+    [
+        ("Age", [70, 70, 70, 71], True),
+        ("since_diagnosis", [0.5, 2, 3, 9], True),
+        ("month", [0, 0, 0, 6], False),
+        ("day", [-14, -3, -20, 0], False),
+        ("year", [2001, 2003, 2004, 2009], False),
+    ],
+)
+def test_only_a_persons_own_clock_is_a_covariate(name, starts, is_covariate):
+    frame = visits(a="MD", b="MM", c="MD", d="MM")
+    frame[name] = frame.pop("t") + np.repeat(starts, 2)
+    expected = {name: starts} if is_covariate else {}
+    assert prepared(frame, time=name).covariates.to_dict("list") == expected
+
+
+def test_summaries_of_later_visits_are_no_covariates():
+    rng = np.random.default_rng(0)
+    stories = ["M" * rng.integers(1, 9) + "D" * rng.integers(1, 9) * (j % 2) for j in range(200)]
+    frame = visits(**{f"p{j}": story for j, story in enumerate(stories)})
+    person = frame["id"].factorize()[0]
+    frame["t"] *= rng.uniform(0.5, 2, 200)[person]
+    ill, age = person % 2, rng.uniform(60, 90, 200)[person]
+    later = {
+        "ever": ill | (person == 0),
+        "seen_at": age + frame.groupby("id")["t"].transform("max"),
+        "forms": np.bincount(person)[person],
+        "cause": np.where(ill | (person == 2), rng.normal(size=len(frame)), np.nan),
+        "futime": rng.normal(size=200)[person],
+    }
+    frame = frame.assign(age=age, strong=ill ^ (person % 9 == 0), **later)
+    result = prepared(frame)
+    assert (list(result.covariates), list(result.dropped)) == (["age", "strong"], list(later))
+    assert "ever" in prepared(frame, keep="ever").covariates
+    assert "futime" in prepared(frame, covariates="futime").covariates
+
+
+@pytest.mark.parametrize("preset", ["nacc", "adnimerge"])
+def test_the_mci_presets_exclude_reversions_as_their_paper_does(preset):
+    assert parse_recipe(preset_text(preset), preset)["reversions"] == "exclude"
 
 
 def test_an_age_is_carried_forward_from_a_visit_with_no_status():
     frame = visits(a="-MM", b="MD").assign(age=75)
     result = prepared(frame, age="age", origin=55, unit="years")
-    assert outcomes(result) == {"a": (22, INF), "b": (20, 21)}
+    assert outcomes(result) == {"a": (21, 22, INF), "b": (20, 20, 21)}
 
 
 @pytest.mark.parametrize("code", ["1900-01-01", "9999-12-31", "9999", "-4"])

@@ -15,11 +15,17 @@ UNITS = np.array([1, 12, 365.25 / 7, 365.25, 1 / 12, 7 / 365.25, 1 / 365.25])[:,
 
 
 def onset_columns(
-    X: pd.DataFrame, left: Floats, right: Floats, entry: Floats, starts: Mapping[str, Floats]
+    X: pd.DataFrame,
+    left: Floats,
+    right: Floats,
+    entry: Floats,
+    starts: Mapping[str, Floats],
+    event: str = "onset",
 ) -> dict[str, str]:
     """The columns that fall inside the events' intervals, each with the reason.
 
-    A column is tried as it is, less each other column, and less each of ``starts``.
+    A column is tried as it is, less each other column, and less each of ``starts``. The reason
+    calls what the intervals hold ``event``.
     """
     # Any small number lies inside an interval that starts at 0.
     rows = np.flatnonzero(np.isfinite(right) & (left > 0))
@@ -41,7 +47,7 @@ def onset_columns(
             trials[words] = UNITS * (values - base), left - wider, wider
         for words, (onsets, low, slack) in trials.items():
             if _falls_inside(onsets, low, right + slack, entry + slack):
-                reasons[name] = f"gives the time of onset{words}"
+                reasons[name] = f"gives the time of {event}{words}"
                 break
     return reasons
 

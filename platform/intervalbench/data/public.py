@@ -96,8 +96,7 @@ def _paquid(table: Table) -> pd.DataFrame:
 
 def _cav(table: Table) -> pd.DataFrame:
     keys = {"id": "PTNUM", "time": "years", "status": "state", "event": [2, 3], "ignore": 4}
-    recipe = Recipe.model_validate({**keys, "reversions": "first-onset"})
-    return prepare(table, recipe).table.rename(columns={"PTNUM": "id"})
+    return prepare(table, Recipe.model_validate(keys)).table.rename(columns={"PTNUM": "id"})
 
 
 PUBLIC = {

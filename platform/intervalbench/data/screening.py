@@ -42,7 +42,7 @@ def reason_to_leave_out(
     or censoring would be ignored.
     """
     labelled = isinstance(values, pd.Categorical)
-    numbers = np.where(values.codes < 0, np.nan, values.codes) if labelled else values  # type: ignore[union-attr]
+    numbers = as_numbers(values)
     present = numbers[~np.isnan(numbers)]
     if not len(present):
         return "is empty"
@@ -66,12 +66,33 @@ def reason_to_leave_out(
     return None if y is None else _reason_in_outcome(name, numbers, distinct, labelled, y)
 
 
+def as_numbers(values: Floats | pd.Categorical) -> Floats:
+    """A column's numbers, or the positions of its categories, with NaN for blanks."""
+    if isinstance(values, pd.Categorical):
+        return np.where(values.codes < 0, np.nan, values.codes)
+    return values
+
+
+def named_like_outcome(name: str) -> bool:
+    key = name_key(name)
+    return bool(_STATUS_NAMES.fullmatch(key) or _OUTCOME_NAMES.fullmatch(key))
+
+
+def reason_in_values(numbers: Floats, distinct: int, labelled: bool, y: Outcomes) -> str | None:
+    """How a column with this many ``distinct`` values gives away the outcome, if it does."""
+    step = max(1, len(y) // SAMPLE_ROWS)
+    if _gives_status(numbers, distinct, y):
+        return "tells who had the event"
+    if not labelled and distinct > 3 and _copies_times(numbers[::step], y[::step]):
+        return "follows the outcome's times"
+    return None
+
+
 def _reason_in_outcome(
     name: str, numbers: Floats, distinct: int, labelled: bool, y: Outcomes
 ) -> str | None:
     key, step = name_key(name), max(1, len(y) // SAMPLE_ROWS)
-    sample = numbers[::step], y[::step]
-    if not labelled and _like_entry(key, *sample) and not y["entry"].any():
+    if not labelled and _like_entry(key, numbers[::step], y[::step]) and not y["entry"].any():
         raise InputError(
             f"Column '{name}' looks like delayed-entry times. If it is, name it with "
             f"{_option('entry', name)}. Otherwise choose {_drop_or_keep(name)}."
@@ -82,13 +103,9 @@ def _reason_in_outcome(
             f"'{name}'. Leave the right end blank where there was no event, or choose "
             f"{_drop_or_keep(name)}."
         )
-    if _STATUS_NAMES.fullmatch(key) or _OUTCOME_NAMES.fullmatch(key):
+    if named_like_outcome(name):
         return "is named like an outcome"
-    if _gives_status(numbers, distinct, y):
-        return "tells who had the event"
-    if not labelled and distinct > 3 and _copies_times(*sample):
-        return "follows the outcome's times"
-    return None
+    return reason_in_values(numbers, distinct, labelled, y)
 
 
 def _option(key: str, name: str) -> str:

@@ -43,11 +43,13 @@ def prepare(
     event_free: Annotated[Text, _visits("Statuses that are free of the event.", "A,B")] = None,
     ignore: Annotated[Text, _visits("Statuses that say nothing, such as death.", "A,B")] = None,
     baseline: Annotated[Text, _visits("Statuses eligible at the first visit.", "A,B")] = None,
-    reversions: Annotated[Text, _visits("Default: exclude.", "exclude|first-onset")] = None,
+    reversions: Annotated[Text, _visits("Default: first-onset.", "first-onset|exclude")] = None,
     age: Annotated[Text, _age("Age in years at the first visit.", "COLUMN")] = None,
     origin: Annotated[Text, _age("The age at which time starts.", "55")] = None,
-    prevalent: Annotated[Text, _age("Default: left-censor.", "exclude|left-censor")] = None,
-    truncated: Annotated[Text, _age("Who had to be event-free to enrol.", "COLUMN=A,B")] = None,
+    prevalent: Annotated[Text, _age("Default: exclude.", "exclude|left-censor")] = None,
+    truncated: Annotated[
+        Text, _age("If only some had to be event-free to enrol.", "COLUMN=A,B")
+    ] = None,
     covariates: Annotated[Text, _option("Default: all other columns.", "A,B", "Table")] = None,
     drop: Drop = None,
     keep: Annotated[Text, _option("Columns to keep whatever the filters.", "A,B", "Table")] = None,

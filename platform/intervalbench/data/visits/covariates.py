@@ -1,5 +1,6 @@
 """Baseline covariates: joined from further tables, recoded and filtered."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -12,10 +13,15 @@ from intervalbench.data.visits.recipe import Join, Recipe, Recode
 from intervalbench.data.visits.timeline import missing_codes
 from intervalbench.errors import InputError
 
+_AGE = re.compile(r"(?<![A-Za-z])(age|AGE)|Age")
 
-def read_covariates(baseline: Table, recipe: Recipe, folder: Path) -> pd.DataFrame:
-    """A row for each row of ``baseline``, under the names that the files use."""
-    chosen = _chosen(baseline, recipe)
+
+def read_covariates(baseline: Table, recipe: Recipe, folder: Path, dated: bool) -> pd.DataFrame:
+    """A row for each row of ``baseline``, under the names that the files use.
+
+    ``dated`` says that the visits' times are dates.
+    """
+    chosen = _chosen(baseline, recipe, dated)
     sources = _present([each.source or name for name, each in recipe.recode.items()], baseline)
     columns = {name: _column(baseline, name, recipe) for name in dict.fromkeys(chosen + sources)}
     for join in recipe.join:
@@ -63,16 +69,43 @@ def _present(names: list[str], table: Table) -> list[str]:
     return [found for name in names if (found := table.find(name))]
 
 
-def _chosen(table: Table, recipe: Recipe) -> list[str]:
+def _chosen(table: Table, recipe: Recipe, dated: bool) -> list[str]:
     dropped = {table.name(name) for name in (*recipe.id, *recipe.drop)}
     if recipe.covariates is None:
-        # On the age scale, baseline age is part of the outcome: it is the entry time.
-        used = [*recipe.time, recipe.status, *filter(None, [recipe.age])]
-        unused = [name for name in table.columns if name not in _present(used, table)]
+        used = _outcome_columns(table, recipe, dated)
+        unused = [name for name in table.columns if name not in used]
     else:
         unused = _present(recipe.covariates, table)
     kept = _present(recipe.exempt, table) if recipe.skip_absent else map(table.name, recipe.exempt)
     return [name for name in dict.fromkeys([*unused, *kept]) if name not in dropped]
+
+
+def _outcome_columns(table: Table, recipe: Recipe, dated: bool) -> list[str]:
+    """The columns that the outcome is made from, and that say nothing else about the person."""
+    time, used = table.name(recipe.time[0]), [recipe.status]
+    settled = _present([*recipe.drop, *recipe.exempt], table)
+    if recipe.age is not None:
+        used.append(age := table.name(recipe.age))
+        if age not in settled:
+            table.notes.append(f"'{age}' is on the time scale, so it is no covariate.")
+    if dated or time in used or not _is_own_clock(table, recipe):
+        used += recipe.time
+    elif time not in settled:
+        table.notes.append(f"'{time}' at the first visit is taken as a covariate.")
+    return _present(used, table)
+
+
+def _is_own_clock(baseline: Table, recipe: Recipe) -> bool:
+    """Whether times count from before the study, as age and years since diagnosis do.
+
+    On a study's clock most people start together, or at negative times. Calendar years are dates.
+    """
+    name = recipe.time[0]
+    starts = pd.Series(baseline.numbers(name, missing_codes(baseline, recipe, name)))
+    if _AGE.search(name):
+        return starts.nunique() > 1
+    together = starts.value_counts(normalize=True).max() > 0.5
+    return bool(starts.median() > 0 and not together and not starts.between(1900, 2100).all())
 
 
 def _column(table: Table, name: str, recipe: Recipe) -> pd.Series:

@@ -1,17 +1,19 @@
 """The steps of ``prepare``, and who is excluded at each."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from intervalbench.arrays import Mask
-from intervalbench.data.onset_columns import onset_columns
+from intervalbench.arrays import Mask, Outcomes
+from intervalbench.data.outcomes import has_follow_up, intervals
 from intervalbench.data.tables import Table
 from intervalbench.data.tables.filters import rows_where, rows_with
 from intervalbench.data.tables.spelling import find_name, match_name
 from intervalbench.data.visits.covariates import filter_columns, read_covariates
+from intervalbench.data.visits.leaks import leaking_columns
 from intervalbench.data.visits.recipe import Recipe
 from intervalbench.data.visits.timeline import Timeline, build_timeline
 from intervalbench.errors import InputError
@@ -35,6 +37,11 @@ class Prepared:
     def table(self) -> pd.DataFrame:
         return pd.concat([self.ids, self.outcomes, self.covariates], axis=1)
 
+    @property
+    def analysed(self) -> Mask:
+        """The rows that have follow-up. Fits and scores leave the others out."""
+        return has_follow_up(_packed(self.outcomes))
+
 
 def prepare(visits: Table, recipe: Recipe, folder: Path = Path()) -> Prepared:
     """One row for each person or eye. The recipe's own files are relative to ``folder``."""
@@ -47,7 +54,7 @@ def prepare(visits: Table, recipe: Recipe, folder: Path = Path()) -> Prepared:
         raise InputError(f"Everyone is excluded, most for: {texts[np.bincount(reasons).argmax()]}.")
 
     eligible = np.flatnonzero(reasons < 0)
-    X = read_covariates(baseline.take(eligible), recipe, folder)
+    X = read_covariates(baseline.take(eligible), recipe, folder, timeline.dated)
     complete = X[[match_name(name, X.columns) for name in recipe.complete]].notna().all(axis=1)
     if not complete.any():
         raise InputError(f"Nobody has all of {', '.join(recipe.complete)} at baseline.")
@@ -55,10 +62,11 @@ def prepare(visits: Table, recipe: Recipe, folder: Path = Path()) -> Prepared:
     texts.append("a covariate listed under `complete` is missing")
     X = X[complete].reset_index(drop=True)
     kept = reasons < 0
-    dropped = filter_columns(X, recipe) | _onsets(X, timeline, kept, recipe)
+    outcomes = outcomes[kept].reset_index(drop=True)
+    leaks = leaking_columns(X, _packed(outcomes), timeline, kept, recipe)
+    dropped = filter_columns(X, recipe) | leaks
 
     ids = pd.DataFrame({visits.name(name): np.asarray(baseline.ids(name)) for name in recipe.id})
-    outcomes = outcomes[kept].reset_index(drop=True)
     outcomes = outcomes if outcomes["entry"].any() else outcomes.drop(columns="entry")
     new = _new_names(X, recipe)
     carried = [new.get(old, old) for name in recipe.carry if (old := find_name(name, X.columns))]
@@ -68,9 +76,13 @@ def prepare(visits: Table, recipe: Recipe, folder: Path = Path()) -> Prepared:
         raise InputError(f"Column '{names[names.duplicated()][0]}' would appear twice. Rename it.")
     out = np.flatnonzero(~kept)[np.argsort(reasons[~kept], kind="stable")]
     excluded = ids.iloc[out].assign(reason=np.array(texts)[reasons[out]]).reset_index(drop=True)
-    notes = [*visits.notes, _clock(timeline, recipe)]
+    notes = [*visits.notes, _clock(timeline, recipe), *_choices(timeline, outcomes, kept, recipe)]
     ids = ids[kept].reset_index(drop=True)
     return Prepared(ids, outcomes, X, excluded, dropped, notes, carried)
+
+
+def _packed(outcomes: pd.DataFrame) -> Outcomes:
+    return intervals(outcomes["left"], outcomes["right"], outcomes.get("entry"))
 
 
 def _new_names(X: pd.DataFrame, recipe: Recipe) -> dict[str, str]:
@@ -103,11 +115,8 @@ def _outcomes(timeline: Timeline, recipe: Recipe) -> tuple[pd.DataFrame, dict[st
 def _truncated(baseline: Table, recipe: Recipe) -> Mask:
     """The people who are in the cohort only because they were free of the event at baseline."""
     by_status = any(baseline.name(c) == baseline.name(recipe.status) for c in recipe.baseline)
-    if (
-        recipe.origin is None
-        or recipe.prevalent == "exclude"
-        or (by_status and not recipe.prevalent)
-    ):
+    only_some = not by_status if recipe.truncated else recipe.prevalent == "left-censor"
+    if recipe.prevalent == "exclude" or not only_some:
         return np.ones(len(baseline), dtype=bool)
     rows = rows_where(baseline, recipe.truncated) & bool(recipe.truncated)
     if recipe.truncated and not rows.any():
@@ -119,18 +128,17 @@ def _truncated(baseline: Table, recipe: Recipe) -> Mask:
     return rows
 
 
-def _onsets(X: pd.DataFrame, timeline: Timeline, kept: Mask, recipe: Recipe) -> dict[str, str]:
-    """The covariates that give away the onset, which the visits' own clock may be needed to see."""
-    starts = {"the first visit's time": timeline.start[kept]}
+def _choices(
+    timeline: Timeline, outcomes: pd.DataFrame, kept: Mask, recipe: Recipe
+) -> Iterator[str]:
+    """How the rules that a recipe can change were applied to these people."""
+    if reverted := timeline.reverted[kept].sum():
+        yield f"{reverted:,} were free of the event at a later visit, and count from first onset."
     if recipe.origin is not None:
-        age = timeline.age[kept]
-        starts |= {"the baseline age": age, "the years before baseline": age - recipe.origin}
-    left, right = timeline.left[kept], timeline.right[kept]
-    onsets = onset_columns(X, left, right, np.zeros(len(X)), starts)
-    exempt = {find_name(name, X.columns) for name in recipe.exempt}
-    return {
-        name: f"{why} (`keep` overrides this)" for name, why in onsets.items() if name not in exempt
-    }
+        delayed = (outcomes["entry"] > 0).sum() if "entry" in outcomes else 0
+        others = len(outcomes) - delayed
+        rest = f", and {others:,} count as followed from age {recipe.origin:g}" if others else ""
+        yield f"{delayed:,} have delayed entry, at their first visit{rest}."
 
 
 def _clock(timeline: Timeline, recipe: Recipe) -> str:

@@ -57,11 +57,12 @@ class Recipe(Settings):
     event_free: OneOrMore[str] = Field(default=[])
     ignore: OneOrMore[str] = Field(default=[])
     baseline: Conditions = Field(default={})
-    reversions: Literal["exclude", "first-onset"] = "exclude"
+    reversions: Literal["exclude", "first-onset"] = "first-onset"
 
     age: str | None = None
     origin: float | None = Field(default=None, ge=0)
     prevalent: Literal["exclude", "left-censor"] | None = None
+    """By default they are excluded and every entry is delayed, unless `truncated` says whose is."""
     truncated: Conditions = Field(default={})
 
     covariates: OneOrMore[str] | None = None

@@ -18,12 +18,17 @@ def report(prepared: Prepared) -> str:
     if prepared.dropped:
         lines += ["", "Covariates left out:"]
         lines += [f"  {name}: {reason}" for name, reason in prepared.dropped.items()]
-    return "\n".join([*lines, "", characteristics(prepared).to_string()])
+    if prepared.analysed.any():
+        lines += ["", characteristics(prepared).to_string()]
+    return "\n".join(lines)
 
 
 def characteristics(prepared: Prepared) -> pd.DataFrame:
-    """Mean (SD) or n (%) by outcome, with the P value of Welch's or the chi-squared test."""
-    outcomes = prepared.outcomes
+    """The rows that are analysed: mean (SD) or n (%) by outcome, and Welch's or a chi-squared P."""
+    outcomes, covariates = (
+        prepared.outcomes[prepared.analysed],
+        prepared.covariates[prepared.analysed],
+    )
     event = np.isfinite(outcomes["right"])
     followed = outcomes["right"].where(event, outcomes["left"]) - outcomes.get("entry", 0)
     groups = [event | True, ~event, event]
@@ -31,7 +36,7 @@ def characteristics(prepared: Prepared) -> pd.DataFrame:
     with warnings.catch_warnings():
         # A group may be empty, or a covariate constant within it: the cell is then blank.
         warnings.simplefilter("ignore", RuntimeWarning)
-        for name, values in [("Time observed", followed), *prepared.covariates.items()]:
+        for name, values in [("Time observed", followed), *covariates.items()]:
             describe = _levels if values.dtype == "category" or values.nunique() <= 2 else _numbers
             rows += describe(name, values, groups)
             if values.isna().any():
@@ -46,10 +51,10 @@ def _flow(prepared: Prepared) -> Iterator[str]:
         examples = ["/".join(row) for row in rows.iloc[:EXAMPLES, :-1].to_numpy()]
         more = ", ..." if len(rows) > EXAMPLES else ""
         yield f"{-len(rows):>8,}  {reason}: {', '.join(examples)}{more}"
-    outcomes = prepared.outcomes
-    unseen = np.isinf(outcomes["right"]) & (outcomes["left"] == outcomes.get("entry", 0))
-    ignored = f" ({unseen.sum():,} have no follow-up, so fits leave them out)" * bool(unseen.any())
-    yield f"{len(outcomes):>8,}  kept{ignored}"
+    yield f"{len(prepared.ids):>8,}  kept"
+    if unseen := (~prepared.analysed).sum():
+        yield f"{-unseen:>8,}  have no follow-up: they are in the file, but fits leave them out"
+        yield f"{prepared.analysed.sum():>8,}  analysed, and described below"
 
 
 def _numbers(name: str, values: pd.Series, groups: list[pd.Series]) -> list[tuple[str, ...]]:

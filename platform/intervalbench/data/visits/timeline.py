@@ -33,11 +33,17 @@ class Timeline:
     """The baseline visit's time, as the file counts it."""
     age: Floats
     """Age at the baseline visit. NaN if it is unknown, or the recipe names no age."""
+    last: Floats
+    """The time of the person's last visit."""
+    visits: Integers
+    """How many rows the person has."""
+    dated: bool
+    """Whether the file's times are dates."""
 
 
 def build_timeline(table: Table, recipe: Recipe) -> Timeline:
     person = _people(table, recipe)
-    time, per_year = _times(table, recipe, person)
+    time, per_year, dated = _times(table, recipe, person)
     event, free = _statuses(table, recipe)
     count, usable = person.max() + 1, (event | free) & ~np.isnan(time)
 
@@ -73,10 +79,21 @@ def build_timeline(table: Table, recipe: Recipe) -> Timeline:
         ages = pd.Series(_ages(table.take(rows), recipe, per_year is not None) + since)
         age = ages.groupby(person[rows]).first().reindex(range(count)).to_numpy()
     start, age = np.where(np.isinf(start), 0, start), np.where(np.isinf(start), np.nan, age)
-    left, right = ((ends - start) / (per_year or 1) for ends in (last_free, onset))
-    reverted = anywhere(free & (time > onset[person]))
-    in_years = per_year is not None
-    return Timeline(baseline, left.clip(min=0), right, faults, reverted, in_years, start, age)
+    ends = last_free, onset, -earliest(-time, ~np.isnan(time))
+    left, right, last = ((each - start) / (per_year or 1) for each in ends)
+    return Timeline(
+        baseline=baseline,
+        left=left.clip(min=0),
+        right=right,
+        faults=faults,
+        reverted=anywhere(free & (time > onset[person])),
+        in_years=per_year is not None,
+        start=start,
+        age=age,
+        last=last,
+        visits=np.bincount(person),
+        dated=dated,
+    )
 
 
 def _ages(table: Table, recipe: Recipe, in_years: bool) -> Floats:
@@ -103,8 +120,8 @@ def _people(table: Table, recipe: Recipe) -> Integers:
     )[1]
 
 
-def _times(table: Table, recipe: Recipe, person: Integers) -> tuple[Floats, float | None]:
-    """Each visit's time, and how many of its units make a year, if that is known."""
+def _times(table: Table, recipe: Recipe, person: Integers) -> tuple[Floats, float | None, bool]:
+    """Each visit's time, how many of its units make a year (if known), and if it is a date."""
     column, split = recipe.time[0], len(recipe.time) == 3
     missing = missing_codes(table, recipe, column)
     if split or holds_dates(table, column):
@@ -114,7 +131,7 @@ def _times(table: Table, recipe: Recipe, person: Integers) -> tuple[Floats, floa
             else read_days(table, column, recipe.date_order, missing)
         )
         _refuse_placeholders(table, recipe, days, placeholder_dates(days))
-        return days, PER_YEAR["days"]
+        return days, PER_YEAR["days"], True
     times = table.numbers(column, missing)
     if np.isinf(times).any():
         raise table.fault(np.isinf(times), column, "is infinite")
@@ -122,8 +139,8 @@ def _times(table: Table, recipe: Recipe, person: Integers) -> tuple[Floats, floa
     # A date that has lost its format in Excel, SAS or R is a count of days since some origin.
     serial = not ((times < 5000) | (times > 100_000)).any() and "date" in column.lower()
     if serial and recipe.unit is None:
-        return times, PER_YEAR["days"]
-    return times, None if recipe.unit is None else PER_YEAR[recipe.unit]
+        return times, PER_YEAR["days"], True
+    return times, None if recipe.unit is None else PER_YEAR[recipe.unit], False
 
 
 def _refuse_placeholders(

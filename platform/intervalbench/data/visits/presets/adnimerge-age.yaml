@@ -10,6 +10,7 @@ reversions: first-onset
 age: AGE
 origin: 55
 # ADNI-GO enrolled nobody with dementia. In the other phases, prevalent cases are left-censored.
+prevalent: left-censor
 truncated: {COLPROT: ADNIGO}
 
 covariates: [PTGENDER, PTEDUCAT, APOE4]
