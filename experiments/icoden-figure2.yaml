@@ -5,6 +5,6 @@ datasets:
     split: {replicates: 1}
 models:
   - turnbull
-  - cox-i
+  - {model: cox-i, params: {baseline: step}}
   - icoden-plus
   - {model: icoden, search: {trials: 32}}

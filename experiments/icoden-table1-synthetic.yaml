@@ -15,6 +15,6 @@ datasets:
     split: {replicates: 100}
 models:
   - {model: icoden, search: {trials: 32}}
-  - cox-i
-  - alasso
+  - {model: cox-i, params: {baseline: step}}
+  - {model: alasso, params: {baseline: step}}
   - icoden-plus

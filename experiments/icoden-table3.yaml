@@ -15,7 +15,7 @@ datasets:
       threshold: [1e-5, 1e-4, 2e-4]
     split: {folds: 5}
 models:
-  - {model: cox-i, label: APOE, columns: [APOE4, PTGENDER, PTEDUCAT]}
-  - cox-i
+  - {model: cox-i, label: APOE, params: {baseline: step}, columns: [APOE4, PTGENDER, PTEDUCAT]}
+  - {model: cox-i, params: {baseline: step}}
   - {model: icoden, search: {trials: 32}}
   - icoden-plus

@@ -15,8 +15,8 @@ datasets:
       grs: synthetic:areds_grs.tsv
     split: {folds: 5}
 models:
-  - {model: cox-i, label: Non-genetic, columns: [age, sex, education, smoking]}
-  - {model: cox-i, label: GRS, columns: [age, sex, education, smoking, grs]}
-  - cox-i
+  - {model: cox-i, label: Non-genetic, params: {baseline: step}, columns: [age, sex, education, smoking]}
+  - {model: cox-i, label: GRS, params: {baseline: step}, columns: [age, sex, education, smoking, grs]}
+  - {model: cox-i, params: {baseline: step}}
   - {model: icoden, search: {trials: 32}}
   - icoden-plus

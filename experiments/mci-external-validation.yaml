@@ -13,6 +13,6 @@ datasets:
         - {name: version 3, where: {FORMVER: 3}}
         - {name: ADNI MCI, table: "synthetic:nacc_adni.csv", columns: {NACCID: RID}}
 models:
-  - cox-i
-  - rf-i
-  - rf-r
+  - {model: cox-i, params: {baseline: step}}
+  - {model: rf-i, params: {baseline: step}}
+  - {model: rf-r, params: {baseline: step}}

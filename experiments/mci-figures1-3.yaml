@@ -13,6 +13,7 @@ datasets:
     split: {monte_carlo: 2000, test_fraction: 0.1}
 models:
   - model: cox-i
+    params: {baseline: step}
     select: &sizes {k: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18]}
-  - {model: rf-i, select: *sizes}
-  - {model: rf-r, select: *sizes}
+  - {model: rf-i, params: {baseline: step}, select: *sizes}
+  - {model: rf-r, params: {baseline: step}, select: *sizes}

@@ -12,6 +12,10 @@ class UnsupportedDataError(InputError):
     """A model declines these data. A study records ``skipped``, with the message."""
 
 
+class NotIdentifiedWarning(UserWarning):
+    """Delayed entry leaves a stretch of time in which few rows, or none, are known to survive."""
+
+
 def unknown(kind: str, name: object, known: Iterable[object]) -> InputError:
     """The error for a name that isn't among the ``known`` ones, with the likeliest intent."""
     names = [str(each) for each in known]

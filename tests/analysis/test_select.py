@@ -18,12 +18,16 @@ def run(**options):
     return select(COHORT.X, COHORT.y, COHORT.groups, **{"splits": 3, "workers": 1} | options)
 
 
-def test_scores_are_those_of_plain_fits_on_person_wise_splits():
-    result = run(protocol="paper", seed=4)
+@pytest.mark.parametrize(
+    ("models", "baseline"), [(["cox-i"], "step"), ({"cox-i": IntervalCox()}, "smooth")]
+)
+def test_scores_are_those_of_plain_fits_on_person_wise_splits(models, baseline):
+    result = run(protocol="paper", seed=4, models=models)
     for row in result.scores.itertuples():
         train, test = map(COHORT.take, MonteCarlo(0.1, 4).rows(COHORT, row.split))
         columns = list(result.steps["measure"][: row.k])
-        expected = ib.evaluate(IntervalCox().fit(train.X[columns], train.y), test.X, test.y)
+        model = IntervalCox(baseline=baseline).fit(train.X[columns], train.y)
+        expected = ib.evaluate(model, test.X, test.y)
         assert (row.ibs, row.nll) == pytest.approx((expected["ibs"], expected["nll"]), abs=1e-6)
     assert len(result.scores) == 3 * 5
     assert result.k == result.means()["ibs"]["cox-i"].idxmin() == len(result.measures)

@@ -30,7 +30,7 @@ def test_bic_keeps_the_predictors_that_r_keeps(name):
 def test_with_entry_times_the_optimality_conditions_hold():
     X, y, results = as_r_saw_it("ex_iclt")
     theta = results["alacoxIC_fixed_theta_tight"]["theta"]
-    model, support = AdaptiveLassoCox(theta).fit(X, y), find_support(y)
+    model, support = AdaptiveLassoCox(theta, "step").fit(X, y), find_support(y)
     levels = np.log(1 + model.predict_cumulative_hazard([X.mean()], np.append(0, support.end))[0])
     centred = (X - X.mean()).to_numpy()
     likelihood = Likelihood(support, levels, centred @ model.coef_)

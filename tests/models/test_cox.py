@@ -18,7 +18,7 @@ COHORT = draw("irregular visits", 300)
 
 def test_the_small_case_has_a_hazard_ratio_of_two():
     y = outcomes((0, 1), (1, INF), (0, 1), (0, 1), (0, 1), (1, INF))
-    model = IntervalCox().fit([[0], [0], [1], [1], [1], [1]], y)
+    model = IntervalCox(baseline="step").fit([[0], [0], [1], [1], [1], [1]], y)
     assert model.coef_ == pytest.approx([np.log(2)])
     assert model.predict_survival([[0], [1]], [1])[:, 0] == pytest.approx([0.5, 0.25])
     # Two binomials, through the complementary log-log link.
@@ -29,7 +29,7 @@ def test_the_small_case_has_a_hazard_ratio_of_two():
 @pytest.mark.parametrize("name", ICENREG_FILES)
 def test_fit_and_curves_match_icenreg(name):
     X, y, results = as_r_saw_it(name)
-    model, expected = IntervalCox().fit(X, y), results["ic_sp_ph"]
+    model, expected = IntervalCox(baseline="step").fit(X, y), results["ic_sp_ph"]
     assert model.converged_
     assert model.log_likelihood_ == pytest.approx(expected["loglik"], abs=1e-6)
     assert model.coef_ == pytest.approx(list(expected["coef"].values()), abs=1e-5)

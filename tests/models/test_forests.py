@@ -13,7 +13,7 @@ from intervalbench.analysis.checks import brier_over_time
 from intervalbench.data.outcomes import endpoints
 from intervalbench.data.simulations import observe_at_visits
 from intervalbench.errors import InputError, UnsupportedDataError
-from intervalbench.models import IntervalForest, RightCensoredForest, Turnbull
+from intervalbench.models import IntervalForest, NoPredictors, RightCensoredForest, Turnbull
 from intervalbench.models.forests.cuts import Cuts
 from intervalbench.models.forests.trees import find_leaves, join
 from intervalbench.models.forests.weighted_turnbull import find_cells, survival_at, weighted_curves
@@ -49,7 +49,7 @@ def test_held_out_ibs_is_within_three_percent_of_rs(name):
 
 def test_rf_r_without_splits_is_kaplan_meier_at_the_right_ends():
     y = ib.intervals([0, 1, 2, 1, 3, 5], [1, 2, np.inf, 2, 4, np.inf])
-    model = RightCensoredForest(3, max_samples=1.0).fit(np.zeros((6, 1)), y)
+    model = RightCensoredForest(3, max_samples=1.0, baseline="step").fit(np.zeros((6, 1)), y)
     survival = model.predict_survival([[0]], [0.99, 1, 2, 3.9, 4, 100])[0]
     np.testing.assert_allclose(survival, [1, 5 / 6, 1 / 2, 1 / 2, 1 / 4, 1 / 4])
 
@@ -65,7 +65,7 @@ def test_rf_r_without_splits_is_kaplan_meier_at_the_right_ends():
     ],
 )
 def test_rf_i_without_splits_is_turnbull(left, right, entry, times, expected):
-    model = IntervalForest(3, max_samples=1.0, tol=1e-9)
+    model = IntervalForest(3, max_samples=1.0, tol=1e-9, baseline="step")
     model.fit(np.zeros((len(left), 1)), ib.intervals(left, right, entry))
     np.testing.assert_allclose(model.predict_survival([[0]], times)[0], expected, atol=1e-6)
 
@@ -89,7 +89,8 @@ def test_joining_intervals_into_cells_barely_moves_the_curve():
     time = rng.exponential(size=4000)
     y = observe_at_visits(time, np.full(4000, 8), 0.2, rng)
     y["left"][:1000] = y["right"][:1000] = time[:1000]
-    model = IntervalForest(1, max_samples=1.0, tol=1e-6).fit(np.zeros((4000, 1)), y)
+    model = IntervalForest(1, max_samples=1.0, tol=1e-6, baseline="step")
+    model.fit(np.zeros((4000, 1)), y)
     times = np.linspace(0.05, 3, 40)
     assert len(model.cells_["end"]) <= 151
     expected = Turnbull().fit(None, y).predict_survival(None, times)
@@ -127,15 +128,17 @@ def test_crossing_curves_are_learnt_in_any_unit_of_time(forest):
     np.testing.assert_allclose(again, predicted, atol=1e-9)
 
 
-def test_rf_i_corrects_for_delayed_entry():
+@pytest.mark.parametrize(("baseline", "alone"), [("smooth", NoPredictors), ("step", Turnbull)])
+def test_rf_i_corrects_for_delayed_entry(baseline, alone):
     rng = np.random.default_rng(0)
     x = rng.integers(2, size=6000)
     time, entry = rng.exponential(1 / (1 + x)), rng.uniform(-0.2, 1, 6000).clip(0)
     seen = time > entry
     left = entry + (time - entry) // 0.25 * 0.25
     y = ib.intervals(left[seen], left[seen] + 0.25, entry[seen])
-    predicted = IntervalForest(20).fit(x[seen, None], y).predict_survival([[0], [1]], [0.7])
-    apart = [Turnbull().fit(None, y[x[seen] == k]).predict_survival(None, [0.7]) for k in (0, 1)]
+    forest = IntervalForest(20, baseline=baseline).fit(x[seen, None], y)
+    predicted = forest.predict_survival([[0], [1]], [0.7])
+    apart = [alone().fit(None, y[x[seen] == k]).predict_survival(None, [0.7]) for k in (0, 1)]
     np.testing.assert_allclose(predicted, np.vstack(apart), atol=0.03)
     with pytest.raises(UnsupportedDataError, match="entry times"):
         RightCensoredForest().fit(x[seen, None], y)
@@ -167,7 +170,7 @@ def test_a_bad_setting_is_named(setting):
 )
 def test_leaves_that_point_outside_their_arrays_are_refused(forest, part, place, value):
     cohort = ib.simulate("example", n=50)
-    model = forest(3).fit(cohort.X, cohort.y)
+    model = forest(3, baseline="step").fit(cohort.X, cohort.y)
     model.leaves_[part][place] = value
     with pytest.raises(ValueError, match=r"indices|indptr|don't belong"):
         model.predict_median(cohort.X)

@@ -77,7 +77,8 @@ def select(
         Names, or estimators by label. All are scored at each size; the first chooses it.
     protocol
         "nested" selects again inside each split's training rows. "paper" selects once on all
-        rows and then cross-validates, so its scores are too good.
+        rows and then cross-validates, so its scores are too good. It gives models that are listed
+        by name their step baselines, as in the paper.
     splits
         100 for "nested" and 2000 for "paper" by default. A person's rows stay on one side.
     workers
@@ -86,6 +87,9 @@ def select(
     splits = _checked(protocol, metric, splits, test_fraction, seed, workers)
     cohort = _cohort(X, y, groups)
     estimators = _estimators(models, cohort.y)
+    if protocol == "paper" and not isinstance(models, Mapping):
+        for model in (each for each in estimators.values() if hasattr(each, "baseline")):
+            model.set_params(baseline="step")
     listed = [demote] if isinstance(demote, str) else list(demote)
     selector = partial(forward_selection, k=k, pool=pool, signs=signs, demote=listed)
     progress(0, splits)

@@ -11,11 +11,11 @@ from sklearn.exceptions import ConvergenceWarning
 from intervalbench.arrays import Outcomes, Predictors
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.splits import MonteCarlo
-from intervalbench.errors import InputError
+from intervalbench.errors import InputError, NotIdentifiedWarning
 from intervalbench.metrics.evaluation import evaluate
 from intervalbench.models.cox import IntervalCox
 from intervalbench.models.npmle.growing import Measures
-from intervalbench.models.npmle.model import NotIdentifiedWarning
+from intervalbench.models.smooth_baseline import is_smooth
 from intervalbench.models.stepwise import Selection
 from intervalbench.models.threads import threads_for
 from intervalbench.models.training import fitted_copy
@@ -68,7 +68,7 @@ def _fits(
     quick = []
     if type(model) is IntervalCox and model.l2 == 0:
         # The same fits, three times faster for sharing their encoding and warm starts.
-        quick = Measures(train.X[order], train.y).predictions(test.X)
+        quick = Measures(train.X[order], train.y).predictions(test.X, is_smooth(model.baseline))
     yield from ((fitted, test.X) for fitted in quick)
     for k in range(len(quick) + 1, len(order) + 1):
         rows = Cohort(train.X[order[:k]], train.y, train.groups)

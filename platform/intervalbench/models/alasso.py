@@ -13,12 +13,13 @@ from intervalbench.data.encoding import encoded_names
 from intervalbench.models.npmle.columns import informative_columns, standardise, take_columns
 from intervalbench.models.npmle.estimate import Estimate
 from intervalbench.models.npmle.likelihood import Likelihood
-from intervalbench.models.npmle.model import ProportionalHazards, warn_if_not_identified
+from intervalbench.models.npmle.model import ProportionalHazards
 from intervalbench.models.npmle.newton import maximise
 from intervalbench.models.npmle.penalty import Penalty
 from intervalbench.models.npmle.ridge import fit_ridge
 from intervalbench.models.npmle.support import Support, find_support
 from intervalbench.models.parameters import require_penalty
+from intervalbench.models.smooth_baseline import BaselineKind
 
 PATH = np.logspace(0, -4, 101)
 # Newton's last step is still taken, so what remains is about the square of this.
@@ -34,9 +35,12 @@ class AdaptiveLassoCox(ProportionalHazards):
 
     Parameters
     ----------
-    theta
+    theta : float or None, default None
         The penalty. None takes the lowest BIC among 101 values, which run down four decades
         from the one that keeps every predictor out.
+    baseline : {"smooth", "step"}, default "smooth"
+        What predictions use: a spline fitted with the coefficients held fixed, or the step function
+        that maximises the likelihood, as in R. Coefficients and log-likelihood are the same.
 
     Attributes
     ----------
@@ -46,8 +50,9 @@ class AdaptiveLassoCox(ProportionalHazards):
         "unpenalised" or "ridge".
     """
 
-    def __init__(self, theta: float | None = None) -> None:
+    def __init__(self, theta: float | None = None, baseline: BaselineKind = "smooth") -> None:
         self.theta = theta
+        self.baseline = baseline
 
     def summary(self) -> pd.DataFrame:
         """The predictors that were kept, with their shrunken hazard ratios."""
@@ -66,7 +71,6 @@ class AdaptiveLassoCox(ProportionalHazards):
         theta = self.theta
         require_penalty("theta", theta, None)
         support = find_support(y)
-        warn_if_not_identified(support)
         Z, centre, scale = standardise(X)
         used = informative_columns(Z)
         Z = take_columns(Z, used)
@@ -85,6 +89,7 @@ class AdaptiveLassoCox(ProportionalHazards):
         best = int(self.bic_path_.argmin()) if theta is None else -1
         self.theta_, self.bic_ = float(self.thetas_[best]), float(self.bic_path_[best])
         self._keep(support, fits[best], used, centre, scale)
+        self._settle_baseline(support, X, y)
 
 
 def _pilot(support: Support, Z: Floats, groups: NDArray[Any] | None) -> tuple[Estimate, str]:

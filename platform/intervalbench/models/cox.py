@@ -15,11 +15,12 @@ from intervalbench.data.encoding import encoded_names
 from intervalbench.errors import InputError
 from intervalbench.models.npmle.columns import informative_columns, standardise, take_columns
 from intervalbench.models.npmle.information import standard_errors
-from intervalbench.models.npmle.model import ProportionalHazards, warn_if_not_identified
+from intervalbench.models.npmle.model import ProportionalHazards
 from intervalbench.models.npmle.newton import maximise
 from intervalbench.models.npmle.ridge import fit_ridge
 from intervalbench.models.npmle.support import Support, find_support
 from intervalbench.models.parameters import require_penalty
+from intervalbench.models.smooth_baseline import BaselineKind
 from intervalbench.models.spaces import LogUniform, Space
 
 FALLBACK_L2 = 1.0
@@ -34,9 +35,12 @@ class IntervalCox(ProportionalHazards):
 
     Parameters
     ----------
-    l2
+    l2 : float or "cv", default 0
         The ridge penalty: 0 for none, or "cv" to choose it by approximate
         leave-one-person-out likelihood.
+    baseline : {"smooth", "step"}, default "smooth"
+        What predictions use: a spline fitted with the coefficients held fixed, or the step function
+        that maximises the likelihood, as in R. Coefficients and log-likelihood are the same.
 
     Attributes
     ----------
@@ -51,8 +55,9 @@ class IntervalCox(ProportionalHazards):
         The penalty that was used.
     """
 
-    def __init__(self, l2: float | Literal["cv"] = 0) -> None:
+    def __init__(self, l2: float | Literal["cv"] = 0, baseline: BaselineKind = "smooth") -> None:
         self.l2 = l2
+        self.baseline = baseline
 
     def search_space(self) -> Space:
         return {} if self.l2 == 0 else {"l2": LogUniform(0.1, 1e4)}
@@ -83,7 +88,6 @@ class IntervalCox(ProportionalHazards):
     def _fit(self, X: Floats, y: Outcomes, groups: NDArray[Any] | None) -> None:
         require_penalty("l2", self.l2, "cv")
         support = find_support(y)
-        warn_if_not_identified(support)
         Z, centre, scale = standardise(X)
         self.standard_error_ = np.full(len(scale), np.nan)
         fault = self._fit_unpenalised(support, Z, centre, scale, groups) if self.l2 == 0 else None
@@ -92,6 +96,7 @@ class IntervalCox(ProportionalHazards):
             used = np.ptp(Z, axis=0) > 0
             estimate, self.l2_ = fit_ridge(support, take_columns(Z, used), l2, groups)
             self._keep(support, estimate, used, centre, scale)
+        self._settle_baseline(support, X, y)
         if fault:
             self.converged_ = False
             warnings.warn(

@@ -13,6 +13,9 @@ class BuiltIn(NamedTuple):
     params: Mapping[str, Any] = {}
 
 
+YARDSTICK = "no-predictors"
+"""The model that every study has, to show what the predictors are worth."""
+
 BUILT_IN = {
     "icoden": BuiltIn("neural.icoden", "ICODEN"),
     "icoden-plus": BuiltIn("plus.estimator", "ICODENPlus"),
@@ -22,6 +25,7 @@ BUILT_IN = {
     "alasso": BuiltIn("alasso", "AdaptiveLassoCox"),
     "rf-r": BuiltIn("forests.right_censored", "RightCensoredForest"),
     "rf-i": BuiltIn("forests.interval", "IntervalForest"),
+    YARDSTICK: BuiltIn("no_predictors", "NoPredictors"),
     "turnbull": BuiltIn("turnbull", "Turnbull"),
     "weibull": BuiltIn("weibull", "WeibullAFT"),
     "xgboost": BuiltIn("boosted", "BoostedAFT"),

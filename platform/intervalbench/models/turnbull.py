@@ -1,23 +1,22 @@
 """Turnbull's nonparametric estimate of one survival curve."""
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from intervalbench.arrays import Curves, Floats, Outcomes, Predictors
-from intervalbench.data.outcomes import as_outcomes
+from intervalbench.arrays import Curves, Floats, Outcomes
 from intervalbench.errors import InputError
-from intervalbench.models.base import IntervalModel
+from intervalbench.models.no_predictors import OneCurveModel
 from intervalbench.models.npmle.baseline import fitted_baseline, hazard_at, hazard_bounds
-from intervalbench.models.npmle.model import warn_if_not_identified
+from intervalbench.models.npmle.model import warn_if_few_decide, warn_if_not_identified
 from intervalbench.models.npmle.newton import maximise
 from intervalbench.models.npmle.support import find_support, merge_equal_rows, widest_intervals
 
 
-class Turnbull(IntervalModel):
+class Turnbull(OneCurveModel):
     """The maximum-likelihood curve for all rows together. It ignores X, which may be None.
 
     The likelihood fixes how much survival is lost in each innermost interval, but not where in
@@ -29,9 +28,6 @@ class Turnbull(IntervalModel):
     converged_
         False, with a warning, if delayed entry leaves the curve not identified.
     """
-
-    def fit(self, X: Predictors, y: Outcomes, groups: ArrayLike | None = None) -> Self:
-        return super().fit(np.empty((len(as_outcomes(y) if X is None else X), 0)), y, groups)
 
     def band(self, times: ArrayLike) -> tuple[Floats, Floats]:
         """The lowest and highest S(t) among curves that fit equally well.
@@ -66,14 +62,11 @@ class Turnbull(IntervalModel):
         estimate = maximise(support, X[: len(support.left)])
         identified = bool(np.isinf(support.unidentified_from))
         self.baseline_ = fitted_baseline(support, estimate)
+        warn_if_few_decide(self.baseline_, y)
         self.widest_baseline_ = fitted_baseline(widest_intervals(support), estimate)
         self.log_likelihood_ = estimate.log_likelihood
         self.unidentified_from_ = support.unidentified_from
         self.converged_ = estimate.converged and identified
-
-    def _matrix(self, X: Predictors) -> Floats:
-        check_is_fitted(self)
-        return np.empty((1 if X is None else len(X), 0))
 
     def _cumulative_hazard(self, X: Floats) -> Curves:
         return lambda times: np.ones((len(X), 1)) * hazard_at(self.baseline_, times)

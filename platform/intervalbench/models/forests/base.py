@@ -13,8 +13,10 @@ from intervalbench.arrays import Curves, Floats, Integers
 from intervalbench.errors import InputError
 from intervalbench.models.base import IntervalModel
 from intervalbench.models.forests.cuts import Cuts
+from intervalbench.models.forests.hazard_ratios import HazardRatios, smooth_hazards
 from intervalbench.models.forests.trees import Trees, join
 from intervalbench.models.parameters import require_count
+from intervalbench.models.smooth_baseline import BaselineKind
 
 
 class Forest(IntervalModel):
@@ -23,14 +25,27 @@ class Forest(IntervalModel):
     min_samples_leaf: float
     max_depth: int | None
     max_samples: float
+    baseline: BaselineKind
     trees_: Trees
+    hazard_ratios_: HazardRatios | None
+    """None with a step baseline."""
+
+    version = 2
+
+    @classmethod
+    def _upgrade(cls, params: dict[str, Any], fitted: dict[str, Any], version: int) -> None:
+        super()._upgrade(params, fitted, version)
+        if version < 2:
+            params["baseline"], fitted["hazard_ratios_"] = "step", None
 
     @abstractmethod
-    def _survival(self, X: Floats) -> Curves:
-        """The rows' survival curves. All the work of the trees is done before this returns."""
+    def _step_survival(self, X: Floats) -> Curves:
+        """The rows' step curves. All the work of the trees is done before this returns."""
 
     def _cumulative_hazard(self, X: Floats) -> Curves:
-        survival = self._survival(X)
+        if self.hazard_ratios_:
+            return smooth_hazards(self.trees_, self.hazard_ratios_, X)
+        survival = self._step_survival(X)
 
         def hazard(times: Floats) -> Floats:
             with np.errstate(divide="ignore"):

@@ -8,12 +8,14 @@ from sklearn.tree import DecisionTreeRegressor
 
 from intervalbench.arrays import Curves, Floats, Outcomes
 from intervalbench.models.forests.base import Forest
+from intervalbench.models.forests.hazard_ratios import fit_hazard_ratios
 from intervalbench.models.forests.trees import fill_leaves, find_leaves, mean_over_trees
 from intervalbench.models.forests.weighted_turnbull import find_cells, survival_at, weighted_curves
 from intervalbench.models.npmle.model import warn_if_not_identified
 from intervalbench.models.npmle.newton import maximise
 from intervalbench.models.npmle.scores import log_rank_scores
 from intervalbench.models.npmle.support import find_support
+from intervalbench.models.smooth_baseline import BaselineKind, is_smooth
 from intervalbench.models.spaces import Choice, LogUniform, Space
 
 SHARED_WEIGHT = 1e-3
@@ -21,7 +23,7 @@ SHARED_WEIGHT = 1e-3
 
 
 class IntervalForest(Forest):
-    """Trees split on log-rank scores. A curve is Turnbull's estimate, weighted by shared leaves.
+    """Trees split on log-rank scores. A curve comes from the rows that share its leaves.
 
     The scores come from one Turnbull fit to all rows, which makes each log-rank split a
     least-squares one. Entry times and exact times count in the scores and in the curves.
@@ -35,8 +37,11 @@ class IntervalForest(Forest):
     max_samples
         The rows of each tree, drawn without replacement, as a number or a fraction.
     tol
-        A curve's self-consistency iterations stop once none of its values moves this far.
+        A step curve's self-consistency iterations stop once none of its values moves this far.
         Stopping sooner leaves it smoother.
+    baseline : {"smooth", "step"}, default "smooth"
+        "smooth" multiplies one smooth baseline hazard by each row's hazard ratios over time.
+        "step" is Turnbull's estimate, weighted by shared leaves, as in R.
     """
 
     def __init__(
@@ -48,6 +53,7 @@ class IntervalForest(Forest):
         max_samples: float = 0.632,
         tol: float = 1e-3,
         random_state: int | None = 0,
+        baseline: BaselineKind = "smooth",
     ) -> None:
         self.n_estimators = n_estimators
         self.max_features = max_features
@@ -56,29 +62,34 @@ class IntervalForest(Forest):
         self.max_samples = max_samples
         self.tol = tol
         self.random_state = random_state
+        self.baseline = baseline
 
     def search_space(self) -> Space:
-        return {
+        trees: Space = {
             "max_features": LogUniform(0.05, 1.0),
             "min_samples_leaf": LogUniform(0.005, 0.1),
-            "tol": Choice((1e-2, 1e-3)),
         }
+        return trees if is_smooth(self.baseline) else trees | {"tol": Choice((1e-2, 1e-3))}
 
     def _fit(self, X: Floats, y: Outcomes, groups: NDArray[Any] | None) -> None:
         rng = np.random.default_rng(self.random_state)
         rows, support = self._subsamples(len(y), rng), find_support(y)
-        warn_if_not_identified(support)
         scores = log_rank_scores(support, maximise(support, np.empty((len(y), 0))))
         self.trees_ = self._grow(DecisionTreeRegressor(), X, scores.take, rows, rng)
+        reached = find_leaves(self.trees_, X, rows)
+        self.hazard_ratios_, self.converged_ = None, True
+        if is_smooth(self.baseline):
+            self.hazard_ratios_ = fit_hazard_ratios(self.trees_, reached, rows, y)
+            return
 
+        warn_if_not_identified(support)
         self.cells_, pattern = find_cells(support)
         self.pattern_shares_ = np.bincount(pattern) / len(y)
-        reached = find_leaves(self.trees_, X, rows)
         weights = 1 / np.bincount(reached.ravel())[reached]
         self.leaves_ = fill_leaves(self.trees_, reached, pattern[rows], weights)
         self.converged_ = bool(np.isinf(support.unidentified_from))
 
-    def _survival(self, X: Floats) -> Curves:
+    def _step_survival(self, X: Floats) -> Curves:
         shared = SHARED_WEIGHT * self.pattern_shares_
         weights = mean_over_trees(self.trees_, self.leaves_, X, len(shared))
         curves = np.vstack([weighted_curves(self.cells_, w + shared, self.tol) for w in weights])

@@ -7,9 +7,11 @@ from numba import njit
 from numpy.typing import NDArray
 
 from intervalbench.arrays import Curves, Floats, Integers, Mask, Outcomes
-from intervalbench.data.outcomes import has_event
+from intervalbench.data.outcomes import has_event, intervals
 from intervalbench.models.forests.base import Forest
+from intervalbench.models.forests.hazard_ratios import fit_hazard_ratios
 from intervalbench.models.forests.trees import Trees, fill_leaves, find_leaves, mean_over_trees
+from intervalbench.models.smooth_baseline import BaselineKind, is_smooth
 from intervalbench.models.spaces import Choice, LogUniform, Space
 
 CURVE_TIMES = 150
@@ -18,10 +20,10 @@ SPLIT_TIMES = 24
 
 
 class RightCensoredForest(Forest):
-    """Log-rank trees from scikit-survival. A curve is the mean of its leaves' Kaplan-Meier curves.
+    """Log-rank trees from scikit-survival. A curve comes from the rows that share its leaves.
 
     This is what applying a right-censored method to interval-censored data gives, so its events
-    come late. The curve steps at up to 150 times, and is flat after the last.
+    come late.
 
     Parameters
     ----------
@@ -32,6 +34,9 @@ class RightCensoredForest(Forest):
         as many leaves as randomForestSRC's ``nodesize = 15``, which is not a minimum.
     max_samples
         The rows of each tree, drawn without replacement, as a number or a fraction.
+    baseline : {"smooth", "step"}, default "smooth"
+        "smooth" multiplies one smooth baseline hazard by each row's hazard ratios over time.
+        "step" is the mean of the leaves' Kaplan-Meier curves, as in R.
     """
 
     takes_entry = False
@@ -44,6 +49,7 @@ class RightCensoredForest(Forest):
         max_depth: int | None = None,
         max_samples: float = 0.632,
         random_state: int | None = 0,
+        baseline: BaselineKind = "smooth",
     ) -> None:
         self.n_estimators = n_estimators
         self.max_features = max_features
@@ -51,6 +57,7 @@ class RightCensoredForest(Forest):
         self.max_depth = max_depth
         self.max_samples = max_samples
         self.random_state = random_state
+        self.baseline = baseline
 
     def search_space(self) -> Space:
         return {
@@ -67,9 +74,14 @@ class RightCensoredForest(Forest):
         rng = np.random.default_rng(self.random_state)
         rows = self._subsamples(len(y), rng)
         self.trees_ = self._grow_on_spans(X, time, event, rows, rng)
+        reached = find_leaves(self.trees_, X, rows)
+        self.hazard_ratios_ = None
+        if is_smooth(self.baseline):
+            exact = intervals(time, np.where(event, time, np.inf))
+            self.hazard_ratios_ = fit_hazard_ratios(self.trees_, reached, rows, exact)
+            return
 
         self.times_ = _event_quantiles(time, event, CURVE_TIMES)
-        reached = find_leaves(self.trees_, X, rows)
         drops = _kaplan_meier_drops(reached, event[rows], len(self.trees_["feature"]))
         step = np.searchsorted(self.times_, time).astype(np.int32)
         self.leaves_ = fill_leaves(self.trees_, reached, step[rows], drops)
@@ -89,7 +101,7 @@ class RightCensoredForest(Forest):
         # This is the packed outcome that scikit-survival's own forest gives its trees.
         return self._grow(grower, X, lambda sample: (target[sample], spans, spans > 0), rows, rng)
 
-    def _survival(self, X: Floats) -> Curves:
+    def _step_survival(self, X: Floats) -> Curves:
         drops = np.vstack([*mean_over_trees(self.trees_, self.leaves_, X, len(self.times_))])
         steps = np.column_stack([np.ones(len(X)), 1 - drops.cumsum(axis=1)])
         return lambda t: np.take_along_axis(steps, np.searchsorted(self.times_, t, "right"), 1)

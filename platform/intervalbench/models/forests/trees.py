@@ -5,6 +5,7 @@ from typing import Any, TypedDict
 
 import numpy as np
 from numba import njit
+from numpy.typing import DTypeLike
 from scipy.sparse import csr_array
 from sklearn.utils.extmath import safe_sparse_dot
 
@@ -85,12 +86,19 @@ def mean_over_trees(trees: Trees, leaves: Leaves, X: Floats, width: int) -> Iter
     vectors.check_format()
     if leaves["starts"].any() and not vectors.nnz:  # SciPy doesn't look inside an empty matrix.
         raise ValueError("The leaves don't belong to these trees.")
+    for visits in leaf_visits(trees, X, width, vectors.dtype):
+        yield safe_sparse_dot(visits, vectors, dense_output=True) / count
+
+
+def leaf_visits(trees: Trees, X: Floats, width: int, dtype: DTypeLike) -> Iterator[csr_array]:
+    """For blocks of rows, a matrix with 1 at each row's leaves. A leaf holds ``width`` numbers."""
+    count, nodes = len(trees["roots"]), len(trees["feature"])
     for some in np.array_split(X, len(X) * (count + width) // NUMBERS_A_BLOCK + 1):
         reached = find_leaves(trees, some, np.tile(np.arange(len(some)), (count, 1)))
-        starts = np.arange(0, reached.size + 1, count)
-        visits = csr_array((np.ones(reached.size), reached.T.ravel(), starts), (len(some), nodes))
+        ones, starts = np.ones(reached.size, dtype), np.arange(0, reached.size + 1, count)
+        visits = csr_array((ones, reached.T.ravel(), starts), (len(some), nodes))
         visits.check_format()
-        yield safe_sparse_dot(visits, vectors, dense_output=True) / count
+        yield visits
 
 
 @njit(cache=True, boundscheck=True)

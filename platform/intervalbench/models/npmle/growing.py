@@ -1,19 +1,22 @@
 """Cox-I fits that grow by one measure at a time, each starting from the one before."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from intervalbench.arrays import Floats, Integers, Outcomes
 from intervalbench.data.encoding import encode, encoded_places, learn_encoding
-from intervalbench.models.npmle.baseline import Baseline, fitted_baseline, hazard_at
+from intervalbench.models.npmle.baseline import fitted_baseline, hazard_at
 from intervalbench.models.npmle.columns import informative_columns, standardise
 from intervalbench.models.npmle.estimate import Estimate
 from intervalbench.models.npmle.model import hazard_ratio
 from intervalbench.models.npmle.newton import maximise
 from intervalbench.models.npmle.penalty import NO_PENALTY, Penalty
 from intervalbench.models.npmle.support import find_support
+from intervalbench.models.smooth_baseline import fit_smooth_baseline, smooth_hazard_at
 
 # Newton's last step is still taken, so the log-likelihood is far closer than this.
 TOLERANCE = 1e-3
@@ -29,18 +32,18 @@ class Fit:
 class KnownRows:
     """A fit's predictions for rows that were fixed beforehand, in the form `evaluate` takes."""
 
-    baseline: Baseline
+    baseline_hazard: Callable[[Floats], Floats]
     ratio: Floats
 
     def predict_survival(self, X: object, times: Floats) -> Floats:
-        return np.exp(-self.ratio * hazard_at(self.baseline, times))
+        return np.exp(-self.ratio * self.baseline_hazard(times))
 
 
 class Measures:
     """Rows with follow-up, encoded once for all the fits. A measure is a column of ``X``."""
 
     def __init__(self, X: pd.DataFrame, y: Outcomes) -> None:
-        self._support, self._encoding = find_support(y), learn_encoding(X)
+        self._y, self._support, self._encoding = y, find_support(y), learn_encoding(X)
         Z, self._centre, self.scale = standardise(encode(X, self._encoding))
         self._by_column = Z.T.copy()
         every, places = np.arange(len(self.scale)), encoded_places(self._encoding)
@@ -60,7 +63,7 @@ class Measures:
         rough = {"tolerance": TOLERANCE} if penalty else {}
         return Fit(columns, maximise(self._support, Z, penalty, start, **rough))
 
-    def predictions(self, new_rows: pd.DataFrame) -> list[KnownRows]:
+    def predictions(self, new_rows: pd.DataFrame, smooth: bool) -> list[KnownRows]:
         """From the first measure, the first two and so on, for as long as the fits exist."""
         Z = (encode(new_rows, self._encoding) - self._centre) / self.scale
         fit, found = self.null, []
@@ -69,5 +72,11 @@ class Measures:
             if not fit.estimate.converged:
                 break
             ratio = hazard_ratio(Z[:, fit.columns] @ fit.estimate.coef)
-            found.append(KnownRows(fitted_baseline(self._support, fit.estimate), ratio))
+            found.append(KnownRows(self._baseline_hazard(fit, smooth), ratio))
         return found
+
+    def _baseline_hazard(self, fit: Fit, smooth: bool) -> Callable[[Floats], Floats]:
+        if not smooth:
+            return partial(hazard_at, fitted_baseline(self._support, fit.estimate))
+        ratio = hazard_ratio(fit.estimate.coef @ self._by_column[fit.columns])
+        return partial(smooth_hazard_at, fit_smooth_baseline(self._y, ratio[:, 0]))

@@ -1,20 +1,27 @@
 """What the estimators on this solver share: a baseline, times a hazard ratio for each row."""
 
 import warnings
+from typing import Any
 
 import numpy as np
 
-from intervalbench.arrays import Curves, Floats, Mask
+from intervalbench.arrays import Curves, Floats, Mask, Outcomes
+from intervalbench.errors import NotIdentifiedWarning
 from intervalbench.models.base import IntervalModel
-from intervalbench.models.npmle.baseline import fitted_baseline, hazard_at
+from intervalbench.models.npmle.baseline import Baseline, fitted_baseline, hazard_at
 from intervalbench.models.npmle.estimate import Estimate
 from intervalbench.models.npmle.support import Support
+from intervalbench.models.smooth_baseline import (
+    NOTABLE_HAZARD,
+    BaselineKind,
+    SmoothBaseline,
+    end_of_thin_start,
+    fit_smooth_baseline,
+    is_smooth,
+    smooth_hazard_at,
+)
 
 LARGEST_LOG_RATIO = 300.0
-
-
-class NotIdentifiedWarning(UserWarning):
-    """Delayed entry leaves a stretch of time in which nobody is known to survive."""
 
 
 def warn_if_not_identified(support: Support) -> None:
@@ -28,6 +35,19 @@ def warn_if_not_identified(support: Support) -> None:
         )
 
 
+def warn_if_few_decide(baseline: Baseline, y: Outcomes) -> None:
+    """Warn of a step curve that falls while only a handful of rows have entered."""
+    time, few = end_of_thin_start(y)
+    if (lost := hazard_at(baseline, np.array(time))) > NOTABLE_HAZARD:
+        warnings.warn(
+            f"The step curve falls by {-np.expm1(-lost):.0%} before time {time:.6g}, when only "
+            f"{few} row(s) have entered, and every later value depends on that. Use a smooth "
+            "baseline, or predict for people who are event-free at that time.",
+            NotIdentifiedWarning,
+            stacklevel=4,
+        )
+
+
 def hazard_ratio(predictor: Floats) -> Floats:
     """A column that is never 0 or inf, since the baseline that it multiplies can be either."""
     return np.exp(predictor.clip(-LARGEST_LOG_RATIO, LARGEST_LOG_RATIO))[:, None]
@@ -35,6 +55,16 @@ def hazard_ratio(predictor: Floats) -> Floats:
 
 class ProportionalHazards(IntervalModel):
     """S(t | x) = exp(-baseline(t) exp((x - centre_) @ coef_))."""
+
+    version = 2
+    baseline: BaselineKind
+    smooth_baseline_: SmoothBaseline | None
+
+    @classmethod
+    def _upgrade(cls, params: dict[str, Any], fitted: dict[str, Any], version: int) -> None:
+        super()._upgrade(params, fitted, version)
+        if version < 2:
+            params["baseline"], fitted["smooth_baseline_"] = "step", None
 
     def _keep(
         self, support: Support, estimate: Estimate, used: Mask, centre: Floats, scale: Floats
@@ -47,6 +77,20 @@ class ProportionalHazards(IntervalModel):
         self.log_likelihood_ = estimate.log_likelihood
         self.converged_ = estimate.converged
 
+    def _settle_baseline(self, support: Support, X: Floats, y: Outcomes) -> None:
+        """Once the coefficients are kept, make the baseline that predictions will use."""
+        self.smooth_baseline_ = None
+        if is_smooth(self.baseline):
+            self.smooth_baseline_ = fit_smooth_baseline(y, self._hazard_ratio(X)[:, 0])
+        else:
+            warn_if_not_identified(support)
+            warn_if_few_decide(self.baseline_, y)
+
+    def _hazard_ratio(self, X: Floats) -> Floats:
+        return hazard_ratio((X - self.centre_) @ self.coef_)
+
     def _cumulative_hazard(self, X: Floats) -> Curves:
-        ratio = hazard_ratio((X - self.centre_) @ self.coef_)
+        ratio, smooth = self._hazard_ratio(X), self.smooth_baseline_
+        if smooth:
+            return lambda times: ratio * smooth_hazard_at(smooth, times)
         return lambda times: ratio * hazard_at(self.baseline_, times)

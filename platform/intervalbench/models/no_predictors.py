@@ -1,0 +1,51 @@
+"""The yardstick: one smooth survival curve for everybody."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.utils.validation import check_is_fitted
+
+from intervalbench.arrays import Curves, Floats, Outcomes, Predictors
+from intervalbench.data.outcomes import as_outcomes
+from intervalbench.models.base import IntervalModel
+from intervalbench.models.smooth_baseline import fit_smooth_baseline, smooth_hazard_at
+
+
+class OneCurveModel(IntervalModel):
+    """A model that ignores X, which may be None."""
+
+    def fit(self, X: Predictors, y: Outcomes, groups: ArrayLike | None = None) -> Self:
+        """Fit to ``y`` from `intervalbench.intervals`. Only the length of ``X`` is read."""
+        return super().fit(np.empty((len(as_outcomes(y) if X is None else X), 0)), y, groups)
+
+    def _matrix(self, X: Predictors) -> Floats:
+        check_is_fitted(self)
+        return np.empty((1 if X is None else len(X), 0))
+
+
+class NoPredictors(OneCurveModel):
+    """The best smooth curve that uses no predictors. It ignores X, which may be None.
+
+    It is made as the Cox models' smooth baseline is, so what a model gains on it is what the
+    predictors are worth. Every study has it as ``no-predictors``.
+
+    Attributes
+    ----------
+    smooth_baseline_ : dict
+        The ``cumulative_hazard`` at each ``time`` of a fine grid, and the ``final_hazard``, which
+        holds past the end of follow-up.
+
+    Examples
+    --------
+    >>> import intervalbench as ib
+    >>> y = ib.intervals([0, 1, 1, 2], [1, 2, 3, float("inf")])
+    >>> NoPredictors().fit(None, y).predict_survival(None, [1, 2]).shape
+    (1, 2)
+    """
+
+    def _fit(self, X: Floats, y: Outcomes, groups: NDArray[Any] | None) -> None:
+        self.smooth_baseline_ = fit_smooth_baseline(y)
+
+    def _cumulative_hazard(self, X: Floats) -> Curves:
+        return lambda times: np.ones((len(X), 1)) * smooth_hazard_at(self.smooth_baseline_, times)

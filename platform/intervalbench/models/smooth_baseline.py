@@ -1,0 +1,236 @@
+"""A smooth baseline hazard, fitted by penalised likelihood with each row's hazard ratio held fixed.
+
+The log hazard is a linear spline in log time. Its changes of slope have a normal prior whose SD is
+learnt from the data, so a small cohort gets nearly a Weibull curve and a large one its own shape.
+"""
+
+import warnings
+from typing import Literal, TypeAlias, TypedDict, get_args
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from intervalbench.arrays import Floats, Integers, Outcomes
+from intervalbench.data.outcomes import has_event, horizon, is_exact
+from intervalbench.errors import NotIdentifiedWarning, unknown
+
+BaselineKind: TypeAlias = Literal["smooth", "step"]
+
+# Priors on the log hazard. Slopes are for one SD of log time.
+LEVEL_SD = 10.0
+SLOPE_SD = 5.0
+BEND_SDS = np.geomspace(0.03, 30, 16)
+"""The values that the prior SD of a change of slope may take, all equally likely beforehand."""
+LATER_ORIGIN_COST = 3.0
+"""In log evidence. The later origin is read off the same rows, which flatters it."""
+FEW_ENTRANTS = 10
+NOTABLE_HAZARD = 0.1
+CELLS = 40
+MOST_STEPS = 60
+NEGLIGIBLE_GAIN = 1e-4
+LARGEST_LOG = 200.0
+
+
+class SmoothBaseline(TypedDict):
+    """The cumulative hazard on a fine grid of times. It is 0 up to the first of them."""
+
+    time: Floats
+    cumulative_hazard: Floats
+    final_hazard: float
+    """The hazard at the end of follow-up, which it keeps from then on."""
+
+
+def is_smooth(baseline: object) -> bool:
+    """Check a model's ``baseline`` parameter, and say whether it asks for a smooth one."""
+    if baseline not in get_args(BaselineKind):
+        raise unknown("baseline", baseline, get_args(BaselineKind))
+    return baseline == "smooth"
+
+
+def smooth_hazard_at(baseline: SmoothBaseline, times: Floats) -> Floats:
+    """The cumulative hazard at finite ``times`` of any shape."""
+    beyond = np.maximum(times - baseline["time"][-1], 0) * baseline["final_hazard"]
+    return np.interp(times, baseline["time"], baseline["cumulative_hazard"]) + beyond
+
+
+def fit_smooth_baseline(y: Outcomes, ratio: Floats | None = None) -> SmoothBaseline:
+    """The baseline for rows whose hazards are ``ratio`` times it.
+
+    Log time needs an origin. That is 0, unless the data clearly prefer the time at which events
+    begin, as they do when times are ages or calendar years.
+    """
+    ratio = np.ones(len(y)) if ratio is None else ratio
+    baseline, evidence = _fit_from(0.0, y, ratio)
+    if (origin := _start_of_events(y)) > 0:
+        later, later_evidence = _fit_from(origin, y, ratio)
+        if later_evidence > evidence + LATER_ORIGIN_COST:
+            baseline = later
+    return _without_thin_start(baseline, y)
+
+
+def end_of_thin_start(y: Outcomes) -> tuple[float, int]:
+    """The time before which only a handful of rows have entered, and how many those are."""
+    few = min(FEW_ENTRANTS, len(y) // 25)
+    time = np.partition(y["entry"], few)[few]
+    return float(time), int((y["entry"] < time).sum())
+
+
+def _without_thin_start(baseline: SmoothBaseline, y: Outcomes) -> SmoothBaseline:
+    """Start the curve later if a few early entrants would otherwise lower all of it."""
+    start, few = end_of_thin_start(y)
+    lost = smooth_hazard_at(baseline, np.array(start))
+    if lost < NOTABLE_HAZARD:
+        return baseline
+    warnings.warn(
+        f"Only {few} row(s) enter before time {start:.6g}, too few to tell the risk until then. "
+        "Predictions are for people who are event-free at that time.",
+        NotIdentifiedWarning,
+        stacklevel=2,
+    )
+    time = np.append(start, baseline["time"][baseline["time"] > start])
+    return baseline | {"time": time, "cumulative_hazard": smooth_hazard_at(baseline, time) - lost}
+
+
+def _start_of_events(y: Outcomes) -> float:
+    """A time before every event, by about as much as a new row's event could precede them."""
+    events = y[has_event(y)]
+    earliest = np.sort(events["left"])[:3]
+    origin = max(2 * earliest[0] - earliest[-1], y["entry"].min())
+    # Tied exact times leave no room before themselves.
+    return float(origin) if origin < events["right"].min() else 0.0
+
+
+def _fit_from(origin: float, y: Outcomes, ratio: Floats) -> tuple[SmoothBaseline, float]:
+    """The fit whose log time counts from ``origin``, and the log of its marginal likelihood."""
+    events = y[has_event(y)]
+    ends = np.concatenate([events["left"], events["right"]])
+    ends = np.sort(ends[ends > origin])
+    edges = _cell_edges(origin, ends, max(y["entry"].min(), origin), horizon(y))
+    middles = edges[:-1] - origin + np.diff(edges) / 2
+    design = _spline(np.log(middles), np.log(ends - origin), len(events))
+    likelihood = _Likelihood(y, ratio, edges, design)
+    theta, evidence = _posterior_mode(likelihood)
+    hazard = likelihood.hazards(theta)
+    total = np.append(0.0, np.cumsum(hazard * np.diff(edges)))
+    fitted = SmoothBaseline(time=edges, cumulative_hazard=total, final_hazard=float(hazard[-1]))
+    return fitted, evidence
+
+
+def _cell_edges(origin: float, ends: Floats, start: float, end: float) -> Floats:
+    """Cells that are narrow in time, in log time and in events, so the hazard is flat in each."""
+    # An irrational offset keeps edges off round times, where rounding would choose the cell.
+    steps = (np.arange(CELLS) + 0.5**0.5) / CELLS
+    least = max(start - origin, (ends[0] - origin) / 64)
+    even, geometric = start + (end - start) * steps, least * ((end - origin) / least) ** steps
+    by_events = ends[(steps * len(ends)).astype(int)]
+    edges = np.concatenate([[start, end], even, origin + geometric, by_events])
+    return np.unique(edges.clip(start, end))
+
+
+def _spline(log_times: Floats, log_ends: Floats, events: int) -> Floats:
+    """Columns for the level, the slope, and a change of slope at quantiles of the events' ends."""
+    spread = log_ends.std() if log_ends[-1] - log_ends[0] > 1e-9 else 1.0
+    count = int(np.clip(2 * np.cbrt(events), 6, 24))
+    knots = np.quantile(log_ends, (np.arange(count) + 0.5) / count)
+    bends = np.maximum(log_times[:, None] - knots, 0) / spread
+    return np.column_stack([np.ones(len(log_times)), (log_times - log_ends.mean()) / spread, bends])
+
+
+class _Likelihood:
+    """The log-likelihood of ``theta``, where the cells' hazards are rate * exp(design theta)."""
+
+    def __init__(self, y: Outcomes, ratio: Floats, edges: Floats, design: Floats) -> None:
+        self.edges, self.widths, self.design = edges, np.diff(edges), design
+        exact, cells = is_exact(y), len(self.widths)
+        bracketed = has_event(y) & ~exact
+        survived = self._spans(y["entry"], y["left"], ratio)
+        self.exposure = self._by_cell(survived.T @ np.ones(len(y)))
+        self.exact = np.bincount(self._cell(y["left"][exact]), minlength=cells)
+        self.intervals = self._spans(y["left"][bracketed], y["right"][bracketed], ratio[bracketed])
+        self.transposed = self.intervals.T
+        # The constant hazard that puts each event in the middle of its interval is theta = 0.
+        within = self._by_cell(self.transposed @ np.ones(bracketed.sum())).sum()
+        self.rate = has_event(y).sum() / (self.exposure.sum() + within / 2)
+
+    def hazards(self, theta: Floats) -> Floats:
+        return self.rate * np.exp((self.design @ theta).clip(-LARGEST_LOG, LARGEST_LOG))
+
+    def value(self, theta: Floats) -> float:
+        hazard = self.hazards(theta)
+        inside = self._integrals(hazard[:, None]).clip(1e-150)
+        events = np.log(-np.expm1(-inside)).sum() + self.exact @ np.log(hazard)
+        return float(events - self.exposure @ hazard)
+
+    def derivatives(self, theta: Floats) -> tuple[Floats, Floats]:
+        """The gradient, and minus the Hessian with any negative curvature removed."""
+        hazard = self.hazards(theta)
+        slopes = self._integrals(hazard[:, None] * self.design)
+        # The design's first column is 1, so the first slope is the integral itself.
+        odds = 1 / np.expm1(slopes[:, 0].clip(1e-150, 700))
+        pull = hazard * (self._by_cell(self.transposed @ odds) - self.exposure)
+        slopes *= np.sqrt(odds * (1 + odds))[:, None]
+        values, vectors = np.linalg.eigh(slopes.T @ slopes - self.design.T * pull @ self.design)
+        return (pull + self.exact) @ self.design, vectors * values.clip(0) @ vectors.T
+
+    def _cell(self, times: Floats) -> Integers:
+        return (np.searchsorted(self.edges, times) - 1).clip(0, len(self.widths) - 1)
+
+    def _spans(self, start: Floats, end: Floats, ratio: Floats) -> csr_array:
+        """Weights that integrate each row's span, from the cells' values and their running sums.
+
+        Four numbers a row cover the part cells at both ends and the whole cells between, so the
+        cost doesn't depend on how many cells a span crosses.
+        """
+        start, end = np.maximum(start, self.edges[0]), np.maximum(end, self.edges[0])
+        first, last, cells = self._cell(start), self._cell(end), len(self.widths)
+        apart, whole = last > first, 1.0 * (last > first + 1)
+        opening = np.minimum(self.edges[first + 1], end) - start
+        weights = np.column_stack([opening, (end - self.edges[last]) * apart, whole, -whole])
+        places = np.column_stack([first, last, cells + last - apart, cells + first])
+        rows = np.arange(0, weights.size + 1, 4)
+        weights *= ratio[:, None]
+        return csr_array((weights.ravel(), places.ravel(), rows), (len(start), 2 * cells))
+
+    def _integrals(self, values: Floats) -> Floats:
+        running = np.cumsum(values * self.widths[:, None], axis=0)
+        return self.intervals @ np.vstack([values, running])
+
+    def _by_cell(self, totals: Floats) -> Floats:
+        """Turn sums of `_spans` into the weighted time that the spans spend in each cell."""
+        parts, running = totals.reshape(2, -1)
+        return (parts + self.widths * np.cumsum(running[::-1])[::-1]).clip(0)
+
+
+def _posterior_mode(likelihood: _Likelihood) -> tuple[Floats, float]:
+    """Newton's method, which learns the bends' prior SD as it nears the mode."""
+    theta = np.zeros(likelihood.design.shape[1])
+    precisions = np.repeat(BEND_SDS[:, None] ** -2, len(theta), axis=1)
+    precisions[:, :2] = LEVEL_SD**-2, SLOPE_SD**-2
+    precision, value, gain = precisions[0], likelihood.value(theta), np.inf
+    for count in range(MOST_STEPS):
+        gradient, information = likelihood.derivatives(theta)
+        # Far from the mode the normal approximation misleads. Late on, the SD is left to settle.
+        if learning := gain < 10 and count < MOST_STEPS // 2:
+            precision = _likely_precision(precisions, information, information @ theta + gradient)
+        gradient -= precision * theta
+        step = np.linalg.solve(information + np.diag(precision), gradient)
+        gain, objective = float(gradient @ step) / 2, value - precision @ theta**2 / 2
+        for length in 0.5 ** np.arange(40):
+            moved = theta + length * step
+            if (reached := likelihood.value(moved)) - precision @ moved**2 / 2 >= objective:
+                theta, value = moved, reached
+                break
+        if gain < NEGLIGIBLE_GAIN and (learning or count >= MOST_STEPS // 2):
+            break
+    spread = np.log(precision).sum() - np.linalg.slogdet(information + np.diag(precision))[1]
+    return theta, float(value - precision @ theta**2 / 2 + spread / 2)
+
+
+def _likely_precision(precisions: Floats, information: Floats, pull: Floats) -> Floats:
+    """The geometric mean of ``precisions``, weighted by their evidence in Laplace's method."""
+    curvatures = information + precisions[:, None] * np.eye(len(pull))
+    logs = np.log(precisions)
+    fit = np.linalg.solve(curvatures, pull) @ pull
+    evidence = (fit + logs.sum(axis=1) - np.linalg.slogdet(curvatures)[1]) / 2
+    weights = np.exp(evidence - evidence.max())
+    return np.exp(weights @ logs / weights.sum())
