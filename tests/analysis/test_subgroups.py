@@ -5,7 +5,8 @@ from scipy import stats
 
 import intervalbench as ib
 from intervalbench.analysis.group_differences import compare_predictors
-from intervalbench.analysis.subgroups import find_subgroups
+from intervalbench.analysis.peaks import find_valleys
+from intervalbench.analysis.subgroups import find_subgroups, smallest_peak
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.simulations import observe_at_visits
 from intervalbench.errors import InputError
@@ -26,7 +27,7 @@ def clusters(centres, n=450):
     return Cohort(X, y), which
 
 
-def test_bic_recovers_planted_groups():
+def test_planted_groups_are_recovered():
     cohort, which = clusters([-2, -0.5, 1])
     found = find_subgroups(Exponential(), cohort, time=1.0)
     assert list(found.summary.index) == ["low risk", "medium risk", "high risk"]
@@ -47,6 +48,52 @@ def test_one_cluster_is_one_group_unless_more_are_asked_for():
     halves = find_subgroups(Exponential(), cohort, 1.0, n_groups=2).rows
     assert halves.sort_values("log_cumulative_hazard")["subgroup"].is_monotonic_increasing
     assert halves["subgroup"].nunique() == 2
+
+
+def with_scores(x, groups=None):
+    rng = np.random.default_rng(0)
+    y = observe_at_visits(rng.exponential(np.exp(-x)), np.full(len(x), 5), 0.2, rng)
+    return Cohort(pd.DataFrame({"x": x}), y, groups)
+
+
+def test_a_skewed_peak_is_one_group_though_bic_prefers_more():
+    cohort = with_scores(np.random.default_rng(0).gamma(3, 0.4, 600))
+    found = find_subgroups(Exponential(), cohort, 1.0)
+    assert found.bic.idxmin() > 1
+    assert (found.peaks, list(found.summary.index)) == (1, ["all"])
+    assert "one peak" in found.verdict
+    assert "not distinct" in find_subgroups(Exponential(), cohort, 1.0, n_groups=2).verdict
+
+
+def test_skewed_peaks_are_parted_at_their_valley():
+    which = np.arange(1000) % 2
+    x = 0.3 * (np.random.default_rng(0).exponential(size=1000) + 4 * which)
+    found = find_subgroups(Exponential(), with_scores(x), 1.0)
+    assert found.peaks == 2
+    assert (found.rows["subgroup"].cat.codes == which).mean() > 0.95
+
+
+@pytest.mark.parametrize(
+    ("draw", "peaks", "least"),
+    [
+        (lambda rng: rng.random(300), 1, 0.9),
+        (lambda rng: rng.lognormal(size=300), 1, 0.97),
+        (lambda rng: 1.0 * rng.poisson(6, 3000), 1, 0.97),
+        (lambda rng: rng.poisson(6, 3000) + 0.1 * rng.integers(2, size=3000), 1, 0.97),
+        (lambda rng: 1.0 * rng.binomial(2, 0.4, 300), 3, 1),
+        (lambda rng: rng.normal(4 * rng.integers(2, size=300)), 2, 0.9),
+    ],
+    ids=["flat", "skewed", "whole numbers", "split steps", "a genotype", "two peaks"],
+)
+@pytest.mark.parametrize("eyes", [1, 2])
+def test_peaks_are_counted_with_few_false_alarms_or_misses(draw, peaks, least, eyes):
+    rng = np.random.default_rng(0)
+
+    def count(score):
+        person = np.arange(len(score)).repeat(eyes)
+        return 1 + len(find_valleys(score[person], person, smallest_peak(len(person)), 5))
+
+    assert np.mean([count(draw(rng)) == peaks for _ in range(60)]) >= least
 
 
 def test_what_cannot_be_grouped_is_refused():

@@ -32,8 +32,9 @@ def subgroups_chart(found: "Subgroups") -> Chart:
         colours[name], peak = colour, max(peak, component.max())
     hazard = f"Predicted log cumulative hazard at time {found.time:g}"
     test = f", log-rank {p_value_text(found.logrank.p_value)}" if found.logrank else ""
+    cut = " (not distinct groups)" if len(found.summary) > found.peaks else ""
     panels = [
-        Panel(left, hazard, "Density", "A  Gaussian mixture", y_range=(0, 1.05 * peak)),
+        Panel(left, hazard, "Density", f"A  Gaussian mixture{cut}", y_range=(0, 1.05 * peak)),
         Panel(right, "Time", "Survival", f"B  Turnbull estimates{test}", y_range=(0, 1.02)),
     ]
     return Chart(panels, colours)

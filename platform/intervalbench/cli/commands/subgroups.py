@@ -15,7 +15,7 @@ def subgroups(
     choice: ModelOptions,
     table: TableOptions,
     time: Annotated[float, typer.Option(help="Group by the cumulative hazard at this time.")],
-    n_groups: Annotated[int | None, typer.Option(help="Default: chosen by BIC.", min=1)] = None,
+    n_groups: Annotated[int | None, typer.Option(help="Default: one a peak.", min=1)] = None,
     test_fraction: Annotated[float, typer.Option(help="The people held out, and grouped.")] = 0.5,
     out: Annotated[Path, typer.Option(help="For tables and figures.", metavar="DIR")] = Path(
         "subgroups"
@@ -49,6 +49,7 @@ def subgroups(
     )
     write_report(out, dict(zip(TABLES, tables, strict=True)), {"subgroups": subgroups_chart(found)})
 
+    print(f"{found.verdict}\n")
     print(f"{len(found.rows):,} held-out rows, by cumulative hazard at {time:g}:")
     print_table(found.summary.reset_index())
     for statistic, df, p_value in tests:
@@ -56,4 +57,4 @@ def subgroups(
         print("\nThe predictors that differ most, with each group's mean:")
         print_table(found.differences.head(MOST_SHOWN))
     if len(found.summary) == 1 and n_groups is None:
-        print("\nBIC finds no distinct groups. To cut the risks into some anyway, give --n-groups.")
+        print("\nTo cut the risks into ranges anyway, give --n-groups.")
