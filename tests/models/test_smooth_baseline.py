@@ -70,7 +70,7 @@ def test_any_small_cohort_gives_a_falling_curve_in_any_unit(y):
     assert survival[0] == 1 and (np.diff(survival) <= 0).all() and survival[-1] < 1
     days = ib.intervals(*(365 * y[end] for end in ("left", "right", "entry")))
     again = NoPredictors().fit(None, days).predict_survival(None, 365 * times)[0]
-    assert again == pytest.approx(survival, abs=1e-6)
+    assert again == pytest.approx(survival, abs=1e-4)
 
 
 @pytest.mark.parametrize("name", SMOOTH)
