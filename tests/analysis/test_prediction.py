@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -7,6 +8,7 @@ import intervalbench as ib
 from intervalbench.analysis.prediction import predict
 from intervalbench.errors import InputError
 from intervalbench.models import Turnbull, WeibullAFT
+from saved_models import FOLDER, NEW_ROWS
 
 COHORT = ib.simulate("example", n=200)
 MODEL = WeibullAFT().fit(COHORT.X, COHORT.y)
@@ -30,7 +32,36 @@ def test_a_median_is_never_invented():
     assert list(predict(never_half, X)["median"]) == [np.inf, np.inf]
     all_gone = Turnbull().fit(None, ib.intervals([0, 1, 1, 1], [1, 2, 2, 2]))
     answers = predict(all_gone, X, [1.5], event_free_at=[1, 5])
-    np.testing.assert_allclose(answers, [[0.5, 1.5], [np.nan, np.nan]], atol=1e-6)
+    np.testing.assert_allclose(
+        answers.drop(columns="flag"), [[0.5, 1.5], [np.nan, np.nan]], atol=1e-6
+    )
+
+
+def model_of_ages(entry=True):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"age": np.linspace(66, 95, 90), "stage": ["mild", "mild", "severe"] * 30})
+    left = X["age"] + rng.uniform(0, 3, 90)
+    right = np.where(rng.random(90) < 0.5, left + 2, np.inf)
+    return WeibullAFT().fit(X, ib.intervals(left, right, X["age"] if entry else None))
+
+
+def test_each_row_is_flagged_for_its_own_values():
+    new = pd.DataFrame({"age": [66, 45, None, 66, 66], "stage": [*["severe"] * 3, "Severe", "sev"]})
+    with pytest.warns(UserWarning, match="'sev'"):
+        answers = predict(model_of_ages(), new, [80])
+    assert list(answers["flag"]) == [
+        "",
+        "outside the training range: age 45 (66 to 95)",
+        "imputed: age",
+        "",
+        "category not seen in training: stage",
+    ]
+    assert answers["median"][3] == answers["median"][0] != answers["median"][4]
+
+
+def test_a_model_saved_without_ranges_flags_what_it_can():
+    model = ib.load_model(FOLDER / "format-1-weibull-1.model")
+    assert list(predict(model, NEW_ROWS, [0.5])["flag"]) == ["", "imputed: site", "imputed: age"]
 
 
 @pytest.mark.parametrize("start", [-1, np.nan, [1, 2, 3]])

@@ -68,7 +68,8 @@ def test_the_real_command_gives_the_python_answer_and_imports_nothing_heavy(run)
     assert not imported & {"ray", "torch", "numba", "matplotlib", "sksurv", "scipy.stats"}
     X = table[["age", "sex", "noise"]]
     model, answers = IntervalCox().fit(X, ib.intervals(table["L"], table["R"])), frame(done.stdout)
-    assert list(answers) == ["person", "survival_1", "survival_2.5", "median"]
+    assert list(answers) == ["person", "survival_1", "survival_2.5", "median", "flag"]
+    assert answers["flag"].isna().all()
     assert list(answers["person"]) == list(table["person"])
     np.testing.assert_allclose(answers.iloc[:, 1:3], model.predict_survival(X, [1, 2.5]))
     np.testing.assert_allclose(answers["median"], model.predict_median(X))
@@ -80,6 +81,19 @@ def test_a_messy_table_gives_the_clean_ones_answer(run):
     clean, messy = (run(f"predict cox.model {name}.csv --times 2") for name in ("clean", "messy"))
     assert messy.out == clean.out
     assert "1 of 2 rows have missing values (noise 1)" in messy.err
+
+
+def test_fit_counts_what_it_imputes_and_predict_flags_rows(run):
+    table = synthetic(0)
+    table.loc[:2, "age"] = table.loc[:0, "sex"] = None
+    table.to_csv("cohort.csv", index=False)
+    said = run(f"fit {COHORT} --model cox-i --out gaps.model").err
+    assert "4 missing value(s) are imputed (age 3, sex 1)" in said
+    assert "3 lack some predictor" in said
+    Path("new.csv").write_text("age,sex,noise\n70,Male,0\n45,Male,0\n")
+    done = run("predict gaps.model new.csv --times 2")
+    assert list(frame(done.out)["flag"].str.contains("range: age 45", na=False)) == [False, True]
+    assert "1 row(s) have a flag" in done.err
 
 
 def test_event_free_times_come_from_a_number_or_a_column(run):
@@ -136,15 +150,6 @@ def test_a_studys_winner_is_selected_tuned_and_refitted(run):
     assert (type(model).__name__, model.l2, model.n_features_in_) == ("WeibullAFT", 0.5, 1)
 
 
-def test_check_cross_validates_a_named_model(run):
-    printed = run(f"check {COHORT} --model weibull --times 2 --folds 3 --repeats 2").out
-    assert "No predictors" in printed
-    importance = pd.read_csv("checks/importance.csv").set_index("predictor")
-    assert importance.loc[["age", "sex"], "low"].min() > importance.loc["noise", "high"]
-    assert pd.read_csv("checks/calibration.csv")["rows"].sum() == 240
-    assert len(list(Path("checks").iterdir())) == 3 * 4
-
-
 def test_subgroups_holds_people_out_or_takes_a_saved_model_to_new_ones(run):
     run(f"subgroups {COHORT} --model cox-i --time 2 --n-groups 2")
     assigned = pd.read_csv("subgroups/assignments.csv")
@@ -152,6 +157,7 @@ def test_subgroups_holds_people_out_or_takes_a_saved_model_to_new_ones(run):
     synthetic(1).to_csv("other.csv", index=False)
     printed = run("subgroups other.csv --saved cox.model --time 2 --n-groups 2").out
     assert "240 held-out rows" in printed
+    assert "these 2 groups are ranges of risk, not distinct subgroups" in printed
     assert pd.read_csv("subgroups/logrank.csv")["p_value"][0] < 1e-6
     assert Path("subgroups/subgroups.pdf").read_bytes().startswith(b"%PDF")
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from intervalbench.analysis.row_flags import row_flags
 from intervalbench.arrays import Floats, Predictors
 from intervalbench.data.encoding import as_frame
 from intervalbench.errors import InputError
@@ -22,14 +23,29 @@ def predict(
     event_free_at: ArrayLike = 0.0,
     progress: Progress = silent,
 ) -> pd.DataFrame:
-    """A row for each of ``X``: ``survival_<t>`` for each time, and the ``median``.
+    """Predict survival and median onset, and flag the rows that go beyond the training data.
 
     Parameters
     ----------
+    model
+        A fitted built-in model.
+    X
+        The new people's predictors, of shape (n, p).
+    times
+        When to give survival, counted from the origin.
     event_free_at
         A time, or one for each row, by which there was no event. Survival is then S(t) / S(that
         time), with t and the median still counted from the origin. A row is NaN if the model
         gives no chance of lasting so long.
+    progress
+        Called with the number of rows done, and the number in all.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each of ``X``, with ``survival_<t>`` for each time, the ``median``, and ``flag``.
+        The flag is empty, or names values that are outside the training range, unseen or imputed,
+        and times that are outside the training follow-up.
     """
     grid, start = np.atleast_1d(np.asarray(times, dtype=float)), np.asarray(event_free_at, float)
     frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(as_frame(X).to_numpy())
@@ -39,11 +55,14 @@ def predict(
         raise InputError("event_free_at must be a time, or one for each row, and not negative.")
     grid, start = pd.unique(grid), np.broadcast_to(start, len(frame))
     values = np.empty((len(frame), len(grid) + 1))
+    flags = []
     for first in range(0, len(frame), ROWS_A_PASS):
         progress(first, len(frame))
         rows = slice(first, first + ROWS_A_PASS)
         values[rows] = _given_no_event(model, frame.iloc[rows], grid, start[rows])
-    return pd.DataFrame(values, frame.index, [*(f"survival_{t:.15g}" for t in grid), "median"])
+        flags += row_flags(model, frame.iloc[rows], grid, start[rows])
+    answers = pd.DataFrame(values, frame.index, [*(f"survival_{t:.15g}" for t in grid), "median"])
+    return answers.assign(flag=pd.array(flags, dtype="str"))
 
 
 def _given_no_event(model: IntervalModel, X: pd.DataFrame, times: Floats, start: Floats) -> Floats:

@@ -33,6 +33,7 @@ def describe_training(
     return {
         "label": label,
         "options": {name: options[name] for name in REMEMBERED if name in options},
+        "dropped": names(options.get("drop")),
         "levels": {name: list(column.cat.categories) for name, column in categories.items()},
         "limits": training_limits(cohort.X),
         "panel": panel,

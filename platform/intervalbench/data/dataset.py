@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 
 from intervalbench.data.cohort import Cohort
-from intervalbench.data.outcomes import censoring_counts
+from intervalbench.data.outcomes import censoring_counts, has_follow_up
 from intervalbench.data.splits import people
 from intervalbench.data.tables.spelling import match_name
 
@@ -55,6 +55,8 @@ def describe_rows(cohort: Cohort) -> str:
     persons = f" of {count:,} people" if count < len(cohort) else ""
     left_out = f"; {unfollowed:,} with no follow-up are left out" if unfollowed else ""
     sentence = f"{len(cohort):,} rows{persons}: {kinds}{left_out}."
+    if gaps := cohort.X.isna().to_numpy()[has_follow_up(cohort.y)].any(axis=1).sum():
+        sentence += f" {gaps:,} lack some predictor, which a fit imputes from its training rows."
     if counts["exact"] and not counts["right-censored"]:
         sentence += " Every row is an event. Where there was none, right must be blank, not left."
     return sentence

@@ -1,18 +1,24 @@
 """Predictors to a numeric matrix, by rules learnt from training rows alone.
 
 Missing numbers become the training median. A categorical column becomes one indicator for each
-level but the first; a missing or unseen level counts as the commonest one. The rules are plain
-data, so that a saved model can hold them.
+level but the first; a missing or unseen level counts as the commonest one. Levels are matched as
+in tables, so "Severe" is "severe". The rules are plain data, so that a saved model can hold them.
 """
 
+import warnings
+from collections.abc import Mapping
 from itertools import accumulate, pairwise, starmap
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 import numpy as np
 import pandas as pd
 
 from intervalbench.arrays import Floats, Predictors
+from intervalbench.data.tables.spelling import MISSING, category_keys, label_key
 from intervalbench.errors import InputError
+
+UNSEEN = -1.0
+"""The position of a level that the training rows didn't have."""
 
 
 class Encoding(TypedDict):
@@ -22,6 +28,13 @@ class Encoding(TypedDict):
     fill: Floats
     """For each column, its median, or the position of its commonest level."""
     levels: dict[str, list[str]]
+    # Models saved by release 0.1.0 lack the rest.
+    unused_levels: NotRequired[dict[str, list[str]]]
+    """Categories that a column declared, and that no training row had."""
+    ranges: NotRequired[Floats]
+    """The columns' lowest values, and their highest, rounded outwards."""
+    imputed: NotRequired[dict[str, int]]
+    """How many training values were missing, for each column that lacked any."""
 
 
 def learn_encoding(X: Predictors) -> Encoding:
@@ -32,6 +45,7 @@ def learn_encoding(X: Predictors) -> Encoding:
         if not pd.api.types.is_numeric_dtype(dtype)
     }
     values = _numbers(frame, levels)
+    gaps = np.isnan(values).sum(axis=0)
     # np.nanmedian is many times slower, and most columns have no gaps.
     fill = np.median(values, axis=0)
     for j in np.flatnonzero(np.isnan(fill) | frame.columns.isin(levels)):
@@ -42,11 +56,40 @@ def learn_encoding(X: Predictors) -> Encoding:
             fill[j] = np.bincount(seen.astype(int)).argmax()
         else:
             fill[j] = np.median(seen)
-    return Encoding(columns=list(frame.columns), named=_has_names(X), fill=fill, levels=levels)
+    return Encoding(
+        columns=list(frame.columns),
+        named=_has_names(X),
+        fill=fill,
+        levels=levels,
+        unused_levels={
+            name: [
+                text for level in frame[name].cat.categories if (text := _text(level)) not in used
+            ]
+            for name, used in levels.items()
+            if frame[name].dtype == "category" and len(frame[name].cat.categories) > len(used)
+        },
+        ranges=_ranges(values),
+        imputed={frame.columns[j]: int(gaps[j]) for j in np.flatnonzero(gaps)},
+    )
 
 
 def encode(X: Predictors, encoding: Encoding) -> Floats:
     """A new, finite float64 matrix whose columns are ``encoded_names(encoding)``."""
+    values, places = unfilled_values(X, encoding), encoded_places(encoding)
+    widths = np.array([place.stop - place.start for place in places.values()], dtype=int)
+    matrix, fill = values.T.repeat(widths, axis=0).T, encoding["fill"].repeat(widths)
+    np.copyto(matrix, fill, where=np.isnan(matrix))
+    for place in (places[name] for name in encoding["levels"]):
+        level = np.where(matrix[:, place] == UNSEEN, fill[place], matrix[:, place])
+        matrix[:, place] = level == np.arange(1.0, level.shape[1] + 1)
+    return matrix
+
+
+def unfilled_values(X: Predictors, encoding: Encoding) -> Floats:
+    """The model's columns: NaN where missing, and each level as its position or `UNSEEN`.
+
+    Warns of a level that the training column neither had nor declared, which may be a misspelling.
+    """
     columns, levels = encoding["columns"], encoding["levels"]
     frame = as_frame(X)
     if encoding["named"] and _has_names(X):
@@ -55,14 +98,12 @@ def encode(X: Predictors, encoding: Encoding) -> Floats:
         frame = frame[columns]
     elif frame.shape[1] != len(columns):
         raise InputError(f"X has {frame.shape[1]} columns, but the model has {len(columns)}.")
-    values = _numbers(frame.set_axis(columns, axis=1), levels)
-    places = encoded_places(encoding)
-    widths = np.array([place.stop - place.start for place in places.values()], dtype=int)
-    matrix = values.T.repeat(widths, axis=0).T
-    np.copyto(matrix, encoding["fill"].repeat(widths), where=np.isnan(matrix))
-    for indicators in (matrix[:, places[name]] for name in levels):
-        indicators[:] = indicators == np.arange(1.0, indicators.shape[1] + 1)
-    return matrix
+    frame = frame.set_axis(columns, axis=1)
+    values = _numbers(frame, levels)
+    for j in np.flatnonzero(frame.columns.isin(levels)):
+        if (unseen := values[:, j] == UNSEEN).any():
+            _warn_of_unknown(frame.iloc[unseen, j], encoding)
+    return values
 
 
 def encoded_places(encoding: Encoding) -> dict[str, slice]:
@@ -81,6 +122,18 @@ def encoded_names(encoding: Encoding) -> list[str]:
             [f"{column}={level}" for level in levels[column][1:]] if column in levels else [column]
         )
     ]
+
+
+def describe_imputed(counts: Mapping[str, int]) -> str:
+    """A sentence on how many values of each column are filled in."""
+    most = sorted(counts, key=counts.__getitem__, reverse=True)
+    listed = ", ".join(f"{name} {counts[name]:,}" for name in most[:10]) + ", ..." * (
+        len(most) > 10
+    )
+    return (
+        f"{sum(counts.values()):,} missing value(s) are imputed ({listed}), with the training "
+        "median or the commonest category."
+    )
 
 
 def centre_and_scale(X: Floats) -> tuple[Floats, Floats]:
@@ -111,10 +164,42 @@ def _has_names(X: Predictors) -> bool:
 def _levels(column: pd.Series) -> list[str]:
     if pd.api.types.is_datetime64_any_dtype(column):
         raise InputError(f"Column '{column.name}' holds dates. Turn it into a number, or drop it.")
-    present = column.dropna()
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        return [_text(level) for level in present.cat.remove_unused_categories().cat.categories]
-    return sorted({_text(level) for level in present.unique()})
+    counts = column.value_counts(sort=False)
+    rows = {_text(level): count for level, count in counts.items() if count}
+    texts = list(rows) if isinstance(column.dtype, pd.CategoricalDtype) else sorted(rows)
+    keys = dict(zip(texts, category_keys(texts), strict=True))
+    commonest = {keys[text]: text for text in sorted(texts, key=rows.__getitem__)}
+    return [text for text, key in keys.items() if key not in MISSING and commonest[key] == text]
+
+
+def _positions(texts: list[str], levels: list[str]) -> list[float]:
+    keys = category_keys(texts, levels)
+    exact = {level: float(j) for j, level in enumerate(levels)}
+    alike = dict.fromkeys(MISSING, np.nan) | dict(
+        zip(keys[len(texts) :], exact.values(), strict=True)
+    )
+    return [exact.get(text, alike.get(key, UNSEEN)) for text, key in zip(texts, keys, strict=False)]
+
+
+def _warn_of_unknown(unseen: pd.Series, encoding: Encoding) -> None:
+    name = unseen.name
+    declared = set(map(label_key, encoding.get("unused_levels", {}).get(name, ())))
+    if unknown := [text for text in map(_text, unseen.unique()) if label_key(text) not in declared]:
+        warnings.warn(
+            f"Column '{name}' has {', '.join(map(repr, unknown[:5]))}, which training didn't have "
+            f"({', '.join(encoding['levels'][name][:10])}). It counts as the commonest category.",
+            stacklevel=2,
+        )
+
+
+def _ranges(values: Floats) -> Floats:
+    """Rounded outwards by under a tenth of their width, so that they are nobody's measurement."""
+    low, high = (end.reduce(values, axis=0, initial=np.nan) for end in (np.fmin, np.fmax))
+    with np.errstate(all="ignore"):
+        # A constant column has no width, and keeps its value.
+        step = 10 ** (np.floor(np.log10(high - low)) - 1)
+        lower, higher = np.floor(low / step) * step, np.ceil(high / step) * step
+    return np.array([np.fmin(lower, low), np.fmax(higher, high)])
 
 
 def _text(level: object) -> str:
@@ -127,9 +212,10 @@ def _numbers(frame: pd.DataFrame, levels: dict[str, list[str]]) -> Floats:
     frame = frame.copy(deep=False)
     for name, dtype in frame.dtypes.items():
         if name in levels:
-            position = {level: float(j) for j, level in enumerate(levels[name])}
             codes, seen = pd.factorize(frame[name])
-            frame[name] = np.array([*(position.get(_text(s), np.nan) for s in seen), np.nan])[codes]
+            frame[name] = np.array([*_positions(list(map(_text, seen)), levels[name]), np.nan])[
+                codes
+            ]
         elif not pd.api.types.is_numeric_dtype(dtype):
             try:
                 frame[name] = pd.to_numeric(frame[name])

@@ -20,6 +20,7 @@ def fit(
     import_sklearn_lightly()
     from intervalbench.cli.reporting import print_table, progress_bar
     from intervalbench.cli.saved_tables import describe_training
+    from intervalbench.data.encoding import describe_imputed
     from intervalbench.outputs import refuse_to_overwrite
     from intervalbench.store.saved_model import is_saved_model, require_savable, save_model
     from intervalbench.study.refit import refit
@@ -34,6 +35,8 @@ def fit(
     with progress_bar(f"Fitting {entrant.spec.name}") as progress:
         fitted = refit(entrant, cohort, choice.seed, progress)
     save_model(fitted, out, describe_training(entrant.spec.name, cohort, options, panel))
+    if imputed := fitted.encoding_["imputed"]:
+        note(describe_imputed(imputed))
     if hasattr(fitted, "summary") and len(summary := fitted.summary()):
         print_table(summary.reset_index(drop=summary.index.name is None))
     if not getattr(fitted, "converged_", True):

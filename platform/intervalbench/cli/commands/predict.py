@@ -95,8 +95,9 @@ def _starts(rows: "Table", spelt: str | None) -> "Floats | float":
 
 
 def _cautions(saved: "SavedModel", times: list[float], answers: "pd.DataFrame") -> list[str]:
-    last, median = saved.model.horizon_, answers["median"]
+    last, median, flags = saved.model.horizon_, answers["median"], answers["flag"]
     late = ", ".join(f"{time:g}" for time in times if time > last)
+    flagged, ranged = flags[flags != ""], "ranges" in saved.model.encoding_
     beyond = median.between(last, float("inf"), inclusive="neither").sum()
     unlikely = median.isna().sum()
     cautions = {
@@ -104,5 +105,7 @@ def _cautions(saved: "SavedModel", times: list[float], answers: "pd.DataFrame") 
         f"Follow-up in training ended at {last:g}: survival at {late} is extrapolated.": late,
         f"Follow-up in training ended at {last:g}: {beyond} median(s) are extrapolated.": beyond,
         f"{unlikely} row(s) are blank: the model gives no chance of lasting so long.": unlikely,
+        f"{len(flagged):,} row(s) have a flag, such as this: {flagged.max()}.": len(flagged),
+        "This model holds no training ranges. Fit it again to have them checked.": not ranged,
     }
     return [caution for caution, applies in cautions.items() if applies]

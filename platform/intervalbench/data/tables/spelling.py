@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from intervalbench.errors import unknown
 
@@ -25,6 +25,24 @@ def label_key(text: str) -> str:
         return text.lower()
     key = tidy(unicodedata.normalize("NFKC", text)).casefold()
     return re.sub(r"(?<=\d)\.0+$|(?<=\w)\.$", "", key)
+
+
+def category_keys(
+    texts: Sequence[str], known: Sequence[str] = (), absent: Collection[str] = MISSING
+) -> list[str]:
+    """A key for each of ``texts``, then each ``known`` category. Equal keys are one category.
+
+    Letter case counts only among genotypes such as AA, Aa and aa.
+    """
+    keys = [label_key(text) for text in (*texts, *known)]
+    if known:
+        by_case = len(set(keys[len(texts) :])) < len(known)
+    else:
+        by_case = all(key in absent or re.fullmatch(r"(.)\1", key) for key in keys)
+    if not by_case:
+        return keys
+    pairs = zip(keys, (*texts, *known), strict=True)
+    return [key if key in absent else tidy(text) for key, text in pairs]
 
 
 def name_key(name: str) -> str:

@@ -17,6 +17,7 @@ from intervalbench.arrays import Floats, Integers, Mask
 from intervalbench.data.tables.numerals import decimal_mark, is_number, parse_number
 from intervalbench.data.tables.spelling import (
     MISSING,
+    category_keys,
     find_name,
     id_key,
     label_key,
@@ -115,13 +116,11 @@ class Table:
         if self.mark == ",":
             texts = [_DECIMAL_COMMA.sub(r"\1.\2", text) for text in texts]
         texts = [whole[1] if (whole := _WHOLE.fullmatch(text)) else text for text in texts]
-        keys = [label_key(text) for text in texts]
-        if all(re.fullmatch(r"(.)\1", key) or key in absent for key in keys):
-            # Genotypes such as AA, Aa and aa differ by case alone.
-            keys = [key if key in absent else text for key, text in zip(keys, texts, strict=True)]
+        keys = category_keys(texts, known, absent)
+        keys, known_keys = keys[: len(texts)], keys[len(texts) :]
         counts = np.bincount(codes[codes >= 0], minlength=len(texts))
         spelling = {keys[j]: texts[j] for j in np.argsort(counts, kind="stable")}
-        spelling |= {label_key(level): level for level in known if label_key(level) in spelling}
+        spelling |= dict(zip(known_keys, known, strict=True))
         order = {key: j for j, key in enumerate(sorted(set(keys) - absent))}
         recoded = np.array([*(order.get(key, -1) for key in keys), -1])
         return pd.Categorical.from_codes(recoded[codes], [spelling[key] for key in order])

@@ -1,0 +1,77 @@
+"""What a reader should know about each prediction: where it goes beyond the training data."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from intervalbench.arrays import Floats, Mask
+from intervalbench.data.encoding import UNSEEN, Encoding, unfilled_values
+from intervalbench.models.base import IntervalModel
+
+MOST_NAMED = 3
+"""A row's flag names this many predictors for each kind of problem, and counts the rest."""
+
+
+def row_flags(model: IntervalModel, X: pd.DataFrame, times: Floats, start: Floats) -> list[str]:
+    """Each row's flags as one text, which is empty if it has none.
+
+    ``start`` is the time by which each row is known to be free of the event, or 0.
+    """
+    shared = time_flags(model, times)
+    early, late = _before_follow_up(model, start) & (start > 0), start > model.horizon_
+    flags = _value_flags(X, model.encoding_)
+    for row in np.flatnonzero(early | late):
+        flags[row] += [f"event-free {flag}" for flag in time_flags(model, start[[row]])]
+    return ["; ".join(own + shared) for own in flags]
+
+
+def time_flags(model: IntervalModel, times: Floats) -> list[str]:
+    """Which of these times lie before the training follow-up, and which after it."""
+    flags, entry = [], getattr(model, "first_entry_", 0.0)
+    if len(early := times[_before_follow_up(model, times)]):
+        began = f"began, at {entry:g}" if early.max() < entry else "saw anyone"
+        flags.append(f"{_spelt(early)} before follow-up in training {began}")
+    if len(late := times[times > model.horizon_]):
+        flags.append(f"{_spelt(late)} after follow-up in training ended, at {model.horizon_:g}")
+    return flags
+
+
+def _before_follow_up(model: IntervalModel, times: Floats) -> Mask:
+    # Ages given without entry times show it too: the wait for the first visit is longer than all
+    # that follows. A model saved by release 0.1.0 knows neither time.
+    entry, first = (getattr(model, name, 0.0) for name in ("first_entry_", "first_endpoint_"))
+    return (times < entry) | (first - times > model.horizon_ - first)
+
+
+def _spelt(times: Floats) -> str:
+    if len(times) > MOST_NAMED:
+        return f"times {times.min():g} to {times.max():g} are"
+    listed = ", ".join(f"{time:g}" for time in times)
+    return f"time {listed} is" if len(times) == 1 else f"times {listed} are"
+
+
+def _value_flags(X: pd.DataFrame, encoding: Encoding) -> list[list[str]]:
+    names, flags = encoding["columns"], [list[str]() for _ in range(len(X))]
+    if not names:
+        return flags
+    values = unfilled_values(X, encoding)
+    labelled = pd.Index(names).isin(encoding["levels"])
+
+    def add(cells: Mask, problem: str, spell: Callable[[int, int], str]) -> None:
+        for row in np.flatnonzero(cells.any(axis=1)).tolist():
+            found = np.flatnonzero(cells[row])
+            more = f" and {len(found) - MOST_NAMED:,} more" if len(found) > MOST_NAMED else ""
+            listed = ", ".join(spell(row, j) for j in found[:MOST_NAMED])
+            flags[row].append(f"{problem}: {listed}{more}")
+
+    if "ranges" in encoding:
+        low, high = encoding["ranges"]
+        add(
+            ~labelled & ((values < low) | (values > high)),
+            "outside the training range",
+            lambda row, j: f"{names[j]} {values[row, j]:g} ({low[j]:g} to {high[j]:g})",
+        )
+    add(labelled & (values == UNSEEN), "category not seen in training", lambda _, j: names[j])
+    add(np.isnan(values), "imputed", lambda _, j: names[j])
+    return flags
