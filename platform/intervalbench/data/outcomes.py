@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from intervalbench.arrays import Floats, Mask, Outcomes
+from intervalbench.data.rounding import without_rounding
 from intervalbench.errors import InputError
 
 OUTCOME = np.dtype([("left", float), ("right", float), ("entry", float)])
@@ -30,12 +31,25 @@ def intervals(
         0 or NaN means no delay.
     name_row
         How an error message refers to the row at a position.
+
+    Returns
+    -------
+    y : structured array of shape (n,)
+        With the fields ``left``, ``right`` and ``entry``. Times that differ only by rounding, such
+        as 0.3 and 0.1 + 0.2, are made equal. An interval narrower than 1e-5 of its right end, and
+        of the range of all times, is an exact time at its right end.
+
+    Examples
+    --------
+    >>> intervals([0, 0.3], [0.1 + 0.2, None])["right"].tolist()
+    [0.3, inf]
     """
     lefts = _times("left", left, missing=0.0)
     rights = _times("right", right, missing=np.inf)
     entries = np.zeros_like(lefts) if entry is None else _times("entry", entry, missing=0.0)
     if not len(lefts) == len(rights) == len(entries):
         raise InputError("left, right and entry must have the same length.")
+    lefts, rights, entries = without_rounding(lefts, rights, entries)
 
     faults = {
         "a time is negative": (lefts < 0) | (rights < 0) | (entries < 0),
