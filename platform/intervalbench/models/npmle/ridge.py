@@ -18,6 +18,8 @@ from intervalbench.models.npmle.newton import maximise
 from intervalbench.models.npmle.penalty import Penalty
 from intervalbench.models.npmle.support import Support
 
+HEAVIEST = 16.0
+"""The first penalty tried, for each row or each column, whichever are more."""
 RATIO = 4.0
 SMALLEST_L2 = 0.05
 ROUGH = 0.1
@@ -27,22 +29,22 @@ def fit_ridge(
     support: Support, X: Floats, l2: float | None, groups: NDArray[Any] | None = None
 ) -> tuple[Estimate, float]:
     """The fit and its penalty, which is chosen here if ``l2`` is None."""
-    if X.shape[1] > len(X):
-        fewer, rotation = row_span(X)
-        estimate, l2 = fit_ridge(support, fewer, l2, groups)
-        return replace(estimate, coef=rotation @ estimate.coef), l2
+    # Each noise column adds to the spread of the predictions, so the path must start from a
+    # penalty that grows with all of them, however few stand in for them in the fit.
+    heaviest = HEAVIEST * max(X.shape)
+    X, rotation = row_span(X) if X.shape[1] > len(X) else (X, None)
     start = None
     if l2 is None:
-        start, l2 = _best_penalty(support, X, groups)
-    return maximise(support, X, Penalty(l2), start), l2
+        start, l2 = _best_penalty(support, X, heaviest, groups)
+    estimate = maximise(support, X, Penalty(l2), start)
+    return estimate if rotation is None else replace(estimate, coef=rotation @ estimate.coef), l2
 
 
 def _best_penalty(
-    support: Support, X: Floats, groups: NDArray[Any] | None
+    support: Support, X: Floats, heaviest: float, groups: NDArray[Any] | None
 ) -> tuple[Estimate, float]:
     """Walk down from a heavy penalty until the score has clearly turned, and refine the best."""
     people = _rows_of_people(number_people(groups, len(X)))
-    heaviest = 16.0 * max(*X.shape)
     fits: list[Estimate] = []
     scores: list[float] = []
     while (l2 := heaviest / RATIO ** len(fits)) >= SMALLEST_L2:
