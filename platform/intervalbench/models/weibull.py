@@ -11,10 +11,15 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from intervalbench.arrays import Curves, Floats, Outcomes
-from intervalbench.data.encoding import centre_and_scale, encoded_names
+from intervalbench.data.encoding import encoded_names
 from intervalbench.data.outcomes import endpoints, has_event, is_exact
 from intervalbench.models.base import IntervalModel
-from intervalbench.models.npmle.columns import row_span
+from intervalbench.models.npmle.columns import (
+    informative_columns,
+    row_span,
+    standardise,
+    take_columns,
+)
 from intervalbench.models.parameters import require_penalty
 from intervalbench.models.spaces import LogUniform, Space
 
@@ -28,7 +33,8 @@ class WeibullAFT(IntervalModel):
     """S(t | x) = exp(-(t / exp(intercept_ + x @ coef_)) ** shape_).
 
     ``exp(coef_)`` are time ratios, and ``exp(-shape_ * coef_)`` hazard ratios.
-    ``log_likelihood_`` has no penalty in it, and counts an exact time by its density.
+    ``log_likelihood_`` has no penalty in it, and counts an exact time by its density. Without a
+    penalty, a column that is constant or a combination of earlier ones gets the coefficient 0.
 
     Parameters
     ----------
@@ -36,6 +42,8 @@ class WeibullAFT(IntervalModel):
         Subtracts ``l2 / 2`` times the sum of squared log hazard ratios, each for one standard
         deviation of its predictor. Any positive value gives an answer at p > n.
     """
+
+    version = 2
 
     def __init__(self, l2: float = 0.0) -> None:
         self.l2 = l2
@@ -53,8 +61,9 @@ class WeibullAFT(IntervalModel):
 
     def _fit(self, X: Floats, y: Outcomes, groups: NDArray[Any] | None) -> None:
         require_penalty("l2", self.l2)
-        centre, scale = centre_and_scale(X)
-        Z: Floats = (X - centre) / scale
+        Z, centre, scale = standardise(X)
+        used = informative_columns(Z) if self.l2 == 0 else np.ptp(Z, axis=0) > 0
+        Z = take_columns(Z, used)
         Z, rotation = row_span(Z) if Z.shape[1] > len(Z) else (Z, None)
         likelihood = _Likelihood(np.column_stack([np.ones(len(y)), Z]), y)
         penalty = np.append([0.0, 0.0], np.full(Z.shape[1], self.l2))
@@ -62,7 +71,8 @@ class WeibullAFT(IntervalModel):
         self.log_likelihood_ = likelihood.value(theta)
         self.shape_ = float(theta[0] / likelihood.spread)
         log_ratios = theta[2:] if rotation is None else rotation @ theta[2:]
-        self.coef_ = -log_ratios / scale / self.shape_
+        self.coef_ = np.zeros(len(used))
+        self.coef_[used] = -log_ratios / scale[used] / self.shape_
         self.intercept_ = float(likelihood.origin - theta[1] / self.shape_ - centre @ self.coef_)
         if not self.converged_:
             warnings.warn(
@@ -156,7 +166,7 @@ def _maximise(likelihood: _Likelihood, penalty: Floats) -> tuple[Floats, bool]:
 
 
 def _ascent(information: Floats, gradient: Floats) -> Floats:
-    """Newton's step, damped just enough for duplicate columns or a saddle."""
+    """Newton's step, damped just enough for a flat direction or a saddle."""
     for damping in 10.0 ** np.arange(-8, 16):
         try:
             return cho_solve(cho_factor(information + damping * np.eye(len(gradient))), gradient)
