@@ -15,6 +15,7 @@ from intervalbench.arrays import Curves, Floats, Outcomes, Predictors
 from intervalbench.data.encoding import as_frame, encode, learn_encoding
 from intervalbench.data.outcomes import (
     as_outcomes,
+    endpoints,
     has_delayed_entry,
     has_follow_up,
     horizon,
@@ -25,6 +26,12 @@ from intervalbench.metrics.evaluation import evaluate
 from intervalbench.metrics.medians import unbounded_median
 from intervalbench.models.spaces import Space
 from intervalbench.models.threads import threads_for
+from intervalbench.models.time_origin import (
+    TimeShift,
+    find_shift,
+    shifted_outcomes,
+    shifted_times,
+)
 
 
 class TableEstimator(BaseEstimator):
@@ -50,6 +57,10 @@ class IntervalModel(TableEstimator, ABC):
     """Raise this when the same inputs start to give another answer: stored results depend on it."""
     takes_entry: ClassVar[bool] = True
     uses_gpu: ClassVar[bool] = False
+    needs_near_origin: ClassVar[bool] = False
+    """Whether the fit suffers when times start far from 0. If so, ``_fit`` and
+    ``_cumulative_hazard`` see such times counted from shortly before the data start."""
+    time_shift_: TimeShift | None = None
 
     def search_space(self) -> Space:
         """The parameters that a study tunes when it isn't given a space."""
@@ -77,7 +88,7 @@ class IntervalModel(TableEstimator, ABC):
     def hazard_curves(self, X: Predictors) -> Callable[[ArrayLike], Floats]:
         """`predict_cumulative_hazard` for these rows, to ask many times for the cost of one."""
         matrix = self._matrix(X)
-        rows, hazard = len(matrix), self._cumulative_hazard(matrix) if len(matrix) else None
+        rows, hazard = len(matrix), self._hazard_of(matrix) if len(matrix) else None
 
         def at(times: ArrayLike) -> Floats:
             grid = np.atleast_2d(np.asarray(times, dtype=float))
@@ -112,7 +123,7 @@ class IntervalModel(TableEstimator, ABC):
     def predict_median(self, X: Predictors) -> Floats:
         """The first t with S(t) <= 0.5, or inf where the model's curve never gets there."""
         matrix = self._matrix(X)
-        hazard = self._cumulative_hazard(matrix)
+        hazard = self._hazard_of(matrix)
         return unbounded_median(lambda t: np.exp(-hazard(t)), np.zeros(len(matrix)), self.horizon_)
 
     def predict(self, X: Predictors) -> Floats:
@@ -140,8 +151,17 @@ class IntervalModel(TableEstimator, ABC):
         self.encoding_ = learn_encoding(X)
         self.n_features_in_ = len(self.encoding_["columns"])
         self.n_without_follow_up_ = rows - len(y)
+        self.first_entry_, self.first_endpoint_ = float(y["entry"].min()), float(endpoints(y)[0])
         self.horizon_ = horizon(y)
+        if self.needs_near_origin:
+            self.time_shift_ = find_shift(y)
+            y = shifted_outcomes(y, self.time_shift_)
         return encode(X, self.encoding_), y, None if groups is None else np.asarray(groups)
+
+    def _hazard_of(self, matrix: Floats) -> Curves:
+        """`_cumulative_hazard`, as a function of the user's own times."""
+        hazard, shift = self._cumulative_hazard(matrix), self.time_shift_
+        return lambda times: hazard(shifted_times(times, shift))
 
     def _largest_call(self, n: int, p: int) -> float:
         """About how many multiplications the fit's largest matrix product takes."""

@@ -11,6 +11,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import log_expit, log_ndtr
 
 from intervalbench.arrays import Curves, Floats, Outcomes
+from intervalbench.data.encoding import centre_and_scale
 from intervalbench.data.folds import person_folds
 from intervalbench.data.outcomes import endpoints, is_exact
 from intervalbench.errors import InputError, unknown
@@ -50,7 +51,9 @@ class BoostedAFT(IntervalModel):
         Folds that keep each group together. The other parameters are XGBoost's.
     """
 
+    version = 2
     takes_entry = False
+    needs_near_origin = True
 
     def __init__(
         self,
@@ -83,6 +86,12 @@ class BoostedAFT(IntervalModel):
             "reg_lambda": LogUniform(0.1, 100.0),
         }
 
+    @classmethod
+    def _upgrade(cls, params: dict[str, Any], fitted: dict[str, Any], version: int) -> None:
+        super()._upgrade(params, fitted, version)
+        if version < 2:
+            fitted["centre_"], fitted["unit_"] = 0.0, 1.0
+
     def _largest_call(self, n: int, p: int) -> float:
         # Importing XGBoost loads its threads, which can't be limited before that.
         _xgboost()
@@ -95,8 +104,8 @@ class BoostedAFT(IntervalModel):
         require_count("n_estimators", self.n_estimators)
         if not X.shape[1]:
             raise InputError("BoostedAFT needs at least one predictor.")
-        # Starting from the typical time makes the answer the same in any unit.
-        self.intercept_ = float(np.log(endpoints(y)).mean())
+        self.centre_, self.unit_ = np.median(X, axis=0), centre_and_scale(X)[1]
+        self.intercept_ = self._best_intercept(y)
         best, stale = np.inf, 0
         for boosters, scale, loss in self._boost(X, y, groups):
             stale = 0 if loss < best else stale + 1
@@ -115,7 +124,9 @@ class BoostedAFT(IntervalModel):
         bounds = np.array([y["left"], y["right"]]) / np.exp(self.intercept_)
         rng = np.random.default_rng(self.random_state)
         fold = person_folds(y, groups, self.n_folds, self.random_state)
-        rows = xgboost.DMatrix(X, label_lower_bound=bounds[0], label_upper_bound=bounds[1])
+        rows = xgboost.DMatrix(
+            self._single(X), label_lower_bound=bounds[0], label_upper_bound=bounds[1]
+        )
         held_out = [np.flatnonzero(fold == k) for k in range(self.n_folds)]
         trains = [rows.slice(np.flatnonzero(fold != k)) for k in range(self.n_folds)]
         tests = [rows.slice(indices) for indices in held_out]
@@ -134,14 +145,43 @@ class BoostedAFT(IntervalModel):
             for booster, train, test, indices in zip(
                 boosters, trains, tests, held_out, strict=True
             ):
-                booster.set_param("aft_loss_distribution_scale", scale)
+                booster.set_param(self._settings_at(scale))
                 for iteration in range(start, min(start + ROUNDS_A_CHECK, self.n_estimators)):
                     booster.update(train, iteration)
                 location[indices] = booster.predict(test, output_margin=True)
             scale, loss = self._best_scale(location, bounds, y)
             yield boosters, scale, loss
 
-    def _best_scale(self, location: Floats, bounds: Floats, y: Outcomes) -> tuple[float, float]:
+    def _single(self, X: Floats) -> NDArray[np.float32]:
+        """The predictors in XGBoost's precision, centred first so that an offset costs none."""
+        with np.errstate(over="ignore"):
+            return ((X - self.centre_) / self.unit_).astype(np.float32)
+
+    def _settings_at(self, scale: float) -> dict[str, float]:
+        """A row's curvature falls as 1 / scale^2, so fixed limits would stop all growth."""
+        weight = 1 / max(scale, 1.0) ** 2
+        return {
+            "aft_loss_distribution_scale": scale,
+            "reg_lambda": self.reg_lambda * weight,
+            "min_child_weight": weight,
+        }
+
+    def _best_intercept(self, y: Outcomes) -> float:
+        """The location that fits best with no predictors, which boosting starts from."""
+        # Searching around the typical time makes the answer the same in any unit.
+        logs = np.log(endpoints(y))
+        bounds = np.array([y["left"], y["right"]]) / np.exp(logs.mean())
+        reach = 3 * max(logs.std(), 1.0)
+        found = minimize_scalar(
+            lambda location: self._best_scale(location, bounds, y)[1],
+            bounds=(-reach, reach),
+            options={"xatol": 1e-2},
+        )
+        return float(logs.mean() + found.x)
+
+    def _best_scale(
+        self, location: Floats | float, bounds: Floats, y: Outcomes
+    ) -> tuple[float, float]:
         log_survival, log_density = DISTRIBUTIONS[self.distribution]
         exact = is_exact(y)
 
@@ -151,7 +191,8 @@ class BoostedAFT(IntervalModel):
                 at_left, at_right = log_survival(z)
                 each = at_left + np.log(-np.expm1(at_right - at_left))
                 each[exact] = log_density(z[0, exact]) - log_scale
-            return -np.fmax(each, np.log(SMALLEST_PROBABILITY)).mean()
+            # A standard normal prior settles the scale where the data can't, as with one visit.
+            return (log_scale**2 / 2 - np.fmax(each, np.log(SMALLEST_PROBABILITY)).sum()) / len(y)
 
         found = minimize_scalar(loss, bounds=(-7, 4), options={"xatol": 1e-3})
         return float(np.exp(found.x)), float(found.fun)
@@ -175,7 +216,7 @@ class BoostedAFT(IntervalModel):
 
     def _cumulative_hazard(self, X: Floats) -> Curves:
         log_survival, _ = DISTRIBUTIONS[self.distribution]
-        X, location = X.astype(np.float32).astype(float), np.full((len(X), 1), self.intercept_)
+        X, location = self._single(X).astype(float), np.full((len(X), 1), self.intercept_)
         for rows in np.array_split(np.arange(len(X)), len(X) // ROWS_A_PASS + 1):
             reached = find_leaves(self.trees_, X, np.tile(rows, (len(self.trees_["roots"]), 1)))
             location[rows, 0] += self.values_[reached].sum(axis=0)

@@ -38,6 +38,9 @@ class BPNet(NeuralModel):
         As for `ICODEN`.
     """
 
+    version = 2
+    needs_near_origin = True
+
     def __init__(
         self,
         hidden: Sequence[int] = (64, 64),

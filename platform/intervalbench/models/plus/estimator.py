@@ -51,6 +51,9 @@ class ICODENPlus(IntervalModel):
         Whether the coefficients and their priors settled.
     """
 
+    version = 2
+    needs_near_origin = True
+
     centre_: Floats
     scale_: Floats
     intercept_: float
