@@ -6,23 +6,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from icoden import AdjointObjective
-from torch import Tensor
 
 import intervalbench as ib
-from intervalbench.arrays import Outcomes
 from intervalbench.data.dataset import Dataset
-from intervalbench.models.neural.icoden import ICODEN
-from intervalbench.models.neural.ode.network import Clock
-from intervalbench.models.neural.training import Objective
 from intervalbench.study import cluster
 from intervalbench.study.fitting import prepared_split
 from intervalbench.study.plan import Job
-
-
-class AdjointICODEN(ICODEN):
-    def _objective(self, X: Tensor, y: Outcomes, rng: np.random.Generator) -> Objective:
-        return AdjointObjective(super()._objective(X, y, rng).weights, X, y, Clock.of(y))
 
 
 def run_search(job: Job, dataset: Dataset) -> tuple[float, float]:
@@ -40,9 +29,12 @@ def run_search(job: Job, dataset: Dataset) -> tuple[float, float]:
         import sys
 
         sys.path.append(here)
-        from usual_recipe import AdjointICODEN
+        from icoden import AdjointICODEN
 
-        model, best = AdjointICODEN(random_state=job.seed, **config["params"]), np.inf
+        model, best = (
+            AdjointICODEN(solver="dopri5", random_state=job.seed, **config["params"]),
+            np.inf,
+        )
         for loss in model.fit_epochs(train.X, train.y):
             best = min(best, loss)
             tune.report({"loss": best})

@@ -3,7 +3,6 @@
 from contextlib import contextmanager, nullcontext
 from unittest.mock import Mock
 
-import numpy as np
 import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
@@ -11,7 +10,9 @@ from torch.utils._pytree import tree_leaves
 
 import intervalbench as ib
 from intervalbench.models import ICODEN, BPNet
-from intervalbench.models.neural import devices, estimator
+from intervalbench.models.neural import devices
+from intervalbench.models.neural.stack import Stack
+from neural_cases import task_for
 
 COHORT = ib.simulate("s1", n=100)
 
@@ -31,42 +32,36 @@ class Operations(TorchDispatchMode):
         return result
 
 
-def trainer_for(kind):
-    return kind(hidden=(4, 4), n_folds=2)._trainer(COHORT.X.to_numpy(), COHORT.y, None)
+def stack_of(kind, device="cpu"):
+    models = [
+        kind(hidden=(4, 4), n_folds=2, batch_size=13),
+        kind(hidden=(3, 4), batch_size=30, learning_rate=0.1),
+    ]
+    tasks = [task_for(model, COHORT.X, COHORT.y) for model in models]
+    return Stack(tasks, models[0]._objective(), torch.device(device))
 
 
 @pytest.mark.parametrize("kind", [ICODEN, BPNet])
-def test_a_step_never_reads_a_value_back_or_leaves_its_device(kind, monkeypatch):
+def test_a_step_never_reads_a_value_back_or_leaves_its_device(kind):
     # Meta tensors have no values, so anything that would wait for a GPU raises.
-    monkeypatch.setattr(estimator, "find_device", lambda _: torch.device("meta"))
-    trainer = trainer_for(kind)
-    rows = trainer.folds.batches(20, trainer.rng)[0]
+    stack = stack_of(kind, "meta")
+    rows = stack.batches()[0]
     with Operations() as operations:
-        trainer.step(rows)
+        stack.step(rows)
     assert operations.devices == {"meta"}
     with pytest.raises(RuntimeError, match="meta"):
-        trainer.validation_loss()
+        stack.validation_losses()
 
 
 @pytest.mark.parametrize("kind", [ICODEN, BPNet])
 def test_every_step_of_an_epoch_is_the_same_program(kind):
-    trainer, programs = trainer_for(kind), []
-    for rows in trainer.folds.batches(13, trainer.rng):
+    stack, programs = stack_of(kind), []
+    for rows in stack.batches():
         with Operations() as operations:
-            trainer.step(rows)
+            stack.step(rows)
         programs.append(operations.seen)
     # The first step, which is never captured, may also set memory aside.
     assert programs[1] == programs[2] == programs[3]
-
-
-def test_a_moved_mesh_keeps_its_memory_and_a_new_step_count_is_a_new_plan():
-    objective = trainer_for(ICODEN).objective
-    plan, earlier = objective.plan, objective.plan.clone()
-    objective.mesh.move_cuts(np.arange(12.0))
-    objective.use_steps(objective.mesh.count)
-    assert objective.plan is plan and not torch.equal(plan, earlier)
-    objective.use_steps(objective.mesh.count + 1)
-    assert objective.plan is not plan
 
 
 def test_warm_up_capture_and_replay_train_on_each_batch_once(monkeypatch):

@@ -1,5 +1,9 @@
 """ICODEN's solvers, against closed forms and torchdiffeq."""
 
+import subprocess
+import sys
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -9,37 +13,36 @@ from torchdiffeq import odeint
 
 import intervalbench as ib
 from intervalbench.models import ICODEN
-from intervalbench.models.neural.likelihood import Kinds, finite_ends, interval_nll, nll_slopes
-from intervalbench.models.neural.ode import fast
-from intervalbench.models.neural.ode.curves import adaptive_curves
-from intervalbench.models.neural.ode.mesh import ZONES, Mesh
-from intervalbench.models.neural.ode.network import Clock
+from intervalbench.models.neural.likelihood import (
+    event_kinds,
+    finite_ends,
+    interval_nll,
+    nll_slopes,
+)
+from intervalbench.models.neural.ode.kernel import trainer as kernel
+from intervalbench.models.neural.ode.kernel.curves import adaptive_curves
 from intervalbench.models.neural.ode.reference import ReferenceObjective, reference_curves
+from intervalbench.models.neural.ode.tensor import objective as tensor
+from intervalbench.models.neural.ode.tensor.mesh import ZONES, Mesh, first_cuts
+from intervalbench.models.neural.stack import Stack
 from intervalbench.models.neural.weights import dense_layers
+from neural_cases import mixed_cohort, task_for
 
 CPU = torch.device("cpu")
-
-
-def mixed_cohort(n=200, shape=6):
-    """Steep hazards, every kind of censoring, and delayed entry in half the rows."""
-    rng = np.random.default_rng(0)
-    X = rng.normal(size=(n, 3))
-    time = rng.weibull(shape, n) * np.exp(X[:, 0] / shape)
-    entry = time * rng.uniform(0, 0.7, n) * (rng.random(n) < 0.5)
-    kind = np.arange(n) % 4
-    left = np.select([kind == 0, kind == 1], [time, entry], time * rng.uniform(0.8, 1, n))
-    right = np.select([kind == 0, kind == 2], [time, np.inf], time * rng.uniform(1, 1.2, n))
-    return X, ib.intervals(left, right, entry)
+X, Y = mixed_cohort()
 
 
 def trained(epochs, **settings):
-    X, y = mixed_cohort()
-    model = ICODEN(**{"hidden": (16, 8), "learning_rate": 0.03, "batch_size": 40} | settings)
-    trainer = model._trainer(*model._training_rows(X, y, None))
-    for _ in range(epochs):
-        trainer.train_epoch()
-    model.weights_ = trainer.objective.weights.arrays()
-    return model, trainer
+    """A model with its last epoch's weights, its task, and its trainer."""
+    defaults = {"hidden": (16, 8), "learning_rate": 0.03, "batch_size": 40, "device": "cpu"}
+    model = ICODEN(patience=100, **defaults | settings)
+    task = task_for(model, X, Y)
+    trainer = model._trainer([task])
+    while len(task.history.losses) < epochs:
+        assert not task.history.ended
+        trainer.advance()
+    model.weights_ = trainer.layout.read(np.asarray(trainer.weights), like=task.initial)
+    return model, task, trainer
 
 
 class FineReference(ReferenceObjective):
@@ -47,6 +50,16 @@ class FineReference(ReferenceObjective):
         # A solver's error control watches H alone. Its gradient needs short steps too.
         options = {"first_step": 0.005, "max_step": 0.005}
         return odeint(field, start, start.new_tensor([0, 1]), rtol=1e-4, options=options)[1]
+
+
+def losses_and_gradient(trainer, task, rows):
+    if isinstance(trainer, Stack):
+        rows = torch.as_tensor(rows)
+        losses, gradient = trainer.losses(rows).numpy(), trainer.gradient(rows).numpy()
+    else:
+        losses = np.array([trainer.losses(*each) for each in enumerate(rows)])
+        gradient = np.array([trainer.differentiate(*each).copy() for each in enumerate(rows)])
+    return losses, trainer.layout.read(gradient, like=task.initial)
 
 
 def one_unit(by_cumulative, by_time, bias):
@@ -63,10 +76,12 @@ def one_unit(by_cumulative, by_time, bias):
 def test_the_likelihood_by_hand():
     y = ib.intervals([1, 1, 1], [2, np.inf, 1])
     before, within, hazard = (torch.full((3,), x, requires_grad=True) for x in (0.5, 0.25, 2.0))
-    losses = interval_nll(before, within, hazard, Kinds.of(y, CPU))
+    kinds = torch.as_tensor(event_kinds(y)).T
+    losses = interval_nll(torch, before, within, hazard, *kinds)
     expected = -np.log([np.exp(-0.5) - np.exp(-0.75), np.exp(-0.5), 2 * np.exp(-0.5)])
     assert losses.tolist() == pytest.approx(expected, abs=1e-6)
-    slopes = nll_slopes(within, hazard, Kinds.of(y, CPU))
+    assert interval_nll(np, 0.5, 0.25, 2.0, *event_kinds(y).T) == pytest.approx(expected, abs=1e-6)
+    slopes = nll_slopes(torch, within, hazard, *kinds)
     torch.testing.assert_close(slopes, torch.autograd.grad(losses.sum(), [within, hazard]))
 
 
@@ -81,62 +96,119 @@ def test_curves_match_closed_forms(solve):
     assert explosion == pytest.approx(30 / 200 * np.expm1(200 * times), rel=1e-3)
 
 
-@pytest.mark.parametrize("hidden, n_folds", [((12,), 1), ((16, 8), 2), ((6, 10, 7), 1)])
-def test_losses_and_gradients_match_the_reference(hidden, n_folds):
-    _, trainer = trained(8, hidden=hidden, n_folds=n_folds)
-    ours, (_, y), rows = trainer.objective, mixed_cohort(), trainer.folds.validation[:, :24]
-    reference = FineReference(ours.weights, ours._X, y, Clock.of(y))
-    reference.differentiate(rows)
-    expected = ours.weights.gradient.clone()
-    losses = reference.losses(ours.weights.named, rows)
-    torch.testing.assert_close(ours.losses(ours.weights.named, rows), losses, atol=5e-3, rtol=1e-3)
-
-    ours.differentiate(rows)
-    assert (ours.weights.gradient - expected).norm() < 0.05 * expected.norm()
-    ours.use_steps(128)
-    ours.differentiate(rows)
-    for name, slope in ours.weights.unpack(expected).items():
-        found = ours.weights.unpack(ours.weights.gradient)[name]
-        assert (found - slope).norm() < 0.03 * slope.norm(), name
+@pytest.mark.parametrize("output", [-40, -24, -23.99, -3.3, 0, 0.71, 23.99, 24, 500])
+def test_a_constant_output_gives_the_hazard_that_softplus_does(output):
+    weights = one_unit(0, 0, 0) | {"bias1": np.array([[output]], dtype=np.float32)}
+    found = adaptive_curves(np.zeros((1, 1)), weights, 0)(np.ones((1, 1)))
+    assert found.item() == pytest.approx(np.logaddexp(0, weights["bias1"].item()), rel=1e-7, abs=0)
 
 
-def test_a_trained_network_is_solved_to_a_thousandth_in_training_and_in_prediction():
-    (model, trainer), (X, y) = trained(25, l1=0), mixed_cohort()
-    times = np.hstack([finite_ends(y).T, np.tile([0.5, 1.0, 30.0], (len(y), 1))])
+@pytest.mark.parametrize("hidden", [(5,), (40, 17), (20, 33, 7, 18)])
+def test_prediction_matches_the_reference_at_any_depth(hidden):
+    rng = np.random.default_rng(0)
+    weights = {name: 2 * w[0] for name, w in dense_layers([5, *hidden, 1], 1, rng).items()}
+    rows, times = rng.normal(size=(6, 3)), rng.uniform(0, 5, (6, 2))
+    ours, exact = (f(rows, weights, -2.0)(times) for f in (adaptive_curves, reference_curves))
+    assert ours == pytest.approx(exact, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    "solver, hidden, n_folds",
+    [("fast", (40, 21), 2), ("tensor", (12,), 1), ("tensor", (16, 8), 2), ("fast", (6, 10, 7), 1)],
+)
+def test_losses_and_gradients_match_the_reference(solver, hidden, n_folds, monkeypatch):
+    model, task, trainer = trained(8, solver=solver, hidden=hidden, n_folds=n_folds)
+    rows = task.folds.validation[:, :24].copy()
+    reference = Stack([replace(task, initial=model.weights_)], FineReference, CPU)
+    exact_losses, exact = losses_and_gradient(reference, task, rows)
+    losses, gradient = losses_and_gradient(trainer, task, rows)
+    np.testing.assert_allclose(losses, exact_losses, atol=5e-3, rtol=1e-3)
+    gaps = [np.linalg.norm(gradient[name] - exact[name]) for name in exact]
+    sizes = [np.linalg.norm(slope) for slope in exact.values()]
+    assert np.linalg.norm(gaps) < 0.05 * np.linalg.norm(sizes)
+
+    if isinstance(trainer, Stack):
+        trainer.objective.use_steps(np.full(n_folds, 128))
+    monkeypatch.setattr(kernel, "TOLERANCE", 1e-6)
+    _, gradient = losses_and_gradient(trainer, task, rows)
+    for name, slope in exact.items():
+        assert np.linalg.norm(gradient[name] - slope) < 0.03 * np.linalg.norm(slope), name
+
+
+@pytest.mark.parametrize("solver", ["fast", "tensor"])
+def test_a_trained_network_is_solved_to_a_thousandth_in_training_and_in_prediction(solver):
+    model, task, trainer = trained(25, l1=0, solver=solver)
+    times = np.hstack([finite_ends(Y).T, np.tile([0.5, 1.0, 30.0], (len(Y), 1))])
     predicted = model.predict_survival(X, times)
     exact = model.set_params(solver="dopri5").predict_survival(X, times)
     assert 0 < np.abs(predicted - exact).max() < 1e-3
 
-    rows, ours = trainer.folds.training[0], trainer.objective
-    sweep = ours.sweep(ours.weights.named, torch.as_tensor(rows[None]))
-    found = torch.exp(-torch.cat([sweep.before, sweep.before + sweep.within], dim=2))[0].numpy()
+    rows = task.folds.training[0]
+    if solver == "fast":
+        before, within, _ = trainer.solve(0, rows)
+    else:
+        batch = trainer.table.take(torch.as_tensor(rows[None]))
+        sweep = trainer.objective.sweep(trainer.layout.views(trainer.weights), batch)
+        before, within = sweep.before.numpy().ravel(), sweep.within.numpy().ravel()
+    found = np.exp(-np.column_stack([before, before + within]))
     assert np.abs(found - exact[rows, 1:3] / exact[rows, :1]).max() < 1e-3
 
 
 def test_an_inaccurate_epoch_is_undone_and_repeated_with_more_steps():
-    _, trainer = trained(20)
-    updates = trainer._steps.item()
-    trainer.objective.use_steps(3)
-    trainer.train_epoch()
-    assert trainer.objective.step_counts[-1] > 3
-    assert trainer._steps.item() == updates + 4
+    _, task, trainer = trained(12, solver="tensor")
+    updates, weights = trainer._updates.item(), trainer.weights.clone()
+    trainer.objective.use_steps(np.array([3]))
+    trainer.advance()
+    assert len(task.history.losses) == 12 and torch.equal(trainer.weights, weights)
+    assert trainer.objective.plan > 3
+    while len(task.history.losses) == 12:
+        trainer.advance()
+    assert trainer._updates.item() == updates + 4
 
 
-def test_a_fit_that_runs_out_of_steps_is_flagged(monkeypatch):
-    model = ICODEN(hidden=(8,), max_epochs=3)
-    assert model.fit(*mixed_cohort()).converged_
-    monkeypatch.setattr(fast, "MOST_STEPS", fast.FIRST_STEPS)
-    monkeypatch.setattr(fast, "AIM", 1e-12)
-    monkeypatch.setattr(fast, "TOLERANCE", 2e-12)
-    assert not model.fit(*mixed_cohort()).converged_
+@pytest.mark.parametrize("solver, path", [("fast", kernel), ("tensor", tensor)])
+def test_a_fit_that_runs_out_of_steps_is_flagged(solver, path, monkeypatch):
+    model = ICODEN(hidden=(8, 8), max_epochs=3, solver=solver)
+    losses = model.fit(X, Y).validation_losses_
+    assert model.converged_
+    monkeypatch.setattr(path, "MOST_STEPS", 8)
+    monkeypatch.setattr(path, "TOLERANCE", 2e-12)
+    monkeypatch.setattr(tensor, "AIM", 1e-12)
+    assert not model.fit(X, Y).converged_
+    # Its few steps still reach every row's ends.
+    assert model.validation_losses_ == pytest.approx(losses, abs=0.02)
 
 
-def test_both_solvers_train_to_the_same_curves():
+def test_every_solver_trains_to_the_same_curves():
     X, y = mixed_cohort(100)
-    fits = [ICODEN(hidden=(8, 8), max_epochs=5, solver=s).fit(X, y) for s in ("fast", "dopri5")]
-    assert fits[0].validation_losses_ == pytest.approx(fits[1].validation_losses_, abs=5e-3)
-    first, second = (fit.predict_survival(X[:10], [0.5, 1]) for fit in fits)
-    assert first == pytest.approx(second, abs=5e-3)
+    reference, *fits = (
+        ICODEN(hidden=(8, 8), max_epochs=5, solver=solver).fit(X, y)
+        for solver in ("dopri5", "fast", "tensor")
+    )
+    curves = reference.predict_survival(X[:10], [0.5, 1])
+    for fit in fits:
+        assert fit.validation_losses_ == pytest.approx(reference.validation_losses_, abs=5e-3)
+        assert fit.predict_survival(X[:10], [0.5, 1]) == pytest.approx(curves, abs=5e-3)
+
+
+def test_another_process_neither_compiles_the_kernel_nor_imports_torch():
+    ICODEN(max_epochs=1).fit(X, Y).predict_median(X)
+    code = """
+import sys
+from numba.core import event
+import intervalbench as ib
+from intervalbench.models import ICODEN
+
+cohort = ib.simulate("s1", n=50)
+with event.install_recorder("numba:compile") as compiling:
+    model = ICODEN(hidden=(20, 70), n_folds=2, max_epochs=1)
+    pack = ICODEN.pack([(model, cohort.X, cohort.y, None)])
+    while pack.live:
+        pack.step()
+    model.fit(cohort.X, cohort.y).score(cohort.X, cohort.y)
+assert not compiling.buffer and "torch" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 gaps = st.sampled_from([0.0, 1e-9, 1.0]) | st.floats(1e-4, 1e4)
@@ -148,15 +220,15 @@ gaps = st.sampled_from([0.0, 1e-9, 1.0]) | st.floats(1e-4, 1e4)
     st.lists(st.floats(0, 1), min_size=ZONES, max_size=ZONES),
 )
 def test_steps_tile_each_span(rows, count, errors):
-    ends = np.cumsum(rows, axis=1).T
-    mesh = Mesh(ends, 0.0, 5, CPU)
-    mesh.move_cuts(np.array(errors))
-    mesh.rebuild(count)
-    _, length, before, within, zone = mesh.table.numpy()
-    assert length.shape == (count, len(rows))
+    ends = np.cumsum(rows, axis=1)
+    mesh = Mesh(torch.as_tensor(first_cuts(ends)[None]), count)
+    mesh.move_cuts(torch.tensor([errors], dtype=torch.float64))
+    steps = mesh.lay_out(torch.as_tensor(ends[None]), torch.zeros(1), count + 2, torch.float32)
+    _, length, before, within, zone = (field[:, 0, :, 0].numpy() for field in steps)
+    assert length.shape == (count + 2, len(rows)) and not length[count:].any()
     assert length.min() >= 0 and zone.min() >= 0 and zone.max() < ZONES
     found = [(length * mask).sum(axis=0) for mask in (1 - before - within, before, within)]
-    np.testing.assert_allclose(found, np.diff(ends, axis=0, prepend=0), rtol=1e-5)
+    np.testing.assert_allclose(found, np.diff(ends.T, axis=0, prepend=0), rtol=1e-5)
 
 
 @given(st.integers(0, 1000), st.floats(0.1, 8))

@@ -12,9 +12,9 @@ from torch import Tensor
 from intervalbench.arrays import Curves, Floats, Outcomes
 from intervalbench.data.outcomes import horizon
 from intervalbench.models.neural.estimator import NeuralModel
-from intervalbench.models.neural.likelihood import Kinds, event_rate, finite_ends, interval_nll
-from intervalbench.models.neural.training import Objective
-from intervalbench.models.neural.weights import Weights, dense_layers, layers_of
+from intervalbench.models.neural.likelihood import event_rate, finite_ends, interval_nll
+from intervalbench.models.neural.objective import Objective, Tensors
+from intervalbench.models.neural.weights import dense_layers, layers_of
 from intervalbench.models.parameters import require_count
 from intervalbench.models.spaces import Choice, Space
 
@@ -68,16 +68,25 @@ class BPNet(NeuralModel):
     def search_space(self) -> Space:
         return super().search_space() | {"degree": Choice((3, 5, 10, 20))}
 
-    def _objective(self, X: Tensor, y: Outcomes, rng: np.random.Generator) -> Objective:
+    def _untrained(
+        self, n_predictors: int, y: Outcomes, rng: np.random.Generator
+    ) -> tuple[dict[str, Floats], dict[str, Floats]]:
         require_count("degree", self.degree, most=HIGHEST_DEGREE)
         self.time_origin_ = float(y["entry"].min())
         self.time_unit_ = horizon(y) - self.time_origin_
-        initial = dense_layers([X.shape[1], *self.hidden, 1], self.n_folds, rng)
+        initial = dense_layers([n_predictors, *self.hidden, 1], self.n_folds, rng)
         # Equal coefficients make a constant hazard, which starts at the data's event rate.
         initial[f"bias{len(self.hidden)}"][:] = np.log(event_rate(y) * self.time_unit_)
         initial["baseline"] = np.zeros((self.n_folds, self.degree, 1))
         ends = (finite_ends(y) - self.time_origin_) / self.time_unit_
-        return BernsteinObjective(Weights(initial, X.device), X, y, ends)
+        return initial, {"basis": _basis(ends, self.degree)}
+
+    def _objective(self) -> type[Objective]:
+        return BernsteinObjective
+
+    def _numbers_a_row(self) -> int:
+        require_count("degree", self.degree, most=HIGHEST_DEGREE)
+        return super()._numbers_a_row() + 3 * self.degree * (1 + self.n_folds)
 
     def _fold_hazards(self, X: Floats, weights: dict[str, Floats]) -> Curves:
         named = {name: torch.tensor(array) for name, array in weights.items()}
@@ -89,24 +98,24 @@ class BPNet(NeuralModel):
 
 class BernsteinObjective(Objective):
     unpenalised = ("baseline",)
-    plan = "the same at every step"
 
-    def __init__(self, weights: Weights, X: Tensor, y: Outcomes, ends: Floats) -> None:
-        self.weights, self._X, self._kinds = weights, X, Kinds.of(y, X.device)
-        degree = weights.named["baseline"].shape[1]
-        terms = np.arange(degree)
-        entry, left, right = bdtrc(terms, degree, ends[..., None]) / degree
-        hazard = binom.pmf(terms, degree - 1, ends[1, :, None])
-        basis = np.stack([left - entry, right - left, hazard], dtype=np.float32)
-        self._basis = torch.as_tensor(basis, device=X.device)
-
-    def losses(self, named: dict[str, Tensor], rows: Tensor) -> Tensor:
-        risk, coefficients = _factors(named, self._X[rows])
-        before, within, hazard = (risk * (self._basis[:, rows] @ coefficients))[..., 0]
-        return interval_nll(before, within, hazard, self._kinds.take(rows))
+    def losses(self, named: Tensors, batch: Tensors) -> Tensor:
+        risk, coefficients = _factors(named, batch["X"])
+        basis = batch["basis"].to(risk.dtype)
+        baseline = (basis.flatten(1, 2) @ coefficients).view(basis.shape[:3])
+        return interval_nll(torch, *(risk * baseline).unbind(2), *batch["kinds"].unbind(2))
 
 
-def _factors(named: dict[str, Tensor], X: Tensor) -> tuple[Tensor, Tensor]:
+def _basis(ends: Floats, degree: int) -> Floats:
+    """What each coefficient adds to a row's H0 before left and within its interval, and to its
+    hazard at left. The shape is (rows, 3, degree)."""
+    terms = np.arange(degree)
+    entry, left, right = bdtrc(terms, degree, ends[..., None]) / degree
+    hazard = binom.pmf(terms, degree - 1, ends[1, :, None])
+    return np.stack([left - entry, right - left, hazard], axis=1, dtype=np.float32)
+
+
+def _factors(named: Tensors, X: Tensor) -> tuple[Tensor, Tensor]:
     """exp(g(x)), and the Bernstein coefficients of the baseline hazard."""
     *hidden, (last_weight, last_bias) = layers_of(named)
     for weight, bias in hidden:

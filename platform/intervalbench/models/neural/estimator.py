@@ -2,25 +2,29 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from itertools import pairwise
 from numbers import Integral, Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
 from intervalbench.arrays import Curves, Floats, Outcomes
 from intervalbench.data.encoding import centre_and_scale
 from intervalbench.errors import InputError
 from intervalbench.models.base import EpochModel
-from intervalbench.models.neural.devices import find_device
-from intervalbench.models.neural.folds import StackedFolds, average_curves
+from intervalbench.models.neural.folds import InnerFolds, average_curves
+from intervalbench.models.neural.likelihood import event_kinds
 from intervalbench.models.neural.pack import Member, Pack
-from intervalbench.models.neural.training import Objective, Trainer
+from intervalbench.models.neural.training import History, Task, Trainer, epochs
 from intervalbench.models.parameters import require_count, require_penalty
 from intervalbench.models.spaces import Choice, LogUniform, Space
+
+if TYPE_CHECKING:
+    import torch
+
+    from intervalbench.models.neural.objective import Objective
 
 MOST_LAYERS = 16
 WIDEST_LAYER = 4096
@@ -28,10 +32,16 @@ WIDEST_LAYER = 4096
 LAST_TIME = 1e12
 # In training SDs. Further out, a predictor could overflow the network.
 FURTHEST_PREDICTOR = 1e6
+PRECISION = np.float32
+# Adam's moments, the best weights, an epoch's starting point, the gradient and temporary values.
+COPIES_OF_WEIGHTS = 16
 
 
 class NeuralModel(EpochModel):
-    """A ReLU network for each inner fold, whose survival curves are averaged."""
+    """A ReLU network for each inner fold, whose survival curves are averaged.
+
+    PyTorch takes seconds to import, so it is imported only by the methods that use it.
+    """
 
     uses_gpu = True
 
@@ -56,61 +66,145 @@ class NeuralModel(EpochModel):
 
     @classmethod
     def pack(cls, members: Sequence[Member]) -> Pack:
-        """Models to train together, each given as ``(model, X, y, groups)``."""
+        """Train many models together, an epoch at a time.
+
+        Parameters
+        ----------
+        members : sequence of (model, X, y, groups)
+            Each model, with what its ``fit`` would be given.
+
+        Returns
+        -------
+        Pack
+            Its ``step`` trains one epoch, and its ``drop`` stops a member.
+        """
         return Pack(members)
 
     def pack_bytes(self, n_rows: int, n_columns: int) -> int:
-        """A generous estimate of the memory that this model takes in a pack, on its device."""
+        """A generous estimate of the most memory that this model takes in a pack, on its device.
+
+        Parameters
+        ----------
+        n_rows, n_columns : int
+            The shape of the training predictors, once encoded.
+
+        Returns
+        -------
+        int
+            Bytes. A pack needs the sum over its members.
+        """
         self._check_settings()
-        weights = (n_columns + sum(self.hidden)) * max(self.hidden)
-        activations = 2 * 385 * min(n_rows, self.batch_size) * sum(self.hidden)
-        return 4 * (n_rows * n_columns + self.n_folds * (12 * weights + activations))
+        # A stack pads each width to at most the next power of two.
+        widths = [1 << _size_class(width) for width in self.hidden]
+        weights = sum(a * b for a, b in pairwise([n_columns + 3, *widths, 2]))
+        held_out = n_rows // max(self.n_folds, 2) if self.n_folds > 1 else n_rows // 4
+        batch = min(n_rows, self.batch_size)
+        rows = (batch + held_out) * (n_columns + 4 * sum(widths))
+        each_fold = (
+            COPIES_OF_WEIGHTS * weights + rows + self._solver_numbers(batch, held_out, widths)
+        )
+        return 4 * (n_rows * (n_columns + self._numbers_a_row()) + self.n_folds * each_fold)
 
     @abstractmethod
-    def _objective(self, X: Tensor, y: Outcomes, rng: np.random.Generator) -> Objective:
-        """Untrained networks for these standardised predictors, on their device."""
+    def _untrained(
+        self, n_predictors: int, y: Outcomes, rng: np.random.Generator
+    ) -> tuple[dict[str, Floats], dict[str, Floats]]:
+        """A task's ``initial`` weights and its ``outcomes``."""
+
+    @abstractmethod
+    def _objective(self) -> type["Objective"]:
+        """The loss, on PyTorch."""
 
     @abstractmethod
     def _fold_hazards(self, X: Floats, weights: dict[str, Floats]) -> Curves:
         """One fold's cumulative hazards, for standardised predictors."""
 
+    def _numbers_a_row(self) -> int:
+        """The size of a row's ``outcomes`` and its places in the batches, in units of 4 bytes."""
+        return 16 + 8 * self.n_folds
+
+    def _solver_numbers(self, batch: int, held_out: int, widths: list[int]) -> int:
+        """How many numbers one fold needs beyond a single pass through its network."""
+        return 0
+
     def _largest_call(self, n: int, p: int) -> float:
         self._check_settings()
+        # Threads are limited next, which reaches PyTorch only if it has been imported.
+        self._device()
         return min(n, self.batch_size) * self.n_folds * max(self.hidden) * max(p, *self.hidden)
 
     def _penalty(self, rows: int) -> float:
         require_penalty("l1", self.l1)
         return float(self.l1)
 
-    def _trainer(self, X: Floats, y: Outcomes, groups: NDArray[Any] | None) -> Trainer:
-        device = find_device(self.device)
-        folds = StackedFolds(y, groups, self.n_folds, self.random_state, device)
-        # The weights have a stream of their own, so that every width sees the same batches.
-        for_weights, for_batches = np.random.default_rng(self.random_state).spawn(2)
-        self.centre_, self.scale_ = centre_and_scale(X)
-        standard = ((X - self.centre_) / self.scale_).astype(np.float32, order="C")
-        return Trainer(
-            self._objective(torch.as_tensor(standard, device=device), y, for_weights),
-            folds,
-            for_batches,
-            learning_rate=float(self.learning_rate),
-            l1=self._penalty(len(y)),
-            batch_size=self.batch_size,
-        )
+    def _device(self) -> "torch.device | None":
+        """Where PyTorch trains this model, or None if it isn't used."""
+        from intervalbench.models.neural.devices import find_device
 
-    def _epochs(self, X: Floats, y: Outcomes, groups: NDArray[Any] | None) -> Iterator[float]:
+        return find_device(self.device)
+
+    def _stacks(self) -> bool:
+        """Whether a pack stacks this model with others.
+
+        On a CPU it doesn't, since rounding would make a result depend on the other members.
+        """
+        self._check_settings()
+        device = self._device()
+        return device is not None and device.type == "cuda" and not self._has_own_epochs()
+
+    def _stack_key(self, task: Task) -> Hashable:
+        """Tasks with the same key share a stack. Padding at most doubles any size within one."""
+        sizes = *self.hidden, task.X.shape[1], *task.folds.epoch_shape(task.batch_size)
+        return self._objective(), self._device(), *map(_size_class, sizes)
+
+    def _has_own_epochs(self) -> bool:
+        """Whether a subclass has changed how it trains, so that a pack must leave that to it."""
+        own = ("fit_epochs", "_epochs")
+        return any(getattr(type(self), name) is not getattr(NeuralModel, name) for name in own)
+
+    def _standardised(
+        self, X: Floats, y: Outcomes, groups: NDArray[Any] | None
+    ) -> tuple[Floats, Outcomes, NDArray[Any] | None]:
+        self.centre_, self.scale_ = centre_and_scale(X)
+        return ((X - self.centre_) / self.scale_).astype(PRECISION, order="C"), y, groups
+
+    def _task(self, standard: Floats, y: Outcomes, groups: NDArray[Any] | None) -> Task:
         # A fit that diverges or is abandoned must leave nothing to predict from.
         if self.__sklearn_is_fitted__():
             del self.weights_
-        trainer = self._trainer(X, y, groups)
-        losses, accurate = [], []
-        for loss in trainer.epochs(self.max_epochs, self.patience):
-            losses.append(loss)
-            accurate.append(trainer.objective.accurate)
-            yield loss
-        self.validation_losses_ = np.array(losses)
-        self.converged_ = accurate[int(np.argmin(losses))]
-        self.weights_ = trainer.objective.weights.arrays()
+        folds = InnerFolds(y, groups, self.n_folds, self.random_state)
+        # The weights have a stream of their own, so that every width sees the same batches.
+        for_weights, for_batches = np.random.default_rng(self.random_state).spawn(2)
+        initial, outcomes = self._untrained(standard.shape[1], y, for_weights)
+        learning_rate = float(self.learning_rate)
+        return Task(
+            X=standard,
+            outcomes=outcomes | {"kinds": event_kinds(y)},
+            initial=initial,
+            folds=folds,
+            rng=for_batches,
+            learning_rate=learning_rate,
+            l1=self._penalty(len(y)),
+            batch_size=self.batch_size,
+            history=History(self.max_epochs, self.patience, learning_rate),
+        )
+
+    def _trainer(self, tasks: Sequence[Task]) -> Trainer:
+        from intervalbench.models.neural.stack import Stack
+
+        device = self._device()
+        assert device is not None
+        return Stack(tasks, self._objective(), device)
+
+    def _train(self, task: Task, trainer: Trainer) -> Iterator[float]:
+        yield from epochs(trainer, task.history)
+        self.validation_losses_ = np.array(task.history.losses)
+        self.converged_ = task.history.accurate
+        self.weights_ = task.history.weights
+
+    def _epochs(self, X: Floats, y: Outcomes, groups: NDArray[Any] | None) -> Iterator[float]:
+        task = self._task(*self._standardised(X, y, groups))
+        yield from self._train(task, self._trainer([task]))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "weights_")
@@ -147,3 +241,8 @@ class NeuralModel(EpochModel):
             require_count("random_state", self.random_state, least=0)
         if not (isinstance(self.learning_rate, Real) and 0 < float(self.learning_rate) < math.inf):
             raise InputError(f"learning_rate must be a number above 0, not {self.learning_rate!r}.")
+
+
+def _size_class(size: int) -> int:
+    """The exponent of the least power of two that is at least ``size``."""
+    return max(int(size) - 1, 0).bit_length()

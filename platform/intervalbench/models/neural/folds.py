@@ -1,13 +1,11 @@
-"""A fit's inner folds as a leading tensor dimension, and the average of their models."""
+"""A fit's inner folds, their batches, and the average of their models."""
 
 import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
 from intervalbench.arrays import Floats, Integers, Outcomes
 from intervalbench.data.folds import person_folds
@@ -15,43 +13,48 @@ from intervalbench.data.folds import person_folds
 PARTS_FOR_A_HOLD_OUT = 5
 
 
-class StackedFolds:
-    """Row numbers for every fold at once. One fold means a single 20% hold-out."""
+class InnerFolds:
+    """Row numbers for every fold at once. One fold means a single 20% hold-out.
+
+    Attributes
+    ----------
+    training : list of ndarray
+        Each fold's training rows.
+    validation : ndarray of shape (folds, rows)
+        Each fold's held-out rows. A shorter fold starts its rows again.
+    shares : ndarray of shape (folds, rows)
+        Weights that give the mean over folds of each fold's mean. They are 0 for a repeated row.
+    """
 
     def __init__(
-        self,
-        y: Outcomes,
-        groups: NDArray[Any] | None,
-        n_folds: int,
-        seed: int | None,
-        device: torch.device,
+        self, y: Outcomes, groups: NDArray[Any] | None, n_folds: int, seed: int | None
     ) -> None:
         fold = person_folds(y, groups, n_folds if n_folds > 1 else PARTS_FOR_A_HOLD_OUT, seed)
         # Events are dealt from fold 0 up, so holding out the last leaves some to train on.
         parts = range(n_folds) if n_folds > 1 else [PARTS_FOR_A_HOLD_OUT - 1]
-        self.device = device
         self.training = [np.flatnonzero(fold != part) for part in parts]
         held_out = [np.flatnonzero(fold == part) for part in parts]
         sizes = np.array([[len(rows)] for rows in held_out])
-        self.validation = torch.as_tensor(_filled(held_out, sizes.max()), device=device)
-        shares = (np.arange(sizes.max()) < sizes) / sizes / n_folds
-        self._shares = torch.as_tensor(shares, device=device)
+        self.validation = _filled(held_out, sizes.max())
+        self.shares = (np.arange(sizes.max()) < sizes) / sizes / n_folds
 
-    def batches(self, batch_size: int, rng: np.random.Generator) -> Tensor:
-        """One epoch's shuffled rows, of shape (batches, folds, at most ``batch_size``).
+    def __len__(self) -> int:
+        return len(self.training)
 
-        All batches have one size. A fold that can't fill them starts its rows again.
-        """
+    def epoch_shape(self, batch_size: int) -> tuple[int, int]:
+        """How many batches an epoch has, and their one size, which is at most ``batch_size``."""
         longest = max(len(rows) for rows in self.training)
         count = math.ceil(longest / batch_size)
-        shuffled = [rng.permutation(rows) for rows in self.training]
-        rows = _filled(shuffled, count * math.ceil(longest / count))
-        by_batch = rows.reshape(len(rows), count, -1).swapaxes(0, 1)
-        return torch.as_tensor(np.ascontiguousarray(by_batch), device=self.device)
+        return count, math.ceil(longest / count)
 
-    def mean(self, losses: Tensor) -> Tensor:
-        """The mean over folds of each fold's mean loss, given one for each of ``validation``."""
-        return (losses * self._shares).sum()
+    def batches(self, batch_size: int, rng: np.random.Generator) -> Integers:
+        """One epoch's shuffled rows, of shape (batches, folds, rows).
+
+        A fold that can't fill its batches starts its rows again.
+        """
+        count, size = self.epoch_shape(batch_size)
+        rows = _filled([rng.permutation(rows) for rows in self.training], count * size)
+        return rows.reshape(len(rows), count, size).swapaxes(0, 1)
 
 
 def average_curves(cumulative_hazards: Floats) -> Floats:
@@ -63,4 +66,4 @@ def average_curves(cumulative_hazards: Floats) -> Floats:
 
 
 def _filled(rows: Sequence[Integers], length: int) -> Integers:
-    return np.stack([np.resize(each, length) for each in rows])
+    return np.array([each.take(np.arange(length), mode="wrap") for each in rows])

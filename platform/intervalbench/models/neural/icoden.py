@@ -1,21 +1,23 @@
 """ICODEN: a neural differential equation for the cumulative hazard."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
-from torch import Tensor
 
 from intervalbench.arrays import Curves, Floats, Outcomes
 from intervalbench.errors import unknown
 from intervalbench.models.neural.estimator import NeuralModel
-from intervalbench.models.neural.ode.curves import adaptive_curves
-from intervalbench.models.neural.ode.fast import FastObjective
-from intervalbench.models.neural.ode.network import Clock, initial_weights
-from intervalbench.models.neural.ode.reference import ReferenceObjective, reference_curves
-from intervalbench.models.neural.training import Objective
-from intervalbench.models.neural.weights import Weights
+from intervalbench.models.neural.likelihood import finite_ends
+from intervalbench.models.neural.ode.network import MOST_TENSOR_STEPS, Clock, initial_weights
+from intervalbench.models.neural.training import Task, Trainer
 
-SOLVERS = ("fast", "dopri5")
+if TYPE_CHECKING:
+    import torch
+
+    from intervalbench.models.neural.objective import Objective
+
+SOLVERS = ("fast", "tensor", "dopri5")
 
 
 class ICODEN(NeuralModel):
@@ -38,10 +40,12 @@ class ICODEN(NeuralModel):
         1 validates on a single 20% hold-out. More trains a network for each fold of a
         cross-validation, all at once, and averages their survival curves.
     solver
-        ``fast``, or ``dopri5`` for torchdiffeq, which is the reference. Setting it on a fitted
-        model changes how the same network's curves are computed.
+        ``fast`` trains two hidden layers on a CPU with the compiled kernel, and otherwise on
+        tensors. ``tensor`` always trains on tensors. ``dopri5`` is torchdiffeq, which is the
+        reference: setting it on a fitted model changes how the same network's curves are computed.
     device
-        Where to train: ``auto``, ``cpu``, ``cuda`` or ``cuda:N``. Prediction uses the CPU.
+        Where to train: ``auto``, ``cpu``, ``cuda`` or ``cuda:N``. ``auto`` takes the compiled
+        kernel where it applies, and otherwise a GPU if there is one. Prediction uses the CPU.
     random_state
         Seeds the inner split, the first weights and the batches.
 
@@ -52,6 +56,9 @@ class ICODEN(NeuralModel):
     validation_losses_
         The held-out negative log-likelihood after each epoch, as a mean over folds.
     """
+
+    version = 2
+    needs_near_origin = True
 
     def __init__(
         self,
@@ -80,19 +87,64 @@ class ICODEN(NeuralModel):
     def _penalty(self, rows: int) -> float:
         return 3 / max(rows, 1000) if self.l1 is None else super()._penalty(rows)
 
-    def _objective(self, X: Tensor, y: Outcomes, rng: np.random.Generator) -> Objective:
-        kind = FastObjective if self._is_fast() else ReferenceObjective
+    def _untrained(
+        self, n_predictors: int, y: Outcomes, rng: np.random.Generator
+    ) -> tuple[dict[str, Floats], dict[str, Floats]]:
         clock = Clock.of(y)
         self.time_origin_, self.time_unit_ = clock.origin, clock.unit
-        initial = initial_weights(X.shape[1], list(self.hidden), self.n_folds, y, clock, rng)
-        return kind(Weights(initial, X.device), X, y, clock)
+        initial = initial_weights(n_predictors, list(self.hidden), self.n_folds, y, clock, rng)
+        ends, origin = finite_ends(y).T / clock.unit, np.full((len(y), 1), clock.origin)
+        return initial, {"ends": ends, "origin": origin}
+
+    def _trainer(self, tasks: Sequence[Task]) -> Trainer:
+        if not self._uses_kernel():
+            return super()._trainer(tasks)
+        from intervalbench.models.neural.ode.kernel.trainer import KernelTrainer
+
+        return KernelTrainer(*tasks)
+
+    def _objective(self) -> type["Objective"]:
+        if self.solver == "dopri5":
+            from intervalbench.models.neural.ode.reference import ReferenceObjective
+
+            return ReferenceObjective
+        from intervalbench.models.neural.ode.tensor.objective import SweepObjective
+
+        return SweepObjective
 
     def _fold_hazards(self, X: Floats, weights: dict[str, Floats]) -> Curves:
-        solve = adaptive_curves if self._is_fast() else reference_curves
+        self._check_solver()
+        if self.solver == "dopri5":
+            from intervalbench.models.neural.ode.reference import reference_curves as solve
+        else:
+            from intervalbench.models.neural.ode.kernel.curves import adaptive_curves as solve
         curves = solve(X, weights, self.time_origin_)
         return lambda t: curves(t / self.time_unit_)
 
-    def _is_fast(self) -> bool:
+    def _uses_kernel(self) -> bool:
+        return self.solver == "fast" and len(self.hidden) == 2 and self.device in ("auto", "cpu")
+
+    def _device(self) -> "torch.device | None":
+        return None if self._uses_kernel() else super()._device()
+
+    def _stacks(self) -> bool:
+        on_a_card = super()._stacks()
+        if self.solver == "tensor":
+            return not self._has_own_epochs()
+        # torchdiffeq takes networks in turn, and one that blew up would stop the others.
+        return on_a_card and self.solver != "dopri5"
+
+    def _solver_numbers(self, batch: int, held_out: int, widths: list[int]) -> int:
+        if self._uses_kernel():
+            return 40_000  # The record of one row's steps.
+        # Training keeps each unit's value and slope at three nodes a step. The steps themselves,
+        # and the sums that are made from them, take some tens of numbers each.
+        return MOST_TENSOR_STEPS * (batch * (7 * sum(widths) + 100) + held_out * 40)
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        self._check_solver()
+
+    def _check_solver(self) -> None:
         if self.solver not in SOLVERS:
             raise unknown("solver", self.solver, SOLVERS)
-        return self.solver == "fast"

@@ -1,10 +1,13 @@
-"""The interval likelihood, with entry times and exact times, in terms of cumulative hazard."""
+"""The interval likelihood, with entry times and exact times, in terms of cumulative hazard.
 
-from typing import NamedTuple, Self
+The formulas serve every path. ``xp`` is ``numpy`` or ``torch``, and the other arguments are that
+library's arrays, or plain numbers inside the compiled kernel.
+"""
+
+from types import ModuleType
+from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from intervalbench.arrays import Floats, Outcomes
 from intervalbench.data.outcomes import has_event, is_exact
@@ -12,19 +15,9 @@ from intervalbench.data.outcomes import has_event, is_exact
 TINY = 1e-30
 
 
-class Kinds(NamedTuple):
-    """Which rows have an event inside an interval, and which at an exact time."""
-
-    bracketed: Tensor
-    exact: Tensor
-
-    @classmethod
-    def of(cls, y: Outcomes, device: torch.device) -> Self:
-        masks = has_event(y) & ~is_exact(y), is_exact(y)
-        return cls(*(torch.as_tensor(mask, device=device) for mask in masks))
-
-    def take(self, rows: Tensor) -> Self:
-        return type(self)(self.bracketed[rows], self.exact[rows])
+def event_kinds(y: Outcomes) -> Floats:
+    """Two columns of 0 and 1: whether the event is inside an interval, and whether it is exact."""
+    return np.column_stack([has_event(y) & ~is_exact(y), is_exact(y)]).astype(np.float32)
 
 
 def finite_ends(y: Outcomes) -> Floats:
@@ -38,19 +31,22 @@ def event_rate(y: Outcomes) -> float:
     return float(has_event(y).sum() / ((left + right) / 2 - entry).sum())
 
 
-def interval_nll(before: Tensor, within: Tensor, hazard: Tensor, kinds: Kinds) -> Tensor:
+def interval_nll(
+    xp: ModuleType, before: Any, within: Any, hazard: Any, bracketed: Any, exact: Any
+) -> Any:
     """Each row's -log P(left < T <= right | T > entry), or its -log density if T is exact.
 
     ``before`` is H(left) - H(entry), ``within`` is H(right) - H(left), and ``hazard`` is the
     hazard at left. The last two need only be finite in the rows that don't use them.
+    ``bracketed`` and ``exact`` are the columns of `event_kinds`.
     """
-    chance = torch.where(kinds.bracketed, -torch.expm1(-within), 1.0)
-    return before - torch.where(kinds.exact, hazard, chance).clamp_min(TINY).log()
+    chance = (1 - bracketed - exact) - bracketed * xp.expm1(-within) + exact * hazard
+    # Rounding can leave a very narrow interval's chance just below 0.
+    return before - xp.log(abs(chance) + TINY)
 
 
-def nll_slopes(within: Tensor, hazard: Tensor, kinds: Kinds) -> tuple[Tensor, Tensor]:
+def nll_slopes(
+    xp: ModuleType, within: Any, hazard: Any, bracketed: Any, exact: Any
+) -> tuple[Any, Any]:
     """The derivatives of `interval_nll` in ``within`` and ``hazard``. That in ``before`` is 1."""
-    return (
-        torch.where(kinds.bracketed, -1 / torch.expm1(within).clamp_min(TINY), 0.0),
-        torch.where(kinds.exact, -1 / hazard.clamp_min(TINY), 0.0),
-    )
+    return -bracketed / (xp.expm1(within) + TINY), -exact / (hazard + TINY)

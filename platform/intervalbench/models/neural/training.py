@@ -1,137 +1,110 @@
-"""The training loop: Adam on a stack of folds, with an L1 penalty and early stopping."""
+"""What every way of training shares: the task, the validation loss and the stopping rule."""
 
 import math
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Protocol
 
 import numpy as np
-import torch
-from torch import Tensor
-from torch.optim.adam import adam
 
-from intervalbench.models.neural.devices import Replayed
-from intervalbench.models.neural.folds import StackedFolds
-from intervalbench.models.neural.weights import Weights
+from intervalbench.arrays import Floats
+from intervalbench.models.neural.folds import InnerFolds
 
-LARGEST_GRADIENT_NORM = 5.0
 # A probability of 1e-13. One hopeless row mustn't decide when training stops.
 LARGEST_ROW_LOSS = 30.0
 DIVERGED_BY = 3.0
 
 
-class Objective(ABC):
-    """A stack of networks with their data, on one device. ``rows`` has shape (folds, batch)."""
+class History:
+    """One model's validation losses, and the rule that ends its training.
 
-    weights: Weights
-    unpenalised: tuple[str, ...] = ()
-    accurate = True
-    """Cleared when an epoch is accepted although its losses missed their tolerance."""
-    plan: object = None
-    """A step is replayed as a CUDA graph until this is another object. None: never replayed."""
+    Attributes
+    ----------
+    untrained : float
+        The validation loss before the first epoch, which the trainer sets.
+    weights : dict of ndarray
+        The best epoch's weights, which the trainer sets when training ends without an error.
+    accurate : bool
+        Whether every epoch up to the best one met the solver's tolerance.
+    """
 
-    @abstractmethod
-    def losses(self, named: dict[str, Tensor], rows: Tensor) -> Tensor:
-        """Each row's negative log-likelihood under its fold's weights."""
+    weights: dict[str, Floats]
 
-    def differentiate(self, rows: Tensor) -> None:
-        """Fill ``weights.gradient`` with the gradient of each fold's mean loss."""
-        with torch.enable_grad():
-            named = {k: view.detach().requires_grad_() for k, view in self.weights.named.items()}
-            loss = self.losses(named, rows).mean(dim=1).sum()
-            slopes = torch.autograd.grad(loss, list(named.values()), materialize_grads=True)
-        self.weights.set_gradient(dict(zip(named, slopes, strict=True)))
+    def __init__(self, max_epochs: int, patience: int, learning_rate: float) -> None:
+        self._max_epochs, self._patience, self._learning_rate = max_epochs, patience, learning_rate
+        self._best, self._best_epoch, self._accurate_so_far = math.inf, 0, True
+        self.untrained = math.nan
+        self.losses: list[float] = []
+        self.accurate = True
+        self.ended = False
+        self.error: Exception | None = None
 
-    def accepts_epoch(self) -> bool:
-        """Called after each epoch, and may change ``plan``. False undoes and repeats the epoch."""
-        return True
+    def record(self, loss: float, accurate: bool) -> bool:
+        """Note an epoch, end training if the rule says so, and return whether it is the best."""
+        epoch = len(self.losses) + 1
+        if not math.isfinite(loss) or min(loss, self._best) > self.untrained + DIVERGED_BY:
+            message = (
+                f"Training diverged in epoch {epoch}: the validation loss went from "
+                f"{self.untrained:.3g} to {loss:.3g}. "
+                f"Lower learning_rate ({self._learning_rate:g})."
+            )
+            self.end(FloatingPointError(message))
+            return False
+        self.losses.append(loss)
+        self._accurate_so_far &= accurate
+        if loss < self._best:
+            self._best, self._best_epoch, self.accurate = loss, epoch, self._accurate_so_far
+        if epoch >= self._max_epochs or epoch - self._best_epoch >= self._patience:
+            self.end()
+        return self._best_epoch == epoch
+
+    def end(self, error: Exception | None = None) -> None:
+        """Train no further. The first reason given stands."""
+        if not self.ended:
+            self.ended, self.error = True, error
 
 
-class Trainer:
-    """Minimises each fold's mean loss plus ``l1`` times the sum of its absolute weights."""
+@dataclass(eq=False)
+class Task:
+    """All that training one model needs, in NumPy.
 
-    def __init__(
-        self,
-        objective: Objective,
-        folds: StackedFolds,
-        rng: np.random.Generator,
-        *,
-        learning_rate: float,
-        l1: float,
-        batch_size: int,
-    ) -> None:
-        self.objective, self.folds, self.rng = objective, folds, rng
-        self.learning_rate, self.batch_size = learning_rate, batch_size
-        flat = objective.weights.flat
-        self._mean, self._square = torch.zeros_like(flat), torch.zeros_like(flat)
-        self._penalties = torch.full_like(flat, l1)
-        for name in objective.unpenalised:
-            objective.weights.unpack(self._penalties)[name].zero_()
-        self._steps = torch.zeros((), dtype=torch.float32, device=flat.device)
-        self._replayed: tuple[object, Replayed] | None = None
+    Each fold's network minimises its mean loss plus ``l1`` times the sum of its absolute weights.
+    """
 
-    def epochs(self, max_epochs: int, patience: int) -> Iterator[float]:
-        """Yield each epoch's validation loss. At the end, the weights are the best epoch's."""
-        flat = self.objective.weights.flat
-        untrained = self.validation_loss()
-        best, best_epoch, best_weights = math.inf, 0, flat.clone()
-        for epoch in range(1, max_epochs + 1):
-            self.train_epoch()
-            loss = self.validation_loss()
-            if not math.isfinite(loss) or min(loss, best) > untrained + DIVERGED_BY:
-                raise FloatingPointError(
-                    f"Training diverged in epoch {epoch}: the validation loss went from "
-                    f"{untrained:.3g} to {loss:.3g}. Lower learning_rate ({self.learning_rate:g})."
-                )
-            if loss < best:
-                best, best_epoch = loss, epoch
-                best_weights.copy_(flat)
-            yield loss
-            if epoch - best_epoch >= patience:
-                break
-        flat.copy_(best_weights)
+    X: Floats
+    """The standardised predictors, which tasks on the same rows share."""
+    outcomes: dict[str, Floats]
+    """What the model's loss needs to know of each row. Rows lie along the first axis."""
+    initial: dict[str, Floats]
+    """The untrained weights. Folds lie along the first axis."""
+    folds: InnerFolds
+    rng: np.random.Generator
+    learning_rate: float
+    l1: float
+    batch_size: int
+    history: History
 
-    def train_epoch(self) -> None:
-        batches = self.folds.batches(self.batch_size, self.rng)
-        state = self.objective.weights.flat, self._mean, self._square, self._steps
-        saved = [tensor.clone() for tensor in state]
-        while True:
-            step = self._fastest_step(batches[0])
-            for rows in batches:
-                step(rows)
-            if self.objective.accepts_epoch():
-                return
-            for tensor, earlier in zip(state, saved, strict=True):
-                tensor.copy_(earlier)
 
-    @torch.no_grad()
-    def validation_loss(self) -> float:
-        losses = self.objective.losses(self.objective.weights.named, self.folds.validation)
-        return self.folds.mean(losses.clamp_max(LARGEST_ROW_LOSS)).item()
+class Trainer(Protocol):
+    """Trains one task, or a stack of them."""
 
-    def step(self, rows: Tensor) -> None:
-        """One update of every fold. Nothing here waits for the host."""
-        self.objective.differentiate(rows)
-        flat, gradient = self.objective.weights.flat, self.objective.weights.gradient
-        norm = torch.linalg.vector_norm(gradient, dim=1, keepdim=True)
-        gradient.div_(norm.div_(LARGEST_GRADIENT_NORM).clamp_min_(1.0))
-        gradient.addcmul_(flat.sign(), self._penalties)
-        # The function, since making a torch.optim.Adam imports the compiler, which takes a second.
-        adam(
-            *([flat], [gradient], [self._mean], [self._square], [], [self._steps]),
-            lr=self.learning_rate,
-            beta1=0.9,
-            beta2=0.999,
-            eps=1e-8,
-            weight_decay=0.0,
-            amsgrad=False,
-            maximize=False,
-            fused=True,
-        )
+    def advance(self) -> None:
+        """Attempt an epoch of each task that hasn't ended, and record those that succeed."""
 
-    def _fastest_step(self, rows: Tensor) -> Callable[[Tensor], None]:
-        plan = self.objective.plan
-        if not rows.is_cuda or plan is None:
-            return self.step
-        if self._replayed is None or self._replayed[0] is not plan:
-            self._replayed = plan, Replayed(self.step, rows)
-        return self._replayed[1]
+
+def epochs(trainer: Trainer, history: History) -> Iterator[float]:
+    """One task's validation losses. In a stack, it may have trained ahead of its reader."""
+    given = 0
+    while given < len(history.losses) or not history.ended:
+        if given < len(history.losses):
+            yield history.losses[given]
+            given += 1
+        else:
+            trainer.advance()
+    if history.error:
+        raise history.error
+
+
+def validation_losses(row_losses: Any, shares: Any) -> Any:
+    """Each fold's part of the validation loss, from arrays or tensors of shape (folds, rows)."""
+    return (row_losses.clip(max=LARGEST_ROW_LOSS) * shares).sum(-1)

@@ -1,43 +1,47 @@
-"""A stack of networks' parameters in one buffer, so that an update is one operation."""
+"""Networks' parameters, laid out in one buffer so that an update is one operation."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from intervalbench.arrays import Floats
 
 Array = TypeVar("Array")
 
 
-class Weights:
-    """``flat`` has a row for each fold, and ``named`` views it as (folds, ...) arrays."""
+class Layout:
+    """Where each named array lies in a buffer, of NumPy or PyTorch, with a row for each network.
 
-    def __init__(self, initial: Mapping[str, Floats], device: torch.device) -> None:
-        self._shapes = {name: array.shape for name, array in initial.items()}
-        columns = np.hstack([array.reshape(len(array), -1) for array in initial.values()])
-        self.flat = torch.as_tensor(columns, dtype=torch.float32, device=device)
-        self.gradient = torch.zeros_like(self.flat)
-        self.named = self.unpack(self.flat)
+    A smaller network is padded with zeros. A padded unit is never active, so it has no gradient
+    and no penalty, stays at zero, and changes nothing.
+    """
 
-    def unpack(self, flat: Tensor) -> dict[str, Tensor]:
-        """Named views of any tensor that is laid out as ``flat`` is."""
-        parts = flat.split([math.prod(shape[1:]) for shape in self._shapes.values()], dim=1)
-        return {
-            name: part.view(shape)
-            for (name, shape), part in zip(self._shapes.items(), parts, strict=True)
-        }
+    def __init__(self, shapes: Mapping[str, Sequence[int]]) -> None:
+        self.shapes = {name: tuple(shape) for name, shape in shapes.items()}
+        self._bounds = np.cumsum([0, *map(math.prod, self.shapes.values())]).tolist()
+        self.size: int = self._bounds[-1]
 
-    def set_gradient(self, named: Mapping[str, Tensor]) -> None:
-        torch.cat([named[name].flatten(1) for name in self._shapes], dim=1, out=self.gradient)
+    def views(self, flat: Any) -> dict[str, Any]:
+        """The buffer's named arrays, each with a leading axis of networks."""
+        spans = zip(self.shapes.items(), pairwise(self._bounds), strict=True)
+        return {name: flat[:, a:b].reshape(len(flat), *shape) for (name, shape), (a, b) in spans}
 
-    def arrays(self) -> dict[str, Floats]:
-        """A copy in NumPy, for a fitted model to keep."""
-        return {name: view.cpu().numpy().copy() for name, view in self.named.items()}
+    def write(self, named: Mapping[str, Floats], flat: Floats) -> None:
+        """Copy some networks into a buffer of zeros."""
+        for name, view in self.views(flat).items():
+            view[corner(named[name])] = named[name]
+
+    def read(self, flat: Floats, like: Mapping[str, Floats]) -> dict[str, Floats]:
+        """A copy of the buffer's networks without their padding, in the shapes of ``like``."""
+        return {name: view[corner(like[name])].copy() for name, view in self.views(flat).items()}
+
+
+def corner(array: np.ndarray) -> tuple[slice, ...]:
+    """The index at which ``array`` lies in a padded copy of it."""
+    return tuple(map(slice, array.shape))
 
 
 def dense_layers(widths: list[int], n_folds: int, rng: np.random.Generator) -> dict[str, Floats]:

@@ -16,6 +16,8 @@ from intervalbench.models.neural.weights import dense_layers
 LARGEST_INPUT = 100.0
 # A short unit keeps hazards where Softplus is nearly exp, and makes bends in time cheap under L1.
 UNITS_A_SPREAD = 4
+# The most steps that the tensor path takes, which bounds its memory.
+MOST_TENSOR_STEPS = 128
 
 
 class Clock(NamedTuple):

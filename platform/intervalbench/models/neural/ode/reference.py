@@ -8,11 +8,11 @@ from torch import Tensor
 from torch.nn.functional import softplus
 from torchdiffeq import odeint
 
-from intervalbench.arrays import Curves, Floats, Outcomes
-from intervalbench.models.neural.likelihood import Kinds, finite_ends, interval_nll
-from intervalbench.models.neural.ode.network import LARGEST_INPUT, Clock
-from intervalbench.models.neural.training import Objective
-from intervalbench.models.neural.weights import Weights, layers_of
+from intervalbench.arrays import Curves, Floats
+from intervalbench.models.neural.likelihood import interval_nll
+from intervalbench.models.neural.objective import Objective, Tensors
+from intervalbench.models.neural.ode.network import LARGEST_INPUT
+from intervalbench.models.neural.weights import layers_of
 
 Field = Callable[[Tensor, Tensor], Tensor]
 TRAINING_TOLERANCES = {"rtol": 1e-4, "atol": 1e-6}
@@ -20,7 +20,7 @@ TIGHT_TOLERANCES = {"rtol": 1e-7, "atol": 1e-8}
 ROWS_A_TIGHT_SOLVE = 256
 
 
-def hazard(named: dict[str, Tensor], cumulative: Tensor, time: Tensor, X: Tensor) -> Tensor:
+def hazard(named: Tensors, cumulative: Tensor, time: Tensor, X: Tensor) -> Tensor:
     """f(H, t, x), with or without a leading dimension of folds."""
     *hidden, (last_weight, last_bias) = layers_of(named)
     values = torch.cat([cumulative.clamp_max(LARGEST_INPUT), time, X], dim=-1)
@@ -32,30 +32,27 @@ def hazard(named: dict[str, Tensor], cumulative: Tensor, time: Tensor, X: Tensor
 class ReferenceObjective(Objective):
     """Every end of every row in one solve, rescaled to [0, 1], with plain backpropagation."""
 
-    def __init__(self, weights: Weights, X: Tensor, y: Outcomes, clock: Clock) -> None:
-        self.weights, self._X, self._kinds = weights, X, Kinds.of(y, X.device)
-        self._ends = torch.as_tensor(finite_ends(y) / clock.unit, dtype=X.dtype, device=X.device)
-        self._origin = clock.origin
+    plan = None
 
-    def losses(self, named: dict[str, Tensor], rows: Tensor) -> Tensor:
-        return torch.stack(
-            [
-                self._fold_losses({name: stack[fold] for name, stack in named.items()}, own)
-                for fold, own in enumerate(rows)
-            ]
-        )
+    def losses(self, named: Tensors, batch: Tensors) -> Tensor:
+        def one(stacked: Tensors, network: int) -> Tensors:
+            return {name: tensor[network] for name, tensor in stacked.items()}
 
-    def integrate(self, field: Field, start: Tensor, named: dict[str, Tensor]) -> Tensor:
+        networks = range(len(batch["X"]))
+        return torch.stack([self._own_losses(one(named, i), one(batch, i)) for i in networks])
+
+    def integrate(self, field: Field, start: Tensor, named: Tensors) -> Tensor:
         return odeint(field, start, start.new_tensor([0, 1]), **TRAINING_TOLERANCES)[1]
 
-    def _fold_losses(self, named: dict[str, Tensor], rows: Tensor) -> Tensor:
-        ends, kinds, X = self._ends[:, rows], self._kinds.take(rows), self._X[rows]
+    def _own_losses(self, named: Tensors, batch: Tensors) -> Tensor:
+        X, (bracketed, exact) = batch["X"], batch["kinds"].T
+        ends, origin = batch["ends"].T.to(X.dtype), batch["origin"][0].to(X.dtype)
         solved = ends > 0
-        solved[2] &= kinds.bracketed
+        solved[2] &= bracketed > 0
         span, repeated = ends[solved][:, None], X[solved.nonzero()[:, 1]]
         try:
             reached = self.integrate(
-                lambda s, H: span * hazard(named, H, self._origin + s * span, repeated),
+                lambda s, H: span * hazard(named, H, origin + s * span, repeated),
                 torch.zeros_like(span),
                 named,
             )
@@ -63,8 +60,9 @@ class ReferenceObjective(Objective):
             reason = str(error).partition(":")[0]
             raise FloatingPointError(f"Training diverged: dopri5 stopped with {reason}.") from None
         entry, left, right = torch.zeros_like(ends).masked_scatter(solved, reached)
-        at_left = hazard(named, left[:, None], self._origin + ends[1, :, None], X)[:, 0]
-        return interval_nll(left - entry, (right - left).clamp_min(0), at_left, kinds)
+        within = (right - left).clamp_min(0)
+        at_left = hazard(named, left[:, None], origin + ends[1, :, None], X)[:, 0]
+        return interval_nll(torch, left - entry, within, at_left, bracketed, exact)
 
 
 def reference_curves(X: Floats, weights: dict[str, Floats], origin: float) -> Curves:
@@ -84,7 +82,7 @@ def reference_curves(X: Floats, weights: dict[str, Floats], origin: float) -> Cu
     return curves
 
 
-def _tight(named: dict[str, Tensor], X: Tensor, times: Tensor, origin: float) -> Floats:
+def _tight(named: Tensors, X: Tensor, times: Tensor, origin: float) -> Floats:
     """Solves from each row's one time to its next, holding every row to the tolerance."""
     ordered, order = times.sort(dim=1)
     reached = [torch.zeros_like(ordered[:, :1])]

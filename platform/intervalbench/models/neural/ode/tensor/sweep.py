@@ -8,20 +8,20 @@ import torch
 from torch import Tensor
 from torch.nn.functional import softplus
 
-from intervalbench.models.neural.ode.mesh import Steps
 from intervalbench.models.neural.ode.network import LARGEST_INPUT
+from intervalbench.models.neural.ode.tensor.mesh import Steps
 
 Layers = list[tuple[Tensor, Tensor]]
 
 
 class Workspace:
-    """Each hidden layer's activations and slopes at every node: (folds, nodes * batch, width).
+    """Each hidden layer's activations and slopes at every node: (networks, nodes * batch, width).
 
     Batches share one, because faulting in this much fresh memory costs more than filling it.
     """
 
     def __init__(self, layers: Layers, batch: int, steps: int) -> None:
-        self.size = batch, steps
+        self.size = len(layers[0][0]), batch, steps
         biases = [bias for _, bias in layers[:-1]]
         self.activations, self.slopes = (
             [b.new_empty(len(b), (3 * steps + 1) * batch, b.shape[2]) for b in biases]
@@ -39,7 +39,7 @@ class Node(NamedTuple):
 
 
 class Sweep:
-    """Kutta's fourth-order 3/8 rule. A value for each row has shape (folds, batch, 1).
+    """Kutta's fourth-order 3/8 rule. A value for each row has shape (networks, batch, 1).
 
     Its stages fall at four distinct times, so ReLU's kinks cost it half the classical rule's error.
     Its nodes are each step's first three stages, and the last step's end.

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from intervalbench.models.neural.ode.network import LARGEST_INPUT
-from intervalbench.models.neural.ode.sweep import Sweep, Workspace
+from intervalbench.models.neural.ode.tensor.sweep import Sweep, Workspace
 
 LARGEST_LOG_GROWTH = 10.0
 relu_backward = torch.ops.aten.threshold_backward.grad_input
@@ -32,11 +32,13 @@ class Sensitivity:
             slope = torch.bmm(self._slopes[layer + 1], weights[layer + 1], out=self._slopes[layer])
             relu_backward(slope, self._activations[layer], 0, grad_input=slope)
 
-        folds, batch, _ = sweep.X.shape
+        networks, batch, _ = sweep.X.shape
         self._softplus_slope = self._hazard.neg().expm1_().neg_()
         feedback = sweep.layers[0][0][:, :1] @ self._slopes[0].mT
         feedback.mul_(self._inputs[:, :1] < LARGEST_INPUT)
-        self._feedback = self._softplus_slope * feedback.view(folds, -1, batch, 1).transpose(0, 1)
+        self._feedback = self._softplus_slope * feedback.view(networks, -1, batch, 1).transpose(
+            0, 1
+        )
         # The integral of df/dH to the end of each step: from its start, a third and two thirds in.
         a0, a1, a2, a3 = _by_stage(self._feedback)
         h = sweep.steps.length
@@ -62,12 +64,12 @@ class Sensitivity:
         after_entry = (growth * followed).sum(dim=1, keepdim=True).clamp_min_(-LARGEST_LOG_GROWTH)
         return reach.mul_(followed.addcmul(unfollowed, after_entry.neg_().expm1_())).mul_(local)
 
-    def gradient(self, by_within: Tensor, by_hazard: Tensor) -> dict[str, Tensor]:
-        """Of the mean over rows of before + by_within * within + by_hazard * last_hazard."""
+    def gradient(self, by_within: Tensor, by_hazard: Tensor, shares: Tensor) -> dict[str, Tensor]:
+        """Of the sum of shares * (before + by_within * within + by_hazard * last_hazard)."""
         X, activations = self._sweep.X, self._activations
-        folds, batch, _ = X.shape
-        seed = self._influence(by_within, by_hazard).mul_(self._softplus_slope).div_(batch)
-        seed = seed.transpose(0, 1).reshape(folds, 1, -1)
+        networks, batch, _ = X.shape
+        seed = self._influence(by_within, by_hazard).mul_(self._softplus_slope).mul_(shares)
+        seed = seed.transpose(0, 1).reshape(networks, 1, -1)
 
         last = len(activations)
         gradient = {f"weight{last}": seed @ activations[-1], f"bias{last}": seed.sum(dim=2)}
@@ -75,7 +77,7 @@ class Sensitivity:
             gradient[f"bias{layer}"] = seed @ slope
             gradient[f"weight{layer}"] = activations[layer - 1].mT @ slope.mul_(seed.mT)
         first = self._slopes[0].mul_(seed.mT)
-        by_row = first.view(folds, len(self._hazard), batch, -1).sum(dim=1)
+        by_row = first.view(networks, len(self._hazard), batch, -1).sum(dim=1)
         gradient["weight0"] = torch.cat([self._inputs @ first, X.mT @ by_row], dim=1)
         gradient["bias0"] = by_row.sum(dim=1)
         return gradient

@@ -1,0 +1,143 @@
+"""Training a network with two hidden layers on the compiled kernel."""
+
+import numpy as np
+
+from intervalbench.arrays import Floats, Integers
+from intervalbench.models.neural import optimiser
+from intervalbench.models.neural.likelihood import interval_nll
+from intervalbench.models.neural.ode.kernel.batch import Backward, solve_batch
+from intervalbench.models.neural.ode.kernel.compiling import compiled, inner
+from intervalbench.models.neural.ode.kernel.solver import Network, workspace_for
+from intervalbench.models.neural.ode.kernel.vectors import LANES, aligned_zeros, padded
+from intervalbench.models.neural.training import Task, validation_losses
+from intervalbench.models.neural.weights import Layout
+
+MOST_STEPS = 512
+TOLERANCE = 3e-4
+"""Each step's relative error in H. It keeps the error in S to about half of 1e-3."""
+_adam_rates, _adam_update = inner(optimiser.adam_rates), inner(optimiser.adam_update)
+
+
+class KernelTrainer:
+    """Trains one task, taking its folds in turn."""
+
+    def __init__(self, task: Task) -> None:
+        self.task = task
+        _, inputs, first = task.initial["weight0"].shape
+        first, second = padded(first), padded(task.initial["weight1"].shape[2])
+        self.layout = Layout(
+            {"weight0": (inputs, first), "bias0": (1, first)}
+            | {"weight1": (first, second), "bias1": (1, second)}
+            | {"weight2": (second, 1), "bias2": (1, 1)}
+        )
+        shape = len(task.folds), padded(self.layout.size)
+        self.weights, self._mean, self._square, self._best = aligned_zeros(4, *shape)
+        self.layout.write(task.initial, self.weights)
+        self._gradient = aligned_zeros(shape[1])
+        self._updates = 0
+        self._networks = [self._parts(fold) for fold in self.weights]
+        gradient, self._by_predictor, self._by_bias = self._parts(self._gradient)
+        self._outcomes = np.column_stack([task.outcomes[k] for k in ("ends", "kinds", "origin")])
+        batch = task.folds.epoch_shape(task.batch_size)[1]
+        self._drives = aligned_zeros(batch, first)
+        self._work = workspace_for(gradient, 4 * MOST_STEPS + 1)
+        self._back = Backward(
+            gradient,
+            by_drive=aligned_zeros(batch, first),
+            steps=np.zeros((MOST_STEPS, 2)),
+            sums=aligned_zeros(3, second),
+            by_first=aligned_zeros(first, 2 * LANES),
+        )
+        self._accurate = True
+        task.history.untrained = self.validation_loss()
+
+    # A network that overflows is reported by the stopping rule.
+    @np.errstate(over="ignore", invalid="ignore")
+    def advance(self) -> None:
+        """Train for one epoch, and record it in the task's history."""
+        task, history = self.task, self.task.history
+        self._accurate = True
+        batches = task.folds.batches(task.batch_size, task.rng)
+        for fold, state in enumerate(zip(self.weights, self._mean, self._square, strict=True)):
+            for updates, rows in enumerate(batches[:, fold], start=self._updates + 1):
+                _update(
+                    *state, self.differentiate(fold, rows), task.learning_rate, task.l1, updates
+                )
+        self._updates += len(batches)
+        if history.record(self.validation_loss(), self._accurate):
+            self._best[:] = self.weights
+        if history.ended:
+            history.weights = self.layout.read(self._best, like=task.initial)
+
+    def differentiate(self, fold: int, rows: Integers) -> Floats:
+        """The gradient of a batch's mean loss, in a buffer that the next call writes over."""
+        X = self.task.X.take(rows, axis=0)
+        self._solve(fold, X, rows, differentiate=True)
+        by_drive = self._back.by_drive[: len(rows)]
+        np.matmul(X.T, by_drive, out=self._by_predictor)
+        by_drive.sum(axis=0, out=self._by_bias)
+        return self._gradient
+
+    def solve(self, fold: int, rows: Integers) -> Floats:
+        """Each row's H(left) - H(entry), H(right) - H(left) and last hazard: shape (3, rows)."""
+        return self._solve(fold, self.task.X.take(rows, axis=0), rows, differentiate=False)
+
+    def losses(self, fold: int, rows: Integers) -> Floats:
+        """Each row's negative log-likelihood under this fold's network."""
+        kinds = self.task.outcomes["kinds"][rows]
+        return interval_nll(np, *self.solve(fold, rows), *kinds.T)
+
+    def validation_loss(self) -> float:
+        folds = self.task.folds
+        losses = np.array([self.losses(*each) for each in enumerate(folds.validation)])
+        return float(validation_losses(losses, folds.shares).sum())
+
+    def _solve(self, fold: int, X: Floats, rows: Integers, differentiate: bool) -> Floats:
+        network, by_predictor, bias = self._networks[fold]
+        if len(rows) > len(self._drives):
+            self._drives = aligned_zeros(len(rows), len(bias))
+        drives = np.matmul(X, by_predictor, out=self._drives[: len(rows)])
+        drives += bias
+        solved = np.empty((3, len(rows)))
+        self._accurate &= solve_batch(
+            network,
+            self._work,
+            self._back,
+            drives,
+            self._outcomes,
+            rows,
+            TOLERANCE,
+            solved,
+            differentiate,
+        )
+        return solved
+
+    def _parts(self, flat: Floats) -> tuple[Network, Floats, Floats]:
+        """Views of one network's buffer: the solver's part, the predictors' weights, the bias."""
+        (inputs, first), second = self.layout.shapes["weight0"], self.layout.shapes["bias1"][1]
+        cuts = np.cumsum([(inputs + 1) * first, (first + 1) * second, second + 1])
+        head, later, last, _ = np.split(flat, cuts)
+        head = head.reshape(-1, first)
+        return Network(head[:2], later.reshape(-1, second), last[None]), head[2:-1], head[-1]
+
+
+@compiled
+def _update(
+    weights: Floats,
+    mean: Floats,
+    square: Floats,
+    gradient: Floats,
+    learning_rate: float,
+    l1: float,
+    updates: int,
+) -> None:
+    squares = 0.0
+    for i in range(len(gradient)):
+        squares += np.float64(gradient[i]) * gradient[i]
+    a, b, c, d, e = _adam_rates(np, learning_rate, float(updates), np.sqrt(squares), 1.0)
+    # In single precision, twice as many weights fit in a register.
+    rates = np.float32(a), np.float32(b), np.float32(c), np.float32(d), np.float32(e)
+    for i in range(len(weights)):
+        weights[i], mean[i], square[i] = _adam_update(
+            np, weights[i], mean[i], square[i], gradient[i], np.float32(l1), rates
+        )

@@ -1,0 +1,197 @@
+"""Training on PyTorch, with every fold of every task along the leading tensor axis."""
+
+import re
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from intervalbench.arrays import Floats, Integers
+from intervalbench.models.neural.devices import Replayed
+from intervalbench.models.neural.objective import Objective
+from intervalbench.models.neural.optimiser import adam_rates, adam_update
+from intervalbench.models.neural.table import PADDING, Table, joined
+from intervalbench.models.neural.training import Task, validation_losses
+from intervalbench.models.neural.weights import Layout
+
+# Networks that have ended sit idle until they are this share of the stack, since a change of shape
+# costs a new CUDA graph.
+MOST_IDLE = 0.25
+_OUT_OF_MEMORY = re.compile(r"out of memory|ALLOC_FAILED|can't allocate memory")
+
+
+@contextmanager
+def _memory_errors() -> Iterator[None]:
+    """PyTorch has several ways to say that memory ran out, and callers need only one."""
+    try:
+        yield
+    except RuntimeError as error:
+        if isinstance(error, torch.OutOfMemoryError) or _OUT_OF_MEMORY.search(str(error)):
+            raise MemoryError(str(error)) from None
+        raise
+
+
+class Stack:
+    """Trains tasks of one depth together. Nothing that one network computes reaches another.
+
+    The tasks may differ in rows, predictors, widths, batches and every setting. Each is padded to
+    the largest, and sits out the steps that its own epoch doesn't have.
+    """
+
+    @_memory_errors()
+    def __init__(
+        self, tasks: Sequence[Task], objective: type[Objective], device: torch.device
+    ) -> None:
+        self.tasks, self._device = list(tasks), device
+        self.table = Table(tasks, device)
+        self.layout = Layout(
+            {
+                name: np.max([task.initial[name].shape[1:] for task in tasks], axis=0).tolist()
+                for name in tasks[0].initial
+            }
+        )
+        self._index()
+        self.objective = objective(tasks, self._tensor(self._owners))
+        initial = np.zeros((len(self._owners), self.layout.size), dtype=tasks[0].X.dtype)
+        for task, networks in self._networks.items():
+            self.layout.write(task.initial, initial[networks])
+        self.weights = self._tensor(initial)
+        self._mean, self._square = torch.zeros_like(self.weights), torch.zeros_like(self.weights)
+        self._best = self.weights.clone()
+        self._updates = self.weights.new_zeros(len(initial), 1, dtype=torch.float64)
+        self._learning_rates = self._column([task.learning_rate for task in tasks])
+        l1 = self._column([task.l1 for task in tasks]).to(self.weights.dtype)
+        self._penalties = l1.repeat(1, self.layout.size)
+        for name in objective.unpenalised:
+            self.layout.views(self._penalties)[name].zero_()
+        self._unfinished: dict[Task, Integers] = {}
+        self._started = False
+
+    def advance(self) -> None:
+        """Attempt an epoch of each task that hasn't ended, and record those that stand."""
+        try:
+            with _memory_errors():
+                self._advance()
+        except Exception as error:
+            # An epoch that was cut short can't be resumed.
+            for task in self.tasks:
+                task.history.end(error)
+
+    def batches(self) -> Tensor:
+        """The next epoch's rows in the table, of shape (batches, networks, rows)."""
+        shapes = [task.folds.epoch_shape(task.batch_size) for task in self.tasks]
+        count, size = np.max(shapes, axis=0)
+        rows = np.full((count, len(self._owners), size), PADDING)
+        for task, networks in self._networks.items():
+            if not task.history.ended:
+                if task not in self._unfinished:
+                    self._unfinished[task] = task.folds.batches(task.batch_size, task.rng)
+                own = self._unfinished[task]
+                rows[: len(own), networks, : own.shape[2]] = own + self.table.starts[task]
+        return self._tensor(rows)
+
+    def gradient(self, rows: Tensor) -> Tensor:
+        """Of each network's mean loss over its rows, laid out as ``weights`` is."""
+        real = (rows != PADDING).to(self.weights.dtype)
+        counts = real.sum(dim=1, keepdim=True)
+        named, shares = self.layout.views(self.weights), real / counts.clamp_min(1)
+        slopes = self.objective.gradient(named, self.table.take(rows), shares)
+        flat = torch.cat([slopes[name].flatten(1) for name in named], dim=1)
+        return flat.masked_fill_(counts == 0, 0)
+
+    def step(self, rows: Tensor) -> None:
+        """One update of every network that has rows. Nothing here waits for the host."""
+        gradient = self.gradient(rows)
+        moving = (rows[:, :1] != PADDING).double()
+        updates = self._updates.add_(moving).clamp_min(1)
+        norm = torch.linalg.vector_norm(gradient, dim=1, keepdim=True).double()
+        rates = torch.stack(adam_rates(torch, self._learning_rates, updates, norm, moving))
+        state = self.weights, self._mean, self._square
+        adam_update(torch, *state, gradient, self._penalties, rates.to(gradient.dtype))
+
+    @torch.no_grad()
+    def losses(self, rows: Tensor) -> Tensor:
+        """Each row's negative log-likelihood under its own network."""
+        return self.objective.losses(self.layout.views(self.weights), self.table.take(rows))
+
+    def validation_losses(self) -> Floats:
+        """One for each task."""
+        by_network = validation_losses(self.losses(self._validation), self._shares)
+        return np.bincount(self._owners, by_network.cpu().numpy()).astype(float)
+
+    def _advance(self) -> None:
+        if not self._started:
+            self._started = True
+            for task, loss in zip(self.tasks, self.validation_losses(), strict=True):
+                task.history.untrained = float(loss)
+        self._shed_ended()
+        state = self.weights, self._mean, self._square, self._updates
+        saved = [tensor.clone() for tensor in state]
+        batches = self.batches()
+        step = self._fastest_step(batches[0])
+        for rows in batches:
+            step(rows)
+        stands, accurate = self.objective.review_epoch()
+        if not stands.all():
+            undone = self._tensor(np.flatnonzero(~stands))
+            for tensor, earlier in zip(state, saved, strict=True):
+                tensor[undone] = earlier[undone]
+        if stands.any():
+            self._record(stands, accurate)
+
+    def _record(self, stands: np.ndarray, accurate: np.ndarray) -> None:
+        improved, finished = np.zeros_like(stands), []
+        losses = self.validation_losses().tolist()
+        for (task, networks), loss in zip(self._networks.items(), losses, strict=True):
+            if stands[networks.start] and not task.history.ended:
+                del self._unfinished[task]
+                improved[networks] = task.history.record(loss, bool(accurate[networks.start]))
+                finished += [task] * task.history.ended
+        better = self._tensor(np.flatnonzero(improved))
+        self._best[better] = self.weights[better]
+        for task in finished:
+            best = self._best[self._networks[task]].cpu().numpy()
+            task.history.weights = self.layout.read(best, like=task.initial)
+
+    def _shed_ended(self) -> None:
+        ended = np.array([task.history.ended for task in self.tasks])[self._owners]
+        if ended.mean() < MOST_IDLE:
+            return
+        kept = self._tensor(np.flatnonzero(~ended))
+        self.objective.keep(kept)
+        self.weights, self._best = self.weights[kept], self._best[kept]
+        self._mean, self._square = self._mean[kept], self._square[kept]
+        self._updates, self._learning_rates = self._updates[kept], self._learning_rates[kept]
+        self._penalties = self._penalties[kept]
+        self.tasks = [task for task in self.tasks if not task.history.ended]
+        self._index()
+
+    def _index(self) -> None:
+        """Work out where each of ``tasks`` lies along the leading axis."""
+        sizes = [len(task.folds) for task in self.tasks]
+        self._owners = np.repeat(np.arange(len(sizes)), sizes)
+        ends = np.cumsum(sizes).tolist()
+        self._networks = {
+            task: slice(end - len(task.folds), end)
+            for task, end in zip(self.tasks, ends, strict=True)
+        }
+        held_out = [task.folds.validation + self.table.starts[task] for task in self.tasks]
+        self._validation = self._tensor(joined(held_out, PADDING))
+        self._shares = self._tensor(joined([task.folds.shares for task in self.tasks]))
+        self._replayed: tuple[Hashable, Replayed] | None = None
+
+    def _fastest_step(self, rows: Tensor) -> Callable[[Tensor], None]:
+        plan = self.objective.plan
+        if not rows.is_cuda or plan is None:
+            return self.step
+        if self._replayed is None or self._replayed[0] != plan:
+            self._replayed = plan, Replayed(self.step, rows)
+        return self._replayed[1]
+
+    def _column(self, by_task: Sequence[float]) -> Tensor:
+        return self._tensor(np.array(by_task)[self._owners, None])
+
+    def _tensor(self, array: np.ndarray) -> Tensor:
+        return torch.as_tensor(array, device=self._device)
