@@ -89,15 +89,14 @@ def test_round_times_cover_any_span(start, span):
     assert times[-1] <= start + span
 
 
-def test_brier_by_hand_and_its_integral():
+def test_brier_by_hand_and_against_its_closed_form():
     X, y = pd.DataFrame({"x": [0.0, 0.0]}), ib.intervals([0, 3], [1, np.inf])
     at_two = brier_over_time(Exponential(), X, y, [2])["brier"][0]
     assert at_two == pytest.approx((np.exp(-2) ** 2 + (1 - np.exp(-2)) ** 2) / 2)
-    rows = cohort(300)
+    rows = cohort()
     curve = brier_over_time(Exponential(), rows.X, rows.y)
-    ibs = ib.evaluate(Exponential(), rows.X, rows.y)["ibs"]
-    area = np.trapezoid(curve["brier"], curve["time"]) / curve["time"].max()
-    assert area == pytest.approx(ibs, rel=0.01)
+    survival = Exponential().predict_survival(rows.X, curve["time"].to_numpy())
+    np.testing.assert_allclose(curve["brier"], (survival * (1 - survival)).mean(axis=0), atol=0.012)
 
 
 def test_importance_finds_the_signal_and_leaves_the_table_alone():

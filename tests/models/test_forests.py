@@ -9,10 +9,11 @@ from hypothesis import strategies as st
 from sklearn.tree import DecisionTreeRegressor
 
 import intervalbench as ib
-from intervalbench.analysis.checks import brier_over_time
 from intervalbench.data.outcomes import endpoints
 from intervalbench.data.simulations import observe_at_visits
 from intervalbench.errors import InputError, UnsupportedDataError
+from intervalbench.metrics.held_out import held_out_rows
+from intervalbench.metrics.squared_error import expected_status
 from intervalbench.models import IntervalForest, NoPredictors, RightCensoredForest, Turnbull
 from intervalbench.models.forests.cuts import Cuts
 from intervalbench.models.forests.trees import find_leaves, join
@@ -34,7 +35,9 @@ def ibs_by_fold_as_in_r(model, name):
     for fold in range(5):
         test = (table["id"] % 5 == fold).to_numpy()
         times = np.unique(np.append(0, endpoints(y[test])))
-        brier = brier_over_time(model.fit(X[~test], y[~test]), X[test], y[test], times)["brier"]
+        rows = held_out_rows(model.fit(X[~test], y[~test]), X[test], y[test])
+        predicted = rows.survival(times)
+        brier = np.mean((expected_status(rows.y, rows.ends, times, predicted) - predicted) ** 2, 0)
         scores.append(np.trapezoid(brier, times) / times[-1])
     return np.mean(scores), expected["mean"]
 

@@ -1,6 +1,7 @@
 """Predicted survival against Turnbull's estimate, by risk group. Only aggregates come out."""
 
 import warnings
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -55,7 +56,7 @@ def calibration(
     y = as_outcomes(y)
     followed = has_follow_up(y)
     start, end = landmark(y[followed]), horizon(y[followed])
-    asked = _usual_times(y[followed], [0.25, 0.5, 0.75]) if times is None else times
+    asked = usual_times(y[followed]) if times is None else times
     grid = np.unique(np.asarray(asked, dtype=float))
     if not (len(grid) and grid[0] > start and grid[-1] <= end):
         raise InputError(f"Times must be after {start:g}, and by the end of follow-up, {end:g}.")
@@ -84,7 +85,7 @@ def curve_summary(model: Any, test: Cohort) -> pd.DataFrame:
     comparison = _Comparison(model, test, grid)
     predicted, observed = comparison.curves(np.arange(len(y)))
     mean = pd.DataFrame(dict(zip(COLUMNS, (0, len(y), grid, predicted, observed), strict=True)))
-    groups, _ = _by_risk_group(comparison, _usual_times(y, [0.5]), 5)
+    groups, _ = _by_risk_group(comparison, usual_times(y, [0.5]), 5)
     table = pd.concat([mean.assign(kind="survival"), groups.assign(kind="calibration")])
     reference = "truth" if test.truth else "turnbull"
     return table[["kind", *COLUMNS]].assign(reference=reference).reset_index(drop=True)
@@ -105,7 +106,8 @@ def round_times(start: float, end: float, most: int) -> Floats:
     return times[(times > start) & (times <= end)]
 
 
-def _usual_times(y: Outcomes, quantiles: list[float]) -> Floats:
+def usual_times(y: Outcomes, quantiles: Sequence[float] = (0.25, 0.5, 0.75)) -> Floats:
+    """The round times that are nearest to these quantiles of the endpoints."""
     grid = round_times(landmark(y), horizon(y), CURVE_TIMES)
     return grid[np.abs(grid[:, None] - np.quantile(endpoints(y), quantiles)).argmin(axis=0)]
 

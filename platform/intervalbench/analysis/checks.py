@@ -10,37 +10,57 @@ from scipy.special import stdtrit
 
 from intervalbench.analysis.calibration import landmark
 from intervalbench.analysis.cross_fitting import CrossFitted
+from intervalbench.analysis.measures import brier
+from intervalbench.analysis.onset_status import Onsets
+from intervalbench.analysis.performance import checked_times, scored_rows
+from intervalbench.analysis.reference import Reference, fit_reference
 from intervalbench.analysis.shuffling import shuffler
 from intervalbench.arrays import Floats, Outcomes, Predictors
 from intervalbench.data.encoding import as_frame
 from intervalbench.data.folds import number_people
 from intervalbench.data.outcomes import as_outcomes, has_follow_up, horizon
 from intervalbench.errors import InputError, unknown
-from intervalbench.metrics.held_out import held_out_blocks, held_out_rows
+from intervalbench.metrics.held_out import held_out_blocks
 from intervalbench.metrics.likelihood import common_knots, row_nll
-from intervalbench.metrics.squared_error import expected_status
 from intervalbench.terminal import Progress, silent
 
 BRIER_TIMES = 100
 
 
 def brier_over_time(
-    model: Any, X: Predictors, y: Outcomes, times: ArrayLike | None = None
+    model: Any,
+    X: Predictors,
+    y: Outcomes,
+    times: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
+    *,
+    reference: Reference | None = None,
+    seed: int = 0,
 ) -> pd.DataFrame:
-    """At each time, the ``brier`` score of the ``rows`` that have entered by then.
+    """The Brier score of `performance` as a curve, without intervals.
 
-    This is what the ``ibs`` metric integrates. By default the times span the follow-up.
+    Parameters
+    ----------
+    model, X, y, groups, reference, seed
+        As for `intervalbench.analysis.performance.performance`.
+    times : array of shape (k,), optional
+        By default, 101 even steps that span the follow-up.
+
+    Returns
+    -------
+    DataFrame
+        For each ``time``, the number of ``rows`` that have entered, and their ``brier`` score.
+        It is NaN before anyone has entered and after the end of follow-up.
     """
-    block = held_out_rows(model, X, as_outcomes(y))
-    y = block.y
-    if times is None:
-        times = np.linspace(landmark(y), horizon(y), BRIER_TIMES + 1)
-    grid = np.atleast_1d(np.asarray(times, dtype=float))
-    predicted = block.survival(grid)
-    squared = (expected_status(y, block.ends, grid, predicted) - predicted) ** 2
-    entered = y["entry"][:, None] <= grid
-    table = pd.DataFrame({"time": grid, "rows": entered.sum(axis=0)})
-    return table.assign(brier=(squared * entered).sum(axis=0) / table["rows"])
+    y, grid = as_outcomes(y), None if times is None else checked_times(times)
+    onsets = Onsets(reference or fit_reference(X, y, groups, seed), model, X, y)
+    if grid is None:
+        grid = np.linspace(landmark(onsets.y), horizon(onsets.y), BRIER_TIMES + 1)
+    table = [
+        (entered.sum(), np.nan if rows is None else brier(rows).value)
+        for entered, rows in scored_rows(onsets, model, X, y, grid)
+    ]
+    return pd.DataFrame(table, pd.Index(grid, name="time"), ["rows", "brier"]).reset_index()
 
 
 def permutation_importance(

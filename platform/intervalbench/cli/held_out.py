@@ -1,7 +1,9 @@
 """A model, and rows that it hasn't seen, from the options of `check` and `subgroups`."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -15,11 +17,12 @@ from intervalbench.data.cohort import Cohort
 from intervalbench.data.dataset import describe_rows
 from intervalbench.data.external import check_time_unit
 from intervalbench.data.outcomes import has_follow_up
-from intervalbench.data.roles import read_outcomes
-from intervalbench.data.tables import read_table
+from intervalbench.data.roles import Roles, read_outcomes, screened_predictors
+from intervalbench.data.tables import Table, read_table
 from intervalbench.data.tables.filters import only_rows_where
 from intervalbench.errors import InputError
 from intervalbench.store.saved_model import read_saved
+from intervalbench.study.datasets.observed import CohortDataset
 from intervalbench.study.refit import refit
 from intervalbench.terminal import note
 
@@ -32,6 +35,8 @@ class HeldOut(NamedTuple):
     test: Cohort
     predictors: list[str]
     """Those that the model uses."""
+    covariates: Callable[[], pd.DataFrame]
+    """Reads all the table's predictors for the test rows, whether the model uses them or not."""
 
 
 def held_out(
@@ -60,10 +65,17 @@ def held_out(
             tests.append(test)
             within_fit(0, entrant.trials + 1)
     used = list(dict.fromkeys(name for model in models for name in model.encoding_["columns"]))
+
+    def covariates() -> pd.DataFrame:
+        # SNPs are left out, as each split may have chosen its own.
+        dataset = cast(CohortDataset, datasets[0])
+        in_table = tuple(dataset.cohort.X.columns)
+        return pd.concat([dataset.load(name, in_table)[1].X for name in splits], ignore_index=True)
+
     if len(splits) == 1:
-        return HeldOut(entrant.spec.name, models[0], tests[0], used)
+        return HeldOut(entrant.spec.name, models[0], tests[0], used, covariates)
     fold = np.repeat(np.arange(len(tests)), [len(test) for test in tests])
-    return HeldOut(entrant.spec.name, CrossFitted(models, fold), _joined(tests), used)
+    return HeldOut(entrant.spec.name, CrossFitted(models, fold), _joined(tests), used, covariates)
 
 
 def _joined(parts: list[Cohort]) -> Cohort:
@@ -97,4 +109,33 @@ def _for_saved_model(path: Path, model: Path, options: dict[str, Any]) -> HeldOu
     if before.get("entry") and not roles.entry:
         note("The model was fitted with entry times, and this table is read without any.")
     label = saved.about.get("label", type(saved.model).__name__)
-    return HeldOut(label, saved.model, test, list(X.columns))
+
+    def covariates() -> pd.DataFrame:
+        unwanted = [*saved.about.get("dropped", ()), options.get("genotype_id")]
+        others = _table_predictors(table, roles, {table.find(name) for name in unwanted if name})
+        others = others.drop(columns=[table.find(name) for name in X], errors="ignore")
+        every = pd.concat([X, others], axis=1)[usable]
+        return every[has_follow_up(cohort.y)].reset_index(drop=True)
+
+    return HeldOut(label, saved.model, test, list(X.columns), covariates)
+
+
+def _table_predictors(table: Table, roles: Roles, unwanted: set[str | None]) -> pd.DataFrame:
+    """The columns that `fit` would take as predictors. One that it would refuse is left out."""
+    y, offered = read_outcomes(table, roles), [n for n in table.columns if n not in unwanted]
+
+    def screened(names: list[str]) -> pd.DataFrame:
+        return screened_predictors(table, roles, y, set(table.columns).difference(names))
+
+    def acceptable(names: list[str]) -> list[str]:
+        with suppress(InputError):
+            screened(names)
+            return names
+        half = len(names) // 2
+        return acceptable(names[:half]) + acceptable(names[half:]) if half else []
+
+    with suppress(InputError):
+        return screened(offered)
+    with suppress(InputError):
+        return screened(acceptable(offered))
+    return pd.DataFrame(index=pd.RangeIndex(len(table)))

@@ -4,7 +4,7 @@ import pandas as pd
 
 from intervalbench.analysis.figures.chart import GREY, PALETTE, Bars, Chart, Line, Panel
 
-YARDSTICK = "No predictors"
+YARDSTICK = "no-predictors"
 MOST_BARS = 20
 LONGEST_LABEL = 28
 
