@@ -16,7 +16,7 @@ from intervalbench.data.cohort import Cohort
 from intervalbench.data.simulations import WeibullTruth
 from intervalbench.errors import InputError
 from intervalbench.metrics.catalogue import METRICS
-from intervalbench.metrics.concordance import concordance
+from intervalbench.metrics.concordance import concordance, concordance_influence
 from intervalbench.metrics.likelihood import common_knots
 from intervalbench.metrics.medians import unbounded_median
 from intervalbench.models import IntervalCox, WeibullAFT
@@ -150,21 +150,32 @@ def test_concordance_by_hand():
     assert got["concordance"] == approx(2.5 / 3)
 
 
-def test_a_late_entrant_is_expected_to_have_a_later_event():
+@given(st.integers(0, 10**6))
+def test_without_predictors_concordance_is_one_half_whatever_the_entry_times(seed):
     rising = Formula(lambda t, x: np.exp(-((t / 3) ** 3)))
-    assert scores(rising, 0, [1, 6], [2, 7], [0, 5])["concordance"] == 1
+    _, left, right, entry = random_rows(seed)
+    assert scores(rising, 0, left, right, entry)["concordance"] == 0.5
+
+
+def test_people_who_were_never_at_risk_together_are_not_compared():
+    # The last row enters after the first two have had their events.
+    got = scores(EXPONENTIAL, [2, 1, 9], [0, 2, 6], [1, 3, 7], [0, 0, 5])
+    assert got["concordance"] == 1
 
 
 @given(st.integers(0, 10**6))
-def test_concordance_equals_counting_every_pair(seed):
-    rate, left, right, _ = random_rows(seed)
-    outlook = rate.round(1)
-    wins = [
-        (np.sign(outlook[j] - outlook[i]) + 1) / 2
+def test_concordance_and_each_row_s_influence_equal_counting_every_pair(seed):
+    rate, left, right, entry = random_rows(seed)
+    survival, y = rate.round(1), ib.intervals(left, right, entry)
+    wins = {
+        (i, j): (np.sign(survival[j] - survival[i]) + 1) / 2
         for i, j in itertools.permutations(range(len(left)), 2)
-        if right[i] < left[j] or right[i] == left[j] < right[j]
-    ]
-    assert concordance(outlook, ib.intervals(left, right)) == approx(np.mean(wins))
+        if (right[i] < left[j] or right[i] == left[j] < right[j]) and entry[j] < right[i]
+    }
+    share = np.mean(list(wins.values()))
+    assert concordance(survival, y) == approx(share)
+    moved = [sum(win - share for pair, win in wins.items() if k in pair) for k in range(len(y))]
+    assert concordance_influence(survival, y) == approx(np.array(moved) / len(wins), abs=1e-12)
 
 
 @given(st.integers(0, 10**6), st.sampled_from([1 / 365.25, 12, 1e4]))

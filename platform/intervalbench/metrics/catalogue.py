@@ -21,8 +21,6 @@ METRICS = {
     "p_within_censored": Metric("P_within (censored)", True, "P_within among right-censored rows."),
     "p_before": Metric("P_before", True, "Share of events whose median precedes their interval."),
     "concordance": Metric(
-        "Concordance",
-        True,
-        "Share of non-overlapping pairs in the right order. Entry times alone lift it above 0.5.",
+        "Concordance", True, "Share of pairs, at risk together, whose order is predicted rightly."
     ),
 }

@@ -1,48 +1,86 @@
-"""Concordance over pairs whose intervals don't overlap."""
+"""Concordance over pairs of people who were at risk together, and whose order is known."""
 
 import numpy as np
 
-from intervalbench.arrays import Curves, Floats, Integers, Outcomes
-from intervalbench.data.outcomes import has_delayed_entry, is_exact
-from intervalbench.metrics.curves import between
+from intervalbench.arrays import Floats, Integers, Outcomes
+from intervalbench.data.outcomes import is_exact
+from intervalbench.metrics.curves import given_survival_to
+from intervalbench.metrics.held_out import Block
 
 GRID = (np.arange(128) + 0.5) / 128
 
 
-def mean_survival(survival: Curves, y: Outcomes, horizon: float) -> Floats:
-    """Each row's expected event time given entry, capped at the horizon, as a share of it."""
-    entry = y["entry"] if has_delayed_entry(y) else np.zeros(1)
-    times = between(entry, np.full(len(entry), horizon), GRID)
-    after_entry = survival(times if len(times) == len(y) else times[0]).mean(axis=1)
-    return after_entry + (1 - after_entry) * entry / horizon
+def mean_survival(block: Block, start: float, horizon: float) -> Floats:
+    """Each row's mean survival from ``start`` to the horizon, given no event by ``start``.
+
+    All rows are read over the same span, so that entering late can't look like low risk.
+    """
+    times = start + (horizon - start) * GRID
+    survival = given_survival_to(block.unconditional, np.full(len(block.y), start))
+    return survival(times).mean(axis=1)
 
 
-def concordance(outlook: Floats, y: Outcomes) -> float:
-    """The share of ordered pairs whose earlier event has the lower outlook. Ties count half."""
-    by_right = np.argsort(y["right"])
-    rights = y["right"][by_right]
-    # An exact time lies inside an interval that ends on it; an interval that starts there doesn't.
-    earlier = np.where(
-        is_exact(y), np.searchsorted(rights, y["left"]), np.searchsorted(rights, y["left"], "right")
-    )
-    if not earlier.any():
-        return np.nan
-    # Rounding keeps equal curves tied when a matrix product sums rows in different orders.
-    rank = np.unique(outlook.round(12), return_inverse=True)[1]
-    return _lower_in_prefixes(rank[by_right], earlier, rank) / int(earlier.sum())
+def concordance(survival: Floats, y: Outcomes) -> float:
+    """The share of pairs in which the earlier event has the lower ``survival``. Ties count half.
+
+    A pair is a row with an event, and a row that had entered and was still event-free at the
+    first one's right end.
+    """
+    concordant, pairs = _Pairs(survival, y).as_later()
+    return float(concordant.sum() / pairs.sum()) if pairs.any() else np.nan
 
 
-def _lower_in_prefixes(values: Integers, lengths: Integers, limits: Integers) -> float:
-    """The count, over queries, of ``values[:length]`` below ``limit``, with equal ones as halves.
+def concordance_influence(survival: Floats, y: Outcomes) -> Floats:
+    """How much each row moves `concordance`, through all the pairs that it is part of."""
+    found = _Pairs(survival, y)
+    concordant, pairs = np.add(found.as_later(), found.as_earlier())
+    return 2 * (concordant - pairs * concordant.sum() / pairs.sum()) / pairs.sum()
+
+
+class _Pairs:
+    """With the rows sorted by right end, each outlasts the events at ``first`` up to ``last``."""
+
+    def __init__(self, survival: Floats, y: Outcomes) -> None:
+        self.by_right = np.argsort(y["right"])
+        rights, left = y["right"][self.by_right], y["left"]
+        # An exact time lies inside an interval that ends on it; one that starts there doesn't.
+        self.last = np.where(
+            is_exact(y), np.searchsorted(rights, left), np.searchsorted(rights, left, "right")
+        )
+        self.first = np.searchsorted(rights, y["entry"], "right")
+        # Rounding keeps equal curves tied when a matrix product sums rows in different orders.
+        self.rank = np.unique(survival.round(12), return_inverse=True)[1]
+
+    def as_later(self) -> tuple[Floats, Integers]:
+        """For each row, its concordant pairs and all its pairs with an earlier event."""
+        ranks = self.rank[self.by_right]
+        last, first = (_lower_in_prefixes(ranks, end, self.rank) for end in (self.last, self.first))
+        return last - first, self.last - self.first
+
+    def as_earlier(self) -> tuple[Floats, Integers]:
+        """The same for the pairs in which its own event is the earlier."""
+        place, from_top = np.argsort(self.by_right), self.rank.max() - self.rank
+
+        def ending_later(ends: Integers) -> tuple[Floats, Integers]:
+            order = np.argsort(-ends)
+            count = np.searchsorted(-ends[order], -place)
+            return _lower_in_prefixes(from_top[order], count, from_top), count
+
+        (concordant, pairs), (unseen, not_entered) = map(ending_later, (self.last, self.first))
+        return concordant - unseen, pairs - not_entered
+
+
+def _lower_in_prefixes(values: Integers, lengths: Integers, limits: Integers) -> Floats:
+    """For each query, how many of ``values[:length]`` are below ``limit``, with equals as halves.
 
     Each prefix is a union of power-of-two blocks, as in a Fenwick tree; a level is one sort.
     """
-    n, doubled = len(values), 0
-    for level in range(n.bit_length()):
+    n, doubled = len(values), np.zeros(len(lengths), int)
+    for level in range(int(lengths.max()).bit_length()):
         keys = np.sort((np.arange(n) >> level) * n + values)
         asks = (lengths >> level) & 1 == 1
         block = (lengths[asks] >> level) - 1
         targets = block * n + limits[asks]
         positions = np.searchsorted(keys, targets) + np.searchsorted(keys, targets, "right")
-        doubled += int((positions - 2 * (block << level)).sum())
+        doubled[asks] += positions - 2 * (block << level)
     return doubled / 2

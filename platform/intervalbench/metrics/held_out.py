@@ -26,6 +26,8 @@ class Block:
     rows: Integers
     y: Outcomes
     survival: Curves
+    """Given each row's entry."""
+    unconditional: Curves
 
     @cached_property
     def ends(self) -> tuple[Floats, Floats]:
@@ -76,7 +78,7 @@ def _block(model: Any, X: Predictors, y: Outcomes, start: int) -> Block:
         return _checked(predict(times), len(y), times)[kept]
 
     rows = start + np.flatnonzero(followed)
-    return Block(rows, y[kept], given_survival_to(survival, y["entry"][kept]))
+    return Block(rows, y[kept], given_survival_to(survival, y["entry"][kept]), survival)
 
 
 def _checked(predicted: Any, rows: int, times: Floats) -> Floats:

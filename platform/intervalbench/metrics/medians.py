@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from intervalbench.arrays import Curves, Floats, Mask, Outcomes
+from intervalbench.arrays import Curves, Floats, Outcomes
 from intervalbench.data.outcomes import has_event, is_exact
 from intervalbench.metrics.curves import between
 
@@ -52,15 +52,15 @@ def median_sides(ends: tuple[Floats, Floats]) -> Floats:
     return np.select([ends[0] <= HALF, ends[1] > HALF], [-1.0, 1.0])
 
 
-def median_shares(sides: Floats, y: Outcomes) -> dict[str, float]:
-    """P_within, p_out and P_before. Exact times are left out."""
+def median_shares(sides: Floats, y: Outcomes) -> dict[str, Floats]:
+    """Each row's 0 or 1 for P_within, p_out and P_before, or NaN if it doesn't count for one."""
     within, bracketed, event = sides == 0, ~is_exact(y), has_event(y)
     return {
-        "p_out": _mean(~within[bracketed]),
-        "p_within": _mean(within[bracketed]),
-        "p_within_event": _mean(within[bracketed & event]),
-        "p_within_censored": _mean(within[~event]),
-        "p_before": _mean(sides[bracketed & event] < 0),
+        "p_out": np.where(bracketed, ~within, np.nan),
+        "p_within": np.where(bracketed, within, np.nan),
+        "p_within_event": np.where(bracketed & event, within, np.nan),
+        "p_within_censored": np.where(~event, within, np.nan),
+        "p_before": np.where(bracketed & event, sides < 0, np.nan),
     }
 
 
@@ -74,9 +74,5 @@ def median_misses(
     return np.select([sides < 0, sides > 0], distances, np.nan).clip(0)
 
 
-def median_distances(misses: Floats) -> dict[str, float]:
-    return {"d_out": _mean(misses[~np.isnan(misses)]), "d_out_all": _mean(np.nan_to_num(misses))}
-
-
-def _mean(values: Floats | Mask) -> float:
-    return float(values.mean()) if len(values) else np.nan
+def median_distances(misses: Floats) -> dict[str, Floats]:
+    return {"d_out": misses, "d_out_all": np.nan_to_num(misses)}

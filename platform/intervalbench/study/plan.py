@@ -14,7 +14,7 @@ from intervalbench.study.spec import StudySpec
 MOST_JOBS = 1_000_000
 MOST_FITS = 10_000_000
 SPLITS_WITH_CURVES = 5
-SCORING_VERSION = 1
+SCORING_VERSION = 2
 """Raise this when a metric or the search procedure changes: stored results depend on it."""
 
 
