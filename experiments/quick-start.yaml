@@ -6,7 +6,6 @@ datasets:
   - example: gbsg2
     split: {folds: 3}
 models:
-  - turnbull
   - cox-i
   - alasso
   - rf-r

@@ -82,9 +82,13 @@ def _comparisons(standings: Standings) -> dict[str, dict[str, list[Any]]]:
         comparisons[metric] = {
             **{name: _whole(rows[name]) for name in ("rank", "splits")},
             **{name: numbers(rows[name], 3) for name in ("difference", "margin", "yardstick")},
-            "verdict": rows["verdict"].to_numpy(object, na_value=None).tolist(),
+            **{name: _texts(rows[name]) for name in ("verdict", "over")},
         }
     return comparisons
+
+
+def _texts(column: pd.Series) -> list[str | None]:
+    return column.to_numpy(object, na_value=None).tolist()
 
 
 def _whole(column: pd.Series) -> list[int]:

@@ -5,7 +5,6 @@ from typing import Any
 
 from intervalbench.analysis.leaderboard import in_natural_order, problems
 from intervalbench.analysis.tables import labelled
-from intervalbench.analysis.verdicts import verdicts
 from intervalbench.metrics.catalogue import METRICS
 from intervalbench.store.files import Store
 from intervalbench.store.results import load_table
@@ -42,9 +41,8 @@ def overview(store: Store, standings: Standings) -> str:
 
 
 def _cards(standings: Standings) -> list[dict[str, Any]]:
-    board, metric, differences = standings.board, standings.metric, standings.differences
-    judged = verdicts(standings.scores, differences[differences["metric"] == metric])
-    verdict = {row["dataset"]: row for row in judged.to_dict("records")}
+    board, metric = standings.board, standings.metric
+    verdict = standings.verdicts.to_dict("index")
     ranked = board.assign(text=standings.cells.get(metric)).dropna(subset="rank")
     podium = defaultdict(list)
     leaders = ranked.groupby("dataset").head(PODIUM)[["dataset", "rank", "model", "text"]]

@@ -6,18 +6,13 @@ from typing import Self
 
 import pandas as pd
 
-from intervalbench.analysis.comparison import against, differences, mean_ranks, win_matrix
+from intervalbench.analysis.comparison import WITHOUT_PREDICTORS, labels_of, mean_ranks, win_matrix
 from intervalbench.analysis.figures.chart import GREY, PALETTE
-from intervalbench.analysis.leaderboard import (
-    cohorts_apart,
-    leaderboard,
-    measured_metrics,
-    ranking_metric,
-)
-from intervalbench.analysis.pairs import head_to_head
+from intervalbench.analysis.leaderboard import leaderboard, measured_metrics
+from intervalbench.analysis.model_comparison import ModelComparison
+from intervalbench.analysis.pairs import PER_MODEL
 from intervalbench.analysis.progress import progress
 from intervalbench.analysis.tables import mean_sd
-from intervalbench.analysis.verdicts import yardsticks
 from intervalbench.errors import unknown
 from intervalbench.store.files import Store
 from intervalbench.store.results import load_plans, load_results
@@ -36,6 +31,7 @@ class Standings:
     cells: pd.DataFrame
     differences: pd.DataFrame
     against_yardstick: pd.Series
+    verdicts: pd.DataFrame
     wins: pd.DataFrame
     mean_ranks: pd.DataFrame
     yardsticks: set[str]
@@ -44,26 +40,26 @@ class Standings:
     @classmethod
     def read(cls, store: Store, metric: str, pattern: str | None) -> Self:
         scores, plans = load_results(store), load_plans(store)
-        baselines = yardsticks(scores) | yardsticks(plans)
+        baselines = labels_of(scores, *WITHOUT_PREDICTORS) | labels_of(plans, *WITHOUT_PREDICTORS)
         colours = _colours(plans, scores, baselines)
         if pattern is not None:
             names = _matching(pattern, {*scores["dataset"].unique(), *plans["dataset"].unique()})
             scores, plans = (rows[rows["dataset"].isin(names)] for rows in (scores, plans))
         fits = progress(scores, plans).groupby("dataset").sum(numeric_only=True)
-        to_do, scores = fits["planned"] - fits["done"] - fits["failed"], cohorts_apart(scores)
-        metric = ranking_metric(scores, metric)
-        metrics = measured_metrics(scores) or [metric]
-        pairs, board = head_to_head(scores, metrics), leaderboard(scores, metric)
-        wins = win_matrix(pairs)
+        to_do, metrics = fits["planned"] - fits["done"] - fits["failed"], measured_metrics(scores)
+        comparison = ModelComparison.of(scores, store, metric, also=metrics)
+        board = leaderboard(comparison.scores, comparison.metric)
+        wins = win_matrix(comparison.pairs)
         return cls(
-            metric=metric,
-            metrics=metrics,
-            scores=scores,
+            metric=comparison.metric,
+            metrics=metrics or [comparison.metric],
+            scores=comparison.scores,
             pending=to_do[to_do > 0],
             board=board,
             cells=mean_sd(board),
-            differences=differences(scores, pairs),
-            against_yardstick=against(pairs, baselines),
+            differences=comparison.from_best,
+            against_yardstick=comparison.from_yardstick.set_index(PER_MODEL)["difference"],
+            verdicts=comparison.verdicts,
             wins=wins,
             mean_ranks=mean_ranks(wins),
             yardsticks=baselines,

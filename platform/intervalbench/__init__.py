@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from intervalbench.lazy import exports
 
 if TYPE_CHECKING:
+    from intervalbench.analysis.model_comparison import compare_models
     from intervalbench.data.outcomes import intervals
     from intervalbench.data.simulations import simulate
     from intervalbench.metrics.evaluation import evaluate
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from intervalbench.study.run import run_study
 
 __all__ = [
+    "compare_models",
     "evaluate",
     "intervals",
     "load_model",
@@ -27,6 +29,7 @@ __getattr__ = exports(
     intervals="data.outcomes",
     simulate="data.simulations",
     evaluate="metrics.evaluation",
+    compare_models="analysis.model_comparison",
     load_results="store.results",
     load_model="store.saved_model",
     save_model="store.saved_model",

@@ -3,23 +3,27 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from intervalbench.analysis.comparison import against, differences, mean_ranks, win_matrix
+from intervalbench.analysis.comparison import differences, mean_ranks, win_matrix
+from intervalbench.analysis.model_comparison import ModelComparison
 from intervalbench.analysis.pairs import head_to_head
-from intervalbench.analysis.verdicts import verdicts
 from made_up import FAILED, NOISE, as_scores, score_rows, scores
 
 A, B = np.array([1.0, 2.0, 3.0, 4.0, 5.0]), np.array([1.3, 2.1, 3.4, 4.2, 5.5])
 
 
 def compare(table, metric="nll"):
-    return differences(table, head_to_head(table, [metric]))
+    return differences(table, head_to_head(table, [metric]), {})
+
+
+def comparison(table, against=None):
+    return ModelComparison(table, "nll", against, head_to_head(table, ["nll"]), {})
 
 
 def test_replicates_get_the_paired_t_interval():
     row = compare(scores({"a": A, "b": B})).iloc[1]
     interval = (row["difference"] - row["margin"], row["difference"] + row["margin"])
     assert interval == pytest.approx(tuple(stats.ttest_rel(B, A).confidence_interval()))
-    assert (row["model"], row["best"], row["verdict"]) == ("b", "a", "worse")
+    assert (row["model"], row["rival"], row["verdict"]) == ("b", "a", "worse")
 
 
 @pytest.mark.parametrize("design", ["folds", "monte_carlo"])
@@ -30,7 +34,7 @@ def test_overlapping_splits_get_nadeau_and_bengios_interval(design):
 
 def test_a_higher_is_better_metric_reverses_the_verdict():
     table = compare(scores({"a": A, "b": B}), "concordance")
-    assert table[["model", "verdict"]].values.tolist() == [["b", "best"], ["a", "worse"]]
+    assert table[["model", "verdict"]].values.tolist() == [["b", "reference"], ["a", "worse"]]
 
 
 def equal_models(models, splits, design, correlation):
@@ -57,7 +61,7 @@ def test_two_equal_models_are_called_different_about_one_time_in_twenty(
 
 def test_picking_the_best_of_eight_equal_models_does_not_make_the_rest_worse():
     found = compare(equal_models(8, 10, "replicates", 0))
-    assert (found["verdict"][found["verdict"] != "best"] == "worse").mean() < 0.05
+    assert (found["verdict"][found["verdict"] != "reference"] == "worse").mean() < 0.05
 
 
 @pytest.mark.parametrize(
@@ -71,14 +75,16 @@ def test_picking_the_best_of_eight_equal_models_does_not_make_the_rest_worse():
         ({"a": A + 9, "b": [*B[:4], FAILED]}, "folds", "open", "b did better where scored"),
         ({"a": A, "turnbull": B}, "replicates", "winner", "a beats using no covariates"),
         ({"a": B, "turnbull": A}, "replicates", "winner", "No model is shown to beat"),
+        ({"a": A, "no-predictors": B}, "replicates", "winner", "The predictors help: a beats"),
+        ({"turnbull": A, "a": B, "no-predictors": 2 * B - A}, "replicates", "winner", "don't help"),
         ({"a": A, "b": A}, "replicates", "tie", "can't be told apart"),
     ],
 )
 def test_the_verdict_in_words(nll, design, outcome, words):
     table = scores(nll, design=design)
-    (row,) = verdicts(table, compare(table)).itertuples()
+    (row,) = comparison(table).verdicts.itertuples()
     assert row.outcome == outcome
-    assert words in f"{row.headline} {row.detail}"
+    assert words in f"{row.headline} {row.detail} {row.predictors}"
 
 
 def test_mean_ranks_and_wins_are_those_worked_by_hand():
@@ -102,5 +108,19 @@ def test_a_data_set_with_few_models_does_not_lift_a_mean_rank():
 
 
 def test_the_yardstick_is_compared_on_shared_splits():
-    pairs = head_to_head(scores({"a": [1, 9], "turnbull": [3, None]}), ["nll"])
-    assert against(pairs, {"turnbull"})["nll", "cohort", "a"] == -2
+    table = comparison(scores({"a": [1, 9], "turnbull": [3, None]})).table.set_index("model")
+    assert table.loc["a", ["against", "difference"]].tolist() == ["turnbull", -2]
+
+
+def test_the_yardstick_does_not_widen_the_interval_between_two_models():
+    two, three = ({"a": A, "b": B} | extra for extra in ({}, {"no-predictors": B + NOISE + 1}))
+    assert compare(scores(three))["margin"][1] == compare(scores(two))["margin"][1]
+    assert compare(scores(three))["comparisons"].tolist() == [1, 1, 2]
+
+
+def test_any_model_can_be_the_reference():
+    found = comparison(scores({"a": A - 2, "b": A + NOISE, "c": A + 2}), against="b")
+    assert found.table["verdict"].tolist() == ["better", "reference", "worse"]
+    low, high = stats.ttest_rel(A - 2, A + NOISE).confidence_interval(0.975)
+    assert found.table.loc[0, ["lower", "upper"]].tolist() == pytest.approx([low, high])
+    assert found.verdicts["reference"].item().startswith("a beats b on nll. a minus b is -2 ")

@@ -1,28 +1,78 @@
 import subprocess
 import sys
+from io import StringIO
 
+import numpy as np
+import pandas as pd
+import pytest
+
+from intervalbench import compare_models
+from intervalbench.analysis.tables import export
+from intervalbench.analysis.winner import leader
 from intervalbench.cli.printing import print_leaderboard
+from intervalbench.errors import InputError
 from intervalbench.metrics.catalogue import METRICS
-from intervalbench.store.results import load_results
 from intervalbench.store.schema import SCORES
-from made_up import FAILED, full_store, score_rows, scores, write
+from made_up import FAILED, NOISE, full_store, score_rows, write
 from support import intervalbench
 
 
-def test_every_metric_fits_in_80_columns(capsys, monkeypatch):
+def printed(store, capsys, everything=False, **options):
+    print_leaderboard(compare_models(store, **options), everything)
+    return capsys.readouterr().out
+
+
+@pytest.fixture(autouse=True)
+def eighty_columns(monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
-    others = dict.fromkeys(set(METRICS) - {"nll"}, 0.25)
-    print_leaderboard(scores({"icoden-plus": [1, 2, 3], "\x1b[2J[red]b": [FAILED] * 3}, **others))
-    text = capsys.readouterr().out
+
+
+EVERY_METRIC = dict.fromkeys(set(METRICS) - {"nll"}, 0.25)
+
+
+def test_every_metric_is_one_option_away_and_fits_in_80_columns(tmp_path, capsys):
+    nll = {"icoden-plus": [1, 2, 3], "\x1b[2J[red]b": [FAILED] * 3}
+    text = printed(write(tmp_path, SCORES, score_rows(nll, **EVERY_METRIC)), capsys, True)
     assert max(map(len, text.splitlines())) <= 80
     assert all(metric.title in text for metric in METRICS.values())
     assert "2.000 (1.000)" in text and "[red]b, failed on 3 splits: It broke." in text
     assert "\x1b" not in text
 
 
+def test_a_data_set_leads_with_its_verdict_and_fits_one_screen(tmp_path, capsys):
+    nll = {f"model {k}": 1 + k / 10 + np.roll(NOISE, k) for k in range(30)}
+    rows = score_rows(nll | {"no-predictors": 9 + NOISE}, **EVERY_METRIC)
+    lines = printed(write(tmp_path, SCORES, rows), capsys).splitlines()
+    assert len(lines) <= 24 and max(map(len, lines)) <= 80
+    assert lines[0] == "cohort" and lines[1].startswith("model 0 ")
+    assert "20 more models rank lower." in lines
+    assert any(line.startswith("31  no-predictors") for line in lines)
+
+
+def test_against_answers_first_and_reaches_the_exports(tmp_path, capsys):
+    rows = score_rows({"all": 1 + NOISE, "{age} & sex": 2 - NOISE, "no-predictors": 3 + NOISE})
+    store = write(tmp_path, SCORES, rows + score_rows({"all": NOISE}, "other"))
+    text = printed(store, capsys, against="Age, sex")
+    assert text.splitlines()[1].startswith("all beats {age} & sex on nll.")
+    assert "vs {age} & sex (95% interval)" in text and "was not run on this data set" in text
+    table = compare_models(store, against="agesex").table
+    assert r"vs \{age\} \& sex (95\% interval)" in export(table, "latex")
+    first = pd.read_csv(StringIO(export(table, "csv"))).iloc[0]
+    assert first[["against", "difference", "verdict"]].tolist() == ["{age} & sex", -1, "better"]
+    with pytest.raises(InputError, match=r"Unknown model for --against 'al'\. Did you mean 'all'"):
+        compare_models(store, against="al")
+
+
 def test_an_empty_store_says_so(tmp_path, capsys):
-    print_leaderboard(load_results(tmp_path))
-    assert capsys.readouterr().out == "There are no results yet.\n"
+    assert printed(tmp_path, capsys) == "There are no results yet.\n"
+
+
+def test_the_first_in_rank_is_called_the_winner_only_if_it_has_won(tmp_path):
+    close = score_rows({"a": 1 + NOISE, "b": 1.001 - NOISE}, "close")
+    store = write(tmp_path, SCORES, close + score_rows({"a": 1 + NOISE, "b": 2 - NOISE}, "clear"))
+    assert leader(store, "clear").verdict == "The winner is a."
+    entry, verdict = leader(store, "close")
+    assert entry["label"] == "a" and verdict.startswith("No model is shown to win: a and b can't")
 
 
 def test_a_damaged_file_is_named_on_standard_error_only(tmp_path):

@@ -145,7 +145,7 @@ def test_a_studys_winner_is_selected_tuned_and_refitted(run):
     ]
     with Writer(Store("results")) as writer:
         writer.add(SCORES, rows)
-    assert "The winner is small" in run(f"fit {COHORT} --winner results --out best").err
+    assert "Using small, the first" in run(f"fit {COHORT} --winner results --out best").err
     model = load_model("best")
     assert (type(model).__name__, model.l2, model.n_features_in_) == ("WeibullAFT", 0.5, 1)
 

@@ -27,7 +27,7 @@ def test_epochs_saved_are_those_worked_by_hand(store):
 def test_a_store_with_only_a_plan_shows_what_it_waits_for(tmp_path):
     overview = content(plan(tmp_path, "cohort", "cox-i", splits=5))["overview"]
     assert "Waiting for the first result." in overview and "5 fits to go" in overview
-    assert "<code>turnbull</code>" in overview
+    assert "There is no yardstick" in overview
 
 
 def test_a_store_of_failures_gives_their_reason(tmp_path):

@@ -1,53 +1,84 @@
 """How surely one model beats another: paired intervals, mean ranks and wins."""
 
-from collections.abc import Collection
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
-from intervalbench.analysis.pairs import PER_MODEL, ranks
-from intervalbench.arrays import Floats, Integers
+from intervalbench.analysis.intervals import margins
+from intervalbench.analysis.pairs import ranks
 from intervalbench.metrics.catalogue import METRICS
+from intervalbench.models.registry import YARDSTICK
+from intervalbench.store.bootstrap import Bootstrap
 
-ERROR_RATE = 0.05
 CONTEST = ["metric", "dataset"]
+ROUNDING = 1e-9
+"""A smaller difference between two models is no difference."""
+WITHOUT_PREDICTORS = (YARDSTICK, "turnbull")
+"""The first of these that a data set has is its yardstick. Older stores have only the second."""
 
 
-def differences(scores: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
-    """Each ranked model minus the ``best`` one, for each metric and data set in ``pairs``.
+def differences(
+    scores: pd.DataFrame,
+    pairs: pd.DataFrame,
+    bootstrap: Mapping[str, Bootstrap],
+    references: pd.Series | None = None,
+) -> pd.DataFrame:
+    """Each ranked model minus a ``rival``, for each metric and data set in ``pairs``, best first.
 
-    The 95% interval is ``difference`` plus or minus ``margin``. It allows for training sets that
-    overlap, and for the best having been picked from several. ``verdict`` is ``best``, ``worse``,
-    ``tied`` (the interval holds 0), ``unfinished`` (better, on the splits that it did score) or
-    ``unknown`` (no interval).
+    The rival is the best model, or the one that ``references`` names for the data set. The 95%
+    interval is ``difference`` plus or minus ``margin``, and is taken ``over`` people or splits. It
+    allows for the number of ``comparisons``. ``verdict`` is ``better``, ``worse``, ``tied`` (the
+    interval holds 0), ``unknown`` (no interval) or, for the rival itself, ``reference``.
     """
     ranked = ranks(pairs).reset_index().sort_values([*CONTEST, "rank"], kind="stable")
-    contests = ranked.groupby(CONTEST, observed=True)["model"]
-    ranked["rival"], rivals = contests.transform("first"), contests.transform("size") - 1
-    with_best = pairs.merge(ranked[[*CONTEST, "rival"]].drop_duplicates())
-    table = ranked.merge(with_best, how="left").rename(columns={"rival": "best"})
+    if references is None:
+        ranked["rival"] = ranked.groupby(CONTEST, observed=True)["model"].transform("first")
+    else:
+        named = references.reindex(ranked["dataset"]).to_numpy()
+        ranked["rival"] = pd.Categorical(named, dtype=ranked["model"].dtype)
+    ranked["comparisons"] = _comparisons(ranked, labels_of(scores, YARDSTICK))
+    ranked = ranked.dropna(subset="rival")
+    with_rival = pairs.merge(ranked[[*CONTEST, "rival"]].drop_duplicates())
+    table = ranked.merge(with_rival, how="left")
+    table["splits"] = table["splits"].fillna(0).astype(int)
+    table = table.join(margins(table, scores, bootstrap))
 
-    splits = table["splits"].fillna(0).astype(int)
-    variance_factor = 1 / splits + _overlap(scores).reindex(table["dataset"]).to_numpy()
-    quantile = _t_quantiles(splits.to_numpy() - 1, rivals.to_numpy())
-    margin = quantile * table["sd"] * np.sqrt(variance_factor)
     higher = table["metric"].isin([name for name, m in METRICS.items() if m.higher_is_better])
-    shortfall = table["difference"] * np.where(higher, -1, 1)
-    verdict = np.select(
-        [table["model"] == table["best"], margin.isna(), shortfall > margin, shortfall < -margin],
-        ["best", "unknown", "worse", "unfinished"],
+    shortfall, margin = table["difference"] * np.where(higher, -1, 1), table["margin"] + ROUNDING
+    table["verdict"] = np.select(
+        [table["model"] == table["rival"], margin.isna(), shortfall > margin, shortfall < -margin],
+        ["reference", "unknown", "worse", "better"],
         "tied",
     )
-    kept = table[[*CONTEST, "model", "rank", "best", "difference", "lead"]]
-    return kept.assign(splits=splits, margin=margin, verdict=verdict)
+    return table.drop(columns=["sd", "win_share"])
 
 
-def against(pairs: pd.DataFrame, rivals: Collection[str]) -> pd.Series:
-    """Each model minus one of ``rivals``, for each metric and data set that has any of them."""
-    met = pairs[pairs["rival"].isin(rivals) & (pairs["splits"] > 0)]
-    fullest = met.sort_values("splits", ascending=False, kind="stable").drop_duplicates(CONTEST)
-    return met.merge(fullest[[*CONTEST, "rival"]]).set_index(PER_MODEL)["difference"]
+def labels_of(scores: pd.DataFrame, *estimators: str) -> set[str]:
+    """What these built-in models are called in rows of scores or plans."""
+    return set(scores["model"][_estimators(scores).isin(estimators)].unique())
+
+
+def yardsticks(scores: pd.DataFrame) -> pd.Series:
+    """The label of the model that shows what the predictors are worth, by data set."""
+    preference = _estimators(scores).map({name: i for i, name in enumerate(WITHOUT_PREDICTORS)})
+    entries = scores[["dataset", "model"]].assign(preference=preference).dropna()
+    first = entries.sort_values(["preference", "model"]).drop_duplicates("dataset")
+    return first.set_index("dataset")["model"]
+
+
+def _estimators(scores: pd.DataFrame) -> pd.Series:
+    return scores.get("estimator", scores["model"]).fillna(scores["model"])
+
+
+def _comparisons(ranked: pd.DataFrame, uninvited: set[str]) -> pd.Series:
+    """How many models could have stood in this one's place, and so share the error rate.
+
+    Every study has the yardstick unasked, so it doesn't widen the intervals between the others.
+    """
+    entered = ~ranked["model"].isin(uninvited)
+    count = entered.groupby([ranked[name] for name in CONTEST], observed=True).transform("sum")
+    return (count - (entered & ~ranked["rival"].isin(uninvited))).clip(lower=1)
 
 
 def win_matrix(pairs: pd.DataFrame) -> pd.DataFrame:
@@ -81,24 +112,3 @@ def mean_ranks(wins: pd.DataFrame) -> pd.DataFrame:
     rivals = table.groupby("metric", observed=True)["model"].transform("size") - 1
     table["mean_rank"] = 1 + rivals * table.pop("lost")
     return table.sort_values(["metric", "mean_rank"], ignore_index=True)
-
-
-def _overlap(scores: pd.DataFrame) -> pd.Series:
-    """What shared training rows add to 1/splits in the variance of a data set's mean difference.
-
-    This is Nadeau and Bengio's n_test / n_train. Replicates share nothing. An external design
-    scores one fitted model on fixed cohorts, so its splits say nothing about the variance.
-    """
-    known = scores.reindex(columns=["dataset", "design", "n_test", "n_train"])
-    by_dataset = known.astype({"n_test": float, "n_train": float}).groupby("dataset")
-    design = by_dataset["design"].first()
-    ratio = by_dataset["n_test"].mean() / by_dataset["n_train"].mean()
-    return ratio.mask(design == "replicates", 0.0).mask(design == "external")
-
-
-def _t_quantiles(freedom: Integers, rivals: Integers) -> Floats:
-    """Two-sided, with the error rate shared among the models that could have come out best."""
-    cases = pd.DataFrame({"freedom": freedom, "rivals": np.maximum(rivals, 1)})
-    distinct = cases.drop_duplicates()
-    quantile = stdtrit(distinct["freedom"], 1 - ERROR_RATE / 2 / distinct["rivals"])
-    return cases.merge(distinct.assign(quantile=quantile), how="left")["quantile"].to_numpy()

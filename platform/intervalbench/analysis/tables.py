@@ -18,6 +18,7 @@ MISSING = "-"
 MOST_DECIMALS = 6
 TITLES = {name: metric.title for name, metric in METRICS.items()} | {"seconds": "Seconds"}
 COUNTS = ["splits", "failures", "skipped", "not_converged"]
+DIFFERENCE = ["difference", "lower", "upper"]
 
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~$]")
 _LATEX = {ord(sign): f"\\{sign}" for sign in "&%$#_{}"} | str.maketrans(
@@ -54,7 +55,7 @@ class TextTable(NamedTuple):
 
 
 def export(board: pd.DataFrame, format: str) -> str:
-    """A `leaderboard` as ``csv``, ``json``, ``markdown`` or ``latex``."""
+    """A `leaderboard`, or a `ModelComparison`'s table, as csv, json, markdown or latex."""
     cells = mean_sd(board)
     if format == "json":
         rows = pd.concat(
@@ -77,6 +78,18 @@ def mean_sd(board: pd.DataFrame) -> pd.DataFrame:
             places = _decimals(smallest, fewest=3 if name in METRICS else 1)
             cells[name] = list(map(_cell, means.tolist(), sds.tolist(), places))
     return pd.DataFrame(cells, index=board.index, dtype=object)
+
+
+def difference_cells(board: pd.DataFrame) -> pd.Series:
+    """Cells such as "-0.138 (-0.181 to -0.095)", or empty, from a `ModelComparison`'s table."""
+    # The interval's width sets the digits, so that an end near 0 shows which side it is on.
+    widths = (board["upper"] - board["lower"]).where(lambda width: width > 0)
+    places = _decimals(widths.groupby(board["dataset"]).transform("median"), fewest=3)
+    cells = []
+    for (difference, lower, upper), n in zip(board[DIFFERENCE].to_numpy(), places, strict=True):
+        interval = "" if math.isnan(lower) else f" ({lower:+.{n}f} to {upper:+.{n}f})"
+        cells.append("" if math.isnan(difference) else f"{difference:+.{n}f}{interval}")
+    return pd.Series(cells, board.index, dtype=object)
 
 
 def labelled(dataset: str, synthetic: bool) -> str:
@@ -107,8 +120,11 @@ def _csv(board: pd.DataFrame, cells: pd.DataFrame) -> TextTable:
     columns = {name: list(map(quoted, board[name].tolist())) for name in ENTRY}
     columns |= {name: cells[name].tolist() for name in cells}
     columns |= {name: list(map(str, board[name].tolist())) for name in [*COUNTS, "synthetic"]}
-    for name in (f"{measure}_{kind}" for measure in cells for kind in ("mean", "sd")):
+    numbers = [f"{measure}_{kind}" for measure in cells for kind in ("mean", "sd")]
+    for name in numbers + DIFFERENCE * ("against" in board):
         columns[name] = ["" if math.isnan(v) else f"{v:.10g}" for v in board[name].tolist()]
+    for name in ("against", "verdict") if "against" in board else ():
+        columns[name] = [text and quoted(text) for text in board[name].fillna("").tolist()]
     head = ",".join(["rank", *columns]) + "\n"
     return TextTable(head, list(columns.values()), "", ",", "\n", missing="")
 
@@ -140,6 +156,10 @@ def _for_print(
     for name in COUNTS:
         if name in ("splits", "failures") or board[name].any():
             columns[name.replace("_", " ").capitalize()] = list(map(str, board[name].tolist()))
+    if "against" in board and board["difference"].notna().any():
+        rivals = board["against"].dropna().unique()
+        rival = one_line(rivals[0]) if len(rivals) == 1 else "yardstick"
+        columns[f"vs {rival} (95% interval)"] = difference_cells(board).tolist()
     return ["Rank", *map(escaped, columns)], list(columns.values())
 
 

@@ -1,37 +1,65 @@
-"""Each data set's result, in plain sentences."""
+"""Each data set's result, in plain sentences. Each function takes one metric's `differences`."""
 
-from collections.abc import Sequence
-from itertools import groupby
+from collections.abc import Collection, Iterator, Sequence
+from itertools import groupby, takewhile
 from typing import Any
 
 import pandas as pd
 
 from intervalbench.metrics.catalogue import METRICS
 
-YARDSTICK = "turnbull"
 MOST_NAMED = 4
 
 
-def verdicts(scores: pd.DataFrame, differences: pd.DataFrame) -> pd.DataFrame:
-    """The ``best`` model on each data set, from one metric's `differences`.
+def who_wins(from_best: pd.DataFrame) -> pd.DataFrame:
+    """The ``best`` model, by data set.
 
     ``outcome`` is ``winner``, ``tie`` or ``open`` (too little to go on). ``headline`` says so in a
     sentence, and ``detail`` gives the margin and any caveat.
     """
-    baselines = yardsticks(scores)
-    rows = []
-    for dataset, found in groupby(differences.itertuples(), lambda row: row.dataset):
-        best, *others = found
+    rows = {}
+    for dataset, (best, *others) in _by_dataset(from_best):
         outcome, headline, *details = _judge(best, others)
-        details += _against_yardstick([best, *others], baselines) + _caveats(others)
-        rows.append((dataset, best.model, outcome, headline, " ".join(details)))
-    return pd.DataFrame(rows, columns=["dataset", "best", "outcome", "headline", "detail"])
+        rows[dataset] = (best.model, outcome, headline, " ".join(details + _caveats(others)))
+    columns = ["best", "outcome", "headline", "detail"]
+    return pd.DataFrame(rows.values(), pd.Index(rows, name="dataset"), columns)
 
 
-def yardsticks(scores: pd.DataFrame) -> set[str]:
-    """The labels of the models that use no covariates."""
-    estimator = scores.get("estimator", scores["model"]).fillna(scores["model"])
-    return set(scores["model"][estimator == YARDSTICK].unique())
+def do_predictors_help(from_yardstick: pd.DataFrame, without: Collection[str]) -> dict[str, str]:
+    """A sentence for each data set that can tell. ``without`` names the models that use none."""
+    answers = {}
+    for dataset, rows in _by_dataset(from_yardstick):
+        ahead = takewhile(lambda row: row.model not in without, rows)
+        if better := [row for row in ahead if row.verdict == "better"]:
+            answers[dataset] = (
+                f"The predictors help: {better[0].model} beats using no covariates. "
+                + _gap(better[0])
+            )
+        elif any(row.verdict != "unknown" for row in rows if row.model not in without):
+            answers[dataset] = (
+                "No model is shown to beat using no covariates: the predictors don't help, "
+                "or too little to tell."
+            )
+    return answers
+
+
+def what_beats(from_reference: pd.DataFrame) -> dict[str, str]:
+    """For each data set that has the reference, which models beat it."""
+    answers = {}
+    for dataset, rows in _by_dataset(from_reference):
+        on = f"{rows[0].rival} on {METRICS[rows[0].metric].title}"
+        if better := [row for row in rows if row.verdict == "better"]:
+            verb = "beats" if len(better) == 1 else "beat"
+            names = _listed([row.model for row in better])
+            answers[dataset] = f"{names} {verb} {on}. {_gap(better[0])}"
+        elif judged := [row for row in rows if row.verdict in ("tied", "worse")]:
+            answers[dataset] = f"No model is shown to beat {on}. {_gap(judged[0])}"
+    return answers
+
+
+def _by_dataset(differences: pd.DataFrame) -> Iterator[tuple[str, list[Any]]]:
+    for dataset, rows in groupby(differences.itertuples(), lambda row: row.dataset):
+        yield dataset, list(rows)
 
 
 def _judge(best: Any, others: Sequence[Any]) -> tuple[str, ...]:
@@ -40,32 +68,23 @@ def _judge(best: Any, others: Sequence[Any]) -> tuple[str, ...]:
         return "open", f"{best.model} is the only model with a value of {title}."
     if tied := [row for row in others if row.verdict == "tied"]:
         names = _listed([best.model, *(row.model for row in tied)])
-        return "tie", f"{names} can't be told apart on {title}.", _gap(tied[0], len(others))
+        return "tie", f"{names} can't be told apart on {title}.", _gap(tied[0])
     if unknown := [row for row in others if row.verdict == "unknown"]:
-        reason = "That takes two or more shared replicates or folds; an external cohort gives none."
         headline = f"{best.model} ranks first on {title}, with no interval to say how surely."
-        return "open", headline, f"There is no interval against {unknown[0].model}. {reason}"
-    if any(row.verdict == "unfinished" for row in others):
+        return "open", headline, f"It shares too few splits with {unknown[0].model} for one."
+    if any(row.verdict == "better" for row in others):
         return "open", f"{best.model} ranks first on {title}, having scored more splits."
-    return "winner", f"{best.model} is best on {title}.", _gap(others[0], len(others))
+    return "winner", f"{best.model} is best on {title}.", _gap(others[0])
 
 
-def _gap(row: Any, rivals: int) -> str:
-    widened = f", allowing for {rivals + 1} models" * (rivals > 1)
+def _gap(row: Any) -> str:
+    over = "people" if row.over == "people" else f"{row.splits} splits"
+    widened = f", allowing for {row.comparisons} comparisons" * (row.comparisons > 1)
     low, high = row.difference - row.margin, row.difference + row.margin
     return (
-        f"{row.model} minus {row.best} is {row.difference:+.2g} "
-        f"(95% interval {low:.2g} to {high:.2g}{widened}) over {row.splits} splits."
+        f"{row.model} minus {row.rival} is {row.difference:+.2g} "
+        f"(95% interval {low:.2g} to {high:.2g} over {over}{widened})."
     )
-
-
-def _against_yardstick(rows: Sequence[Any], baselines: set[str]) -> list[str]:
-    verdict = next((row.verdict for row in rows if row.model in baselines), None)
-    if verdict == "worse":
-        return [f"{rows[0].model} beats using no covariates."]
-    if verdict in ("best", "tied") and len(rows) > 1:
-        return ["No model is shown to beat using no covariates."]
-    return []
 
 
 def _caveats(others: Sequence[Any]) -> list[str]:

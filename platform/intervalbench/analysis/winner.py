@@ -1,19 +1,27 @@
-"""The settings of the model that leads a study's leaderboard."""
+"""The settings of the model that leads a study's leaderboard, and whether it has really won."""
 
 import json
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
-from intervalbench.analysis.leaderboard import cohorts_apart, in_natural_order, leaderboard
+from intervalbench.analysis.leaderboard import cohorts_apart, in_natural_order
+from intervalbench.analysis.model_comparison import ModelComparison
 from intervalbench.errors import InputError, unknown
+from intervalbench.store.results import Location, load_results
 
 SETTINGS = ("params", "search", "select", "columns")
 
 
-def winner(scores: pd.DataFrame, dataset: str | None = None, metric: str = "nll") -> dict[str, Any]:
-    """The first-ranked model of `load_results`' rows, as an entry of a study's ``models``."""
-    scores = cohorts_apart(scores)
+class Leader(NamedTuple):
+    entry: dict[str, Any]
+    """As in a study's ``models``."""
+    verdict: str
+
+
+def leader(store: Location, dataset: str | None = None, metric: str = "nll") -> Leader:
+    """The first-ranked model in a store."""
+    scores = cohorts_apart(load_results(store))
     names = in_natural_order(scores["dataset"].unique())
     if dataset is None and len(names) > 1:
         raise InputError(f"Choose one of the store's data sets with --dataset: {', '.join(names)}.")
@@ -21,9 +29,14 @@ def winner(scores: pd.DataFrame, dataset: str | None = None, metric: str = "nll"
         if dataset not in names:
             raise unknown("data set", dataset, names)
         scores = scores[scores["dataset"] == dataset]
-    ranked = leaderboard(scores, metric).dropna(subset="rank") if len(scores) else scores
-    if ranked.empty:
+    if scores.empty or (verdicts := ModelComparison.of(scores, store, metric).verdicts).empty:
         raise InputError("No model in the store has a score yet.")
-    row = scores[scores["model"] == ranked["model"].iloc[0]].iloc[0]
+    said = verdicts.iloc[0]
+    row = scores[scores["model"] == said["best"]].iloc[0]
     settings = {name: json.loads(row[name]) for name in SETTINGS if pd.notna(row[name])}
-    return {"model": row["estimator"], "label": row["model"], **settings}
+    if said["outcome"] == "winner":
+        verdict = f"The winner is {said['best']}."
+    else:
+        verdict = f"No model is shown to win: {said['headline']} Using {said['best']}, the first."
+    entry = {"model": row["estimator"], "label": row["model"], **settings}
+    return Leader(entry, f"{verdict} {said['predictors']}".strip())

@@ -43,9 +43,8 @@ class ModelOptions(OptionGroup):
 
 def chosen_model(given: ModelOptions) -> "Entrant":
     """The model that a command's arguments spell out, checked."""
-    from intervalbench.analysis.winner import winner
+    from intervalbench.analysis.winner import leader
     from intervalbench.data.settings import validated
-    from intervalbench.store.results import load_results
     from intervalbench.study.entrants import enter
     from intervalbench.study.spec import ModelSpec
     from intervalbench.terminal import note
@@ -54,13 +53,13 @@ def chosen_model(given: ModelOptions) -> "Entrant":
         raise InputError("Choose the model with either --model NAME or --winner STORE.")
     entry: dict[str, Any] = {"model": given.model}
     if given.winner is not None:
-        entry = winner(load_results(given.winner), given.dataset, given.metric)
+        entry, verdict = leader(given.winner, given.dataset, given.metric)
         if ":" in entry["model"]:
             raise InputError(
                 f"The winner is the outside model {entry['model']}, which `fit` can't save. "
                 "`check` and `subgroups` run its code if you name it, with --model."
             )
-        note(f"The winner is {entry['label']}.")
+        note(verdict)
     entry["params"] = entry.get("params", {}) | dict(map(_parameter, given.param or ()))
     entry["columns"] = names(given.columns) or entry.get("columns")
     return enter(validated(ModelSpec, entry, "The options"), math.inf, trials=given.trials)

@@ -1,53 +1,56 @@
-"""The leaderboard in a terminal, with its columns wrapped to the width."""
+"""The leaderboard in a terminal: each data set's verdict, and then a table that fits the screen."""
 
 import shutil
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 
+import numpy as np
 import pandas as pd
 import typer
 
-from intervalbench.analysis.comparison import differences
-from intervalbench.analysis.leaderboard import cohorts_apart, leaderboard, problems, ranking_metric
-from intervalbench.analysis.pairs import head_to_head
+from intervalbench.analysis.leaderboard import problems
+from intervalbench.analysis.model_comparison import ModelComparison
 from intervalbench.analysis.progress import superseded
-from intervalbench.analysis.tables import MISSING, TITLES, labelled, mean_sd
-from intervalbench.analysis.verdicts import verdicts
+from intervalbench.analysis.tables import MISSING, TITLES, difference_cells, labelled, mean_sd
 from intervalbench.metrics.catalogue import METRICS
 from intervalbench.store.files import Store
 from intervalbench.terminal import note
 from intervalbench.text import one_line
 
 GAP = "  "
+MOST_MODELS = 10
 EARLIER_VERSIONS = (
     "A name that ends in #id is an earlier version, with other data, splits, seed or settings. "
     "The plain name is the version that was run last."
 )
 
 
-def print_leaderboard(scores: pd.DataFrame, metric: str = "nll") -> None:
-    """Print each data set's verdict and table, from the rows that `load_results` gives."""
-    scores, metric = cohorts_apart(scores), ranking_metric(scores, metric)
-    if scores.empty:
+def print_leaderboard(comparison: ModelComparison, everything: bool = False) -> None:
+    """Print the leading models and the main columns or, with ``everything``, all of both."""
+    if comparison.scores.empty:
         typer.echo("There are no results yet.")
         return
-    width = shutil.get_terminal_size().columns
-    board = leaderboard(scores, metric)
-    columns = _columns(board, metric)
-    notes = _notes(scores, board, metric)
-    direction = "higher" if METRICS[metric].higher_is_better else "lower"
+    width, board = shutil.get_terminal_size().columns, comparison.table
+    columns, notes = _columns(board, comparison.metric, everything), _notes(comparison)
+    verdicts = comparison.verdicts.to_dict("index")
+    synthetic, reference = board["synthetic"].to_numpy(), board["against"].to_numpy()
+    is_reference = (board["verdict"] == "reference").to_numpy()
 
-    lines = [f"Mean (SD) over splits, ranked by {TITLES[metric]} ({direction} is better)."]
-    synthetic = board["synthetic"].to_numpy()
+    lines = []
     for dataset, rows in board.groupby("dataset", sort=False).indices.items():
-        lines += ["", typer.style(one_line(labelled(dataset, synthetic[rows[0]])), bold=True)]
-        table = [[column[0], *column[rows[0] + 1 : rows[-1] + 2]] for column in columns]
-        lines += _wrapped(table, width)
-        for remark in notes.get(dataset, []):
-            lines += textwrap.wrap(one_line(remark), width, break_on_hyphens=False)
-    if any(superseded(scores, name).any() for name in ("dataset", "model")):
-        lines += ["", *textwrap.wrap(EARLIER_VERSIONS, width)]
-    typer.echo("\n".join(lines))
+        lines.append(typer.style(one_line(labelled(dataset, synthetic[rows[0]])), bold=True))
+        if said := verdicts.get(dataset):
+            winner = f"{said['headline']} {said['detail']}"
+            lines += [*_paragraphs([said["reference"], winner, said["predictors"]], width), ""]
+        shown = rows[everything | is_reference[rows] | (np.arange(len(rows)) < MOST_MODELS)]
+        names = {"rival": one_line(str(reference[rows[0]]))}
+        table = [[title.format(**names), *cells[shown]] for title, cells in columns.items()]
+        blocks = list(_blocks(table, width))
+        lines += _between_blank_lines(blocks if everything else blocks[:1])
+        hidden = [f"{len(rows) - len(shown)} more models rank lower."] * (len(shown) < len(rows))
+        lines += [*_paragraphs(hidden + notes[dataset], width), ""]
+    typer.echo("\n".join([*lines, *_paragraphs(_key(comparison, everything), width)]))
 
 
 def warn_of_damage(store: Store) -> None:
@@ -55,35 +58,58 @@ def warn_of_damage(store: Store) -> None:
         note(f"Warning: left out a damaged file: {path}")
 
 
-def _columns(board: pd.DataFrame, metric: str) -> list[list[str]]:
-    """Each column's title, followed by its cells."""
-    cells = mean_sd(board).replace("", MISSING)
+def _paragraphs(texts: Iterable[str], width: int) -> Iterator[str]:
+    for text in texts:
+        yield from textwrap.wrap(one_line(text), width, break_on_hyphens=False)
+
+
+def _key(comparison: ModelComparison, everything: bool) -> Iterator[str]:
+    metric = METRICS[comparison.metric]
+    direction = "higher" if metric.higher_is_better else "lower"
+    more = "" if everything else " `leaderboard --all` has every metric."
+    yield f"Mean (SD) over splits, ranked by {metric.title}; {direction} is better.{more}"
+    if any(superseded(comparison.scores, name).any() for name in ("dataset", "model")):
+        yield EARLIER_VERSIONS
+
+
+def _columns(board: pd.DataFrame, metric: str, everything: bool) -> dict[str, np.ndarray]:
+    """The cells under each title, with the columns that matter most first."""
+    cells = mean_sd(board)
     columns = {
-        "#": board["rank"].astype("string").fillna(MISSING),
+        "#": board["rank"].astype("string").fillna(""),
         "Model": board["model"].map(one_line),
-        **{TITLES[name]: cells[name] for name in (metric, "seconds") if name in cells},
-        "Splits": board["splits"].astype(str),
-        "Failures": board["failures"].astype(str),
+        TITLES[metric]: cells.get(metric, pd.Series("", board.index)),
+        "vs {rival} (95% interval)": difference_cells(board),
     }
-    columns |= {TITLES[name]: cells[name] for name in cells}
-    return [[title, *column.tolist()] for title, column in columns.items()]
+    if everything:
+        columns |= {name.capitalize(): board[name].astype(str) for name in ("splits", "failures")}
+        columns |= {TITLES[name]: cells[name] for name in cells}
+    else:
+        means = (name for name in ("concordance", "seconds") if name in cells and name != metric)
+        columns |= {TITLES[name]: cells[name].str.split(" ").str[0] for name in means}
+    return {title: each.replace("", MISSING).to_numpy(object) for title, each in columns.items()}
 
 
-def _wrapped(columns: Sequence[Sequence[str]], width: int) -> Iterator[str]:
+def _blocks(columns: Sequence[Sequence[str]], width: int) -> Iterator[list[str]]:
     """Blocks of as many columns as fit, each led by the ranks and the models."""
     ranks, models, *others = columns
     names = _padded(models, "<")
     lead = [rank + GAP + name for rank, name in zip(_padded(ranks, ">"), names, strict=True)]
-    block = lead
+    block, filled = lead, 0
     for column in others:
         if column.count(MISSING) == len(column) - 1:
             continue
         cells = _padded(column, ">")
-        if block is not lead and len(block[0] + GAP + cells[0]) > width:
-            yield from [*block, ""]
+        # The first block keeps the ranking metric and its difference, however long the labels.
+        if filled >= 2 and len(block[0] + GAP + cells[0]) > width:
+            yield block
             block = lead
-        block = [line + GAP + cell for line, cell in zip(block, cells, strict=True)]
-    yield from [*block, ""]
+        block, filled = [a + GAP + b for a, b in zip(block, cells, strict=True)], filled + 1
+    yield block
+
+
+def _between_blank_lines(blocks: Sequence[list[str]]) -> list[str]:
+    return [line for block in blocks for line in ("", *block)][1:]
 
 
 def _padded(cells: Sequence[str], align: str) -> list[str]:
@@ -91,18 +117,19 @@ def _padded(cells: Sequence[str], align: str) -> list[str]:
     return [format(cell, spec) for cell in cells]
 
 
-def _notes(scores: pd.DataFrame, board: pd.DataFrame, metric: str) -> dict[str, list[str]]:
-    notes: dict[str, list[str]] = {name: [] for name in board["dataset"].unique()}
-    for row in verdicts(scores, differences(scores, head_to_head(scores, [metric]))).itertuples():
-        notes[row.dataset].append(f"{row.headline} {row.detail}")
+def _notes(comparison: ModelComparison) -> dict[str, list[str]]:
+    board, notes = comparison.table, defaultdict(list)
     scored = board[board["splits"] > 0].groupby("dataset")["splits"].nunique()
     for dataset in scored.index[scored > 1]:
         notes[dataset].append("Means cover different splits. Ranks compare shared splits only.")
     for row in board[board["not_converged"] > 0].itertuples():
         notes[row.dataset].append(f"{row.model}, not-converged on {_splits(row.not_converged)}.")
-    for row in problems(scores).itertuples():
+    for row in problems(comparison.scores).itertuples():
         what = f"{row.model}, {row.status} on {_splits(row.splits)}"
         notes[row.dataset].append(f"{what}: {row.message}")
+    if comparison.against is not None:
+        for dataset in set(board["dataset"]) - set(board["dataset"][board["against"].notna()]):
+            notes[dataset].append(f"{comparison.against} was not run on this data set.")
     return notes
 
 

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 
+from intervalbench.arrays import Integers
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.outcomes import censoring_counts, has_follow_up
 from intervalbench.data.splits import people
@@ -38,6 +39,10 @@ class Dataset(ABC):
     @abstractmethod
     def load(self, split: str, columns: tuple[str, ...] | None = None) -> tuple[Cohort, Cohort]:
         """The training and test cohorts, with only these ``columns`` if they are given."""
+
+    def tested_people(self, split: str) -> Integers | None:
+        """Each test row's person, numbered alike in all splits. None for independent replicates."""
+        return None
 
 
 def with_columns(cohort: Cohort, columns: tuple[str, ...] | None) -> Cohort:

@@ -101,6 +101,15 @@ CURVES = _table(
     reference=_TEXT,  # where `observed` comes from: truth or turnbull
 )
 
+BOOTSTRAP = _table(
+    "bootstrap",
+    ("key", "metric"),
+    key=_TEXT,
+    metric=_TEXT,
+    people=_WHOLE,  # how many were tested
+    draws=pa.list_(pa.float32()),  # how the score moves in each draw of metrics/bootstrap.py
+)
+
 PLANS = _table(
     "plans",
     ("run_id", "dataset", "model"),
@@ -139,4 +148,4 @@ SCALING = _table(
     scheduling_seconds=_REAL,
 )
 
-TABLES = (SCORES, TRIALS, CURVES, PLANS, RUNS, SCALING)
+TABLES = (SCORES, TRIALS, CURVES, BOOTSTRAP, PLANS, RUNS, SCALING)

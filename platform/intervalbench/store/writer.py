@@ -42,7 +42,7 @@ class Writer:
             self.flush()
 
     def flush(self) -> None:
-        # Scores go last: once one is stored, so are its trials and curves.
+        # Scores go last: once one is stored, so is all that belongs to it.
         for table in reversed(TABLES):
             if not (rows := self._waiting[table.name]):
                 continue

@@ -14,7 +14,8 @@ from intervalbench.data.dataset import Dataset
 from intervalbench.data.folds import person_folds
 from intervalbench.data.outcomes import has_follow_up
 from intervalbench.errors import InputError, UnsupportedDataError
-from intervalbench.metrics.evaluation import evaluate
+from intervalbench.metrics.bootstrap import bootstrap_scores
+from intervalbench.metrics.evaluation import evaluate, score_rows
 from intervalbench.models.training import fit_to, fitted_copy
 from intervalbench.study.entrants import INNER_FOLDS, Entrant
 from intervalbench.study.plan import Job
@@ -29,6 +30,7 @@ class Score:
 
     columns: dict[str, Any]
     curves: list[dict[str, Any]] = field(default_factory=list)
+    bootstrap: list[dict[str, Any]] = field(default_factory=list)
 
 
 def fault(error: BaseException) -> dict[str, Any]:
@@ -55,7 +57,11 @@ def score(job: Job, dataset: Dataset, model: Any) -> Score:
         fit_start = time.perf_counter()
         fit_to(model, train)
         result.columns["fit_seconds"] = time.perf_counter() - fit_start
-        result.columns |= evaluate(model, test.X, test.y, truth=test if test.truth else None)
+        rows = score_rows(model, test.X, test.y, truth=test if test.truth else None)
+        result.columns |= rows.scores
+        if (people := dataset.tested_people(job.split)) is not None:
+            # The fingerprint is never stored, so only the cohort's holder can redraw the weights.
+            result.bootstrap = bootstrap_scores(rows, people, int(dataset.fingerprint, 16))
         result.columns["status"] = "ok" if getattr(model, "converged_", True) else "not-converged"
         result.columns["n_without_follow_up"] = _without_follow_up(job, dataset)
     except MODEL_FAULTS as error:

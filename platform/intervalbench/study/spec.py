@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field, field_validator, model_validator
 
 from intervalbench.data.settings import Settings
-from intervalbench.models.registry import BUILT_IN
+from intervalbench.models.registry import BUILT_IN, YARDSTICK
 from intervalbench.models.spaces import Choice, LogUniform, RandInt, Space, Uniform
 from intervalbench.study.datasets import DatasetSpec
 
@@ -89,6 +89,14 @@ class StudySpec(Settings):
             if count > 1:
                 raise ValueError(f"'{name}' is listed twice; give each its own `label`")
         return models
+
+    @field_validator("models")
+    @classmethod
+    def _with_the_yardstick(cls, models: list[ModelSpec]) -> list[ModelSpec]:
+        if any(model.model == YARDSTICK for model in models):
+            return models
+        taken = any(model.name == YARDSTICK for model in models)
+        return [*models, ModelSpec(model=YARDSTICK, label=f"smooth {YARDSTICK}" if taken else None)]
 
 
 def _dimension(name: str, spelt: list[Any] | dict[str, Any]) -> Any:

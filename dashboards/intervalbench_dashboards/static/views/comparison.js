@@ -3,13 +3,14 @@ const METHODS = {
   replicates: "The 95% intervals are paired t intervals over independent replicates.",
   folds: `The 95% intervals are paired over folds, and ${OVERLAP}.`,
   monte_carlo: `The 95% intervals are paired over random splits, and ${OVERLAP}.`,
-  external: "One external test set gives no interval.",
+  external: "This store holds no intervals for an external cohort. Run the study again to get them.",
 };
+const OVER_PEOPLE = "The 95% intervals are paired, and taken over the people who were tested.";
 const VERDICTS = {
-  best: ["Best", "winner"],
+  reference: ["Best", "winner"],
   tied: ["Too close to call", "tie"],
   worse: ["Worse", "open"],
-  unfinished: ["Better where scored", "tie"],
+  better: ["Better where scored", "tie"],
   unknown: ["No interval", "open"],
 };
 
@@ -42,7 +43,7 @@ function differenceCard(entries) {
   const rows = entries.map((entry) => {
     const [difference, verdict] = [compared(entry, "difference"), compared(entry, "verdict")];
     const [from, to] = ends(entry);
-    const hasInterval = !["best", "unknown"].includes(verdict);
+    const hasInterval = !["reference", "unknown"].includes(verdict);
     const drawing = el(
       "div",
       { class: "interval", style: `color:${entry.model.colour}`, "aria-hidden": "true" },
@@ -55,16 +56,17 @@ function differenceCard(entries) {
     return row(
       rowHead(modelLabel(entry.model)),
       cell(drawing),
-      cell(verdict === "best" ? "" : signed(difference) + interval),
+      cell(verdict === "reference" ? "" : signed(difference) + interval),
       cell(plural(compared(entry, "splits"), "split")),
       cell(el("span", { class: `pill ${kind}` }, label)),
     );
   });
   const { design } = study.datasets.get(state.dataset);
+  const over = entries.map((entry) => compared(entry, "over"));
   const explanation = [
     `Each model's ${metric.title} minus the best model's, on the splits that both scored; ${direction(metric)}. `,
-    METHODS[design] ?? "",
-    design !== "external" && " They allow for the best having been picked from several.",
+    over.includes("people") ? OVER_PEOPLE : (METHODS[design] ?? ""),
+    over.some(Boolean) && " They allow for the best having been picked from several.",
   ];
   const titles = [
     "Model",

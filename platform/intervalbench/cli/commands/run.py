@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from intervalbench.cli.leaderboard_options import Against
 from intervalbench.cli.option_groups import names
 from intervalbench.cli.study_options import ClusterAddress, StoreOption, StudyOptions
 from intervalbench.cli.table_options import TableOptions, dataset_spec
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 
     from intervalbench.study.spec import StudySpec
 
-DEFAULT_MODELS = ["turnbull", "cox-i", "alasso", "rf-r", "icoden"]
+DEFAULT_MODELS = ["cox-i", "alasso", "rf-r", "icoden"]
 
 
 def run(
@@ -33,23 +34,28 @@ def run(
         int | None,
         typer.Option(help="Cross-validation folds. Default: 5.", rich_help_panel="Table"),
     ] = None,
+    against: Against = None,
     address: ClusterAddress = None,
 ) -> None:
     """Tune, fit and score models, store the results, and print the leaderboard."""
+    from intervalbench.analysis.model_comparison import ModelComparison
     from intervalbench.cli.printing import print_leaderboard
+    from intervalbench.data.tables.spelling import match_name
     from intervalbench.study.dry_run import describe
     from intervalbench.study.plan import make_plan
     from intervalbench.study.run import run_plan
 
     spec, folder = _study(file, table, folds, names(options.models))
     plan = make_plan(options.applied_to(spec), folder, options.trials, dry_run)
+    if against is not None:
+        against = match_name(against, [m.name for m in plan.spec.models], "model for --against")
     if dry_run:
         print(describe(plan, store, options.workers))
         return
     # Ray prints its own account of each lost worker there. The results give ours.
     with redirect_stdout(StringIO()):
         results = run_plan(plan, store, options.workers, address)
-    print_leaderboard(results)
+    print_leaderboard(ModelComparison.of(results, store, against=against))
     _exit_if_any_failed(results)
 
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from intervalbench.arrays import Mask
+from intervalbench.arrays import Integers, Mask
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.dataset import Dataset, with_columns
 from intervalbench.data.outcomes import has_event
-from intervalbench.data.splits import External, Splitter
+from intervalbench.data.splits import External, Splitter, people
 from intervalbench.data.tables.spelling import match_name
 from intervalbench.errors import InputError
 from intervalbench.study.datasets.fingerprints import fingerprint
@@ -26,6 +26,9 @@ class CohortDataset(Dataset):
         train, test = self.splitter.rows(self.cohort, self.splits.index(split))
         cohort = with_snps(self.cohort, self.snps, train, columns)
         return cohort.take(train), cohort.take(test)
+
+    def tested_people(self, split: str) -> Integers:
+        return people(self.cohort)[self.splitter.rows(self.cohort, self.splits.index(split))[1]]
 
 
 def column_choices(cohort: Cohort, snps: Snps | None) -> tuple[str, ...]:
