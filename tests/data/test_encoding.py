@@ -12,6 +12,7 @@ from intervalbench.data.encoding import (
     unfilled_values,
 )
 from intervalbench.data.tables import Table
+from intervalbench.data.tables.cells import Cells
 from intervalbench.errors import InputError
 
 TRAIN = pd.DataFrame({"age": [60, 70, 100, None], "smokes": ["no", "yes", "yes", None]})
@@ -39,7 +40,7 @@ SPELLINGS = ["severe", "Severe", " SEVERE ", "mild", "Mild.", "none", "N/A", "AA
 @given(*[st.lists(st.sampled_from(SPELLINGS), min_size=1, max_size=8)] * 2)
 def test_categories_are_matched_as_in_a_table(train, new):
     def labels(texts, known=()):
-        table = Table(pd.DataFrame({"x": texts}), "table")
+        table = Table(Cells.from_frame(pd.DataFrame({"x": texts})), "table")
         return table.labels("x", known=known)
 
     encoding = learn_encoding(pd.DataFrame({"x": train}))

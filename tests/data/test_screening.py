@@ -1,9 +1,16 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from intervalbench.data.outcomes import intervals
 from intervalbench.data.roles import Roles, to_cohort
+from intervalbench.data.screening import outcome_times, reason_to_leave_out
 from intervalbench.data.simulations import simulate
+from intervalbench.data.suspects import columns_to_leave_out
 from intervalbench.data.tables.files import from_frame
 from intervalbench.errors import InputError
 
@@ -134,3 +141,32 @@ def test_a_lone_far_code_and_nines_in_a_genotype_are_refused(usual, code, times)
 def test_a_lone_value_that_could_be_real_is_kept():
     columns = {"age": [*RNG.integers(40, 60, N - 1), 99], "count": np.resize(np.arange(10), N)}
     assert {"age", "count"} <= set(read(columns)[0].X)
+
+
+@settings(max_examples=25)
+@given(st.integers(0, 10**6), st.sampled_from([6, 30, 120]), st.sampled_from([0, 0.1, 0.6]))
+def test_the_first_look_clears_no_column_that_a_rule_would_catch(seed, n, blank):
+    rng = np.random.default_rng(seed)
+    left = rng.uniform(0, 9, n).round(rng.integers(3)) * (rng.random(n) < 0.9)
+    event, rows = rng.random(n) < 0.6, np.arange(n, dtype=float)
+    y = intervals(left, np.where(event, left + rng.uniform(0.1, 2, n), np.inf))
+    noise = rng.normal(size=n)
+    made = [
+        *(-3 * times + spread * noise for times in outcome_times(y) for spread in (0, 0.05, 1)),
+        *(rows, rows // 2, rng.permutation(rows) // 3, rng.permutation(rows) + 10**4, rows**2),
+        *(1.0 * event, event + 2.0 * rng.integers(2, size=n), np.where(event, noise, np.nan)),
+        *(left + 0.05, np.where(noise > 0.3, left, left / 2), noise, 0 * noise, np.nan * noise),
+    ]
+
+    def outcome(check):
+        try:
+            return check()
+        except InputError as error:
+            return str(error)
+
+    for numbers in made:
+        numbers = np.where(rng.random(n) < blank, np.nan, numbers)
+        for values in (numbers, pd.Categorical(numbers).rename_categories(str)):
+            alone = outcome(partial(reason_to_leave_out, "v", values, y, False))
+            found = outcome(partial(columns_to_leave_out, {"v": values}, y, False))
+            assert found in ([{"v": alone}, alone] if alone else [{}])

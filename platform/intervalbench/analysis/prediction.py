@@ -62,7 +62,7 @@ def predict(
         values[rows] = _given_no_event(model, frame.iloc[rows], grid, start[rows])
         flags += row_flags(model, frame.iloc[rows], grid, start[rows])
     answers = pd.DataFrame(values, frame.index, [*(f"survival_{t:.15g}" for t in grid), "median"])
-    return answers.assign(flag=pd.array(flags, dtype="str"))
+    return answers.assign(flag=flags)
 
 
 def _given_no_event(model: IntervalModel, X: pd.DataFrame, times: Floats, start: Floats) -> Floats:

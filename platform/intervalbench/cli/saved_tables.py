@@ -14,7 +14,6 @@ from intervalbench.data.codes import refuse_unlike_training, training_limits
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.roles import read_predictors
 from intervalbench.data.tables import Table
-from intervalbench.data.tables.spelling import find_name
 from intervalbench.errors import InputError
 from intervalbench.store.saved_model import SavedModel
 
@@ -83,7 +82,7 @@ def new_predictors(
 def _from_table(
     saved: SavedModel, table: Table, wanted: list[str], options: Mapping[str, Any]
 ) -> pd.DataFrame:
-    if absent := [name for name in wanted if find_name(name, table.cells.columns) is None]:
+    if absent := [name for name in wanted if table.find(name) is None]:
         listed = ", ".join(absent[:20]) + (f" and {len(absent) - 20} more" * (len(absent) > 20))
         raise InputError(f"{table.source} lacks the model's predictor(s): {listed}.")
     missing = names(saved.about.get("options", {}).get("missing")) + names(options.get("missing"))
@@ -123,6 +122,8 @@ def _from_genotypes(
 
 
 def _require_known(table: Table, name: str, column: pd.Series, levels: list[str] | None) -> None:
+    if set(column.array.categories.tolist()) <= set(levels or []):
+        return
     strange = (column.notna() & ~column.isin(levels or [])).to_numpy()
     if strange.any():
         known = "a number" if levels is None else f"one of {', '.join(levels[:20])}"

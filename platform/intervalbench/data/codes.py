@@ -39,7 +39,11 @@ def likely_codes(values: Floats) -> list[float]:
 
 
 def refuse_missing_codes(table: Table, X: pd.DataFrame, keep: Iterable[str]) -> None:
-    for name, values in _numbers(table, X, keep):
+    numbers = X.select_dtypes("number")
+    # A code is the least or the greatest value of its column.
+    ends = [end.reduce(numbers.to_numpy(float), axis=0) for end in (np.fmin, np.fmax)]
+    suspects = numbers.loc[:, np.isin(ends, [9, *NINES]).any(axis=0)]
+    for name, values in _numbers(table, suspects, keep):
         for code in likely_codes(values):
             raise _fault(table, name, values, values == code, 'looks like a code for "missing"')
 

@@ -12,8 +12,10 @@ from typing import NotRequired, TypedDict
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_datetime64_any_dtype, is_numeric_dtype
 
-from intervalbench.arrays import Floats, Predictors
+from intervalbench.arrays import Floats, Integers, Predictors
+from intervalbench.data.frames import is_plain
 from intervalbench.data.tables.spelling import MISSING, category_keys, label_key
 from intervalbench.errors import InputError
 
@@ -39,20 +41,18 @@ class Encoding(TypedDict):
 
 def learn_encoding(X: Predictors) -> Encoding:
     frame = as_frame(X)
-    levels = {
-        name: _levels(frame[name])
-        for name, dtype in frame.dtypes.items()
-        if not pd.api.types.is_numeric_dtype(dtype)
-    }
+    kinds = dict(zip(frame.columns.tolist(), frame.dtypes.tolist(), strict=True))
+    levels = {name: _levels(frame[name]) for name in kinds if not is_numeric_dtype(kinds[name])}
     values = _numbers(frame, levels)
     gaps = np.isnan(values).sum(axis=0)
     # np.nanmedian is many times slower, and most columns have no gaps.
     fill = np.median(values, axis=0)
-    for j in np.flatnonzero(np.isnan(fill) | frame.columns.isin(levels)):
+    labelled = frame.columns.isin(levels)
+    for j in np.flatnonzero(np.isnan(fill) | labelled):
         seen = values[~np.isnan(values[:, j]), j]
         if not len(seen):
             fill[j] = 0.0
-        elif frame.columns[j] in levels:
+        elif labelled[j]:
             fill[j] = np.bincount(seen.astype(int)).argmax()
         else:
             fill[j] = np.median(seen)
@@ -62,11 +62,9 @@ def learn_encoding(X: Predictors) -> Encoding:
         fill=fill,
         levels=levels,
         unused_levels={
-            name: [
-                text for level in frame[name].cat.categories if (text := _text(level)) not in used
-            ]
+            name: [text for text in map(_text, kinds[name].categories) if text not in used]
             for name, used in levels.items()
-            if frame[name].dtype == "category" and len(frame[name].cat.categories) > len(used)
+            if kinds[name] == "category" and len(kinds[name].categories) > len(used)
         },
         ranges=_ranges(values),
         imputed={frame.columns[j]: int(gaps[j]) for j in np.flatnonzero(gaps)},
@@ -162,14 +160,23 @@ def _has_names(X: Predictors) -> bool:
 
 
 def _levels(column: pd.Series) -> list[str]:
-    if pd.api.types.is_datetime64_any_dtype(column):
+    if is_datetime64_any_dtype(column):
         raise InputError(f"Column '{column.name}' holds dates. Turn it into a number, or drop it.")
-    counts = column.value_counts(sort=False)
-    rows = {_text(level): count for level, count in counts.items() if count}
+    codes, texts = _distinct(column)
+    counts = np.bincount(codes[codes >= 0], minlength=len(texts))
+    rows = {text: count for text, count in zip(texts, counts, strict=True) if count}
     texts = list(rows) if isinstance(column.dtype, pd.CategoricalDtype) else sorted(rows)
     keys = dict(zip(texts, category_keys(texts), strict=True))
     commonest = {keys[text]: text for text in sorted(texts, key=rows.__getitem__)}
     return [text for text, key in keys.items() if key not in MISSING and commonest[key] == text]
+
+
+def _distinct(column: pd.Series) -> tuple[Integers, list[str]]:
+    """Each value's position among the column's levels, or -1, and the levels' names."""
+    array = column.array
+    labelled = isinstance(array, pd.Categorical)
+    codes, levels = (array.codes, array.categories) if labelled else pd.factorize(column)
+    return codes, list(map(_text, levels.tolist()))
 
 
 def _positions(texts: list[str], levels: list[str]) -> list[float]:
@@ -209,19 +216,22 @@ def _text(level: object) -> str:
 
 def _numbers(frame: pd.DataFrame, levels: dict[str, list[str]]) -> Floats:
     """The frame's values, with each level as its position and NaN for what is missing."""
-    frame = frame.copy(deep=False)
-    for name, dtype in frame.dtypes.items():
-        if name in levels:
-            codes, seen = pd.factorize(frame[name])
-            frame[name] = np.array([*_positions(list(map(_text, seen)), levels[name]), np.nan])[
-                codes
-            ]
-        elif not pd.api.types.is_numeric_dtype(dtype):
+    plain = is_plain(frame) & ~frame.columns.isin(levels)
+    if plain.all():
+        values = frame.to_numpy(dtype=float)
+    else:
+        values = np.empty(frame.shape, order="F")
+        values[:, plain] = frame.loc[:, plain].to_numpy(dtype=float)
+    for j in np.flatnonzero(~plain):
+        column = frame.iloc[:, j]
+        if column.name in levels:
+            codes, texts = _distinct(column)
+            values[:, j] = np.array([*_positions(texts, levels[column.name]), np.nan])[codes]
+        else:
             try:
-                frame[name] = pd.to_numeric(frame[name])
+                values[:, j] = pd.to_numeric(column).to_numpy(dtype=float, na_value=np.nan)
             except (TypeError, ValueError) as error:
-                raise InputError(f"Column '{name}' must hold numbers: {error}.") from None
-    values = frame.to_numpy(dtype=float, na_value=np.nan)
+                raise InputError(f"Column '{column.name}' must hold numbers: {error}.") from None
     if np.isinf(values).any():
         row, j = np.argwhere(np.isinf(values))[0]
         raise InputError(f"Column '{frame.columns[j]}' is infinite in row {row} (counting from 0).")

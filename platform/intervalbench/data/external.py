@@ -13,7 +13,6 @@ from intervalbench.data.outcomes import endpoints, horizon
 from intervalbench.data.roles import Roles, read_outcomes
 from intervalbench.data.splits import people
 from intervalbench.data.tables import Table
-from intervalbench.data.tables.spelling import find_name
 from intervalbench.errors import InputError
 
 
@@ -24,7 +23,7 @@ def read_like(
     ours = {role: getattr(roles, role) for role in ("left", "right", "entry", "group")}
     roles = roles.model_copy(update={role: name and theirs(name) for role, name in ours.items()})
     names = {name: theirs(name) for name in training.X.columns}
-    if absent := [k for k, name in names.items() if not name or not find_name(name, table.columns)]:
+    if absent := [k for k, name in names.items() if not name or not table.find(name)]:
         raise InputError(
             f"{table.source} lacks the predictor(s) {', '.join(absent[:20])}. Give its own names "
             "for them under the external cohort's `columns`, or narrow `predictors`."
@@ -33,7 +32,7 @@ def read_like(
     frame = pd.DataFrame(X, index=range(len(table)))
     limits = {str(names[k]): each for k, each in training_limits(training.X).items()}
     kept = [their for name in roles.keep if (their := theirs(name)) and table.find(their)]
-    refuse_unlike_training(table, frame.rename(columns=names), limits, kept)
+    refuse_unlike_training(table, table.finite(frame.rename(columns=names)), limits, kept)
     groups = None if roles.group is None else table.id_keys(roles.group).to_numpy()
     y = read_outcomes(table, roles)
     check_time_unit(table, y, horizon(training.y))
@@ -54,8 +53,7 @@ def check_time_unit(table: Table, y: Outcomes, training_horizon: float) -> None:
 
 def _predictor(like: pd.Series, table: Table, name: str, roles: Roles) -> Floats | pd.Categorical:
     if like.dtype != "category":
-        values = table.numbers(name, roles.missing, predictor=True)
-        return table.finite(pd.DataFrame({name: values}))[name].to_numpy()
+        return table.numbers(name, roles.missing, predictor=True)
     known = list(like.cat.categories)
     labels = table.labels(name, roles.missing, known)
     unseen = ~labels.isin(known) & ~labels.isna()

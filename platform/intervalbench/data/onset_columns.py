@@ -1,6 +1,7 @@
 """Columns that hold the time of onset on another clock, as age at onset does beside age."""
 
 from collections.abc import Mapping
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -56,9 +57,10 @@ def _like_times(X: pd.DataFrame) -> dict[str, Floats]:
     """The columns that could be ages or times, which genotypes, codes and z-scores can't."""
     values = X.to_numpy(dtype=float)
     possible = (values > 2).any(axis=0) & ~((values < 0) | np.isinf(values)).any(axis=0)
-    varied = [j for j in np.flatnonzero(possible) if len(pd.unique(values[:, j])) > 5]
-    varied.sort(key=lambda j: "age" not in X.columns[j].lower())
-    return {X.columns[j]: values[:, j] for j in varied[:MOST_COLUMNS]}
+    names = X.columns.tolist()
+    order = sorted(np.flatnonzero(possible), key=lambda j: "age" not in names[j].lower())
+    varied = (j for j in order if len(pd.unique(values[:, j])) > 5)
+    return {names[j]: values[:, j] for j in islice(varied, MOST_COLUMNS)}
 
 
 def _rounding(values: Floats) -> float:

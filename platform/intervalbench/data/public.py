@@ -64,7 +64,7 @@ def public_cohort(name: str) -> PublicCohort:
 
 
 def _frame(table: Table) -> pd.DataFrame:
-    return table.cells.reset_index(drop=True)
+    return table.cells.frame().reset_index(drop=True)
 
 
 def _areds(table: Table) -> pd.DataFrame:

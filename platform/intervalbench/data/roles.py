@@ -7,16 +7,18 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from intervalbench.arrays import Outcomes
+from intervalbench.arrays import Floats, Outcomes
 from intervalbench.data import limits
 from intervalbench.data.codes import refuse_missing_codes
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.onset_columns import onset_columns
 from intervalbench.data.outcomes import has_event, intervals
-from intervalbench.data.screening import reason_to_leave_out
 from intervalbench.data.settings import OneOrMore, Settings
+from intervalbench.data.suspects import columns_to_leave_out
 from intervalbench.data.tables import Table
 from intervalbench.errors import InputError
+
+Columns = dict[str, Floats | pd.Categorical]
 
 
 class Roles(Settings):
@@ -61,20 +63,18 @@ def screened_predictors(
     offered = table.columns if roles.predictors is None else map(table.name, roles.predictors)
     names = [name for name in dict.fromkeys(offered) if name not in taken]
     limits.require_within(len(table) * len(names), limits.CELLS, f"cells in {table.source}")
-    X = _columns(table, names, roles.missing, dict.fromkeys(roles.categorical, ()))
-    left_out = {}
-    for name, column in X.items():
-        values = column.array if column.dtype == "category" else column.to_numpy()
-        if name not in kept and (why := reason_to_leave_out(name, values, y, bool(roles.group))):
-            left_out[name] = why
+    columns = _columns(table, names, roles.missing, dict.fromkeys(roles.categorical, ()))
+    unasked = {name: values for name, values in columns.items() if name not in kept}
+    left_out = columns_to_leave_out(unasked, y, bool(roles.group))
     if y is not None:
-        onsets = onset_columns(X, y["left"], y["right"], y["entry"], {})
+        onsets = onset_columns(_numbers(columns, len(table)), y["left"], y["right"], y["entry"], {})
         left_out = {name: why for name, why in onsets.items() if name not in kept} | left_out
     for name, why in left_out.items():
         table.notes.append(f"Column '{name}' {why}, and is left out (`keep` overrides this).")
-    X = table.finite(X.drop(columns=list(left_out)))
-    refuse_missing_codes(table, X, roles.keep)
-    return X
+        del columns[name]
+    numbers = table.finite(_numbers(columns, len(table)))
+    refuse_missing_codes(table, numbers, roles.keep)
+    return _with_labels(numbers, columns)
 
 
 def read_predictors(
@@ -84,7 +84,8 @@ def read_predictors(
     levels: Mapping[str, Sequence[str]] | None = None,
 ) -> pd.DataFrame:
     """These columns, under these names. Those in ``levels`` are categories, spelt as there."""
-    return table.finite(_columns(table, names, missing, levels or {}))
+    columns = _columns(table, names, missing, levels or {})
+    return _with_labels(table.finite(_numbers(columns, len(table))), columns)
 
 
 def _columns(
@@ -92,15 +93,28 @@ def _columns(
     names: Sequence[str],
     missing: Collection[str],
     levels: Mapping[str, Sequence[str]],
-) -> pd.DataFrame:
+) -> Columns:
     known = {table.name(name): each for name, each in levels.items()}
-    columns = {
+    return {
         name: table.labels(name, missing, known[table.name(name)])
         if table.name(name) in known
         else table.values(name, missing)
         for name in names
     }
-    return pd.DataFrame(columns, index=pd.RangeIndex(len(table)))
+
+
+def _numbers(columns: Columns, rows: int) -> pd.DataFrame:
+    """The numeric columns in one block, which makes every later step on a wide frame quick."""
+    numbers = {name: each for name, each in columns.items() if isinstance(each, np.ndarray)}
+    block = np.array(list(numbers.values())).reshape(len(numbers), rows)
+    return pd.DataFrame(block.T, columns=list(numbers), copy=False)
+
+
+def _with_labels(numbers: pd.DataFrame, columns: Columns) -> pd.DataFrame:
+    labels = {name: each for name, each in columns.items() if isinstance(each, pd.Categorical)}
+    if not labels:
+        return numbers
+    return pd.concat([numbers, pd.DataFrame(labels, copy=False)], axis=1)[list(columns)]
 
 
 def read_outcomes(table: Table, roles: Roles) -> Outcomes:

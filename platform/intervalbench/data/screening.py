@@ -13,6 +13,7 @@ from intervalbench.errors import InputError
 ENOUGH_ROWS = 20
 """With fewer rows than this, a pattern in the values may be chance."""
 SAMPLE_ROWS = 2000
+MOST_STATUSES = 5
 
 _ID_WORD = re.compile(r"(^|[\W_])(?i:id)$|^(?i:id)[\W_]|[a-z]I[Dd]$")
 _ID_NAMES = re.compile(
@@ -39,14 +40,14 @@ def reason_to_leave_out(
     """Why this column is no predictor, or None if it is one.
 
     Raises where leaving it out would not be enough: people would straddle folds, or delayed entry
-    or censoring would be ignored.
+    or censoring would be ignored. A new rule here needs a first test in `suspects` too.
     """
     labelled = isinstance(values, pd.Categorical)
     numbers = as_numbers(values)
     present = numbers[~np.isnan(numbers)]
     if not len(present):
         return "is empty"
-    if isinstance(values, pd.Categorical) and all(map(_DATE.fullmatch, values.categories[:20])):
+    if isinstance(values, pd.Categorical) and spelt_as_dates(values):
         return "holds dates"
     key = name_key(name)
     named_id = _ID_WORD.search(name) or _ID_NAMES.fullmatch(key)
@@ -71,6 +72,23 @@ def as_numbers(values: Floats | pd.Categorical) -> Floats:
     if isinstance(values, pd.Categorical):
         return np.where(values.codes < 0, np.nan, values.codes)
     return values
+
+
+def spelt_as_dates(labels: pd.Categorical) -> bool:
+    return all(map(_DATE.fullmatch, labels.categories.tolist()[:20]))
+
+
+def has_telling_name(name: str) -> bool:
+    """Whether the name is one of an identifier, of row numbers or of an outcome."""
+    named_id = _ID_WORD.search(name) or _ID_NAMES.fullmatch(name_key(name))
+    return bool(named_id or _ROW_NUMBER_NAMES.fullmatch(name)) or named_like_outcome(name)
+
+
+def outcome_times(y: Outcomes) -> tuple[Floats, ...]:
+    """The times that a column might have copied."""
+    event, left, right = has_event(y), y["left"], y["right"]
+    last_seen, midpoint = np.where(event, right, left), np.where(event, (left + right) / 2, left)
+    return left, right, last_seen, midpoint, right - left
 
 
 def named_like_outcome(name: str) -> bool:
@@ -157,7 +175,7 @@ def _gives_status(values: Floats, distinct: int, y: Outcomes) -> bool:
     if (blank == event).all() or (blank != event).all():
         return True
     # The first rows clear nearly every column.
-    if distinct > 5 or set(values[:50][event[:50]]) & set(values[:50][~event[:50]]):
+    if distinct > MOST_STATUSES or set(values[:50][event[:50]]) & set(values[:50][~event[:50]]):
         return False
     with_event, without = pd.unique(values[event & ~blank]), pd.unique(values[~event & ~blank])
     return len(with_event) + len(without) == distinct > 1 and (~blank).sum() >= ENOUGH_ROWS
@@ -166,8 +184,7 @@ def _gives_status(values: Floats, distinct: int, y: Outcomes) -> bool:
 def _copies_times(values: Floats, y: Outcomes) -> bool:
     """Whether the column ranks the rows as one of the outcome's times does, in whatever unit."""
     event, left, right = has_event(y), y["left"], y["right"]
-    last_seen, midpoint = np.where(event, right, left), np.where(event, (left + right) / 2, left)
-    for times in (left, right, last_seen, midpoint, right - left):
+    for times in outcome_times(y):
         rows = np.isfinite(times) & np.isfinite(values)
         if rows.sum() >= 5 and np.array_equal(times[rows], values[rows]):
             return True

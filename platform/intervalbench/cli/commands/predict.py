@@ -75,12 +75,14 @@ def predict(
 
 
 def _labels(saved: "SavedModel", rows: "Table", asked: list[str]) -> "pd.DataFrame":
-    from intervalbench.data.tables.spelling import find_name
+    import pandas as pd
 
     before = saved.about.get("options", {})
     usual = filter(None, [before.get("group"), before.get("genotype_id"), "id"])
-    chosen = asked or [name for name in usual if find_name(name, rows.columns)][:1]
-    return rows.cells[list(dict.fromkeys(map(rows.name, chosen)))].reset_index(drop=True)
+    chosen = asked or [name for name in usual if rows.find(name)][:1]
+    return pd.DataFrame(
+        {rows.name(name): rows.column(name).array for name in chosen}, range(len(rows))
+    )
 
 
 def _starts(rows: "Table", spelt: str | None) -> "Floats | float":

@@ -78,7 +78,7 @@ def _order(table: Table, column: str, texts: list[str]) -> DateOrder:
     if not shown and all(match[2] == "." for match in unsure):
         return "dmy"
     # Another column, such as the date of birth, may settle it.
-    shown = shown or _orders_shown(map(str, table.cells.iloc[:1000, :200].to_numpy().ravel()))
+    shown = shown or _orders_shown(table.cells.take(slice(1000)).texts(200))
     if len(shown) == 1:
         return next(iter(shown))
     raise InputError(

@@ -12,6 +12,7 @@ import pandas as pd
 from charset_normalizer import from_bytes
 
 from intervalbench.data import limits
+from intervalbench.data.tables.cells import Cells
 from intervalbench.data.tables.layout import HEADER_WITHIN, find_header, trim
 from intervalbench.data.tables.numerals import decimal_mark, is_number
 from intervalbench.data.tables.spelling import find_name, match_name
@@ -41,11 +42,12 @@ def read_table(path: Path | str, wanted: Sequence[str] = (), sheet: str | None =
         raise InputError(f"Save {path.name} as CSV, .xlsx, Parquet or an R data file first.")
     try:
         if suffix in (".parquet", ".pq"):
-            return from_frame(pd.read_parquet(path), path.name)
+            return from_frame(_parquet(path), path.name)
         if suffix in (".rda", ".rdata", ".rds"):
             return from_frame(_choose(_r_frames(path), wanted, sheet, path.name), path.name)
         if suffix in (".xlsx", ".xlsm"):
-            return _table(_choose(_sheets(path, wanted), wanted, sheet, path.name), path.name)
+            frame = _choose(_sheets(path, wanted), wanted, sheet, path.name)
+            return _table(Cells.from_frame(frame), path.name)
         cells, separator = split_text(_text(path), path.name, wanted)
     except InputError:
         raise
@@ -57,13 +59,13 @@ def read_table(path: Path | str, wanted: Sequence[str] = (), sheet: str | None =
 def from_frame(frame: pd.DataFrame, source: str) -> Table:
     """A DataFrame as a Table, with its rows counted from 1."""
     frame = frame.reset_index(drop=not any(frame.index.names))
-    return _table(frame.set_axis(range(1, len(frame) + 1)), source)
+    return _table(Cells.from_frame(frame.set_axis(range(1, len(frame) + 1))), source)
 
 
-def _table(cells: pd.DataFrame, source: str, separator: str = ",") -> Table:
+def _table(cells: Cells, source: str, separator: str = ",") -> Table:
     cells, notes = trim(cells, source)
-    sample = cells.iloc[:: max(1, len(cells) // 100), :200].to_numpy(dtype=object).ravel()
-    texts = [t.strip().lower() for t in dict.fromkeys(c for c in sample if isinstance(c, str))]
+    sample = cells.take(slice(None, None, max(1, len(cells) // 100)))
+    texts = [text.strip().lower() for text in sample.texts(200)]
     # Semicolons are what spreadsheets write where the comma is the decimal mark.
     commas = separator != "," and any("," in text and is_number(text) for text in texts)
     usual_mark = None if commas or separator == ";" else "."
@@ -81,6 +83,14 @@ def _text(path: Path) -> str:
     if match is None:
         raise InputError(f"{path.name} is not text that can be read. Save it as UTF-8 CSV.")
     return str(match)
+
+
+def _parquet(path: Path) -> pd.DataFrame:
+    # pandas.read_parquet scans the file as a data set, in a gigabyte for 15,000 columns.
+    from pyarrow.parquet import ParquetFile
+
+    with ParquetFile(path) as file:
+        return file.read().to_pandas()
 
 
 def _r_frames(path: Path) -> dict[str, pd.DataFrame]:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from intervalbench.data import limits
+from intervalbench.data.tables.cells import Cells
 from intervalbench.data.tables.numerals import is_number
 from intervalbench.data.tables.spelling import name_key, tidy
 from intervalbench.errors import InputError
@@ -26,65 +27,69 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Sequence[str]) -> int:
     keys = {name_key(name) for name in wanted}
 
     def likeness(row: Sequence[str]) -> tuple[int, int]:
-        words = [cell for cell in row if _LETTER.search(cell) and not is_number(cell.strip())]
+        counts = Counter(row)
+        words = [cell for cell in counts if _LETTER.search(cell) and not is_number(cell.strip())]
+        total = sum(counts[word] for word in words)
         # Row names leave the header's first cell empty.
-        unnamed = len(words) > 1 and not row[0].strip()
-        return len(keys and keys & set(map(name_key, words))), len(words) + unnamed
+        unnamed = total > 1 and not row[0].strip()
+        return len(keys and keys & set(map(name_key, words))), total + unnamed
 
     return max(range(min(len(rows), HEADER_WITHIN)), key=lambda i: likeness(rows[i]))
 
 
-def trim(cells: pd.DataFrame, source: str) -> tuple[pd.DataFrame, list[str]]:
+def trim(cells: Cells, source: str) -> tuple[Cells, list[str]]:
     """``cells`` without empty rows, totals and row numbers, and notes on what went."""
     limits.require_within(len(cells), limits.ROWS, f"rows in {source}")
-    limits.require_within(cells.shape[1], limits.COLUMNS, f"columns in {source}")
-    cells = cells if cells.empty else _without_empty_rows(cells)
+    limits.require_within(len(cells.names), limits.COLUMNS, f"columns in {source}")
+    cells = _without_empty_rows(cells)
     notes = []
     while len(cells) > 1 and _is_totals(cells):
-        notes.append(f"Row {cells.index[-1]} of {source} holds totals, and is left out.")
-        cells = cells.iloc[:-1]
-    if cells.empty:
+        notes.append(f"Row {cells.row_numbers[-1]} of {source} holds totals, and is left out.")
+        cells = cells.take(slice(-1))
+    if not len(cells):
         raise InputError(f"{source} has no rows of data.")
 
-    names = [tidy(str(name)) for name in cells.columns]
+    names = [tidy(name) for name in cells.names]
     kept = [j for j, name in enumerate(names) if not _is_filler(name, j, cells)]
     names = [names[j] or f"column_{j + 1}" for j in kept]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"Column '{repeated[0]}' appears twice in {source}.")
-    if len(kept) < cells.shape[1]:
-        cells = cells.iloc[:, kept]
-    return cells.set_axis(names, axis=1), notes
+    return cells.select(kept, names), notes
 
 
 def _is_blank(column: pd.Series) -> pd.Series:
     return column.isna() | (column.astype("string").str.strip() == "")
 
 
-def _without_empty_rows(cells: pd.DataFrame) -> pd.DataFrame:
+def _without_empty_rows(cells: Cells) -> Cells:
+    empty = np.arange(len(cells))
     # A look at the first and last columns rules out nearly every row.
-    suspect = _is_blank(cells.iloc[:, 0]) & _is_blank(cells.iloc[:, -1])
-    if not suspect.any():
-        return cells
-    block = cells[suspect].to_numpy(dtype=object)
-    filled = pd.notna(block)
-    filled[filled] = [bool(str(cell).strip()) for cell in block[filled]]
-    return cells.drop(index=cells.index[suspect][~filled.any(axis=1)])
+    for j in (0, -1) if cells.names else ():
+        empty = empty[_is_blank(cells.take(empty).column(j)).to_numpy(bool)]
+    suspects = cells.take(empty)
+    for j in range(len(cells.names)):
+        if not len(empty):
+            break
+        blank = [pd.isna(cell) is True or not str(cell).strip() for cell in suspects.values(j)]
+        if not all(blank):
+            empty, suspects = empty[blank], suspects.take(np.array(blank))
+    return cells.take(np.delete(np.arange(len(cells)), empty))
 
 
-def _is_totals(cells: pd.DataFrame) -> bool:
+def _is_totals(cells: Cells) -> bool:
     """Whether the last row opens with a word such as "Total" that no other row has there."""
-    for j in range(min(cells.shape[1], 3)):
-        column = cells.iloc[:, j]
+    for j in range(min(len(cells.names), 3)):
+        column = cells.column(j)
         last = column.iloc[-1]
         if isinstance(last, str) and _TOTALS.fullmatch(last.strip()):
             return bool((column == last).sum() == 1)
     return False
 
 
-def _is_filler(name: str, position: int, cells: pd.DataFrame) -> bool:
+def _is_filler(name: str, position: int, cells: Cells) -> bool:
     if not _ROW_NUMBERS.fullmatch(name):
         return False
-    column = cells.iloc[:, position]
+    column = cells.column(position)
     if not name and _is_blank(column).all():
         return True
     numbers = pd.to_numeric(column, errors="coerce").astype(float)

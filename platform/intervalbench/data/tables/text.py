@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from itertools import islice
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from intervalbench.data import limits
+from intervalbench.data.tables.cells import Cells
 from intervalbench.data.tables.layout import find_header
 from intervalbench.errors import InputError
 
@@ -22,8 +22,8 @@ SAMPLE_ROWS = 120
 SAMPLE_CHARACTERS = 2_000_000
 
 
-def split_text(text: str, source: str, wanted: Sequence[str]) -> tuple[pd.DataFrame, str]:
-    """The cells under the header, indexed by row number, and the separator between them."""
+def split_text(text: str, source: str, wanted: Sequence[str]) -> tuple[Cells, str]:
+    """The cells under the header, and the separator between them."""
     if not text or text.isspace():
         raise InputError(f"{source} is empty.")
     # Arrow reads a lone line only if it is ended.
@@ -77,7 +77,7 @@ def _first_rows(text: str, separator: str) -> list[list[str]]:
     return rows[:-1] if cut_short else rows
 
 
-def _cells(text: str, separator: str, names: list[str], header: int, source: str) -> pd.DataFrame:
+def _cells(text: str, separator: str, names: list[str], header: int, source: str) -> Cells:
     misfits: list[arrow_csv.InvalidRow] = []
 
     def set_aside(row: arrow_csv.InvalidRow) -> str:
@@ -115,16 +115,16 @@ def _cells(text: str, separator: str, names: list[str], header: int, source: str
         np.arange(1, len(table) + len(misfits) + 1), [row.number - 1 for row in misfits]
     )
     first = int(np.searchsorted(numbers, header, side="right"))
-    cells = table.slice(first).to_pandas(types_mapper=lambda _: pd.StringDtype("pyarrow"))
-    cells = cells.set_axis(names, axis=1).set_axis(numbers[first:])
+    cells = Cells(names, table.slice(first).columns, numbers[first:])
     if '"' in text and max(map(text.count, "\r\n")) > len(table) + len(misfits):
         _refuse_open_quotes(cells, separator, source)
     return cells
 
 
-def _refuse_open_quotes(cells: pd.DataFrame, separator: str, source: str) -> None:
+def _refuse_open_quotes(cells: Cells, separator: str, source: str) -> None:
     """A cell may hold a line break, but not whole rows: a stray quote has swallowed those."""
-    for name, column in cells.items():
+    for j, name in enumerate(cells.names):
+        column = cells.column(j)
         for row, cell in column[column.str.contains("[\r\n]", na=False)].items():
-            if any(line.count(separator) >= cells.shape[1] - 1 for line in cell.splitlines()[1:]):
+            if any(line.count(separator) >= len(cells.names) - 1 for line in cell.splitlines()[1:]):
                 raise InputError(f"Row {row} of {source}: a quote in '{name}' is never closed.")

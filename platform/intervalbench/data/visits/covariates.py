@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from intervalbench.data.tables import Table, read_table
+from intervalbench.data.tables.cells import Cells
 from intervalbench.data.tables.filters import rows_where
 from intervalbench.data.tables.spelling import find_name, label_key, match_name
 from intervalbench.data.visits.recipe import Join, Recipe, Recode
@@ -177,4 +178,5 @@ def _lookup(path: Path) -> dict[str, str]:
 
 def _typed(values: pd.Series) -> pd.Series:
     """Numbers if the values are numbers, and categories otherwise."""
-    return pd.Series(Table(values.astype("string").to_frame("value"), "a lookup").values("value"))
+    cells = Cells.from_frame(values.astype("string").to_frame("value"))
+    return pd.Series(Table(cells, "a lookup").values("value"))

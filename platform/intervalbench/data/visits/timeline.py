@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ import pandas as pd
 from intervalbench.arrays import Floats, Integers, Mask
 from intervalbench.data.codes import likely_codes
 from intervalbench.data.tables import Table
+from intervalbench.data.tables.cells import Cells
 from intervalbench.data.tables.dates import holds_dates, read_days, read_split_days
 from intervalbench.data.tables.filters import rows_with
 from intervalbench.data.visits.placeholders import placeholder_dates, placeholder_times
@@ -205,5 +206,5 @@ def _baseline(table: Table, person: Integers, first: Mask, usable: Mask) -> Tabl
     leading = rows[np.append(True, np.diff(person[rows]) > 0)]
     if len(leading) == len(rows):
         return table.take(rows)
-    cells = table.cells.iloc[rows].groupby(person[rows]).first()
-    return Table(cells.set_axis(table.cells.index[leading]), table.source, table.mark, table.notes)
+    filled = table.cells.take(rows).frame().groupby(person[rows]).first()
+    return replace(table, cells=Cells.from_frame(filled.set_axis(table.cells.row_numbers[leading])))

@@ -1,11 +1,13 @@
 """Hashes of content, so that changed data is never answered from old results."""
 
 import hashlib
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from intervalbench.data.cohort import Cohort
+from intervalbench.data.frames import column_arrays
 from intervalbench.data.splits import people
 
 
@@ -16,7 +18,8 @@ def fingerprint(*parts: object) -> str:
         if isinstance(part, Cohort):
             part = fingerprint(part.X, part.y, people(part))
         if isinstance(part, pd.DataFrame):
-            part = fingerprint(*(piece for name in part for piece in _column(part[name])))
+            columns = map(_column, part.columns.tolist(), column_arrays(part))
+            part = fingerprint(*(piece for column in columns for piece in column))
         if isinstance(part, np.ndarray):
             digest.update(np.ascontiguousarray(part).data)
             part = part.shape
@@ -24,9 +27,9 @@ def fingerprint(*parts: object) -> str:
     return digest.hexdigest()[:32]
 
 
-def _column(column: pd.Series) -> tuple[object, ...]:
-    if column.dtype == "category":
-        return column.name, list(map(str, column.cat.categories)), column.cat.codes.to_numpy(int)
-    values = column.to_numpy(dtype=float)
+def _column(name: str, array: Any) -> tuple[object, ...]:
+    if isinstance(array, pd.Categorical):
+        return name, list(map(str, array.categories.tolist())), array.codes.astype(int)
+    values = np.asarray(array, dtype=float)
     # NaN has many bit patterns.
-    return column.name, np.where(np.isnan(values), np.inf, values)
+    return name, np.where(np.isnan(values), np.inf, values)
