@@ -59,6 +59,20 @@ def test_each_row_is_flagged_for_its_own_values():
     assert answers["median"][3] == answers["median"][0] != answers["median"][4]
 
 
+@pytest.mark.parametrize("entry", [True, False])
+def test_times_outside_the_training_follow_up_are_flagged(entry):
+    model, new = model_of_ages(entry), pd.DataFrame({"age": [70] * 3, "stage": "mild"})
+    early, late = predict(model, new, [5, 80, 120])["flag"][0].split("; ")
+    assert early.startswith("time 5 is before follow-up")
+    assert late.startswith("time 120 is after follow-up")
+    flags = predict(model, new, [80], event_free_at=[0, 70, 5])["flag"]
+    assert [flag.partition(" follow")[0] for flag in flags] == [
+        "",
+        "",
+        "event-free time 5 is before",
+    ]
+
+
 def test_a_model_saved_without_ranges_flags_what_it_can():
     model = ib.load_model(FOLDER / "format-1-weibull-1.model")
     assert list(predict(model, NEW_ROWS, [0.5])["flag"]) == ["", "imputed: site", "imputed: age"]
