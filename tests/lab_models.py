@@ -13,16 +13,21 @@ from sklearn.base import BaseEstimator
 class Exponential(BaseEstimator):
     """A constant hazard, wrong by ``factor``."""
 
-    def __init__(self, factor=1.0, pause=0.0, log=None, mishap=None, random_state=None):
+    def __init__(
+        self, factor=1.0, pause=0.0, log=None, mishap=None, wait_for_workers=0, random_state=None
+    ):
         self.factor = factor
         self.pause = pause
         self.log = log
         self.mishap = mishap
+        self.wait_for_workers = wait_for_workers
         self.random_state = random_state
 
     def fit(self, X, y, groups=None):
         if self.log:
             self._write_log(X, groups)
+        while self.wait_for_workers and count_workers(self.log) < self.wait_for_workers:
+            time.sleep(0.1)
         time.sleep(self.pause)
         self._misbehave()
         event = np.isfinite(y["right"])
@@ -39,7 +44,8 @@ class Exponential(BaseEstimator):
         seen = {
             "pid": os.getpid(),
             "node": ray.get_runtime_context().get_node_id(),
-            "gpus": len(ray.get_gpu_ids()),
+            "gpus": [str(card) for card in ray.get_gpu_ids()],
+            "visible": os.environ.get("CUDA_VISIBLE_DEVICES"),
             "home": str(Path.home()),
             "columns": list(X.columns),
             "finite": bool(np.isfinite(X.to_numpy()).all()),
@@ -76,6 +82,10 @@ class Learner(Exponential):
 
 class NoEntry(Exponential):
     takes_entry = False
+
+
+def count_workers(log):
+    return len({fit["pid"] for fit in read_log(log)})
 
 
 def read_log(path):

@@ -8,8 +8,11 @@ import psutil
 import yaml
 
 from intervalbench.metrics.catalogue import METRICS
+from intervalbench.models.registry import YARDSTICK
 from intervalbench.store.results import load_results, load_table
 from intervalbench.store.schema import TRIALS
+from intervalbench.study.fitting import prepared_split
+from intervalbench.study.local_search import run_search
 from support import ROOT
 
 FACTORS = {"factor": {"loguniform": [0.3, 3]}}
@@ -55,6 +58,10 @@ def write_eyes(path, people=60, seed=0, entry=False):
     return dataset | {"split": {"folds": 3}} | ({"entry": "entry"} if entry else {})
 
 
+def without_yardstick(results):
+    return results[results["model"] != YARDSTICK].reset_index(drop=True)
+
+
 def assert_same_results(store, expected_store):
     """The same scores, winners and trials. Only timings may differ."""
     scores = ["dataset", "model", "split", "status", "chosen", *METRICS]
@@ -65,6 +72,17 @@ def assert_same_results(store, expected_store):
         for each in (store, expected_store)
     )
     pd.testing.assert_frame_equal(got, expected)
+
+
+def assert_as_if_one_at_a_time(plan, trials):
+    """Each search's trials, given as rows of the store, are those of a search in this process."""
+    got = sorted((t["key"], t["trial"], t["status"], list(t["curve"])) for t in trials)
+    expected = []
+    for job in (job for job in plan.jobs if job.entrant.trials):
+        train, _ = prepared_split(job, plan.datasets[job.dataset])
+        records = run_search(job.entrant, train, job.seed).records.values()
+        expected += [(job.key, each.trial, each.status, each.curve) for each in records]
+    assert got == sorted(expected)
 
 
 def wait_until(condition, seconds=180):

@@ -15,7 +15,15 @@ from doc_pages import follow
 from intervalbench.store.results import load_results
 from intervalbench.study.private_ray import LOOPBACK_ONLY
 from lab_models import read_log
-from studies import assert_same_results, lab, simulated, wait_until, write_eyes, write_study
+from studies import (
+    assert_same_results,
+    lab,
+    simulated,
+    wait_until,
+    without_yardstick,
+    write_eyes,
+    write_study,
+)
 from support import ROOT, command, intervalbench
 
 
@@ -71,14 +79,14 @@ def test_a_submitted_job_ships_only_what_it_needs_and_ends_with_its_true_status(
     failed = cluster.cli("submit", study, "--address", cluster.url, "--store", store)
     assert failed.returncode == 1, failed.stderr
     assert "ranked by nll" in failed.stdout
-    assert load_results(store)["status"].value_counts().to_dict() == {"ok": 3, "failed": 3}
+    assert load_results(store)["status"].value_counts().to_dict() == {"ok": 6, "failed": 3}
     shipped = {path.name for path in Path(cluster.ask("session")).rglob("working_dir_files/**/*")}
     assert {"eyes.csv", "lab_models.py", "engine.py"} <= shipped
     assert "private.csv" not in shipped
 
     job = re.search(r"Submitted job (\S+)", failed.stdout)[1]
     assert (
-        "failed  study  6/6 scores" in cluster.cli("status", job, "--address", cluster.url).stdout
+        "failed  study  9/9 scores" in cluster.cli("status", job, "--address", cluster.url).stdout
     )
     assert re.search(r"eyes +bad +3 +0 +3", cluster.cli("status", store).stdout)
 
@@ -155,8 +163,8 @@ def test_gpus_that_an_autoscaler_could_add_are_waited_for(cluster, tmp_path):
     study = write_study(tmp_path, [lab("Learner")], [simulated(1)])
     cluster.ask("offer_gpu_nodes")
     run = cluster.start_run(study, tmp_path / "store", "--gpus-per-trial", 0.5)
-    assert any(line.startswith("0/1 scores") for line in run.stderr)
+    assert any(re.match("[01]/2 scores", line) for line in run.stderr)
 
     cluster.ask("add 1 1")
     assert run.wait(240) == 0
-    assert load_results(tmp_path / "store")["gpus"].tolist() == [0.5]
+    assert without_yardstick(load_results(tmp_path / "store"))["gpus"].tolist() == [0.5]

@@ -1,13 +1,15 @@
-"""Studies on one real Ray, which has four logical CPUs and one logical GPU."""
+"""Studies on one real Ray, which has four logical CPUs and two logical GPUs."""
 
 import errno
 import json
 import os
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from unittest.mock import patch
 
 import pandas as pd
+import psutil
 import pytest
 import ray
 from typer.testing import CliRunner
@@ -15,10 +17,21 @@ from typer.testing import CliRunner
 import intervalbench as ib
 from intervalbench.cli.app import app
 from intervalbench.store.results import load_table
-from intervalbench.store.schema import CURVES, RUNS, SCALING, TRIALS
-from intervalbench.study import batches, cluster
+from intervalbench.store.schema import BOOTSTRAP, CURVES, RUNS, SCALING, TRIALS
+from intervalbench.study import cluster
+from intervalbench.study.plan import make_plan
+from intervalbench.study.study_file import validate_study
 from lab_models import read_log
-from studies import assert_same_results, lab, simulated, write_eyes, write_study
+from studies import (
+    assert_as_if_one_at_a_time,
+    assert_same_results,
+    lab,
+    simulated,
+    wait_until,
+    without_yardstick,
+    write_eyes,
+    write_study,
+)
 
 SEARCHES = [lab("Learner", trials=9)], [simulated(4)]
 
@@ -26,16 +39,15 @@ SEARCHES = [lab("Learner", trials=9)], [simulated(4)]
 @pytest.fixture(scope="module", autouse=True)
 def private_ray():
     real_init = ray.init
-    with_a_gpu = patch("ray.init", lambda **settings: real_init(**settings, num_gpus=1))
-    with with_a_gpu, cluster.connected(workers=4):
+    with_gpus = patch("ray.init", lambda **settings: real_init(**settings, num_gpus=2))
+    with with_gpus, cluster.connected(workers=4):
         yield
 
 
 def run(store, models, datasets=None, **options):
     study = {"datasets": datasets or [simulated()], "models": models}
-    return ib.run_study(
-        study, store, **{"quiet": True, "gpus_per_trial": 0, "workers": 2} | options
-    )
+    options = {"quiet": True, "gpus_per_trial": 0, "workers": 2} | options
+    return without_yardstick(ib.run_study(study, store, **options))
 
 
 def test_a_second_run_does_only_what_is_missing_failed_or_changed(tmp_path):
@@ -57,7 +69,7 @@ def test_a_second_run_does_only_what_is_missing_failed_or_changed(tmp_path):
     reason = r"RuntimeError in lab_models.py, line \d+: \[bold\]no luck\[/bold\]"
     assert first["message"].str.fullmatch(reason).sum() == 3
     assert fits(models)[0] == 3
-    assert len(ib.load_results(store)) == 6
+    assert len(ib.load_results(store)) == 9
 
     count, renamed = fits([lab(label="renamed", log=log)])
     assert count == 0
@@ -73,6 +85,8 @@ def test_a_second_run_does_only_what_is_missing_failed_or_changed(tmp_path):
     assert not everything.duplicated(["dataset", "model", "split"]).any()
     assert everything["dataset"].nunique() == 2
 
+    scored = everything.query("status == 'ok'")
+    assert set(load_table(store, BOOTSTRAP)["key"]) == set(scored["key"])
     assert json.loads(load_table(store, RUNS)["versions"][0])["ray"] == ray.__version__
     assert {"nll", "seed", "hardware", "format_version"} < set(pd.read_parquet(store / "scores"))
 
@@ -103,18 +117,44 @@ def on_one_worker(tmp_path_factory):
     return store
 
 
-def test_results_are_the_same_on_any_number_of_workers_and_tuners(
-    on_one_worker, tmp_path, monkeypatch
-):
-    monkeypatch.setattr(batches, "WORKERS_A_TUNER", 2)
-    assert not run(tmp_path, *SEARCHES, workers=3)["overlapped"].any()
+def assert_searched_as_one_at_a_time(store, models, datasets):
+    plan = make_plan(validate_study({"models": models, "datasets": datasets}))
+    assert_as_if_one_at_a_time(plan, load_table(store, TRIALS).to_dict("records"))
+
+
+def test_results_on_any_number_of_workers_are_those_of_one_trial_at_a_time(on_one_worker, tmp_path):
+    run(tmp_path, *SEARCHES, workers=3)
     assert_same_results(tmp_path, on_one_worker)
+    assert_searched_as_one_at_a_time(tmp_path, *SEARCHES)
 
 
-def test_a_second_actor_gets_to_work_although_trials_end_before_it_has_started(tmp_path):
-    log = tmp_path / "log"
-    run(tmp_path / "store", [lab("Learner", trials=40, pause=0.1, log=str(log))], workers=2)
+def test_a_lone_search_uses_every_worker_and_no_gpu_that_torch_cannot_use(tmp_path):
+    store, log = tmp_path / "store", tmp_path / "log"
+    models = [lab("Learner", trials=12, log=str(log), wait_for_workers=3)]
+    results = run(store, models, [simulated(1)], workers=3, gpus_per_trial=None)
+
+    assert len({fit["pid"] for fit in read_log(log) if not fit["gpus"]}) == 3
+    for rows in (results, load_table(store, TRIALS)):
+        assert ((rows["gpus"] == 0) == (rows["device"] == "cpu")).all()
+    assert_searched_as_one_at_a_time(store, models, [simulated(1)])
+
+
+def test_a_run_gives_back_all_that_it_reserved(on_one_worker):
+    wait_until(lambda: [ray.available_resources().get(kind) for kind in ("CPU", "GPU")] == [4, 2])
+
+
+def test_a_study_goes_on_after_its_tuner_is_killed(tmp_path):
+    store, log = tmp_path / "store", tmp_path / "log"
+    models = [lab("Learner", trials=10, pause=0.2, log=str(log))]
+    with ThreadPoolExecutor(1) as background:
+        study = background.submit(run, store, models, [simulated(1)], workers=1)
+        wait_until(lambda: len(read_log(log)) >= 4)
+        for process in psutil.Process().children(recursive=True):
+            if process.name().startswith("ray::Coordinat"):
+                process.kill()
+        assert study.result()["status"].tolist() == ["ok"]
     assert len({fit["pid"] for fit in read_log(log)}) == 2
+    assert_searched_as_one_at_a_time(store, models, [simulated(1)])
 
 
 def test_a_study_stopped_by_a_full_disk_resumes_to_the_same_results(on_one_worker, tmp_path):
@@ -137,33 +177,25 @@ def test_asha_cuts_at_rungs_and_every_curve_is_stored(on_one_worker):
     assert set(load_table(on_one_worker, CURVES)["key"]) == set(results["key"])
 
 
-def test_neural_trials_share_a_gpu_and_overlap_when_searches_are_few(tmp_path):
-    neural, plain = tmp_path / "neural", tmp_path / "plain"
-    models = [lab("Learner", trials=6, log=str(neural), pause=0.2), lab(log=str(plain))]
-    results = run(tmp_path / "store", models, [simulated(1)], gpus_per_trial=0.5, workers=4)
-
-    assert {fit["gpus"] for fit in read_log(neural)} == {1}
-    assert {fit["gpus"] for fit in read_log(plain)} == {0}
-    assert results.set_index("model")["gpus"].to_dict() == {"Exponential": 0, "Learner": 0.5}
-    assert results.set_index("model")["overlapped"]["Learner"]
-
-
-def test_tuners_side_by_side_keep_their_own_jobs_and_gpus(tmp_path):
+def test_with_a_share_of_a_gpu_each_neural_fit_sees_its_workers_own_card(tmp_path):
     neural, plain = tmp_path / "neural", tmp_path / "plain"
     models = [
-        lab("Learner", trials=8, log=str(neural), pause=0.2),
-        lab(trials=8, log=str(plain), pause=0.1),
+        lab("Learner", trials=8, log=str(neural), wait_for_workers=3),
+        lab(trials=2, log=str(plain)),
     ]
     results = run(tmp_path / "store", models, [simulated(1)], gpus_per_trial=0.5, workers=4)
 
-    assert set(results["status"]) == {"ok"}
+    assert results.set_index("model")["gpus"][["Exponential", "Learner"]].tolist() == [0, 0.5]
     trials = load_table(tmp_path / "store", TRIALS)
     assert set(trials[["model", "max_steps", "gpus"]].itertuples(index=False)) == {
         ("Learner", 40, 0.5),
         ("Exponential", 3, 0),
     }
-    assert [fit["gpus"] for fit in read_log(neural)] == [1] * 9
-    assert {fit["gpus"] for fit in read_log(plain)} == {0}
+    assert not any(fit["gpus"] for fit in read_log(plain))
+    # A process that has started CUDA can't change cards, so none may ever be given a second.
+    cards = {(fit["pid"], fit["visible"], *fit["gpus"]) for fit in read_log(neural)}
+    assert len(cards) == len({pid for pid, *_ in cards})
+    assert {tuple(card) for _, *card in cards} == {("0", "0"), ("1", "1")}
 
 
 def test_each_kind_of_fault_is_a_row_with_its_reason(tmp_path):
@@ -219,7 +251,7 @@ def test_scale_stores_measurements_and_labelled_projections(on_one_worker, tmp_p
     assert "PROJECTED" in ran.stdout
 
     rows = load_table(store, SCALING)
-    assert rows["cluster"].str.contains("4 CPUs, 1 GPUs").all()
+    assert rows["cluster"].str.contains("4 CPUs, 2 GPUs").all()
     larger = [1, 2, 8, 16, 32, 64, 128, 256, 512, 1024]
     assert rows.groupby(["kind", "projected"])["workers"].agg(list).to_dict() == {
         ("strong", False): [1, 2],

@@ -45,7 +45,7 @@ def uninterrupted(study):
 
 
 def test_a_run_prints_progress_and_the_leaderboard_and_none_of_rays_chatter(uninterrupted):
-    assert "8/8 scores, 32 trials" in uninterrupted.stderr
+    assert "12/12 scores, 32 trials" in uninterrupted.stderr
     assert "ranked by nll" in uninterrupted.stdout
     assert not re.search(r"\bray\b|INFO|WARNING", uninterrupted.stderr, re.IGNORECASE)
 
@@ -86,7 +86,7 @@ def test_a_study_survives_ctrl_c_sigkill_and_a_truncated_file(study, uninterrupt
     assert "Traceback" not in errors
     moment = trials() + random.Random(7).randint(1, 6)
     assert interrupt(psutil.Popen.kill, moment)[0] == -signal.SIGKILL
-    assert len(load_results(store)) < 8
+    assert len(load_results(store)) < 12
 
     os.truncate(store.files(SCORES)[0], 100)
     resumed = intervalbench(*arguments)
@@ -111,4 +111,4 @@ def test_a_finished_study_needs_no_ray(study, uninterrupted):
     assert again.stdout == uninterrupted.stdout
     assert store.files(SCORES) == before
     estimate = intervalbench("run", study, "--store", store.location, "--dry-run").stdout
-    assert "To do: 0 of 8 scores" in estimate
+    assert "To do: 0 of 12 scores" in estimate

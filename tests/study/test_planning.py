@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 
 from intervalbench.errors import InputError
 from intervalbench.models.spaces import Choice, LogUniform, RandInt, sample
-from intervalbench.study.batches import WORKERS_A_TUNER, Capacity, make_batches, trials_at_once
 from intervalbench.study.plan import make_plan
 from intervalbench.study.study_file import read_study, validate_study
 from studies import lab, simulated, write_eyes
@@ -121,21 +120,6 @@ def test_samples_cover_each_range(count, seed):
     assert sorted(each["a"] for each in drawn) == list(range(1, count + 1))
     assert all(1e-3 <= each["b"] <= 10 and each["c"] in "xy" for each in drawn)
     assert drawn == sample(dict(reversed(space.items())), count, seed)
-
-
-@given(st.integers(1, 300), st.integers(1, 1024), st.integers(0, 8))
-def test_batches_hold_each_job_once_and_fit_the_cluster(replicates, workers, gpu_workers):
-    models = [lab(), lab("Learner", trials=32), lab(label="searched", trials=5)]
-    planned = plan(models, [simulated(replicates)])
-    capacity = Capacity(workers, 0.25, min(gpu_workers, workers))
-    at_once = trials_at_once(planned.n_searches, workers)
-    batches = make_batches(planned.jobs, capacity, at_once)
-
-    assert (at_once == 1) == (planned.n_searches >= workers)
-    assert sorted(j.key for b in batches for j in b.jobs) == sorted(j.key for j in planned.jobs)
-    for batch in batches:
-        assert 1 <= batch.workers <= (capacity.gpu_workers if batch.gpus_per_trial else workers)
-        assert batch.workers <= WORKERS_A_TUNER or len(batch.jobs) == 1
 
 
 @pytest.mark.parametrize(

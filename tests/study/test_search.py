@@ -1,14 +1,19 @@
+from random import Random
+from types import SimpleNamespace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from ray.tune.schedulers import ASHAScheduler
 
 import intervalbench as ib
 from intervalbench.analysis.projection import Overheads, projected_seconds
 from intervalbench.study.entrants import enter
 from intervalbench.study.local_search import tune
+from intervalbench.study.pack import Pack, Trial
 from intervalbench.study.search import Search
 from intervalbench.study.spec import ModelSpec
-from intervalbench.study.trial import Trial, TrialRecord
+from intervalbench.study.trial import TrialRecord
 from studies import lab
 
 COHORT = ib.simulate("example", n=200)
@@ -18,23 +23,78 @@ def entrant(*arguments, **settings):
     return enter(ModelSpec(**lab(*arguments, **settings)), timeout=60)
 
 
-def finish(search, seed):
-    for number in search.waiting:
-        model = search.entrant.make(seed, "cpu", search.candidates[number])
-        trial = Trial(TrialRecord(number), search.entrant, model, COHORT, seed)
-        trial.run_to_next_rung()
-        while trial.record.status == "stopped" and not search.should_stop(trial.record):
-            trial.run_to_next_rung()
-        search.finish(trial.record)
-    return list(search.finished.values())
+def judged_by_ray_one_at_a_time(curves):
+    """How many steps each trial runs under a plain ASHAScheduler, and whether it is stopped."""
+    asha = ASHAScheduler("step", "loss", "min", 40, 4, 3, stop_last_trials=False)
+    verdicts = []
+    for number, curve in enumerate(curves):
+        trial, verdict = SimpleNamespace(trial_id=number), (len(curve), "completed")
+        asha.on_trial_add(None, trial)
+        for rung in (4, 12, 36):
+            result = {"step": rung, "loss": min(curve[:rung])}
+            if asha.on_trial_result(None, trial, result) == "STOP" and rung <= len(curve):
+                verdict = rung, "stopped"
+                break
+        verdicts.append(verdict)
+    return verdicts
 
 
-@given(st.integers(0, 999), st.integers(0, 12))
-def test_a_search_resumed_at_any_trial_decides_as_it_would_have(seed, cut):
-    learner = entrant("Learner", trials=12)
-    whole = finish(Search(learner, seed), seed)
-    resumed = finish(Search(learner, seed, whole[:cut]), seed)
-    assert [(r.status, r.curve) for r in resumed] == [(r.status, r.curve) for r in whole]
+def report_in_any_order(search, curves, random):
+    while due := [number for number in range(len(curves)) if search.is_due(number)]:
+        number = random.choice(due)
+        curve, goal = curves[number], search.goal(number)
+        if goal <= len(curve):
+            search.report(TrialRecord(number, "stopped", curve=curve[:goal]))
+        else:
+            search.report(TrialRecord(number, "completed", curve=curve))
+    assert search.is_over
+    return [(len(record.curve), record.status) for _, record in sorted(search.records.items())]
+
+
+@given(st.integers(1, 30), st.integers(0, 999))
+def test_reports_in_any_order_and_any_resumption_give_ashas_own_decisions(trials, seed):
+    random = Random(seed)
+    # Rounding makes ties, and the lengths end before, at and after each rung.
+    lengths = [random.choice([2, 4, 9, 12, 20, 36, 50]) for _ in range(trials)]
+    curves = [[round(random.random(), 2) for _ in range(length)] for length in lengths]
+    learner = entrant("Learner", trials=trials)
+    whole = Search(learner, seed=0)
+    assert report_in_any_order(whole, curves, random) == judged_by_ray_one_at_a_time(curves)
+
+    stored = random.sample(list(whole.records.values()), random.randint(0, trials))
+    resumed = Search(learner, 0, stored)
+    assert report_in_any_order(resumed, curves, random) == judged_by_ray_one_at_a_time(curves)
+    assert resumed.winner == whole.winner
+
+
+def test_a_trial_in_a_pack_equals_the_same_trial_alone_whatever_befalls_the_others():
+    icoden = enter(ModelSpec(model="icoden", params={"max_epochs": 5}), timeout=60)
+    other_rows = ib.simulate("example", n=150, seed=1)
+    members = [
+        ({"hidden": [8, 8]}, COHORT),
+        ({"learning_rate": 1e6}, COHORT),
+        ({"batch_size": 0}, COHORT),
+        ({"hidden": [16, 16], "l1": 0.01}, other_rows),
+        ({"hidden": [4, 4]}, other_rows),
+    ]
+
+    def trials():
+        return [
+            Trial(TrialRecord(i), icoden, icoden.make(i, "cpu", params), rows, i)
+            for i, (params, rows) in enumerate(members)
+        ]
+
+    packed, alone = trials(), trials()
+    pack = Pack(packed)
+    pack.train(dict.fromkeys(packed, 2))
+    pack.drop(packed[4])
+    pack.train(dict.fromkeys(packed[:4], 9))
+    for trial, goal in zip(alone, [9, 9, 9, 9, 2], strict=True):
+        Pack([trial]).train({trial: goal})
+
+    statuses = [trial.record.status for trial in packed]
+    assert statuses == ["completed", "failed", "failed", "completed", "stopped"]
+    assert [t.record.curve for t in packed] == [t.record.curve for t in alone]
 
 
 @pytest.mark.parametrize("name", ["Learner", "Exponential"])

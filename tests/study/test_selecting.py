@@ -20,9 +20,10 @@ def test_sizes_multiply_out_and_share_each_split_s_selection(monkeypatch):
     assert [e.spec.name for e in plan.entrants[:3]] == ["cox-i K=4", "cox-i K=1", "cox-i K=6"]
 
     monkeypatch.setattr(stepwise, "_rank", lambda *given: rankings.append(1) or rank(*given))
-    columns = [list(prepared_split(job, dataset)[0].X) for job in plan.jobs]
+    jobs = [job for job in plan.jobs if job.entrant.spec.select]
+    columns = [list(prepared_split(job, dataset)[0].X) for job in jobs]
     assert len(rankings) == 2
-    for job, found in zip(plan.jobs, columns, strict=True):
+    for job, found in zip(jobs, columns, strict=True):
         train, k = dataset.load(job.split)[0], job.entrant.spec.select["k"]
         assert found == stepwise.forward_selection(train.X, train.y, k).measures
 

@@ -1,7 +1,6 @@
 """How long a study would take on more workers, by replaying its recorded times."""
 
 import heapq
-import math
 from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -27,12 +26,12 @@ def recorded_work(scores: pd.DataFrame, trials: pd.DataFrame) -> list[list[float
 
 
 def projected_seconds(work: Sequence[Sequence[float]], workers: int, overheads: Overheads) -> float:
-    """Replay the work under the engine's rule: a search's trials run one at a time, unless there
-    are fewer searches than workers, and its final fit waits for all of them."""
-    at_once = math.ceil(workers / max(sum(len(job) > 1 for job in work), 1))
-    released = [min(at_once, max(len(job) - 1, 1)) for job in work]
-    ended = [0] * len(work)
-    ready = deque((at, step) for at, count in enumerate(released) for step in range(count))
+    """Replay the work: any trial can run on any free worker, and a search's final fit waits for
+    all of its trials. The short waits of trials at rungs are left out."""
+    trials_left = [len(job) - 1 for job in work]
+    steps = [(at, step) for at, job in enumerate(work) for step in range(len(job) - 1 or 1)]
+    # As many searches are under way at once as there are workers.
+    ready = deque(sorted(steps, key=lambda each: (each[0] // workers, each[1])))
     running: list[tuple[float, int]] = []
     now = 0.0
     while ready or running:
@@ -41,11 +40,9 @@ def projected_seconds(work: Sequence[Sequence[float]], workers: int, overheads: 
             seconds = max(work[at][step] + overheads.each_step, overheads.shortest_step)
             heapq.heappush(running, (now + seconds, at))
         now, at = heapq.heappop(running)
-        ended[at] += 1
-        last = len(work[at]) - 1
-        if released[at] < last or released[at] == ended[at] == last:
-            ready.append((at, released[at]))
-            released[at] += 1
+        trials_left[at] -= 1
+        if trials_left[at] == 0:
+            ready.appendleft((at, len(work[at]) - 1))
     return overheads.start_up + now
 
 

@@ -7,11 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from intervalbench.errors import InputError
-from intervalbench.study.batches import Capacity
+from intervalbench.study.capacity import usable_workers
 from intervalbench.study.private_ray import private_ray
 
-DEFAULT_GPU_SHARE = 0.25
-MOST_WORKERS = 4096
 SECONDS_TO_ANSWER = 10
 
 
@@ -31,7 +29,7 @@ def available_workers(address: str | None) -> int:
     if not cluster_address(address):
         return local_workers()
     with connected(address):
-        return capacity(None, None, needs_gpus=False).workers
+        return usable_workers(None, size()[0])
 
 
 @contextmanager
@@ -52,26 +50,14 @@ def connected(address: str | None = None, workers: int | None = None) -> Iterato
             yield
 
 
-def capacity(workers: int | None, gpus_per_trial: float | None, needs_gpus: bool) -> Capacity:
-    """What the study may use. An autoscaling cluster counts at the size that it can grow to."""
+def size() -> tuple[float, float]:
+    """The cluster's CPUs and GPUs. One that autoscales counts at the size that it can grow to."""
     import ray
 
     now = ray.cluster_resources()
     largest = ray._private.state.state.get_max_resources_from_cluster_config() or {}
     cpus, gpus = (max(now.get(name, 0), largest.get(name, 0)) for name in ("CPU", "GPU"))
-    if cpus < 1:
-        raise InputError("The cluster has no CPUs for workers, and no way to add any.")
-    if gpus_per_trial and needs_gpus and not gpus:
-        raise InputError(
-            f"Each trial asks for {gpus_per_trial:g} of a GPU, but the cluster has none and can't "
-            "add any. Use --gpus-per-trial 0."
-        )
-    usable = int(min(workers or cpus, cpus, MOST_WORKERS))
-    share = DEFAULT_GPU_SHARE if gpus_per_trial is None else gpus_per_trial
-    if not (gpus and share):
-        return Capacity(usable)
-    # A share can't span two cards.
-    return Capacity(usable, share, min(usable, int(gpus) * int(1 / share + 1e-9)))
+    return cpus, gpus
 
 
 def description() -> str:

@@ -37,6 +37,8 @@ class Entrant:
     """Every parameter's value, so that changing a default changes the identity."""
     uses_gpu: bool
     trains_in_epochs: bool
+    trains_in_packs: bool
+    """Whether its class can train many trials at once, as the built-in neural models can."""
     timeout: float
     code_folders: tuple[str, ...]
     space: Space = field(default_factory=dict)
@@ -94,6 +96,7 @@ def enter(
         defaults=to_json({k: v for k, v in model.get_params().items() if _is_plain(v)}),
         uses_gpu=getattr(model, "uses_gpu", False) and spec.params.get("device") != "cpu",
         trains_in_epochs=hasattr(model, "fit_epochs"),
+        trains_in_packs=":" not in spec.model and hasattr(model, "pack"),
         timeout=spec.timeout or timeout,
         code_folders=folders,
         space=space if spec.search else {},

@@ -1,14 +1,18 @@
 """How long jobs will take: from a store's own times where it has them, else roughly."""
 
+from contextlib import suppress
+from statistics import fmean
 from typing import NamedTuple
 
 import pandas as pd
 
 from intervalbench.data.dataset import Dataset
+from intervalbench.errors import InputError
 from intervalbench.study.entrants import Entrant
 from intervalbench.study.plan import Job, Plan, most_fits
 
 SHARE_THAT_ASHA_RUNS = 0.45
+COPIES_OF_THE_ROWS = 3
 
 
 class Cost(NamedTuple):
@@ -39,6 +43,17 @@ def rough_seconds(entrant: Entrant, dataset: Dataset) -> float:
     p = len(entrant.spec.columns or ()) or dataset.p
     fit = cost.seconds * max(dataset.n / 1000, 0.2) * max(p / 20, 1) ** cost.power_of_p
     return fit * (1 + SHARE_THAT_ASHA_RUNS * (most_fits(entrant) - 1))
+
+
+def trial_bytes(entrant: Entrant, dataset: Dataset) -> int:
+    """About how much memory a search's trial holds from one rung to the next."""
+    p = len(entrant.spec.columns or ()) or dataset.p
+    if entrant.trains_in_packs:
+        # A setting that is wrong fails its own trial later, with the reason.
+        with suppress(InputError, TypeError, ValueError):
+            models = [entrant.make(0, "cpu", each) for each in entrant.candidates(0)[:32]]
+            return int(fmean(model.pack_bytes(dataset.n, p) for model in models))
+    return COPIES_OF_THE_ROWS * 8 * dataset.n * p
 
 
 def expected_seconds(plan: Plan, jobs: list[Job], scores: pd.DataFrame) -> tuple[float, bool]:

@@ -1,9 +1,7 @@
-"""What a worker does with a job: prepare its rows, run a trial, or fit and score the model."""
+"""What a worker does with a job: prepare its rows, then fit and score the model."""
 
-import math
 import time
 import traceback
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
@@ -11,13 +9,11 @@ from typing import Any
 
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.dataset import Dataset
-from intervalbench.data.folds import person_folds
 from intervalbench.data.outcomes import has_follow_up
 from intervalbench.errors import InputError, UnsupportedDataError
 from intervalbench.metrics.bootstrap import bootstrap_scores
-from intervalbench.metrics.evaluation import evaluate, score_rows
-from intervalbench.models.training import fit_to, fitted_copy
-from intervalbench.study.entrants import INNER_FOLDS, Entrant
+from intervalbench.metrics.evaluation import score_rows
+from intervalbench.models.training import fit_to
 from intervalbench.study.plan import Job
 from intervalbench.study.preparation import as_numbers, prepare
 
@@ -47,16 +43,21 @@ def _where(error: BaseException) -> str:
     return "".join(f" in {Path(f.filename).name}, line {f.lineno}" for f in (own or frames)[-1:])
 
 
-def score(job: Job, dataset: Dataset, model: Any) -> Score:
-    """Fit on the job's training rows and score on its test rows."""
+def score(job: Job, dataset: Dataset, model: Any, fit_seconds: float | None = None) -> Score:
+    """Fit on the job's training rows and score on its test rows.
+
+    With ``fit_seconds``, the model has already been fitted to those rows, and is only scored.
+    """
     start = time.perf_counter()
     result = Score({})
     try:
         train, test = prepared_split(job, dataset)
         result.columns |= {"n_train": len(train), "n_test": len(test)}
-        fit_start = time.perf_counter()
-        fit_to(model, train)
-        result.columns["fit_seconds"] = time.perf_counter() - fit_start
+        if fit_seconds is None:
+            fit_start = time.perf_counter()
+            fit_to(model, train)
+            fit_seconds = time.perf_counter() - fit_start
+        result.columns["fit_seconds"] = fit_seconds
         rows = score_rows(model, test.X, test.y, truth=test if test.truth else None)
         result.columns |= rows.scores
         if (people := dataset.tested_people(job.split)) is not None:
@@ -70,20 +71,6 @@ def score(job: Job, dataset: Dataset, model: Any) -> Score:
     if job.keeps_curves and "message" not in result.columns:
         result.curves = _curves(model, test)
     return result
-
-
-def validation_losses(entrant: Entrant, model: Any, train: Cohort, seed: int) -> Iterator[float]:
-    """A trial's loss after each step: an epoch's own, or the mean over the inner folds so far."""
-    losses = (
-        fit_to(model, train, "fit_epochs")
-        if entrant.trains_in_epochs
-        else _cross_validation(model, train, seed)
-    )
-    for loss in losses:
-        # ASHA never stops a trial that reports NaN.
-        if not math.isfinite(loss):
-            raise FloatingPointError(f"the validation loss became {loss}")
-        yield float(loss)
 
 
 def prepared_split(job: Job, dataset: Dataset) -> tuple[Cohort, Cohort]:
@@ -110,14 +97,6 @@ def _load(
 def _without_follow_up(job: Job, dataset: Dataset) -> int:
     *parts, _ = _load(dataset, job.split, job.entrant.spec.columns)
     return sum(int((~has_follow_up(part.y)).sum()) for part in parts)
-
-
-def _cross_validation(model: Any, train: Cohort, seed: int) -> Iterator[float]:
-    folds, total = person_folds(train.y, train.groups, INNER_FOLDS, seed), 0.0
-    for fold in range(INNER_FOLDS):
-        fitted, held_out = fitted_copy(model, train.take(folds != fold)), train.take(folds == fold)
-        total += evaluate(fitted, held_out.X, held_out.y, metrics=["nll"])["nll"]
-        yield total / (fold + 1)
 
 
 def _curves(model: Any, test: Cohort) -> list[dict[str, Any]]:

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from intervalbench.store.files import Store
 from intervalbench.store.results import without_repeats
-from intervalbench.store.schema import CURVES, SCORES, SETTLED, TRIALS
+from intervalbench.store.schema import BOOTSTRAP, CURVES, SCORES, SETTLED, TRIALS
 from intervalbench.store.writer import Writer
 from intervalbench.study.fitting import Score
 from intervalbench.study.plan import Job, Plan
@@ -36,10 +36,12 @@ class Ledger:
                 (row,) = scores.slice(position[job.key], 1).to_pylist()
                 self.writer.add(SCORES, [row | plan.describe(job)])
 
-    def trials_so_far(self, jobs: list[Job]) -> list[list[TrialRecord]]:
-        for job in jobs:
+    def trials_so_far(self, jobs: list[Job]) -> dict[str, list[TrialRecord]]:
+        """The finished trials of those jobs that have any, by key."""
+        begun = [job for job in jobs if job.key in self._trials]
+        for job in begun:
             self.progress.set_done(job, len(self._trials[job.key]))
-        return [self._trials[job.key] for job in jobs]
+        return {job.key: self._trials[job.key] for job in begun}
 
     def add_trial(self, job: Job, columns: dict[str, Any]) -> None:
         self.writer.add(TRIALS, [job.names | columns])
@@ -48,6 +50,7 @@ class Ledger:
 
     def add_score(self, job: Job, score: Score) -> None:
         self.writer.add(CURVES, [{"key": job.key} | row for row in score.curves])
+        self.writer.add(BOOTSTRAP, [{"key": job.key} | row for row in score.bootstrap])
         self.writer.add(SCORES, [self.plan.describe(job) | {"seconds": 0.0} | score.columns])
         self._trials.pop(job.key, None)
         self.progress.job_ended(job, score.columns["status"])

@@ -1,4 +1,4 @@
-"""A study's search for one model on one cohort, in this process and with no cluster."""
+"""A study's search for one model on one cohort, in this process and one trial at a time."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,8 +7,25 @@ from intervalbench.data.cohort import Cohort
 from intervalbench.errors import InputError
 from intervalbench.study.entrants import Entrant
 from intervalbench.study.fitting import with_follow_up
+from intervalbench.study.pack import Pack, Trial
 from intervalbench.study.search import Search
-from intervalbench.study.trial import Trial, TrialRecord
+from intervalbench.study.trial import TrialRecord
+
+
+def run_search(
+    entrant: Entrant, cohort: Cohort, seed: int, after_trial: Callable[[], object] = lambda: None
+) -> Search:
+    """Run the entrant's search to its end, and call ``after_trial`` as each trial ends."""
+    search, train = Search(entrant, seed), with_follow_up(cohort)
+    for number, candidate in enumerate(search.candidates):
+        model = entrant.make(seed, "auto", candidate)
+        trial = Trial(TrialRecord(number), entrant, model, train, seed)
+        pack = Pack([trial])
+        while search.is_due(number):
+            pack.train({trial: search.goal(number)})
+            search.report(trial.record)
+        after_trial()
+    return search
 
 
 def tune(
@@ -17,15 +34,7 @@ def tune(
     """The parameters that the entrant's search chooses. With no search, there are none."""
     if not entrant.trials:
         return {}
-    search, train = Search(entrant, seed), with_follow_up(cohort)
-    for number, candidate in enumerate(search.candidates):
-        record = TrialRecord(number)
-        trial = Trial(record, entrant, entrant.make(seed, "auto", candidate), train, seed)
-        trial.run_to_next_rung()
-        while record.status == "stopped" and not search.should_stop(record):
-            trial.run_to_next_rung()
-        search.finish(record)
-        after_trial()
-    if (winner := search.winner()) is None:
+    search = run_search(entrant, cohort, seed, after_trial)
+    if search.winner is None:
         raise InputError(search.why_no_winner()["message"])
-    return search.candidates[winner.trial]
+    return search.candidates[search.winner.trial]

@@ -12,6 +12,7 @@ from intervalbench.store.files import Store, is_uri
 from intervalbench.store.results import load_results
 from intervalbench.store.schema import PLANS, RUNS, SCORES, TABLES, TRIALS
 from intervalbench.study import cluster
+from intervalbench.study.capacity import MOST_WORKERS, plan_capacity
 from intervalbench.study.entrants import to_json
 from intervalbench.study.ledger import Ledger
 from intervalbench.study.plan import Plan, make_plan
@@ -38,9 +39,10 @@ def run_study(
     store
         A folder, or a URI such as ``s3://bucket/results``.
     workers
-        How many fits run at once. By default, one for each CPU.
+        How many CPU cores to use. By default, all of them.
     gpus_per_trial
-        A neural trial's share of a GPU, in place of the study's.
+        Run neural fits on GPUs only, in workers that each have this share of one; 0 uses no GPU.
+        By default the study file says, or else CPUs and GPUs share the work.
     address
         A running Ray cluster. By default a private Ray is started, unless Ray is already in use.
 
@@ -63,8 +65,8 @@ def run_plan(
     address: str | None = None,
     quiet: bool = False,
 ) -> pd.DataFrame:
-    if workers is not None and not 1 <= workers <= cluster.MOST_WORKERS:
-        raise InputError(f"workers must be from 1 to {cluster.MOST_WORKERS}, not {workers}.")
+    if workers is not None and not 1 <= workers <= MOST_WORKERS:
+        raise InputError(f"workers must be from 1 to {MOST_WORKERS}, not {workers}.")
     store, progress = open_store(location), StudyProgress(plan, quiet)
     for dataset in plan.datasets.values():
         if dataset.notes:
@@ -102,11 +104,10 @@ def open_store(location: str | os.PathLike[str]) -> Store:
 
 
 def _compute(ledger: Ledger, workers: int | None) -> None:
-    from intervalbench.study.engine import Engine
+    from intervalbench.study.engine import run_jobs
 
     spec = ledger.plan.spec
-    needs_gpus = any(job.entrant.uses_gpu for job in ledger.jobs_left)
-    capacity = cluster.capacity(workers, spec.resources.gpus_per_trial, needs_gpus)
+    capacity = plan_capacity(ledger.plan, ledger.jobs_left, workers, *cluster.size())
     run = {
         "study": spec.name,
         "seed": spec.seed,
@@ -118,7 +119,7 @@ def _compute(ledger: Ledger, workers: int | None) -> None:
     ledger.writer.add(RUNS, [run])
     with ledger.progress.showing(ledger.jobs_left):
         try:
-            Engine(ledger, capacity).run()
+            run_jobs(ledger, capacity)
         finally:
             ledger.writer.flush()
 

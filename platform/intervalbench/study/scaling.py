@@ -19,7 +19,6 @@ from intervalbench.analysis.projection import (
 from intervalbench.errors import InputError
 from intervalbench.store.results import Location, load_table
 from intervalbench.store.schema import RUNS, SCORED, SCORES, TRIALS
-from intervalbench.study.batches import TUNER_SECONDS_A_TRIAL, WORKERS_A_TUNER
 from intervalbench.study.plan import Plan, make_plan
 from intervalbench.study.run import run_plan
 from intervalbench.study.spec import StudySpec
@@ -27,6 +26,8 @@ from intervalbench.study.study_file import amended, validate_study
 from intervalbench.terminal import silent
 
 PROJECTED_WORKERS = (8, 16, 32, 64, 128, 256, 512, 1024)
+TASKS_A_SECOND = 2000
+"""About the most trials and fits that the dispatcher can hand out, however quick they are."""
 
 
 @dataclass(frozen=True)
@@ -73,8 +74,10 @@ def time_plan(plan: Plan, workers: int, address: str | None = None) -> Timing:
         raise InputError(f"The cluster has room for {run['workers']} workers, not {workers}.")
     steps = pd.concat([trials, results])
     started = steps["written"] - pd.to_timedelta(steps["seconds"], "s")
-    working = (steps["written"].max() - started.min()).total_seconds()
     work = recorded_work(results, trials)
+    # Results arrive an order at a time, so the first task may have begun earlier than it seems.
+    seen = (steps["written"].max() - started.min()).total_seconds()
+    working = max(seen, sum(map(sum, work)) / workers)
     return Timing(run["cluster"], workers, seconds, working, work, results)
 
 
@@ -137,9 +140,9 @@ def _measured(kind: str, timings: list[Timing]) -> pd.DataFrame:
 def _projected(
     kind: str, work: list[list[float]], counts: Sequence[int], overheads: Overheads
 ) -> pd.DataFrame:
-    searched, rows = any(len(job) > 1 for job in work), []
+    rows = []
     for count in counts:
-        shortest = searched * min(count, WORKERS_A_TUNER) * TUNER_SECONDS_A_TRIAL
+        shortest = count / TASKS_A_SECOND
         seconds = projected_seconds(work, count, overheads._replace(shortest_step=shortest))
         rows.append(_row(work, count, seconds))
     return with_speed_up(pd.DataFrame(rows)).assign(kind=kind, projected=True)

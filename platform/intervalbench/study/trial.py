@@ -1,12 +1,8 @@
-"""One trial of a search, run a rung at a time."""
+"""What is recorded of a search's trial, and the steps at which it may be stopped."""
 
-import time
 from dataclasses import dataclass, field
-from typing import Any
 
-from intervalbench.data.cohort import Cohort
-from intervalbench.study.entrants import INNER_FOLDS, Entrant
-from intervalbench.study.fitting import MODEL_FAULTS, fault, validation_losses
+from intervalbench.study.entrants import Entrant
 
 FIRST_CUT_EPOCH = 4
 REDUCTION = 3
@@ -36,32 +32,17 @@ class TrialRecord:
     device: str | None = None
     gpus: float | None = None
 
+    @property
+    def can_go_on(self) -> bool:
+        """Whether it has steps left, which it runs unless ASHA stops it."""
+        return self.status == "stopped"
+
     def loss(self, entrant: Entrant, steps: int | None = None) -> float:
         """After this many steps: the best epoch's loss, or the mean over folds."""
         curve = self.curve[:steps]
         return min(curve) if entrant.trains_in_epochs else curve[-1]
 
 
-class Trial:
-    def __init__(self, record: TrialRecord, entrant: Entrant, model: Any, train: Cohort, seed: int):
-        self.record = record
-        record.max_steps = (
-            getattr(model, "max_epochs", None) if entrant.trains_in_epochs else INNER_FOLDS
-        )
-        self._rungs = rungs(entrant)
-        self._losses = validation_losses(entrant, model, train, seed)
-
-    def run_to_next_rung(self) -> None:
-        start, record = time.perf_counter(), self.record
-        try:
-            for loss in self._losses:
-                record.curve.append(loss)
-                if len(record.curve) in self._rungs:
-                    break
-            else:
-                if not record.curve:
-                    raise ValueError("the model trained for no epochs")
-                record.status = "completed"
-        except MODEL_FAULTS as error:
-            record.status, record.message = fault(error).values()
-        record.seconds += time.perf_counter() - start
+def timed_out(entrant: Entrant) -> dict[str, str]:
+    """The status and message of a trial or fit that ran past its time limit."""
+    return {"status": "timeout", "message": f"Stopped at the time limit of {entrant.timeout:g} s."}

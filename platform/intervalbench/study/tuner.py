@@ -1,13 +1,12 @@
-"""Many searches in one Ray Tune run, on reused actors, with each winner refitted and scored.
+"""The study as one Ray Tune run, in which each of Tune's trials is a worker with its pack.
 
-A Tuner runs as a Ray task that streams its results to the driver. So its memory is freed when it
-ends, and a large cluster can have several.
+Tune places the workers on the cluster, notices when they die, and brings their reports to the
+scheduler, which passes each trial's loss on to its own search's ASHA. Tune spends milliseconds on
+each report and far more on each of its trials, so packs keep both few.
 """
 
-import queue
-import tempfile
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import ray
@@ -16,147 +15,132 @@ from ray.tune.experiment import Trial as TuneTrial
 from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
 
-from intervalbench.study.dispatch import Dispatcher, Step
-from intervalbench.study.fitting import MODEL_FAULTS, fault, prepared_split
-from intervalbench.study.trial import Trial, TrialRecord
-from intervalbench.study.worker import Scored, Shipment, Tried, final_fit, placement, time_limit
+from intervalbench.data.dataset import Dataset
+from intervalbench.study.capacity import Capacity
+from intervalbench.study.dispatch import Dispatcher
+from intervalbench.study.messages import Order
+from intervalbench.study.worker import Worker
+
+DATASETS_TO_KEEP = 4
 
 
-class SearchWorker(tune.Trainable):
-    """Runs a trial rung by rung or, as the last step of a search, the winner's final fit."""
+class PackTrainable(tune.Trainable):
+    """A worker as Tune sees it. Each step fetches an order and returns the report on it.
 
-    def setup(self, config: dict[str, Any], shipment: Shipment) -> None:  # type: ignore[override]
-        self._shipment = shipment
-        self._prepared: tuple[str, Any] | None = None
-        self.reset_config(config)
+    Its process is never reused for another, because one that has started CUDA can't change cards.
+    """
 
-    def reset_config(self, new_config: dict[str, Any]) -> bool:
-        self._step: Step = new_config["step"]
-        self._trial: Trial | None = None
-        return True
+    def setup(self, config: dict[str, Any]) -> None:
+        self._coordinator = ray.get_actor(config["coordinator"])
+        self._worker = Worker(lru_cache(DATASETS_TO_KEEP)(self._fetch), config["gpus"])
 
     def step(self) -> dict[str, Any]:
-        job = self._shipment.jobs[self._step.position]
-        if self._step.trial is None:
-            return {"outcome": final_fit(job, self._shipment, self._step.params), "done": True}
-        try:
-            self._trial = self._trial or self._start(self._step.trial)
-        except MODEL_FAULTS as error:
-            return {"outcome": TrialRecord(self._step.trial, **fault(error)), "done": True}
-        record = self._trial.record
-        with time_limit(job.entrant.timeout - record.seconds):
-            self._trial.run_to_next_rung()
-        return {"outcome": record, "done": record.status != "stopped"}
+        if not self.iteration:
+            return {"report": self._worker.greeting()}
+        order = ray.get(self._coordinator.next_order.remote(self.config["worker"]))
+        return {"done": True} if order is None else {"report": self._worker.carry_out(order)}
 
-    def _start(self, number: int) -> Trial:
-        job, place = self._shipment.jobs[self._step.position], placement()
-        model = job.entrant.make(job.seed, place["device"], self._step.params)
-        if self._prepared is None or self._prepared[0] != job.key:
-            with time_limit(job.entrant.timeout):
-                self._prepared = job.key, prepared_split(job, self._shipment.dataset(job))[0]
-        return Trial(TrialRecord(number, **place), job.entrant, model, self._prepared[1], job.seed)
+    def _fetch(self, name: str) -> Dataset:
+        return ray.get(ray.get(self._coordinator.dataset.remote(name)))
 
 
-class _Suggestions(Searcher):
-    def __init__(self, dispatcher: Dispatcher) -> None:
-        super().__init__(metric="done", mode="max")
-        self._dispatcher = dispatcher
+class _NotSaved:
+    def __getstate__(self) -> None:
+        """Tune pickles these for a restore that we never ask for: it would forget ASHA's rungs."""
 
-    def suggest(self, trial_id: str) -> Any:
-        if self._dispatcher.is_over:
-            return Searcher.FINISHED
-        step = self._dispatcher.next_step()
-        return step and {"step": step}
+
+class _Hiring(_NotSaved, Searcher):
+    """Suggests a trial to Tune whenever the dispatcher wants another worker."""
+
+    def __init__(self, dispatcher: Dispatcher, capacity: Capacity, name: str) -> None:
+        Searcher.__init__(self, metric="done", mode="max")
+        self._dispatcher, self._capacity, self._name = dispatcher, capacity, name
+
+    def suggest(self, trial_id: str) -> dict[str, Any] | None:
+        if (hired := self._dispatcher.hire()) is None:
+            return None
+        number, on_card = hired
+        return {
+            "coordinator": self._name,
+            "worker": number,
+            "cpus": int(self._capacity.cards_required or not on_card),
+            "gpus": self._capacity.gpus_each if on_card else 0.0,
+        }
 
     def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
-        """`_Events` hears of this too, and is given the trial."""
+        """The dispatcher hears of this from the scheduler."""
 
     def save(self, checkpoint_path: str) -> None:
-        """Studies resume from the store: Tune's own snapshots forget ASHA's rungs."""
+        """Studies resume from the store."""
 
 
-class _AshaForEachSearch(FIFOScheduler):
-    def __init__(self, dispatcher: Dispatcher) -> None:
-        super().__init__()
-        self._dispatcher = dispatcher
+class _AshaForEachSearch(_NotSaved, FIFOScheduler):
+    """Gives each report to the dispatcher, and sends out the orders that follow from it."""
+
+    def __init__(self, dispatcher: Dispatcher, deliver: Callable[[int, Order | None], None]):
+        FIFOScheduler.__init__(self)
+        self._dispatcher, self._deliver = dispatcher, deliver
 
     def on_trial_result(self, tune_controller: Any, trial: TuneTrial, result: Any) -> str:
-        search = self._dispatcher.searches[trial.config["step"].position]
-        return self.STOP if search.should_stop(result["outcome"]) else self.CONTINUE
+        self._dispatcher.reported(trial.config["worker"], result["report"])
+        self._send_orders()
+        return self.CONTINUE
+
+    def on_trial_error(self, tune_controller: Any, trial: TuneTrial) -> None:
+        self._dispatcher.lost(trial.config["worker"])
+        self._send_orders()
 
     def choose_trial_to_run(self, tune_controller: Any) -> None:
-        """Leave it to Tune, which then gives a freed actor to a trial that has none.
+        """Tune starts every waiting trial without this, whose default scans them all each time."""
 
-        The default picks the oldest waiting trial, and kills the actor that is starting for it. If
-        trials are quicker than an actor's start, no further actor ever gets to work.
-        """
-
-
-class _Events(tune.Callback):
-    def __init__(self, dispatcher: Dispatcher) -> None:
-        self._dispatcher = dispatcher
-
-    def on_trial_start(self, iteration: int, trials: Any, trial: TuneTrial, **info: Any) -> None:
-        self._dispatcher.started(trial.config["step"])
-
-    def on_trial_complete(self, iteration: int, trials: Any, trial: TuneTrial, **info: Any) -> None:
-        self._dispatcher.ended(trial.config["step"], trial.last_result["outcome"])
-
-    def on_trial_error(self, iteration: int, trials: Any, trial: TuneTrial, **info: Any) -> None:
-        self._dispatcher.lost_worker(trial.config["step"])
+    def _send_orders(self) -> None:
+        for number, order in self._dispatcher.orders():
+            self._deliver(number, order)
 
 
-class _WhenCancelled(tune.Stopper):
-    def __init__(self, dispatcher: Dispatcher) -> None:
-        self._dispatcher = dispatcher
+def run_tuner(
+    dispatcher: Dispatcher,
+    capacity: Capacity,
+    deliver: Callable[[int, Order | None], None],
+    name: str,
+    scratch: str,
+) -> None:
+    """Keep the dispatcher's workers going. This returns only by raising.
 
-    def __call__(self, trial_id: str, result: Any) -> bool:
-        return False
+    Parameters
+    ----------
+    dispatcher, capacity
+        Which workers to start, and the resources of each.
+    deliver
+        Takes an order to the worker with that number.
+    name
+        The name of the actor from which workers fetch their orders. It also starts the name of
+        each worker's placement group.
+    scratch
+        A folder for Tune's own files.
+    """
 
-    def stop_all(self) -> bool:
-        return self._dispatcher.cancelled
+    def resources(config: dict[str, Any]) -> tune.PlacementGroupFactory:
+        bundle = {"CPU": config["cpus"], "GPU": config["gpus"]}
+        return tune.PlacementGroupFactory([bundle], name=f"{name}-{config['worker']}")
 
-
-def run_searches(
-    shipment: Shipment,
-    stored: list[list[TrialRecord]],
-    workers: int,
-    gpus_per_trial: float,
-    trials_at_once: int,
-) -> Iterator[Tried | Scored]:
-    """Finish each job's search, given its ``stored`` trials, and yield results as they come."""
-    messages: queue.SimpleQueue[Tried | Scored | None] = queue.SimpleQueue()
-    dispatcher = Dispatcher(shipment.jobs, stored, workers, trials_at_once, messages.put)
-    name = f"searches-{ray.get_runtime_context().get_task_id()}"
-    trainable = tune.with_parameters(SearchWorker, shipment=shipment)
-    # Tune looks a trainable up by name, in a registry that all of a job's Tuners share. Under one
-    # name, they would run each other's jobs.
+    trainable = tune.with_resources(PackTrainable, resources)
+    # Tune looks a trainable up by name, in a registry that all of a Ray job's Tuners share.
     trainable.__name__ = name
-    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(1) as background:
-        tuner = tune.Tuner(
-            tune.with_resources(trainable, {"cpu": 1, "gpu": gpus_per_trial}),
-            tune_config=tune.TuneConfig(
-                search_alg=_Suggestions(dispatcher),
-                scheduler=_AshaForEachSearch(dispatcher),
-                num_samples=-1,
-                max_concurrent_trials=workers,
-                reuse_actors=True,
-                trial_dirname_creator=lambda trial: trial.trial_id,
-            ),
-            run_config=tune.RunConfig(
-                name=name,
-                storage_path=scratch,
-                callbacks=[_Events(dispatcher)],
-                stop=_WhenCancelled(dispatcher),
-                checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
-                verbose=0,
-            ),
-        )
-        fitted = background.submit(tuner.fit)
-        fitted.add_done_callback(lambda _: messages.put(None))
-        try:
-            while (message := messages.get()) is not None:
-                yield message
-        finally:
-            dispatcher.cancelled = True
-        fitted.result()
+    tune.Tuner(
+        trainable,
+        tune_config=tune.TuneConfig(
+            search_alg=_Hiring(dispatcher, capacity, name),
+            scheduler=_AshaForEachSearch(dispatcher, deliver),
+            num_samples=-1,
+            max_concurrent_trials=capacity.workers + capacity.card_workers,
+            trial_dirname_creator=lambda trial: trial.trial_id,
+        ),
+        run_config=tune.RunConfig(
+            name=name,
+            storage_path=scratch,
+            checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
+            verbose=0,
+        ),
+    ).fit()
+    raise RuntimeError("the Tuner ended before the study did")

@@ -1,63 +1,135 @@
-"""A job inside a Ray worker: its data, its device, and its time limit."""
+"""A worker: it holds trials between rungs, and carries out the dispatcher's orders."""
 
 import faulthandler
+import pickle
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import lru_cache
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
 from typing import Any
 
-import ray
-
+from intervalbench.data.cohort import Cohort
 from intervalbench.data.dataset import Dataset
-from intervalbench.study.fitting import MODEL_FAULTS, Score, fault, score
+from intervalbench.study.fitting import MODEL_FAULTS, Score, fault, prepared_split, score
+from intervalbench.study.messages import Fitted, Order, Outcome, Report, Task, Turn
+from intervalbench.study.pack import Pack, Trial, Watchdog
 from intervalbench.study.plan import Job
 from intervalbench.study.provenance import hardware
+from intervalbench.study.trial import TrialRecord
 
-ATTEMPTS = 3
-"""How often a fit may lose its worker before it is blamed for that."""
 GRACE_SECONDS = 1.0
 
 
-@dataclass(frozen=True)
-class Shipment:
-    """Jobs, with references to the data sets that they need."""
+class Worker:
+    """Trains, fits and scores on one core, or on the one card that its process was given.
 
-    jobs: list[Job]
-    datasets: dict[str, ray.ObjectRef]
+    Parameters
+    ----------
+    dataset
+        Finds a data set by its name.
+    gpus
+        The share of a GPU that Ray has set aside. A worker with none may still see the cards, and
+        leaves them alone.
+    """
 
-    def dataset(self, job: Job) -> Dataset:
-        return _fetch(self.datasets[job.dataset])
+    def __init__(self, dataset: Callable[[str], Dataset], gpus: float = 0.0) -> None:
+        self._dataset = dataset
+        self._card_bytes = _card_bytes(gpus) if gpus else 0
+        self._device, self._gpus = "cuda" if self._card_bytes else "cpu", gpus
+        self._held: dict[Task, tuple[Pack, Trial]] = {}
+        self._prepared: tuple[str, Cohort] | None = None
 
+    def greeting(self) -> Report:
+        """The first report, which tells the dispatcher what this worker has."""
+        return Report(card_bytes=self._card_bytes)
 
-@dataclass(frozen=True)
-class Scored:
-    """A message to the driver: the job at this position in the shipment has ended."""
+    def carry_out(self, order: Order) -> Report:
+        """Take every turn. A model's error is a result, but one that hangs ends this process."""
 
-    position: int
-    score: Score
+        def watchdog(seconds: float) -> AbstractContextManager[None]:
+            return time_limit(min(seconds, order.patience))
 
+        for task in self._held.keys() - order.keep:
+            self._drop(task)
+        report = self.greeting()
+        trials = [turn for turn in order.turns if turn.task.trial is not None]
+        self._start([turn for turn in trials if turn.task not in self._held], report)
+        by_pack = defaultdict(list)
+        for turn in trials:
+            if turn.task in self._held:
+                by_pack[self._held[turn.task][0]].append(turn)
+        for pack, turns in by_pack.items():
+            self._train(pack, turns, watchdog, report)
+        for turn in order.turns:
+            if turn.task.trial is None:
+                result = self._score(turn, watchdog)
+                report.outcomes[turn.task] = Outcome(result, result.columns.get("seconds", 0.0), 1)
+        return report
 
-@dataclass(frozen=True)
-class Tried:
-    """A message to the driver: a trial of the job at this position has ended."""
+    def _start(self, turns: list[Turn], report: Report) -> None:
+        """Make a pack of each model's new trials."""
+        by_model: dict[str, dict[Task, Trial]] = defaultdict(dict)
+        for turn in turns:
+            job, number = turn.job, turn.task.trial
+            assert number is not None
+            record = TrialRecord(number, device=self._device, gpus=self._gpus)
+            try:
+                model = job.entrant.make(job.seed, self._device, turn.params)
+                trial = Trial(record, job.entrant, model, self._training_rows(job), job.seed)
+                by_model[job.entrant.spec.model][turn.task] = trial
+            except MODEL_FAULTS as error:
+                report.outcomes[turn.task] = Outcome(replace(record, **fault(error)))
+        for trials in by_model.values():
+            pack = Pack(list(trials.values()))
+            self._held |= {task: (pack, trial) for task, trial in trials.items()}
 
-    position: int
-    columns: dict[str, Any]
+    def _training_rows(self, job: Job) -> Cohort:
+        if self._prepared is None or self._prepared[0] != job.key:
+            dataset = self._dataset(job.dataset)
+            with time_limit(job.entrant.timeout):
+                self._prepared = job.key, prepared_split(job, dataset)[0]
+        return self._prepared[1]
 
+    def _train(self, pack: Pack, turns: list[Turn], watchdog: Watchdog, report: Report) -> None:
+        trials = {turn.task: self._held[turn.task][1] for turn in turns}
+        before = {task: (t.record.seconds, len(t.record.curve)) for task, t in trials.items()}
+        try:
+            pack.train({trials[turn.task]: turn.goal for turn in turns}, watchdog)
+        except MemoryError:
+            for task in [task for task, (its_pack, _) in self._held.items() if its_pack is pack]:
+                del self._held[task]
+                report.out_of_memory.append(task)
+            return
+        for task, trial in trials.items():
+            record = replace(trial.record, curve=trial.record.curve.copy())
+            fitted = None
+            if trial.is_fitted:
+                fitted = Fitted(pickle.dumps(trial.model), record.seconds, self._place())
+            seconds, steps = record.seconds - before[task][0], len(record.curve) - before[task][1]
+            report.outcomes[task] = Outcome(record, seconds, steps, fitted)
 
-def placement() -> dict[str, Any]:
-    """Where a model should compute. A worker with no share of a GPU can still see the cards."""
-    if not ray.get_gpu_ids():
-        return {"device": "cpu", "gpus": 0.0}
-    import torch
+    def _score(self, turn: Turn, watchdog: Watchdog) -> Score:
+        job, fitted = turn.job, turn.fitted
+        try:
+            if fitted:
+                model = pickle.loads(fitted.pickled)
+            else:
+                model = job.entrant.make(job.seed, self._device, turn.params)
+        except MODEL_FAULTS as error:
+            return Score(fault(error))
+        dataset = self._dataset(job.dataset)
+        with watchdog(job.entrant.timeout):
+            result = score(job, dataset, model, fitted.seconds if fitted else None)
+        result.columns |= fitted.columns if fitted else self._place()
+        return result
 
-    assigned = ray.get_runtime_context().get_assigned_resources()
-    return {
-        "device": "cuda" if torch.cuda.is_available() else "cpu",
-        "gpus": max(share for name, share in assigned.items() if name.startswith("GPU")),
-    }
+    def _place(self) -> dict[str, Any]:
+        return {"device": self._device, "gpus": self._gpus, "hardware": hardware(self._device)}
+
+    def _drop(self, task: Task) -> None:
+        pack, trial = self._held.pop(task)
+        pack.drop(trial)
 
 
 @contextmanager
@@ -73,30 +145,8 @@ def time_limit(seconds: float) -> Iterator[None]:
         faulthandler.cancel_dump_traceback_later()
 
 
-def final_fit(job: Job, shipment: Shipment, chosen: dict[str, Any]) -> Score:
-    place = placement()
-    try:
-        model = job.entrant.make(job.seed, place["device"], chosen)
-    except MODEL_FAULTS as error:
-        return Score(fault(error))
-    dataset = shipment.dataset(job)
-    with time_limit(job.entrant.timeout):
-        result = score(job, dataset, model)
-    result.columns |= place | {"hardware": hardware(place["device"])}
-    return result
+def _card_bytes(share: float) -> int:
+    # Importing torch takes a second, which a worker with no card never spends.
+    from intervalbench.models.neural.devices import card_bytes
 
-
-def after_lost_worker(job: Job, seconds: float, attempts: int) -> dict[str, Any] | None:
-    """The status of a fit whose worker died after this long, or None if it should run again."""
-    if seconds >= job.entrant.timeout:
-        message = f"Stopped at the time limit of {job.entrant.timeout:g} s."
-        return {"status": "timeout", "message": message, "seconds": seconds}
-    if attempts >= ATTEMPTS:
-        message = f"Its worker died {attempts} times: it crashed, or ran out of memory."
-        return {"status": "failed", "message": message, "seconds": seconds}
-    return None
-
-
-@lru_cache(maxsize=4)
-def _fetch(reference: ray.ObjectRef) -> Dataset:
-    return ray.get(reference)
+    return card_bytes(share)

@@ -1,4 +1,4 @@
-"""Choosing a device, and replaying a training step on a GPU as one CUDA graph."""
+"""Choosing and sizing a device, and replaying a training step on a GPU as one CUDA graph."""
 
 import re
 from collections.abc import Callable
@@ -9,6 +9,8 @@ from torch import Tensor
 from intervalbench.errors import InputError
 
 WARM_UP_STEPS = 3
+USABLE_MEMORY = 0.8
+"""The rest is left for CUDA's own needs, and for gaps between tensors."""
 
 
 def find_device(name: str) -> torch.device:
@@ -20,6 +22,22 @@ def find_device(name: str) -> torch.device:
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
         raise InputError(f"device is '{name}', but torch sees {torch.cuda.device_count()} GPU(s).")
     return device
+
+
+def card_bytes(share: float) -> int:
+    """The memory that a process with this share of the current card may plan to use.
+
+    It is 0 where torch can't compute on a CUDA card, as with an Apple chip, a CPU-only build of
+    torch, or a card that this build has no code for. Ray counts all of those as GPUs.
+    """
+    if not torch.cuda.is_available():
+        return 0
+    try:
+        torch.ones(1, device="cuda").sum().item()
+        free, total = torch.cuda.mem_get_info()
+    except RuntimeError:
+        return 0
+    return int(USABLE_MEMORY * min(free, share * total))
 
 
 class Replayed:
