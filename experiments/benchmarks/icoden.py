@@ -15,7 +15,6 @@ from torch import Tensor
 from torchdiffeq import odeint_adjoint
 
 import intervalbench as ib
-from intervalbench.arrays import Floats
 from intervalbench.data.cohort import Cohort
 from intervalbench.models import ICODEN
 from intervalbench.models.neural.objective import Tensors
@@ -67,7 +66,7 @@ class Fit:
         epochs = []
         for sample in range(SAMPLES):
             weights = self.visited[int((sample + 0.5) / SAMPLES * len(self.visited))]
-            task = replace(self._task(), initial=self._named(weights))
+            task = replace(self._task(), initial=self.trainer.named(weights))
             stack = Stack([task], objective, torch.device("cpu"))
             batches = stack.batches()
             validation = cpu_seconds(stack.validation_losses, 1)
@@ -79,7 +78,9 @@ class Fit:
         """The largest distance in S from tight dopri5, at any row's left or right, at the end."""
         X, origin = self.task.X.astype(float), self.model.time_origin_
         times = self.task.outcomes["ends"][:, 1:]
-        weights = {name: w[0].astype(float) for name, w in self._named(self.visited[-1]).items()}
+        weights = {
+            name: w[0].astype(float) for name, w in self.trainer.named(self.visited[-1]).items()
+        }
         trained = np.exp(-self.trainer.solve(0, np.arange(len(X)))[:2].cumsum(axis=0).T)
         predicted = np.exp(-adaptive_curves(X, weights, origin)(times))
         # A tight solve of every row would take minutes, so prediction's finer one finds the worst.
@@ -91,9 +92,6 @@ class Fit:
         model = clone(self.model)
         rows = model._training_rows(self.cohort.X, self.cohort.y, None)
         return model._task(*model._standardised(*rows))
-
-    def _named(self, weights: Floats) -> dict[str, Floats]:
-        return self.trainer.layout.read(weights, like=self.task.initial)
 
 
 def size_rows(scenario: str) -> Iterator[list[object]]:

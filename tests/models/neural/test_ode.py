@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from torchdiffeq import odeint
 
 import intervalbench as ib
+from intervalbench.errors import InputError
 from intervalbench.models import ICODEN
 from intervalbench.models.neural.likelihood import (
     event_kinds,
@@ -32,6 +33,11 @@ CPU = torch.device("cpu")
 X, Y = mixed_cohort()
 
 
+def named(trainer, task, flat):
+    on_tensors = isinstance(trainer, Stack)
+    return trainer.layout.read(flat, like=task.initial) if on_tensors else trainer.named(flat)
+
+
 def trained(epochs, **settings):
     """A model with its last epoch's weights, its task, and its trainer."""
     defaults = {"hidden": (16, 8), "learning_rate": 0.03, "batch_size": 40, "device": "cpu"}
@@ -41,7 +47,7 @@ def trained(epochs, **settings):
     while len(task.history.losses) < epochs:
         assert not task.history.ended
         trainer.advance()
-    model.weights_ = trainer.layout.read(np.asarray(trainer.weights), like=task.initial)
+    model.weights_ = named(trainer, task, np.asarray(trainer.weights))
     return model, task, trainer
 
 
@@ -59,7 +65,7 @@ def losses_and_gradient(trainer, task, rows):
     else:
         losses = np.array([trainer.losses(*each) for each in enumerate(rows)])
         gradient = np.array([trainer.differentiate(*each).copy() for each in enumerate(rows)])
-    return losses, trainer.layout.read(gradient, like=task.initial)
+    return losses, named(trainer, task, gradient)
 
 
 def one_unit(by_cumulative, by_time, bias):
@@ -103,7 +109,15 @@ def test_a_constant_output_gives_the_hazard_that_softplus_does(output):
     assert found.item() == pytest.approx(np.logaddexp(0, weights["bias1"].item()), rel=1e-7, abs=0)
 
 
-@pytest.mark.parametrize("hidden", [(5,), (40, 17), (20, 33, 7, 18)])
+def test_layers_that_do_not_fit_together_never_reach_the_compiled_code():
+    weights = {
+        name: w[0] for name, w in dense_layers([3, 90, 4, 1], 1, np.random.default_rng(0)).items()
+    }
+    with pytest.raises(InputError, match="damaged"):
+        adaptive_curves(np.ones((1, 1)), weights | {"weight1": weights["weight1"][:2]}, 0)
+
+
+@pytest.mark.parametrize("hidden", [(5,), (140, 17), (20, 73, 7, 18)])
 def test_prediction_matches_the_reference_at_any_depth(hidden):
     rng = np.random.default_rng(0)
     weights = {name: 2 * w[0] for name, w in dense_layers([5, *hidden, 1], 1, rng).items()}
@@ -114,7 +128,7 @@ def test_prediction_matches_the_reference_at_any_depth(hidden):
 
 @pytest.mark.parametrize(
     "solver, hidden, n_folds",
-    [("fast", (40, 21), 2), ("tensor", (12,), 1), ("tensor", (16, 8), 2), ("fast", (6, 10, 7), 1)],
+    [("fast", (70, 81), 2), ("tensor", (12,), 1), ("tensor", (16, 8), 2), ("fast", (6, 10, 7), 1)],
 )
 def test_losses_and_gradients_match_the_reference(solver, hidden, n_folds, monkeypatch):
     model, task, trainer = trained(8, solver=solver, hidden=hidden, n_folds=n_folds)
@@ -197,6 +211,7 @@ def test_another_process_neither_compiles_the_kernel_nor_imports_torch():
 import sys
 from numba.core import event
 import intervalbench as ib
+from intervalbench.errors import InputError
 from intervalbench.models import ICODEN
 
 cohort = ib.simulate("s1", n=50)

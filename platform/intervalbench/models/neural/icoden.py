@@ -136,7 +136,7 @@ class ICODEN(NeuralModel):
 
     def _solver_numbers(self, batch: int, held_out: int, widths: list[int]) -> int:
         if self._uses_kernel():
-            return 40_000  # The record of one row's steps.
+            return 250_000  # The record of a few rows' steps.
         # Training keeps each unit's value and slope at three nodes a step. The steps themselves,
         # and the sums that are made from them, take some tens of numbers each.
         return MOST_TENSOR_STEPS * (batch * (7 * sum(widths) + 100) + held_out * 40)

@@ -16,7 +16,7 @@ _SOURCES = [
 ]
 _DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:12]
 # The kernel allocates nothing, so it can do without reference counts, which would lead its time.
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def compiled(function: Callable[..., Any]) -> Any:
@@ -29,6 +29,5 @@ def compiled(function: Callable[..., Any]) -> Any:
 
 def inner(function: Callable[..., Any]) -> Any:
     """Compile a function that only compiled code calls, as a part of each caller."""
-    return njit(
-        function, forceinline=True, no_cpython_wrapper=True, fastmath={"contract"}, **_OPTIONS
-    )
+    options: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
+    return njit(function, forceinline=True, fastmath={"contract"}, **options)

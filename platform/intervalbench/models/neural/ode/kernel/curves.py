@@ -5,20 +5,24 @@ are asked for.
 """
 
 import math
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
 from intervalbench.arrays import Curves, Floats, Integers
+from intervalbench.errors import InputError
 from intervalbench.models.neural.ode.kernel.compiling import compiled, inner
 from intervalbench.models.neural.ode.kernel.solver import (
+    GROUP,
     SHORTEST_STEP,
     Network,
     Workspace,
     error_scale,
-    hazard,
     next_length,
-    start_row,
-    step,
+    start_group,
+    step_result,
+    try_steps,
     workspace_for,
 )
 from intervalbench.models.neural.ode.kernel.vectors import aligned_zeros, padded
@@ -34,13 +38,14 @@ def adaptive_curves(X: Floats, weights: dict[str, Floats], origin: float) -> Cur
     first, bias = layers_of(weights)[0]
     network = _network(weights)
     drives = aligned_zeros(len(X), network.first.shape[1])
-    drives[:, : first.shape[1]] = X @ first[2:] + (bias + origin * first[1])
+    drives[:, : first.shape[1]] = X @ first[2:] + bias
 
     def curves(times: Floats) -> Floats:
         times, result = np.array(times, order="C"), np.empty((len(X), times.shape[1]))
         # A stable sort is quick on times that are already in order, as most are.
         order = np.argsort(times, kind="stable")
-        if not _solve(network, workspace_for(network, 5), drives, times, order, result):
+        work, done = workspace_for(network, origin, steps=1), np.empty(GROUP, dtype=np.uint32)
+        if not _solve(network, work, drives, times, order, done, result):
             raise FloatingPointError("The hazard network overflowed.")
         return result
 
@@ -48,48 +53,79 @@ def adaptive_curves(X: Floats, weights: dict[str, Floats], origin: float) -> Cur
 
 
 def _network(weights: dict[str, Floats]) -> Network:
-    (first, _), *later, (last, last_bias) = layers_of(weights)
+    layers = layers_of(weights)
+    # Compiled code checks no bounds, and these weights may have come from a file.
+    if any(a.shape[1] != len(b) for (a, _), (b, _) in pairwise(layers)):
+        raise InputError("The model is damaged: its layers' sizes don't match.")
+    (first, _), *later, (last, last_bias) = layers
     # The solver needs a second layer, and one that copies the first changes nothing.
     later = later or [(np.eye(len(last)), np.zeros((1, len(last))))]
     width = padded(max(weight.shape[1] for weight, _ in later))
-    inputs = [padded(first.shape[1])] + [width] * (len(later) - 1)
+    inputs = max(len(weight) for weight, _ in later)
     network = Network(
-        aligned_zeros(2, inputs[0]),
-        aligned_zeros(sum(inputs) + len(inputs), width),
-        aligned_zeros(1, width + 1),
+        aligned_zeros(2, padded(first.shape[1])),
+        aligned_zeros(len(later), inputs + 1, width),
+        aligned_zeros(width + 1),
     )
     network.first[corner(first[:2])] = first[:2]
-    layers = np.split(network.later, np.cumsum(np.add(inputs, 1))[:-1])
-    for layer, (weight, bias) in zip(layers, later, strict=True):
+    for layer, (weight, bias) in zip(network.later, later, strict=True):
         layer[corner(weight)], layer[-1:][corner(bias)] = weight, bias
-    network.last[corner(last.T)], network.last[:, -1:] = last.T, last_bias
+    network.last[: len(last)], network.last[-1] = last[:, 0], last_bias.item()
     return network
 
 
 @compiled
 def _solve(
-    network: Network, work: Workspace, drives: Floats, times: Floats, order: Integers, out: Floats
+    network: Network,
+    work: Workspace,
+    drives: Floats,
+    times: Floats,
+    order: Integers,
+    done: Integers,
+    out: Floats,
 ) -> bool:
-    """Write each row's H at its times to ``out``. Returns False if the network overflowed."""
-    for row in range(len(drives)):
-        own = min(row, len(times) - 1)
-        t, H, h, done, node = 0.0, 0.0, LONGEST_STEP / 4, 0, np.intp(0)
-        start_row(network, work)
-        k1 = hazard(network, work, drives, row, H, t, node)
-        while done < times.shape[1]:
-            gain, error, k5 = step(network, work, drives, row, H, t, h, k1, node)
-            excess = error / (ABSOLUTE_ERROR + RELATIVE_ERROR * error_scale(H, gain))
-            if math.isnan(excess):
-                return False
-            if excess <= 1 or h <= SHORTEST_STEP * t:
-                while done < times.shape[1] and times[own, order[own, done]] <= t + h:
-                    column = order[own, done]
-                    fraction = (times[own, column] - t) / h
-                    out[row, column] = H + _monotone_cubic(fraction, gain, h * k1, h * k5)
-                    done += 1
-                t, H, k1 = t + h, H + gain, k5
-            h = min(next_length(h, excess), max(LONGEST_STEP, t / 8))
+    """Write each row's H at its times to ``out``. Returns False if the network overflowed.
+
+    ``done`` counts the times that each slot has passed.
+    """
+    for first_row in range(0, len(drives), GROUP):
+        count = start_group(network, work, drives, first_row)
+        for slot in range(count):
+            work.solves[slot].h, done[slot] = LONGEST_STEP / 4, 0
+        while count:
+            try_steps(network, work, drives, count)
+            tried, count = count, 0
+            for index in range(tried):
+                slot = work.live[index]
+                solve, nodes = work.solves[slot], work.nodes[slot]
+                gain, error = step_result(solve, nodes)
+                excess = error / (ABSOLUTE_ERROR + RELATIVE_ERROR * error_scale(solve.H, gain))
+                if math.isnan(excess):
+                    return False
+                if excess <= 1 or solve.h <= SHORTEST_STEP * solve.t:
+                    own = min(solve.row, len(times) - 1)
+                    done[slot] = _accept(
+                        solve, nodes, gain, times[own], order[own], done[slot], out[solve.row]
+                    )
+                solve.h = min(next_length(solve.h, excess), max(LONGEST_STEP, solve.t / 8))
+                work.live[count] = slot
+                count += done[slot] < times.shape[1]
     return True
+
+
+@inner
+def _accept(
+    solve: Any, nodes: Any, gain: float, times: Floats, order: Integers, done: int, out: Floats
+) -> int:
+    """Take the step that was tried, write H at the times in it, and return how many are done."""
+    t, H, h = solve.t, solve.H, solve.h
+    first_slope, last_slope = h * nodes[0].hazard, h * nodes[4].hazard
+    while done < len(times) and times[order[done]] <= t + h:
+        fraction = (times[order[done]] - t) / h
+        out[order[done]] = H + _monotone_cubic(fraction, gain, first_slope, last_slope)
+        done += 1
+    solve.t, solve.H, nodes[0].hazard = t + h, H + gain, nodes[4].hazard
+    return done
 
 
 @inner

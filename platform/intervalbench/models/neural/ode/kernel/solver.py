@@ -1,15 +1,19 @@
-"""The hazard network and a Runge-Kutta step, for one row at a time.
+"""The hazard network and a Runge-Kutta step, with steps of its own for each row.
 
 For one row, the first layer's input is u + a H + c t, where u comes from the predictors. Until one
 of its ReLUs switches, the second layer's input is A + B H + C t for three vectors, and a switch
 changes those by one row of the weights. An evaluation therefore costs in proportion to the width,
 not to its square. A row starts with every unit off.
+
+Each evaluation of a row must wait for the one before, so a small group of rows takes each stage
+together, and the processor overlaps their work.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from intervalbench.arrays import Floats, Integers
 from intervalbench.models.neural.ode.kernel.compiling import inner
@@ -28,143 +32,225 @@ from intervalbench.models.neural.ode.network import LARGEST_INPUT
 
 SHORTEST_STEP = 1e-12
 """As a share of the time reached. A step this short is accepted whatever its error."""
-# The columns of `Workspace.nodes`. The last two are the hazard's slopes in the network's output
-# and in H.
-CUMULATIVE, TIME, BY_OUTPUT, FEEDBACK = range(4)
+GROUP = 8
+
+NODE = np.dtype(
+    [
+        ("H", "f4"),
+        ("t", "f4"),
+        ("hazard", "f8"),
+        ("by_output", "f8"),  # The hazard's slope in the network's output.
+        ("feedback", "f8"),  # The hazard's slope in H.
+    ]
+)
+"""One evaluation of the network."""
+SOLVE = np.dtype(
+    [
+        ("row", "u4"),
+        ("node", "u4"),  # The node at t, from which the next step starts.
+        ("latest", "u4"),  # The node that was evaluated last, which A, B and C stand for.
+        ("pending", "u4"),  # The node to evaluate next.
+        ("t", "f8"),
+        ("H", "f8"),
+        ("h", "f8"),  # The length of the next step.
+    ]
+)
+"""How far a row has got."""
+# Kutta's 3/8 rule, and then its result: the weights of the earlier hazards in H, and then the time.
+_STAGES = np.array(
+    [
+        [1 / 3, 0, 0, 0, 1 / 3],
+        [-1 / 3, 1, 0, 0, 2 / 3],
+        [1, -1, 1, 0, 1],
+        [1 / 8, 3 / 8, 3 / 8, 1 / 8, 1],
+    ]
+)
 
 
 class Network(NamedTuple):
-    """Single-precision weights, with each hidden layer padded to a whole number of vectors."""
+    """Single-precision weights, whose rows are padded with zeros to whole vectors."""
 
     first: Floats
     """The first layer's weights for H and for t: a and c."""
     later: Floats
-    """Each later hidden layer's weights, followed by its bias. These layers have one width."""
+    """For each later hidden layer, a row of weights for each input, and lastly its bias."""
     last: Floats
-    """One row: the output's weights, followed by its bias."""
+    """The output's weights, followed by its bias."""
 
 
 class Workspace(NamedTuple):
-    """The state of a row's solve, and a record of its evaluations, which are called nodes."""
+    """A group of rows being solved. Each has a slot, along the first axis of every array."""
 
+    solves: NDArray[Any]
+    nodes: NDArray[Any]
     lines: Floats
-    """A, B and C, and then a row for the input of each later hidden layer."""
-    nodes: Floats
-    """A row for each node."""
+    """A, B and C, and then the input of each later layer, if there are several."""
     active: Integers
-    """For each node, the units that are on: a set of lanes for each vector of the first two layers.
-    The last row has the units that A, B and C stand for."""
+    """For each node, a set of lanes for each vector of the first layer, and then of the second."""
+    live: Integers
+    """The slots that have further to go come first."""
+    origin: float
+    """The network's time when H is 0. A solve's t counts from there."""
 
 
-def workspace_for(network: Network, nodes: int) -> Workspace:
-    first, width = network.first.shape[1], network.later.shape[1]
-    layers = 1 + (len(network.later) - first - 1) // (width + 1)
-    active = np.zeros((nodes + 1, (first + width) // LANES), dtype=np.uint16)
-    return Workspace(aligned_zeros(3 + layers, width), np.zeros((nodes, 4)), active)
+def workspace_for(network: Network, origin: float, steps: int) -> Workspace:
+    """Room to record this many steps of each row."""
+    first, (layers, _, width) = network.first.shape[1], network.later.shape
+    # The last node is never evaluated, so it stands for a network with every unit off.
+    shape = GROUP, 4 * steps + 2
+    return Workspace(
+        solves=np.zeros(GROUP, SOLVE),
+        nodes=np.zeros(shape, NODE),
+        lines=aligned_zeros(GROUP, 3 + layers, width),
+        active=np.zeros((*shape, (first + width) // LANES), dtype=np.int64),
+        live=np.zeros(GROUP, dtype=np.uint8),
+        origin=origin,
+    )
 
 
 @inner
-def start_row(network: Network, work: Workspace) -> None:
-    """Switch every unit of the first layer off."""
-    for j in range(0, network.later.shape[1], LANES):
-        store(work.lines, 0, j, load(network.later, network.first.shape[1], j))
-        store(work.lines, 1, j, filled(0))
-        store(work.lines, 2, j, filled(0))
-    for block in range(work.active.shape[1]):
-        work.active[-1, block] = 0
+def start_group(network: Network, work: Workspace, drives: Floats, first_row: int) -> int:
+    """Evaluate node 0 of the next rows, whose u are in ``drives``. Returns how many there are."""
+    count, bias = min(GROUP, len(drives) - first_row), network.later[0, -1]
+    for slot in range(count):
+        solve, node, lines = work.solves[slot], work.nodes[slot, 0], work.lines[slot]
+        solve.row, solve.latest, work.live[slot] = first_row + slot, work.nodes.shape[1] - 1, slot
+        solve.node = solve.pending = 0
+        solve.t = solve.H = 0.0
+        node.H, node.t = 0.0, work.origin
+        for j in range(0, len(bias), LANES):
+            store(lines[0], j, load(bias, j))
+            store(lines[1], j, filled(0))
+            store(lines[2], j, filled(0))
+    _evaluate(network, work, drives, count)
+    return count
 
 
 @inner
-def hazard(
-    network: Network, work: Workspace, drives: Floats, row: int, H: float, t: float, node: int
-) -> float:
-    """f(H, t, x), where ``drives[row]`` is u. The evaluation is recorded as this node."""
-    (first, later, last), (lines, nodes, active) = network, work
-    blocks, width, read = first.shape[1] // LANES, later.shape[1], min(H, LARGEST_INPUT)
-    Hs, ts = filled(read), filled(t)
-    for block in range(blocks):
+def try_steps(network: Network, work: Workspace, drives: Floats, count: int) -> None:
+    """Evaluate the four further nodes of the next step of each live row."""
+    for stage in range(4):
+        weights = _STAGES[stage]
+        for index in range(count):
+            slot = work.live[index]
+            solve, nodes = work.solves[slot], work.nodes[slot]
+            mean = 0.0
+            for earlier in range(stage + 1):
+                mean += weights[earlier] * nodes[solve.node + earlier].hazard
+            solve.pending = solve.node + stage + 1
+            node = nodes[solve.pending]
+            node.H = min(solve.H + solve.h * mean, LARGEST_INPUT)
+            node.t = work.origin + solve.t + solve.h * weights[4]
+        _evaluate(network, work, drives, count)
+
+
+@inner
+def step_result(solve: Any, nodes: NDArray[Any]) -> tuple[float, float]:
+    """What H gains in the step that was tried, and an estimate of that gain's error."""
+    n, h = solve.node, solve.h
+    k1, k2, k3 = nodes[n].hazard, nodes[n + 1].hazard, nodes[n + 2].hazard
+    k4, k5 = nodes[n + 3].hazard, nodes[n + 4].hazard
+    # This is the distance to the rule's third-order companion.
+    error = (abs(k1 - 3 * k2 + 3 * k3 - k5) + 3 * abs(k4 - k5)) * (1 / 24)
+    # That estimate is 0 by chance where h df/dH is 2, so the hazard's curvature counts too.
+    error += abs(k1 - k2 - k3 + k5) * (1 / 400)
+    return h * (k1 + 3 * (k2 + k3) + k4) / 8, h * error
+
+
+@inner
+def _evaluate(network: Network, work: Workspace, drives: Floats, count: int) -> None:
+    """The hazard at each live row's pending node."""
+    for index in range(count):
+        _find_active(network, work, drives, work.live[index])
+    for index in range(count):
+        _find_output(network, work, drives, work.live[index])
+    for index in range(count):
+        slot = work.live[index]
+        node = work.nodes[slot, work.solves[slot].latest]
+        node.hazard, node.by_output = _softplus(node.hazard)
+        node.feedback = node.feedback * node.by_output if node.H < LARGEST_INPUT else 0.0
+
+
+@inner
+def _find_active(network: Network, work: Workspace, drives: Floats, slot: int) -> None:
+    solve = work.solves[slot]
+    node, on = work.nodes[slot, solve.pending], work.active[slot, solve.pending]
+    u, a, c = drives[solve.row], network.first[0], network.first[1]
+    H, t = filled(node.H), filled(node.t)
+    for block in range(len(u) // LANES):
         i = block * LANES
-        on = positive_lanes(load(drives, row, i) + load(first, 1, i) * ts + load(first, 0, i) * Hs)
-        switched = on ^ active[-1, block]
-        active[-1, block] = active[node, block] = on
-        while switched:
-            lane = first_lane(switched)
-            switched &= switched - 1
-            unit, sign = i + lane, np.float32(2 * (on >> lane & 1) - 1)
-            u = filled(sign * drives[row, unit])
-            a, c = filled(sign * first[0, unit]), filled(sign * first[1, unit])
-            for j in range(0, width, LANES):
-                weights = load(later, unit, j)
-                store(lines, 0, j, load(lines, 0, j) + weights * u)
-                store(lines, 1, j, load(lines, 1, j) + weights * a)
-                store(lines, 2, j, load(lines, 2, j) + weights * c)
-
-    output = output_slope = filled(0)
-    for j in range(0, width, LANES):
-        slopes = load(lines, 1, j)
-        inputs = load(lines, 0, j) + load(lines, 2, j) * ts + slopes * Hs
-        store(lines, 3, j, inputs)
-        on = positive_lanes(inputs)
-        active[node, blocks + j // LANES] = on
-        weights = only(on, load(last, 0, j))
-        output, output_slope = output + weights * inputs, output_slope + weights * slopes
-    z = total(output) if len(lines) == 4 else _deep_output(network, lines)
-    value, by_output = _softplus(np.float64(z + last[0, width]))
-    nodes[node, CUMULATIVE], nodes[node, TIME], nodes[node, BY_OUTPUT] = read, t, by_output
-    nodes[node, FEEDBACK] = by_output * total(output_slope) if H < LARGEST_INPUT else 0.0
-    return value
+        on[block] = positive_lanes(load(u, i) + load(c, i) * t + load(a, i) * H)
 
 
 @inner
-def _deep_output(network: Network, lines: Floats) -> float:
+def next_switch(block: int, on: int, switched: int) -> tuple[np.uint32, np.float32, int]:
+    """The first unit that switched, 1 if it came on or -1 if it went off, and the other units."""
+    lane = first_lane(switched)
+    sign = np.float32(2 * (on >> lane & 1) - 1)
+    return np.uint32(block * LANES + lane), sign, switched & (switched - 1)
+
+
+@inner
+def signed_inputs(network: Network, drive: Floats, unit: int, sign: float) -> tuple[Any, Any, Any]:
+    """One unit's u, a and c, times ``sign``, each in every lane of a vector."""
+    a, c = network.first[0, unit], network.first[1, unit]
+    return filled(sign * drive[unit]), filled(sign * a), filled(sign * c)
+
+
+@inner
+def _find_output(network: Network, work: Workspace, drives: Floats, slot: int) -> None:
+    """Bring A, B and C from the latest node to the pending one, and find the network's output.
+
+    The output and its slope in H stand in for the node's hazard and feedback until Softplus.
+    """
+    solve, lines, last = work.solves[slot], work.lines[slot], network.last
+    earlier, now = work.active[slot, solve.latest], work.active[slot, solve.pending]
+    node, drive = work.nodes[slot, solve.pending], drives[solve.row]
+    blocks, output, slope = len(drive) // LANES, np.float32(0), np.float32(0)
+    for part in range(lines.shape[1] // LANES):
+        j = part * LANES
+        A, B, C = load(lines[0], j), load(lines[1], j), load(lines[2], j)
+        for block in range(blocks):
+            on = now[block]
+            switched = on ^ earlier[block]
+            while switched:
+                unit, sign, switched = next_switch(block, on, switched)
+                u, a, c = signed_inputs(network, drive, unit, sign)
+                weights = load(network.later[0, unit], j)
+                A, B, C = A + weights * u, B + weights * a, C + weights * c
+        store(lines[0], j, A)
+        store(lines[1], j, B)
+        store(lines[2], j, C)
+        inputs = A + C * node.t + B * node.H
+        now[blocks + part] = lanes = positive_lanes(inputs)
+        weights = only(lanes, load(last, j))
+        output, slope = output + total(weights * inputs), slope + total(weights * B)
+    if len(network.later) > 1:
+        output = _deep_output(network, lines, node.H, node.t)
+    solve.latest, node.hazard, node.feedback = solve.pending, output + last[-1], slope
+
+
+@inner
+def _deep_output(network: Network, lines: Floats, H: float, t: float) -> np.float32:
     """The output, less its bias, through the layers after the second. Training has none."""
-    later, width, top = network.later, network.later.shape[1], network.first.shape[1] + 1
-    for layer in range(4, len(lines)):
+    width = lines.shape[1]
+    for j in range(0, width, LANES):
+        store(lines[3], j, load(lines[0], j) + load(lines[2], j) * t + load(lines[1], j) * H)
+    for layer in range(1, len(network.later)):
+        earlier, weights = lines[2 + layer], network.later[layer]
         for j in range(0, width, LANES):
-            store(lines, layer, j, load(later, top + width, j))
-        for i in range(0, width, LANES):
-            on = positive_lanes(load(lines, layer - 1, i))
-            while on:
-                unit = i + first_lane(on)
-                on &= on - 1
-                value = filled(lines[layer - 1, unit])
-                for j in range(0, width, LANES):
-                    weights = load(later, top + unit, j)
-                    store(lines, layer, j, load(lines, layer, j) + weights * value)
-        top += width + 1
+            inputs = load(weights[-1], j)
+            for block in range(width // LANES):
+                on = positive_lanes(load(earlier, block * LANES))
+                while on:
+                    unit, _, on = next_switch(block, on, on)
+                    inputs = inputs + load(weights[unit], j) * earlier[unit]
+            store(lines[3 + layer], j, inputs)
     output = filled(0)
     for j in range(0, width, LANES):
-        inputs = load(lines, len(lines) - 1, j)
-        output = output + only(positive_lanes(inputs), inputs) * load(network.last, 0, j)
+        values = load(lines[-1], j)
+        output = output + only(positive_lanes(values), values) * load(network.last, j)
     return total(output)
-
-
-@inner
-def step(
-    network: Network,
-    work: Workspace,
-    drives: Floats,
-    row: int,
-    H: float,
-    t: float,
-    h: float,
-    k1: float,
-    node: int,
-) -> tuple[float, float, float]:
-    """One step of Kutta's 3/8 rule from ``node``, whose hazard is ``k1``, recorded as four more.
-
-    Returns the gain in H, an estimate of its error, and the hazard at the step's end.
-    """
-    third = h / 3
-    k2 = hazard(network, work, drives, row, H + third * k1, t + third, node + 1)
-    k3 = hazard(network, work, drives, row, H - third * k1 + h * k2, t + 2 * third, node + 2)
-    k4 = hazard(network, work, drives, row, H + h * (k1 - k2) + h * k3, t + h, node + 3)
-    gain = h / 8 * (k1 + 3 * (k2 + k3) + k4)
-    k5 = hazard(network, work, drives, row, H + gain, t + h, node + 4)
-    # This is the distance to the rule's third-order companion.
-    error = h / 24 * (abs(k1 - 3 * k2 + 3 * k3 - k5) + 3 * abs(k4 - k5))
-    # That estimate is 0 by chance where h df/dH is 2, so the hazard's curvature counts too.
-    return gain, error + h / 400 * abs(k1 - k2 - k3 + k5), k5
 
 
 @inner
@@ -197,10 +283,10 @@ _PIECES = _softplus_pieces()
 
 @inner
 def _softplus(z: float) -> tuple[float, float]:
-    """Softplus and its slope. Each evaluation waits for the last, and exp and log are slow."""
+    """Softplus and its slope. A table is several times faster than exp and log."""
     place = (z + _REACH) * _PIECES_A_UNIT
     if 0 <= place < len(_PIECES):
-        piece = int(place)
+        piece = np.uint32(place)
         x = place - piece
         c0, c1, c2, c3 = _PIECES[piece, 0], _PIECES[piece, 1], _PIECES[piece, 2], _PIECES[piece, 3]
         return c0 + c1 * x + x * x * (c2 + c3 * x), (

@@ -5,10 +5,12 @@ import numpy as np
 from intervalbench.arrays import Floats, Integers
 from intervalbench.models.neural import optimiser
 from intervalbench.models.neural.likelihood import interval_nll
-from intervalbench.models.neural.ode.kernel.batch import Backward, solve_batch
+from intervalbench.models.neural.ode.kernel.backward import backward_for
+from intervalbench.models.neural.ode.kernel.batch import solve_batch
 from intervalbench.models.neural.ode.kernel.compiling import compiled, inner
+from intervalbench.models.neural.ode.kernel.forward import route_for
 from intervalbench.models.neural.ode.kernel.solver import Network, workspace_for
-from intervalbench.models.neural.ode.kernel.vectors import LANES, aligned_zeros, padded
+from intervalbench.models.neural.ode.kernel.vectors import aligned_zeros, padded
 from intervalbench.models.neural.training import Task, validation_losses
 from intervalbench.models.neural.weights import Layout
 
@@ -23,31 +25,26 @@ class KernelTrainer:
 
     def __init__(self, task: Task) -> None:
         self.task = task
-        _, inputs, first = task.initial["weight0"].shape
-        first, second = padded(first), padded(task.initial["weight1"].shape[2])
-        self.layout = Layout(
-            {"weight0": (inputs, first), "bias0": (1, first)}
-            | {"weight1": (first, second), "bias1": (1, second)}
-            | {"weight2": (second, 1), "bias2": (1, 1)}
+        # The solver's weights are padded to whole vectors. The predictors' have no need to be.
+        self._initial = _split(task.initial)
+        (_, first, second), predictors = task.initial["weight1"].shape, task.X.shape[1]
+        self._layout = Layout(
+            {"first": (2, padded(first))}
+            | {"weight1": (first, padded(second)), "bias1": (1, padded(second))}
+            | {"weight2": (padded(second), 1), "bias2": (1, 1)}
+            | {"predictors": (predictors, first), "bias0": (1, first)}
         )
-        shape = len(task.folds), padded(self.layout.size)
+        shape = len(task.folds), padded(self._layout.size)
         self.weights, self._mean, self._square, self._best = aligned_zeros(4, *shape)
-        self.layout.write(task.initial, self.weights)
+        self._layout.write(self._initial, self.weights)
         self._gradient = aligned_zeros(shape[1])
         self._updates = 0
         self._networks = [self._parts(fold) for fold in self.weights]
         gradient, self._by_predictor, self._by_bias = self._parts(self._gradient)
-        self._outcomes = np.column_stack([task.outcomes[k] for k in ("ends", "kinds", "origin")])
-        batch = task.folds.epoch_shape(task.batch_size)[1]
-        self._drives = aligned_zeros(batch, first)
-        self._work = workspace_for(gradient, 4 * MOST_STEPS + 1)
-        self._back = Backward(
-            gradient,
-            by_drive=aligned_zeros(batch, first),
-            steps=np.zeros((MOST_STEPS, 2)),
-            sums=aligned_zeros(3, second),
-            by_first=aligned_zeros(first, 2 * LANES),
-        )
+        self._outcomes = np.column_stack([task.outcomes[k] for k in ("ends", "kinds")])
+        self._drives = aligned_zeros(0, padded(first))
+        self._work = workspace_for(gradient, float(task.outcomes["origin"][0, 0]), MOST_STEPS)
+        self._route, self._back = route_for(MOST_STEPS), backward_for(gradient, rows=0)
         self._accurate = True
         task.history.untrained = self.validation_loss()
 
@@ -60,20 +57,19 @@ class KernelTrainer:
         batches = task.folds.batches(task.batch_size, task.rng)
         for fold, state in enumerate(zip(self.weights, self._mean, self._square, strict=True)):
             for updates, rows in enumerate(batches[:, fold], start=self._updates + 1):
-                _update(
-                    *state, self.differentiate(fold, rows), task.learning_rate, task.l1, updates
-                )
+                gradient = self.differentiate(fold, rows)
+                _update(*state, gradient, task.learning_rate, task.l1, updates)
         self._updates += len(batches)
         if history.record(self.validation_loss(), self._accurate):
             self._best[:] = self.weights
         if history.ended:
-            history.weights = self.layout.read(self._best, like=task.initial)
+            history.weights = self.named(self._best)
 
     def differentiate(self, fold: int, rows: Integers) -> Floats:
         """The gradient of a batch's mean loss, in a buffer that the next call writes over."""
         X = self.task.X.take(rows, axis=0)
         self._solve(fold, X, rows, differentiate=True)
-        by_drive = self._back.by_drive[: len(rows)]
+        by_drive = self._back.by_drive[: len(rows), : len(self._by_bias)]
         np.matmul(X.T, by_drive, out=self._by_predictor)
         by_drive.sum(axis=0, out=self._by_bias)
         return self._gradient
@@ -92,16 +88,24 @@ class KernelTrainer:
         losses = np.array([self.losses(*each) for each in enumerate(folds.validation)])
         return float(validation_losses(losses, folds.shares).sum())
 
+    def named(self, flat: Floats) -> dict[str, Floats]:
+        """A buffer like ``weights``, as arrays like the task's ``initial``."""
+        parts = self._layout.read(flat, like=self._initial)
+        parts["weight0"] = np.concatenate([parts["first"], parts["predictors"]], axis=1)
+        return {name: parts[name] for name in self.task.initial}
+
     def _solve(self, fold: int, X: Floats, rows: Integers, differentiate: bool) -> Floats:
         network, by_predictor, bias = self._networks[fold]
         if len(rows) > len(self._drives):
-            self._drives = aligned_zeros(len(rows), len(bias))
-        drives = np.matmul(X, by_predictor, out=self._drives[: len(rows)])
-        drives += bias
+            self._drives = aligned_zeros(len(rows), self._drives.shape[1])
+            self._back = backward_for(self._back.gradient, len(rows))
+        drives = self._drives[: len(rows)]
+        np.add(X @ by_predictor, bias, out=drives[:, : len(bias)])
         solved = np.empty((3, len(rows)))
         self._accurate &= solve_batch(
             network,
             self._work,
+            self._route,
             self._back,
             drives,
             self._outcomes,
@@ -114,11 +118,17 @@ class KernelTrainer:
 
     def _parts(self, flat: Floats) -> tuple[Network, Floats, Floats]:
         """Views of one network's buffer: the solver's part, the predictors' weights, the bias."""
-        (inputs, first), second = self.layout.shapes["weight0"], self.layout.shapes["bias1"][1]
-        cuts = np.cumsum([(inputs + 1) * first, (first + 1) * second, second + 1])
-        head, later, last, _ = np.split(flat, cuts)
-        head = head.reshape(-1, first)
-        return Network(head[:2], later.reshape(-1, second), last[None]), head[2:-1], head[-1]
+        views = {name: view[0] for name, view in self._layout.views(flat[None]).items()}
+        (inputs, width), start = views["weight1"].shape, views["first"].size
+        # Each layer's bias follows its weights in the buffer, as the solver expects.
+        later, last, _ = np.split(flat[start:], np.cumsum([(inputs + 1) * width, width + 1]))
+        network = Network(views["first"], later.reshape(1, -1, width), last)
+        return network, views["predictors"], views["bias0"][0]
+
+
+def _split(named: dict[str, Floats]) -> dict[str, Floats]:
+    """The first layer's weights for H and t apart from those for the predictors."""
+    return named | {"first": named["weight0"][:, :2], "predictors": named["weight0"][:, 2:]}
 
 
 @compiled

@@ -1,8 +1,8 @@
-"""Sixteen single-precision numbers as one value in compiled code.
+"""Sixty-four single-precision numbers as one value in compiled code.
 
 The kernel's loops run over 16 to 128 units, which is too few for a compiler to vectorise well by
 itself. LLVM maps these vectors to whatever registers the processor has. They take ``+`` and ``*``,
-with each other or with a number on the right. A set of a vector's lanes is an integer's low bits.
+with each other or with a number on the right. A set of a vector's lanes is the bits of an integer.
 """
 
 import math
@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import extending, types
-from numba.core import cgutils
 from numba.extending import models, overload, register_model
 
 from intervalbench.arrays import Floats
@@ -20,11 +19,14 @@ from intervalbench.arrays import Floats
 # An intrinsic's callers leave out its first parameter, which Numba's type hints don't allow for.
 intrinsic: Any = extending.intrinsic
 
-LANES = 16
+LANES = 64
+FOLDED = 16
+"""How many partial sums `accumulate` keeps."""
+CACHE_LINE = 64
 _FLOATS, _FLAGS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(1), LANES)
 _INDICES = ir.VectorType(ir.IntType(32), LANES)
 _ZEROS = ir.Constant(_FLOATS, None)
-_MATRIX = types.Array(types.float32, 2, "C")
+_ARRAY = types.Array(types.float32, 1, "C")
 
 
 def padded(width: int) -> int:
@@ -33,10 +35,10 @@ def padded(width: int) -> int:
 
 
 def aligned_zeros(*shape: int) -> Floats:
-    """Single-precision zeros that start on a cache line, so that no vector straddles two."""
+    """Single-precision zeros that start on a cache line, so that no load straddles two."""
     size = math.prod(shape)
-    spare = np.zeros(size + LANES, dtype=np.float32)
-    start = -spare.ctypes.data // spare.itemsize % LANES
+    spare = np.zeros(size + CACHE_LINE, dtype=np.float32)
+    start = -spare.ctypes.data % CACHE_LINE // spare.itemsize
     return spare[start : start + size].reshape(shape)
 
 
@@ -48,30 +50,29 @@ _VECTOR = _Vector("Vector")
 register_model(_Vector)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
 
 
-def _address(context: Any, builder: Any, matrix: Any, row: Any, column: Any) -> Any:
-    array = context.make_array(_MATRIX)(context, builder, matrix)
-    first = cgutils.get_item_pointer(context, builder, _MATRIX, array, [row, column])
-    return builder.bitcast(first, _FLOATS.as_pointer())
+def _address(context: Any, builder: Any, array: Any, start: Any) -> Any:
+    data = context.make_array(_ARRAY)(context, builder, array).data
+    return builder.bitcast(builder.gep(data, [start]), _FLOATS.as_pointer())
 
 
 @intrinsic
-def load(_: Any, matrix: Any, row: Any, column: Any) -> Any:
-    """``matrix[row, column : column + LANES]``, with no check of the bounds."""
+def load(_: Any, array: Any, start: Any) -> Any:
+    """``array[start : start + LANES]``, with no check of the bounds."""
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
         return builder.load(_address(context, builder, *values), align=4, typ=_FLOATS)
 
-    return _VECTOR(_MATRIX, types.intp, types.intp), generate
+    return _VECTOR(_ARRAY, types.intp), generate
 
 
 @intrinsic
-def store(_: Any, matrix: Any, row: Any, column: Any, vector: Any) -> Any:
+def store(_: Any, array: Any, start: Any, vector: Any) -> Any:
     """Write a vector to where `load` would read it."""
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> None:
-        builder.store(values[3], _address(context, builder, *values[:3]), align=4)
+        builder.store(values[2], _address(context, builder, *values[:2]), align=4)
 
-    return types.void(_MATRIX, types.intp, types.intp, _VECTOR), generate
+    return types.void(_ARRAY, types.intp, _VECTOR), generate
 
 
 @intrinsic
@@ -91,7 +92,7 @@ def positive_lanes(_: Any, vector: Any) -> Any:
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
         flags = builder.fcmp_ordered(">", values[0], _ZEROS)
-        return builder.zext(builder.bitcast(flags, ir.IntType(LANES)), ir.IntType(64))
+        return builder.bitcast(flags, ir.IntType(LANES))
 
     return types.int64(_VECTOR), generate
 
@@ -101,7 +102,7 @@ def only(_: Any, lanes: Any, vector: Any) -> Any:
     """The vector in this set of lanes, and 0 in the others."""
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        flags = builder.bitcast(builder.trunc(values[0], ir.IntType(LANES)), _FLAGS)
+        flags = builder.bitcast(values[0], _FLAGS)
         return builder.select(flags, values[1], _ZEROS)
 
     return _VECTOR(types.int64, _VECTOR), generate
@@ -117,19 +118,39 @@ def first_lane(_: Any, lanes: Any) -> Any:
     return types.int64(types.int64), generate
 
 
+def _fold(builder: Any, sums: Any, size: int) -> Any:
+    """Add a vector's halves together until it has this many lanes."""
+    while (half := sums.type.count // 2) >= size:
+        indices = ir.VectorType(ir.IntType(32), half)
+        halves = (indices(list(range(start, start + half))) for start in (0, half))
+        parts = (builder.shuffle_vector(sums, sums, each) for each in halves)
+        sums = builder.fadd(*parts, flags=["contract"])
+    return sums
+
+
 @intrinsic
 def total(_: Any, vector: Any) -> Any:
-    """The sum of the lanes, added in pairs."""
+    """The sum of the lanes."""
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        sums, size = values[0], LANES
-        while size := size // 2:
-            kind = ir.VectorType(ir.IntType(32), size)
-            halves = (kind(list(range(start, start + size))) for start in (0, size))
-            sums = builder.fadd(*(builder.shuffle_vector(sums, sums, half) for half in halves))
-        return builder.extract_element(sums, ir.IntType(32)(0))
+        return builder.extract_element(_fold(builder, values[0], 1), ir.IntType(32)(0))
 
     return types.float32(_VECTOR), generate
+
+
+@intrinsic
+def accumulate(_: Any, array: Any, vector: Any) -> Any:
+    """Add a vector to `FOLDED` partial sums, which is quicker than finding its `total`."""
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> None:
+        sums = _fold(builder, values[1], FOLDED)
+        data = context.make_array(_ARRAY)(context, builder, values[0]).data
+        address = builder.bitcast(data, sums.type.as_pointer())
+        builder.store(
+            builder.fadd(builder.load(address, align=4, typ=sums.type), sums), address, align=4
+        )
+
+    return types.void(_ARRAY, _VECTOR), generate
 
 
 def _define(symbol: Any, instruction: str) -> None:
