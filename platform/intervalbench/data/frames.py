@@ -20,7 +20,7 @@ def column_arrays(frame: pd.DataFrame) -> list[Any]:
     kinds, places = frame.dtypes.tolist(), defaultdict(list)
     for j in np.flatnonzero(is_plain(frame)).tolist():
         places[kinds[j]].append(j)
-    arrays = {}
+    arrays: dict[int, Any] = {}
     for chosen in places.values():
         block = frame if len(chosen) == frame.shape[1] else frame.iloc[:, chosen]
         arrays |= dict(zip(chosen, block.to_numpy().T, strict=True))

@@ -9,8 +9,18 @@ from sklearn.tree import DecisionTreeRegressor
 from intervalbench.arrays import Curves, Floats, Outcomes
 from intervalbench.models.forests.base import Forest
 from intervalbench.models.forests.hazard_ratios import fit_hazard_ratios
-from intervalbench.models.forests.trees import fill_leaves, find_leaves, mean_over_trees
-from intervalbench.models.forests.weighted_turnbull import find_cells, survival_at, weighted_curves
+from intervalbench.models.forests.trees import (
+    fill_leaves,
+    find_leaves,
+    leaf_vectors,
+    mean_over_trees,
+)
+from intervalbench.models.forests.weighted_turnbull import (
+    find_cells,
+    pattern_totals,
+    survival_at,
+    weighted_curves,
+)
 from intervalbench.models.npmle.model import warn_if_not_identified
 from intervalbench.models.npmle.newton import maximise
 from intervalbench.models.npmle.scores import log_rank_scores
@@ -90,7 +100,10 @@ class IntervalForest(Forest):
         self.converged_ = bool(np.isinf(support.unidentified_from))
 
     def _step_survival(self, X: Floats) -> Curves:
-        shared = SHARED_WEIGHT * self.pattern_shares_
-        weights = mean_over_trees(self.trees_, self.leaves_, X, len(shared))
-        curves = np.vstack([weighted_curves(self.cells_, w + shared, self.tol) for w in weights])
+        # Totals are sums, so each leaf's are taken once, and not again for every row in it.
+        totals = pattern_totals(self.cells_)
+        leaves = leaf_vectors(self.trees_, self.leaves_, len(self.pattern_shares_)) @ totals
+        shared = SHARED_WEIGHT * self.pattern_shares_ @ totals
+        blocks = (own + shared for own in mean_over_trees(self.trees_, leaves, X))
+        curves = weighted_curves(self.cells_, blocks, self.tol)
         return lambda times: survival_at(self.cells_, curves, times)

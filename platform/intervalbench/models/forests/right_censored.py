@@ -10,7 +10,13 @@ from intervalbench.arrays import Curves, Floats, Integers, Mask, Outcomes
 from intervalbench.data.outcomes import has_event, intervals
 from intervalbench.models.forests.base import Forest
 from intervalbench.models.forests.hazard_ratios import fit_hazard_ratios
-from intervalbench.models.forests.trees import Trees, fill_leaves, find_leaves, mean_over_trees
+from intervalbench.models.forests.trees import (
+    Trees,
+    fill_leaves,
+    find_leaves,
+    leaf_vectors,
+    mean_over_trees,
+)
 from intervalbench.models.smooth_baseline import BaselineKind, is_smooth
 from intervalbench.models.spaces import Choice, LogUniform, Space
 
@@ -102,7 +108,8 @@ class RightCensoredForest(Forest):
         return self._grow(grower, X, lambda sample: (target[sample], spans, spans > 0), rows, rng)
 
     def _step_survival(self, X: Floats) -> Curves:
-        drops = np.vstack([*mean_over_trees(self.trees_, self.leaves_, X, len(self.times_))])
+        leaves = leaf_vectors(self.trees_, self.leaves_, len(self.times_))
+        drops = np.vstack([*mean_over_trees(self.trees_, leaves, X)])
         steps = np.column_stack([np.ones(len(X)), 1 - drops.cumsum(axis=1)])
         return lambda t: np.take_along_axis(steps, np.searchsorted(self.times_, t, "right"), 1)
 

@@ -13,6 +13,8 @@ from intervalbench.arrays import Floats, Integers
 
 NUMBERS_A_BLOCK = 2**20
 """Smaller blocks fetch each tree more often, and larger ones outgrow the processor's cache."""
+DENSE_FROM = 0.1
+"""Leaves that are fuller than this are quicker to add up whole, zeros and all."""
 
 
 class Trees(TypedDict):
@@ -78,16 +80,46 @@ def find_leaves(trees: Trees, X: Floats, rows: Integers) -> Integers:
     )
 
 
-def mean_over_trees(trees: Trees, leaves: Leaves, X: Floats, width: int) -> Iterator[Floats]:
-    """For each row, the mean of the vectors in the leaves that it reaches, in blocks of rows."""
-    count, nodes = len(trees["roots"]), len(trees["feature"])
-    vectors = csr_array((leaves["values"], leaves["positions"], leaves["starts"]), (nodes, width))
-    # The product checks no bounds, and these arrays may have come from a damaged file.
+def leaf_vectors(trees: Trees, leaves: Leaves, width: int) -> csr_array:
+    """The leaves as a matrix, with a row for each node."""
+    shape = len(trees["feature"]), width
+    vectors = csr_array((leaves["values"], leaves["positions"], leaves["starts"]), shape)
+    # Products check no bounds, and these arrays may have come from a damaged file.
     vectors.check_format()
     if leaves["starts"].any() and not vectors.nnz:  # SciPy doesn't look inside an empty matrix.
         raise ValueError("The leaves don't belong to these trees.")
+    return vectors
+
+
+def mean_over_trees(trees: Trees, vectors: csr_array, X: Floats) -> Iterator[Floats]:
+    """For each row, the mean of the `leaf_vectors` that it reaches, in blocks of rows."""
+    count, width = len(trees["roots"]), vectors.shape[1]
+    filled = vectors.nnz / (width * np.count_nonzero(trees["children"][:, 0] < 0))
+    table = vectors.toarray() if filled > DENSE_FROM else None
     for visits in leaf_visits(trees, X, width, vectors.dtype):
-        yield safe_sparse_dot(visits, vectors, dense_output=True) / count
+        if table is None:
+            yield safe_sparse_dot(visits, vectors, dense_output=True) / count
+        else:
+            yield _add_rows(table, visits.indices.reshape(-1, count)) / count
+
+
+@njit(cache=True)
+def _add_rows(table: Floats, reached: Integers) -> Floats:
+    """For each row of ``reached``, the sum of those rows of the table.
+
+    Trees are taken four at a time, so that their leaves stay in the cache for all the rows.
+    """
+    sums, count = np.zeros((len(reached), table.shape[1])), reached.shape[1]
+    for tree in range(0, count - count % 4, 4):
+        for row in range(len(reached)):
+            total, nodes = sums[row], reached[row, tree:]
+            a, b, c, d = table[nodes[0]], table[nodes[1]], table[nodes[2]], table[nodes[3]]
+            for k in range(len(total)):
+                total[k] += (a[k] + b[k]) + (c[k] + d[k])
+    for tree in range(count - count % 4, count):
+        for row in range(len(reached)):
+            sums[row] += table[reached[row, tree]]
+    return sums
 
 
 def leaf_visits(trees: Trees, X: Floats, width: int, dtype: DTypeLike) -> Iterator[csr_array]:

@@ -1,22 +1,34 @@
 """Turnbull's estimate under thousands of weightings of the same rows.
 
-The innermost intervals are joined into at most 150 cells, and rows that then look alike into
-patterns, so that a fit costs the same however many rows there are.
+The innermost intervals are joined into cells, and rows that then look alike into patterns. An
+iteration takes a step for each cell, and for each span of cells that holds an event. Both are
+limited in number, so that a fit costs no more however many rows there are.
 """
 
-from typing import TypedDict
+from collections.abc import Iterable
+from typing import NotRequired, TypedDict
 
 import numpy as np
 from numba import njit
 from scipy.sparse import csr_array
 
-from intervalbench.arrays import Floats, Integers, Mask
+from intervalbench.arrays import Floats, Integers
 from intervalbench.models.npmle.support import Support
 
-MOST_CELLS = 150
+MOST_CELLS, MOST_SPANS = 150, 1000
+DETAIL_TOLERANCE = 1e-3
 CURVES_AT_ONCE = 32
 MOST_ITERATIONS = 100_000
 LARGEST_HAZARD = 1 - 1e-9
+
+
+class Detail(TypedDict):
+    """Finer cells, among which each cell's fall is shared as it is in the whole cohort's curve."""
+
+    start: Floats
+    end: Floats
+    places: Floats
+    """Before and after each of these, how many cells have passed, with a fraction."""
 
 
 class Cells(TypedDict):
@@ -26,13 +38,47 @@ class Cells(TypedDict):
     """Each pattern's entry, left and right, in cells passed. Right is 0 if there was no event."""
     ends_in_last: bool
     """Whether the last cell takes all the survival that is left."""
+    detail: NotRequired[Detail]
+    """Only where `MOST_SPANS` has made the cells fewer."""
 
 
 def find_cells(support: Support) -> tuple[Cells, Integers]:
-    """The cells, and each row's pattern."""
-    size = len(support)
-    edges = np.linspace(0, size, min(size, MOST_CELLS) + 1).round().astype(int)
-    place = np.interp(np.arange(size + 1), edges, np.arange(len(edges)))
+    """The cells, as many as the limits allow, and each row's pattern."""
+    most = count = min(len(support), MOST_CELLS)
+    edges, kept = _even_edges(len(support), most), np.arange(most + 1)
+    cells, pattern = finest, finest_pattern = _cells(support, edges)
+    while (spans := len(np.unique(_span_keys(cells)))) > MOST_SPANS:
+        count = int(count * (MOST_SPANS / spans) ** 0.5)
+        kept = _even_edges(most, count)
+        cells, pattern = _cells(support, edges[kept])
+    if count < most:
+        totals = np.bincount(finest_pattern) @ pattern_totals(finest)
+        fallen = 1 - weighted_curves(finest, [totals[None]], DETAIL_TOLERANCE)[0]
+        # The slope keeps the places in order where the curve is flat.
+        fallen += 1e-9 * np.arange(len(fallen))
+        kept = np.append(kept, most + 1) if support.last else kept
+        places = np.interp(fallen, fallen[kept], np.arange(len(kept)))
+        cells["detail"] = Detail(start=finest["start"], end=finest["end"], places=places)
+    return cells, pattern
+
+
+def _even_edges(size: int, count: int) -> Integers:
+    return np.linspace(0, size, count + 1).round().astype(int)
+
+
+def _span_keys(cells: Cells) -> Integers:
+    """For each pattern with an event, its left and right as one number."""
+    _, left, right = cells["patterns"].T
+    return (left * (_size(cells) + 1) + right)[right > 0]
+
+
+def _size(cells: Cells) -> int:
+    """The number of cells whose hazard is to be estimated."""
+    return len(cells["end"]) - cells["ends_in_last"]
+
+
+def _cells(support: Support, edges: Integers) -> tuple[Cells, Integers]:
+    place = np.interp(np.arange(len(support) + 1), edges, np.arange(len(edges)))
     left, right = place[support.left].round(), np.zeros(len(support.left))
     right[support.events] = place[support.right].round()
     within_one = support.events[right[support.events] == left[support.events]]
@@ -49,36 +95,48 @@ def find_cells(support: Support) -> tuple[Cells, Integers]:
     return cells, pattern.ravel()
 
 
-def weighted_curves(cells: Cells, weights: Floats, tolerance: float) -> Floats:
-    """For each row of positive weights on the patterns, survival before and after every cell."""
+def pattern_totals(cells: Cells) -> csr_array:
+    """The matrix that turns a row of weights on the patterns into all that a fit needs of them.
+
+    Its columns are the weight that enters before each cell, less the weight censored there, and
+    then the weight of each span. Events that differ only in their entry share a span.
+    """
     entry, left, right = cells["patterns"].T
-    size, event = len(cells["end"]) - cells["ends_in_last"], right > 0
+    size, event, every = _size(cells), right > 0, np.arange(len(right))
     if not (cells["patterns"].min() >= 0 and cells["patterns"].max() <= size):
         raise ValueError("The patterns don't belong to these cells.")
-    # Events that differ only in their entry are shared among the cells alike.
-    spans, span = np.unique(left[event] * (size + 1) + right[event], return_inverse=True)
-    joins = _adding(entry, np.ones_like(event), size + 1) - _adding(left[~event], ~event, size + 1)
-    merges, ends = _adding(span, event, len(spans)), np.divmod(spans, size + 1)
-    survival = np.zeros((len(weights), len(cells["end"]) + 1))
-    for start in range(0, len(weights), CURVES_AT_ONCE):
-        rows = slice(start, start + CURVES_AT_ONCE)
-        some = np.ascontiguousarray(weights[rows].T)
-        survival[rows, : size + 1] = _self_consistent(joins @ some, *ends, merges @ some, tolerance)
-    return survival
+    spans, span = np.unique(_span_keys(cells), return_inverse=True)
+    leaving = left.copy()
+    leaving[event] = size + 1 + span
+    signs = np.append(np.ones(len(every)), np.where(event, 1, -1))
+    places = np.append(every, every), np.append(entry, leaving)
+    return csr_array((signs, places), (len(every), size + 1 + len(spans)))
 
 
-def _adding(places: Integers, chosen: Mask, size: int) -> csr_array:
-    """The matrix that adds the weight of each ``chosen`` pattern at its place."""
-    return csr_array((np.ones(len(places)), (places, np.flatnonzero(chosen))), (size, len(chosen)))
+def weighted_curves(cells: Cells, totals: Iterable[Floats], tolerance: float) -> Floats:
+    """Survival before and after every cell, for blocks of rows of `pattern_totals`."""
+    size, curves = _size(cells), []
+    ends = np.divmod(np.unique(_span_keys(cells)), size + 1)
+    for block in totals:
+        for start in range(0, len(block), CURVES_AT_ONCE):
+            joining, weight = np.split(block[start : start + CURVES_AT_ONCE].T.copy(), [size + 1])
+            curves.append(_self_consistent(joining, *ends, weight, tolerance))
+    survival = np.pad(np.vstack(curves), [(0, 0), (0, int(cells["ends_in_last"]))])
+    if "detail" not in cells:
+        return survival
+    places = cells["detail"]["places"]
+    before, after = (survival[:, end(places).astype(int)] for end in (np.floor, np.ceil))
+    return before - (before - after) * (places % 1)
 
 
 def survival_at(cells: Cells, curves: Floats, times: Floats) -> Floats:
     """Read `weighted_curves`, which fall linearly inside a cell and are flat elsewhere."""
-    passed = np.searchsorted(cells["end"], times, "right")
-    start = np.append(cells["start"], 0.0)[passed]
-    width = np.append(cells["end"] - cells["start"], np.inf)[passed]
+    finest = cells.get("detail", cells)
+    passed = np.searchsorted(finest["end"], times, "right")
+    start = np.append(finest["start"], 0.0)[passed]
+    width = np.append(finest["end"] - finest["start"], np.inf)[passed]
     before = np.take_along_axis(curves, passed, 1)
-    after = np.take_along_axis(curves, np.minimum(passed + 1, len(cells["end"])), 1)
+    after = np.take_along_axis(curves, np.minimum(passed + 1, len(finest["end"])), 1)
     return before - (before - after) * (np.maximum(times - start, 0) / width)
 
 
