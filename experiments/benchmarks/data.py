@@ -48,7 +48,7 @@ def compared(job: str, ours: Callable[[], object], peer: Callable[[], object]) -
 
 
 def tables(folder: Path) -> Iterator[Row]:
-    for n, p in [(1000, 20), (30_000, 30), (300_000, 30), (PEOPLE, 1500)]:
+    for n, p in [(1000, 20), (30_000, 30), (300_000, 30), (PEOPLE, 1500), (300, 15_000)]:
         values = RNG.integers(3, size=(n, p)) if p > 100 else RNG.normal(size=(n, p)).round(4)
         path = write(outcomes(n).join(pd.DataFrame(values).add_prefix("x")), folder / "table.csv")
         roles = Roles(left="left", right="right")

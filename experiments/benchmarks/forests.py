@@ -1,5 +1,7 @@
 """Both forests against their R peers: fit, then a curve for each of as many new rows.
 
+Both sides give step curves, so that they do the same work.
+
 The cohorts are synthetic. MSE is the distance to the true curves at nine times, so that a gain in
 speed can be seen not to cost accuracy.
 """
@@ -37,8 +39,13 @@ ICCFOREST = """
 ICCFOREST_CURVES = f"t(sapply(result, function(curve) 1 - getFitEsts(curve, q = {R_TIMES})))"
 
 PEERS = {
-    "RF-R": (RightCensoredForest(500), ["randomForestSRC"], RFSRC, RFSRC_CURVES),
-    "RF-I": (IntervalForest(), ["ICcforest", "survival", "icenReg"], ICCFOREST, ICCFOREST_CURVES),
+    "RF-R": (RightCensoredForest(500, baseline="step"), ["randomForestSRC"], RFSRC, RFSRC_CURVES),
+    "RF-I": (
+        IntervalForest(baseline="step"),
+        ["ICcforest", "survival", "icenReg"],
+        ICCFOREST,
+        ICCFOREST_CURVES,
+    ),
 }
 SETTINGS = [("s1", 1000, 20), ("s4", 1000, 300), ("s2", 3000, 20)]
 

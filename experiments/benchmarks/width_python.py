@@ -49,9 +49,11 @@ STORES = {"small": (4, 5, 5), "usual": (20, 10, 50), "large": (200, 10, 50)}
 
 
 def models(size: Size, folder: Path) -> Calls:
-    for name in BUILT_IN:
+    makers = {name: partial(make_model, name) for name in BUILT_IN}
+    makers["rf-i, step"] = partial(make_model, "rf-i", baseline="step")
+    for name, make in makers.items():
         for shape in SHAPES:
-            train, test, model = cohort(shape, size), cohort(shape, size, 1), make_model(name)
+            train, test, model = cohort(shape, size), cohort(shape, size, 1), make()
             yield f"{name}: fit", shape, partial(model.fit, train.X, train.y)
             if hasattr(model, "converged_") or hasattr(model, "trees_"):
                 yield f"{name}: predict", shape, partial(_predict, model, test.X)

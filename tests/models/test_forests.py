@@ -93,6 +93,17 @@ def test_weighted_curves_agree_with_the_newton_solver(seed, delayed):
     np.testing.assert_allclose(ours, np.exp(-hazard_at(exact, times)), atol=2e-3)
 
 
+@pytest.mark.parametrize("trees", [3, 9])
+def test_full_and_sparse_leaves_are_averaged_alike(trees, monkeypatch):
+    cohort = ib.simulate("s1", n=100)
+    model = IntervalForest(trees, baseline="step").fit(cohort.X, cohort.y)
+    curves = []
+    for share in (0, 1):
+        monkeypatch.setattr("intervalbench.models.forests.trees.DENSE_FROM", share)
+        curves.append(model.predict_survival(cohort.X, [0.8, 1, 1.2]))
+    np.testing.assert_allclose(*curves, atol=1e-9)
+
+
 def test_joining_intervals_into_cells_barely_moves_the_curve():
     rng = np.random.default_rng(0)
     time = rng.exponential(size=4000)
@@ -101,7 +112,9 @@ def test_joining_intervals_into_cells_barely_moves_the_curve():
     model = IntervalForest(1, max_samples=1.0, tol=1e-6, baseline="step")
     model.fit(np.zeros((4000, 1)), y)
     times = np.linspace(0.05, 3, 40)
-    assert len(model.cells_["end"]) <= 151
+    patterns = model.cells_["patterns"]
+    assert len(np.unique(patterns[patterns[:, 2] > 0, 1:], axis=0)) <= 1000
+    assert len(model.cells_["end"]) < len(model.cells_["detail"]["end"]) <= 151
     expected = Turnbull().fit(None, y).predict_survival(None, times)
     np.testing.assert_allclose(model.predict_survival([[0]], times), expected, atol=0.01)
 
