@@ -1,11 +1,12 @@
 """How often the leaderboard calls equal models different, and how often it finds a real gain.
 
-Weibull models are fitted to each split of a synthetic cohort. In three cases they are equal by
-symmetry, and in the fourth each has more of the true predictors than the one before.
+Models are fitted to each split of a synthetic cohort. In three cases they are equal by symmetry.
+In the others, each has more of the true predictors than the one before.
 """
 
 import argparse
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from itertools import combinations, pairwise, product
 from typing import Any, NamedTuple
 
@@ -18,15 +19,14 @@ from intervalbench.analysis.comparison import differences
 from intervalbench.analysis.pairs import head_to_head
 from intervalbench.arrays import Floats, Integers
 from intervalbench.data.cohort import Cohort
-from intervalbench.data.outcomes import intervals
+from intervalbench.data.simulations import observe_at_visits
 from intervalbench.data.splits import Folds, MonteCarlo, people
 from intervalbench.metrics.bootstrap import bootstrap_scores
 from intervalbench.metrics.evaluation import score_rows
-from intervalbench.models import NoPredictors, WeibullAFT
+from intervalbench.models import IntervalCox, NoPredictors, Turnbull, WeibullAFT
 from intervalbench.store.bootstrap import Bootstrap, by_metric
 
 PEOPLE = 200
-VISITS = np.array([0, 0.25, 0.5, 1, 1.5, 2, np.inf])
 METRICS = ["nll", "ibs", "concordance", "p_out"]
 DESIGNS = {
     "5 replicates": ("replicates", 5),
@@ -44,15 +44,18 @@ class Case(NamedTuple):
     equal: bool = True
     share_of_rows: float = 1.0
     """Each fit draws this much of its training rows at random."""
+    with_predictors: Callable[[], Any] = WeibullAFT
+    without: Callable[[], Any] = NoPredictors
 
 
 OWN_THREE = [slice(k, k + 3) for k in range(0, 18, 3)]
-CASES = {
+EQUALS = {
     "Equal and useful": Case(np.full(18, 0.22), OWN_THREE),
     "Equal and noise": Case(np.zeros(18), OWN_THREE),
     "Equal but for luck": Case(np.full(3, 0.4), [slice(3)] * 4, share_of_rows=0.3),
-    "Gains found": Case(np.full(6, 0.22), [slice(0), slice(3), slice(6)], equal=False),
 }
+GAINS = Case(np.full(6, 0.22), [slice(0), slice(3), slice(6)], False, with_predictors=IntervalCox)
+STEPS = GAINS._replace(with_predictors=partial(IntervalCox, baseline="step"), without=Turnbull)
 
 
 class Results(NamedTuple):
@@ -65,8 +68,8 @@ def draw(effects: Floats, eyes: int, rng: np.random.Generator) -> Cohort:
     person = np.arange(PEOPLE).repeat(eyes)
     X = rng.standard_normal((PEOPLE, len(effects)))[person]
     luck = rng.exponential(size=PEOPLE)[person] * rng.lognormal(0, 0.3, len(person))
-    after = np.searchsorted(VISITS, luck * np.exp(-X @ effects))
-    return Cohort(pd.DataFrame(X), intervals(VISITS[after - 1], VISITS[after]), person)
+    y = observe_at_visits(luck * np.exp(-X @ effects), np.full(len(person), 5), 0.35, rng)
+    return Cohort(pd.DataFrame(X), y, person)
 
 
 def splits(
@@ -96,7 +99,7 @@ def simulate(
             for name, own in enumerate(case.columns):
                 used = rng.random(len(train)) < case.share_of_rows
                 X = train.X.to_numpy()[used, own]
-                model = (WeibullAFT() if X.size else NoPredictors()).fit(X, train.y[used])
+                model = (case.with_predictors if X.size else case.without)().fit(X, train.y[used])
                 rows = score_rows(model, test.X.to_numpy()[:, own], test.y, metrics=metrics)
                 key = {"key": str(len(scores))}
                 names = {"dataset": str(seed), "model": str(name), "split": index, "design": design}
@@ -125,14 +128,14 @@ def of_design(results: Results, title: str) -> Results:
 
 
 def table(cohorts: int) -> Iterator[list[str]]:
-    counts, cases = dict(DESIGNS.values()), list(CASES.values())
+    counts, cases = dict(DESIGNS.values()), [*EQUALS.values(), GAINS, STEPS]
     for eyes in (1, 2):
-        found = [simulate(case, eyes, cohorts, counts, METRICS) for case in cases]
-        found.append(found[-1]._replace(bootstrap={}))
+        *nulls, gains, steps = (simulate(case, eyes, cohorts, counts, METRICS) for case in cases)
+        found = [*nulls, gains, gains._replace(bootstrap={}), steps._replace(bootstrap={})]
         for metric, title in product(METRICS, DESIGNS):
             shares = (
                 share_called(case, of_design(results, title), metric).mean()
-                for case, results in zip([*cases, cases[-1]], found, strict=True)
+                for case, results in zip([*cases, GAINS], found, strict=True)
             )
             yield [metric, str(eyes), title, *map("{:.1%}".format, shares)]
 
@@ -140,5 +143,5 @@ def table(cohorts: int) -> Iterator[list[str]]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cohorts", type=int, default=100)
-    header = ["Metric", "Eyes", "Design", *CASES, "Gains found over splits"]
-    print_table(header, table(parser.parse_args().cohorts))
+    gains = ["Gains found", "Over splits", "Over splits, with steps"]
+    print_table(["Metric", "Eyes", "Design", *EQUALS, *gains], table(parser.parse_args().cohorts))

@@ -5,12 +5,14 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
-from scipy.special import stdtrit
+from scipy.special import chdtri, stdtrit
 
 from intervalbench.store.bootstrap import Bootstrap
 from intervalbench.store.schema import SCORED
 
 ERROR_RATE = 0.05
+CHANCE = 0.15
+"""How often people alone may spread the splits so far apart that the fits are blamed."""
 PAIR = ["dataset", "model", "rival"]
 OVERLAP_FACTORS = {"nll": 1.0, "mse": 1.0, "ibs": 1.0, "concordance": 2.0}
 OVERLAP_FACTOR_OF_MEDIANS = 1.5
@@ -73,7 +75,8 @@ def _over_people(
     overlap = OVERLAP_FACTORS.get(metric, OVERLAP_FACTOR_OF_MEDIANS)
     variance = found["variance"] * np.where(resampled, overlap, 1 + design["ratio"] / 2)
     # Splits may differ by more than their people explain, as when some fits are luckier.
-    excess = (pairs["sd"] ** 2 - found["within"]).clip(lower=0).fillna(0) * resampled / splits
+    by_chance = found["within"] * chdtri(splits - 1, CHANCE) / (splits - 1)
+    excess = (pairs["sd"] ** 2 - by_chance).clip(lower=0).fillna(0) * resampled / splits
     people = found["people"] * np.minimum(splits, 1 + 1 / design["ratio"])
     unsure = variance**2 * (1 / bootstrap.draws.shape[1] + 1 / (people - 1))
     unsure += excess**2 / np.maximum(splits - 1, 1)
