@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from intervalbench.arrays import Floats, Outcomes
 from intervalbench.data.encoding import encoded_names
+from intervalbench.data.outcomes import has_event
 from intervalbench.models.npmle.columns import informative_columns, standardise, take_columns
 from intervalbench.models.npmle.estimate import Estimate
 from intervalbench.models.npmle.likelihood import Likelihood
@@ -26,6 +27,7 @@ PATH = np.logspace(0, -4, 101)
 ROUGH = 0.05
 # How many coefficients' worth of BIC a rough fit may be behind, and still be made exact.
 CONTENDING = 10
+EVENTS_A_COEFFICIENT = 10
 
 
 class AdaptiveLassoCox(ProportionalHazards):
@@ -37,7 +39,8 @@ class AdaptiveLassoCox(ProportionalHazards):
     ----------
     theta : float or None, default None
         The penalty. None takes the lowest BIC among 101 values, which run down four decades
-        from the one that keeps every predictor out.
+        from the one that keeps every predictor out. At p >= n, only fits with about ten events
+        for each coefficient are considered.
     baseline : {"smooth", "step"}, default "smooth"
         What predictions use: a spline fitted with the coefficients held fixed, or the step function
         that maximises the likelihood, as in R. Coefficients and log-likelihood are the same.
@@ -86,7 +89,12 @@ class AdaptiveLassoCox(ProportionalHazards):
         self.coef_path_[:, used] = [fit.coef / scale[used] for fit in fits]
         self.bic_path_ = np.array([_bic(fit, len(y)) for fit in fits])
 
-        best = int(self.bic_path_.argmin()) if theta is None else -1
+        # With as many columns as rows, some fit explains noise perfectly, and BIC would take it.
+        most = (
+            np.ceil(has_event(y).sum() / EVENTS_A_COEFFICIENT) if used.sum() >= len(y) else np.inf
+        )
+        eligible = np.count_nonzero(self.coef_path_, axis=1) <= most
+        best = int(np.where(eligible, self.bic_path_, np.inf).argmin()) if theta is None else -1
         self.theta_, self.bic_ = float(self.thetas_[best]), float(self.bic_path_[best])
         self._keep(support, fits[best], used, centre, scale)
         self._settle_baseline(support, X, y)
