@@ -1,4 +1,4 @@
-"""Telling the differences between times that mean something from those that rounding made.
+"""Telling the differences between values that mean something from those that rounding made.
 
 To a nonparametric fit, (0.2, 0.1 + 0.2] and (0.3, 0.4] overlap, and the sliver that they share can
 take all of their events. To a smooth fit, the probability of a very narrow interval is the
@@ -49,6 +49,16 @@ def without_rounding(left: Floats, right: Floats, entry: Floats) -> tuple[Floats
     start = np.where(left == 0, entry, left)
     narrow = (start <= right) & (start >= right - NARROW * np.minimum(right, span))
     return np.where(narrow & (right < np.inf), right, left), right, entry
+
+
+def level_constant_columns(X: Floats) -> None:
+    """Make each column constant, in place, if it is so but for rounding.
+
+    Scaling would otherwise blow its last bits up into a predictor.
+    """
+    low, high = X.min(axis=0), X.max(axis=0)
+    nearly = (low < high) & (high - low <= DOUBLE_ROUNDING * np.abs(high))
+    X[:, nearly] = low[nearly]
 
 
 def _near_ties(distinct: Floats, span: float) -> tuple[Floats, Floats]:

@@ -21,6 +21,7 @@ from intervalbench.data.outcomes import (
     horizon,
     require_events,
 )
+from intervalbench.data.rounding import level_constant_columns
 from intervalbench.errors import InputError, UnsupportedDataError
 from intervalbench.metrics.evaluation import evaluate
 from intervalbench.metrics.medians import unbounded_median
@@ -156,7 +157,9 @@ class IntervalModel(TableEstimator, ABC):
         if self.needs_near_origin:
             self.time_shift_ = find_shift(y)
             y = shifted_outcomes(y, self.time_shift_)
-        return encode(X, self.encoding_), y, None if groups is None else np.asarray(groups)
+        matrix = encode(X, self.encoding_)
+        level_constant_columns(matrix)
+        return matrix, y, None if groups is None else np.asarray(groups)
 
     def _hazard_of(self, matrix: Floats) -> Curves:
         """`_cumulative_hazard`, as a function of the user's own times."""
