@@ -10,8 +10,11 @@ from paper_tables import TABLES, how_it_ran
 from intervalbench import load_results
 from intervalbench.analysis.figures import save_chart
 from intervalbench.analysis.progress import superseded
+from intervalbench.models.registry import YARDSTICK
 
 DOCS = Path(__file__).parents[2] / "docs"
+PAPERS = ("icoden-", "mci-")
+"""How the names of their studies begin. Their tables have no row for our yardstick."""
 BLOCK = re.compile(r"(<!-- from (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
@@ -24,6 +27,8 @@ def write_page(stores: Path, docs: Path) -> None:
             return block[0]
         scores = load_results(store)
         scores = scores[~(superseded(scores, "dataset") | superseded(scores, "model"))]
+        if study.startswith(PAPERS):
+            scores = scores[scores["estimator"] != YARDSTICK]
         parts = [how_it_ran(scores), TABLES[study](scores)]
         for name, chart in FIGURES[study](scores).items() if study in FIGURES else ():
             save_chart(chart, docs / "images" / f"{name}.png")
