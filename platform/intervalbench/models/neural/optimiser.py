@@ -4,6 +4,7 @@ The formulas serve every path. ``xp`` is ``torch``, with a row of each tensor fo
 ``numpy``, with plain numbers inside the compiled kernel.
 """
 
+import math
 from types import ModuleType
 from typing import Any
 
@@ -21,9 +22,10 @@ def adam_rates(
     """
     excess = gradient_norm / LARGEST_GRADIENT_NORM
     clipping = 1 / (1 + (excess > 1) * (excess - 1))
-    # Both moments start at 0, and the bias that this gives them is divided out.
-    square_bias = xp.sqrt(1 - SQUARE_DECAY**updates)
-    pace = moving * learning_rate * square_bias / (1 - MEAN_DECAY**updates)
+    # Both moments start at 0, and the bias that this gives them is divided out. A number to
+    # the power of a tensor may be copied to the GPU, which a CUDA graph can't do, so logs are used.
+    square_bias = xp.sqrt(-xp.expm1(updates * math.log(SQUARE_DECAY)))
+    pace = moving * learning_rate * square_bias / -xp.expm1(updates * math.log(MEAN_DECAY))
     mean_rate, square_rate = moving * (1 - MEAN_DECAY), moving * (1 - SQUARE_DECAY)
     return clipping, mean_rate, square_rate, pace, EPSILON * square_bias
 

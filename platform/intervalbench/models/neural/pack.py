@@ -1,5 +1,6 @@
 """Many models, such as the trials of a search, trained together an epoch at a time."""
 
+import gc
 import time
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
@@ -131,6 +132,9 @@ class Pack:
                 continue
             self._stacked[i] = model._stack_key(task), task
             stacks[self._stacked[i][0]].append(i)
+        if stacks:
+            # An earlier pack's exception, such as a MemoryError, may still hold its tensors.
+            gc.collect()
         for positions in stacks.values():
             tasks = [self._stacked[i][1] for i in positions]
             trainer = self._members[positions[0]][0]._trainer(tasks)

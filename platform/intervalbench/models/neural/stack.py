@@ -1,8 +1,10 @@
 """Training on PyTorch, with every fold of every task along the leading tensor axis."""
 
 import re
+import weakref
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 import torch
@@ -19,6 +21,7 @@ from intervalbench.models.neural.weights import Layout
 # Networks that have ended sit idle until they are this share of the stack, since a change of shape
 # costs a new CUDA graph.
 MOST_IDLE = 0.25
+REPLAYING_DEVICE = "cuda"
 _OUT_OF_MEMORY = re.compile(r"out of memory|ALLOC_FAILED|can't allocate memory")
 
 
@@ -184,10 +187,12 @@ class Stack:
 
     def _fastest_step(self, rows: Tensor) -> Callable[[Tensor], None]:
         plan = self.objective.plan
-        if not rows.is_cuda or plan is None:
+        if rows.device.type != REPLAYING_DEVICE or plan is None:
             return self.step
         if self._replayed is None or self._replayed[0] != plan:
-            self._replayed = plan, Replayed(self.step, rows)
+            # With no cycle of references, the card's memory is freed as soon as the stack is.
+            step = partial(Stack.step, weakref.proxy(self))
+            self._replayed = plan, Replayed(step, rows)
         return self._replayed[1]
 
     def _column(self, by_task: Sequence[float]) -> Tensor:
