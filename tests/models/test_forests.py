@@ -19,7 +19,6 @@ from intervalbench.models.forests.cuts import Cuts
 from intervalbench.models.forests.trees import find_leaves, join
 from intervalbench.models.forests.weighted_turnbull import (
     find_cells,
-    pattern_totals,
     survival_at,
     weighted_curves,
 )
@@ -87,8 +86,7 @@ def test_weighted_curves_agree_with_the_newton_solver(seed, delayed):
     support = find_support(y, weight)
     exact = fitted_baseline(support, maximise(support, np.empty((60, 0))))
     cells, pattern = find_cells(find_support(y))
-    totals = np.bincount(pattern, weight) @ pattern_totals(cells)
-    curves = weighted_curves(cells, [totals[None]], 1e-9)
+    curves = weighted_curves(cells, np.bincount(pattern, weight)[None], 1e-9)
     ours = survival_at(cells, curves, times[None])[0]
     np.testing.assert_allclose(ours, np.exp(-hazard_at(exact, times)), atol=2e-3)
 

@@ -16,10 +16,10 @@ from intervalbench.models.forests.trees import (
     mean_over_trees,
 )
 from intervalbench.models.forests.weighted_turnbull import (
+    curves_from_totals,
     find_cells,
     pattern_totals,
     survival_at,
-    weighted_curves,
 )
 from intervalbench.models.npmle.model import warn_if_not_identified
 from intervalbench.models.npmle.newton import maximise
@@ -30,6 +30,8 @@ from intervalbench.models.spaces import Choice, LogUniform, Space
 
 SHARED_WEIGHT = 1e-3
 """Spread over all rows, so that no curve ends just because its own neighbours have run out."""
+MOST_SPANS = 1000
+"""Every row has a Turnbull fit of its own, so this bounds the cost of a row's step curve."""
 
 
 class IntervalForest(Forest):
@@ -93,7 +95,7 @@ class IntervalForest(Forest):
             return
 
         warn_if_not_identified(support)
-        self.cells_, pattern = find_cells(support)
+        self.cells_, pattern = find_cells(support, MOST_SPANS)
         self.pattern_shares_ = np.bincount(pattern) / len(y)
         weights = 1 / np.bincount(reached.ravel())[reached]
         self.leaves_ = fill_leaves(self.trees_, reached, pattern[rows], weights)
@@ -105,5 +107,5 @@ class IntervalForest(Forest):
         leaves = leaf_vectors(self.trees_, self.leaves_, len(self.pattern_shares_)) @ totals
         shared = SHARED_WEIGHT * self.pattern_shares_ @ totals
         blocks = (own + shared for own in mean_over_trees(self.trees_, leaves, X))
-        curves = weighted_curves(self.cells_, blocks, self.tol)
+        curves = curves_from_totals(self.cells_, blocks, self.tol)
         return lambda times: survival_at(self.cells_, curves, times)

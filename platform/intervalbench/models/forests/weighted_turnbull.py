@@ -1,7 +1,7 @@
 """Turnbull's estimate under thousands of weightings of the same rows.
 
 The innermost intervals are joined into cells, and rows that then look alike into patterns. An
-iteration takes a step for each cell, and for each span of cells that holds an event. Both are
+iteration takes a step for each cell, and for each span of cells that holds an event. Both can be
 limited in number, so that a fit costs no more however many rows there are.
 """
 
@@ -15,7 +15,7 @@ from scipy.sparse import csr_array
 from intervalbench.arrays import Floats, Integers
 from intervalbench.models.npmle.support import Support
 
-MOST_CELLS, MOST_SPANS = 150, 1000
+MOST_CELLS = 150
 DETAIL_TOLERANCE = 1e-3
 CURVES_AT_ONCE = 32
 MOST_ITERATIONS = 100_000
@@ -39,21 +39,20 @@ class Cells(TypedDict):
     ends_in_last: bool
     """Whether the last cell takes all the survival that is left."""
     detail: NotRequired[Detail]
-    """Only where `MOST_SPANS` has made the cells fewer."""
+    """Only where a limit on spans has made the cells fewer."""
 
 
-def find_cells(support: Support) -> tuple[Cells, Integers]:
+def find_cells(support: Support, most_spans: float = np.inf) -> tuple[Cells, Integers]:
     """The cells, as many as the limits allow, and each row's pattern."""
     most = count = min(len(support), MOST_CELLS)
     edges, kept = _even_edges(len(support), most), np.arange(most + 1)
     cells, pattern = finest, finest_pattern = _cells(support, edges)
-    while (spans := len(np.unique(_span_keys(cells)))) > MOST_SPANS:
-        count = int(count * (MOST_SPANS / spans) ** 0.5)
+    while (spans := len(np.unique(_span_keys(cells)))) > most_spans:
+        count = int(count * (most_spans / spans) ** 0.5)
         kept = _even_edges(most, count)
         cells, pattern = _cells(support, edges[kept])
     if count < most:
-        totals = np.bincount(finest_pattern) @ pattern_totals(finest)
-        fallen = 1 - weighted_curves(finest, [totals[None]], DETAIL_TOLERANCE)[0]
+        fallen = 1 - weighted_curves(finest, np.bincount(finest_pattern)[None], DETAIL_TOLERANCE)[0]
         # The slope keeps the places in order where the curve is flat.
         fallen += 1e-9 * np.arange(len(fallen))
         kept = np.append(kept, most + 1) if support.last else kept
@@ -113,8 +112,13 @@ def pattern_totals(cells: Cells) -> csr_array:
     return csr_array((signs, places), (len(every), size + 1 + len(spans)))
 
 
-def weighted_curves(cells: Cells, totals: Iterable[Floats], tolerance: float) -> Floats:
-    """Survival before and after every cell, for blocks of rows of `pattern_totals`."""
+def weighted_curves(cells: Cells, weights: Floats, tolerance: float) -> Floats:
+    """For each row of positive weights on the patterns, survival before and after every cell."""
+    return curves_from_totals(cells, [weights @ pattern_totals(cells)], tolerance)
+
+
+def curves_from_totals(cells: Cells, totals: Iterable[Floats], tolerance: float) -> Floats:
+    """`weighted_curves`, for blocks of rows that have been through `pattern_totals`."""
     size, curves = _size(cells), []
     ends = np.divmod(np.unique(_span_keys(cells)), size + 1)
     for block in totals:
