@@ -77,6 +77,17 @@ def test_rf_i_without_splits_is_turnbull(left, right, entry, times, expected):
     np.testing.assert_allclose(model.predict_survival([[0]], times)[0], expected, atol=1e-6)
 
 
+@pytest.mark.parametrize("forest", FORESTS)
+@pytest.mark.parametrize("visits", [[1], [1, 2, 3]])
+def test_smooth_curves_are_right_at_visits_that_all_rows_share(forest, visits):
+    rng = np.random.default_rng(0)
+    x, ends = rng.integers(2, size=(3000, 1)), np.array([0, *visits, np.inf])
+    after = np.searchsorted(ends, rng.exponential(1 / (0.3 + 1.2 * x[:, 0])))
+    model = forest(20).fit(x, ib.intervals(ends[after - 1], ends[after]))
+    truth = np.exp(-np.outer([0.3, 1.5], visits))
+    np.testing.assert_allclose(model.predict_survival([[0], [1]], visits), truth, atol=0.03)
+
+
 @given(seed=st.integers(0, 1000), delayed=st.booleans())
 def test_weighted_curves_agree_with_the_newton_solver(seed, delayed):
     rng = np.random.default_rng(seed)

@@ -24,6 +24,8 @@ BLUR = 1.5
 PRIOR_EVENTS = 1.0
 """How many events, in a typical leaf, pull each band's ratio towards the row's overall one."""
 ROUNDS = 8
+NARROW = 0.02
+"""Intervals that hold this little baseline hazard place their events well enough in one round."""
 
 
 class HazardRatios(TypedDict):
@@ -57,7 +59,7 @@ def fit_hazard_ratios(trees: Trees, reached: Integers, rows: Integers, y: Outcom
     leaf_size = reached.size / np.count_nonzero(sizes)
     counts = np.zeros((len(y), 2 * BANDS))
     ratios: Floats = np.ones(inside.shape)
-    for remaining in reversed(range(ROUNDS if (left < right).any() else 1)):
+    for remaining in reversed(range(ROUNDS if (right - left)[event].mean() > NARROW else 1)):
         counts[:, BANDS:] = survived
         counts[event, :BANDS], exposure = _place_events(inside, ratios)
         counts[event, BANDS:] += exposure
