@@ -76,7 +76,7 @@ def _comparisons(standings: Standings) -> dict[str, dict[str, list[Any]]]:
         standings.against_yardstick.rename("yardstick"), on=["metric", *ENTRY]
     )
     table = table.merge(place.astype(table[ENTRY].dtypes))
-    comparisons = {}
+    comparisons: dict[str, dict[str, list[Any]]] = {}
     for metric in standings.metrics:
         rows = table[table["metric"] == metric].set_index("place").reindex(place["place"])
         comparisons[metric] = {

@@ -114,13 +114,14 @@ def test_a_missing_maximum_is_flagged_and_still_predicts(case, cause):
     assert ib.evaluate(model, X, y)["concordance"] > 0.7
 
 
-def test_a_lone_early_entrant_does_not_end_every_curve():
+@pytest.mark.parametrize(("baseline", "within"), [("step", 0.01), ("smooth", 0.02)])
+def test_a_lone_early_entrant_does_not_end_every_curve(baseline, within):
     y = outcomes(*((left + 10, right + 10, 10) for left, right, _ in COHORT.y), (8, 9, 8))
     X = pd.concat([COHORT.X, COHORT.X[:1]])
     with pytest.warns(NotIdentifiedWarning):
-        model = IntervalCox().fit(X, y)
-    expected = IntervalCox().fit(COHORT.X, COHORT.y).predict_survival(X, [1.0])
-    assert model.predict_survival(X, [11.0]) == pytest.approx(expected, abs=0.01)
+        model = IntervalCox(baseline=baseline).fit(X, y)
+    expected = IntervalCox(baseline=baseline).fit(COHORT.X, COHORT.y).predict_survival(X, [1.0])
+    assert model.predict_survival(X, [11.0]) == pytest.approx(expected, abs=within)
 
 
 def test_ridge_with_more_columns_than_rows_solves_the_whole_problem():

@@ -56,16 +56,22 @@ def smooth_hazard_at(baseline: SmoothBaseline, times: Floats) -> Floats:
 def fit_smooth_baseline(y: Outcomes, ratio: Floats | None = None) -> SmoothBaseline:
     """The baseline for rows whose hazards are ``ratio`` times it.
 
-    Log time needs an origin. That is 0, unless the data clearly prefer the time at which events
-    begin, as they do when times are ages or calendar years.
+    It starts at the earliest entry, unless a few early entrants would then lower all of the curve.
     """
     ratio = np.ones(len(y)) if ratio is None else ratio
-    baseline, evidence = _fit_from(0.0, y, ratio)
-    if (origin := _start_of_events(y)) > 0:
-        later, later_evidence = _fit_from(origin, y, ratio)
-        if later_evidence > evidence + LATER_ORIGIN_COST:
-            baseline = later
-    return _without_thin_start(baseline, y)
+    baseline, (start, few) = _fit(y, ratio), end_of_thin_start(y)
+    kept = y["left"] >= start
+    if smooth_hazard_at(baseline, np.array(start)) < NOTABLE_HAZARD or not has_event(y[kept]).any():
+        return baseline
+    warnings.warn(
+        f"Only {few} row(s) enter before time {start:.6g}, too few to tell the risk until then. "
+        "Predictions are for people who are event-free at that time.",
+        NotIdentifiedWarning,
+        stacklevel=2,
+    )
+    later = y[kept]
+    later["entry"] = np.maximum(later["entry"], start)
+    return _fit(later, ratio[kept])
 
 
 def end_of_thin_start(y: Outcomes) -> tuple[float, int]:
@@ -75,20 +81,17 @@ def end_of_thin_start(y: Outcomes) -> tuple[float, int]:
     return float(time), int((y["entry"] < time).sum())
 
 
-def _without_thin_start(baseline: SmoothBaseline, y: Outcomes) -> SmoothBaseline:
-    """Start the curve later if a few early entrants would otherwise lower all of it."""
-    start, few = end_of_thin_start(y)
-    lost = smooth_hazard_at(baseline, np.array(start))
-    if lost < NOTABLE_HAZARD:
-        return baseline
-    warnings.warn(
-        f"Only {few} row(s) enter before time {start:.6g}, too few to tell the risk until then. "
-        "Predictions are for people who are event-free at that time.",
-        NotIdentifiedWarning,
-        stacklevel=2,
-    )
-    time = np.append(start, baseline["time"][baseline["time"] > start])
-    return baseline | {"time": time, "cumulative_hazard": smooth_hazard_at(baseline, time) - lost}
+def _fit(y: Outcomes, ratio: Floats) -> SmoothBaseline:
+    """Log time counts from 0, unless the data clearly prefer the time at which events begin.
+
+    They do when times are ages or calendar years.
+    """
+    baseline, evidence = _fit_from(0.0, y, ratio)
+    if (origin := _start_of_events(y)) > 0:
+        later, later_evidence = _fit_from(origin, y, ratio)
+        if later_evidence > evidence + LATER_ORIGIN_COST:
+            return later
+    return baseline
 
 
 def _start_of_events(y: Outcomes) -> float:
