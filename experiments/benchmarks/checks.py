@@ -173,7 +173,7 @@ def summary(name: str, table: pd.DataFrame) -> list[object]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--n", type=int, default=4000)
-    parser.add_argument("--replicates", type=int, default=20)
+    parser.add_argument("--replicates", type=int, default=25)
     parser.add_argument("--fitted", action="store_true", help="Judge a cross-validated model.")
     parser.add_argument("--paquid", type=Path, help="PAQUID's visits, with columns id and age.")
     parser.add_argument("--only", nargs="*", help="The designs to run.")

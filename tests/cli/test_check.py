@@ -73,6 +73,13 @@ def test_drop_out_may_depend_on_a_column_that_the_model_lacks(run, no_figures):
     np.testing.assert_allclose(brier_and_auc(), expected, atol=0.01)
 
 
+def test_a_column_dropped_from_a_saved_fit_stays_out_of_the_reference(run, no_figures):
+    write("train.csv", known_onsets(100, seed=1))
+    write("cohort.csv", known_onsets(100))
+    run(f"fit train.csv {ROLES} --model weibull --columns a --drop b --out a.model")
+    assert "also use noise." in run("check cohort.csv --saved a.model --repeats 0 --n-groups 1").err
+
+
 def test_a_time_outside_follow_up_is_left_blank(run, no_figures):
     write("cohort.csv", known_onsets(100))
     line = f"check cohort.csv {ROLES} --model no-predictors --repeats 0 --times"

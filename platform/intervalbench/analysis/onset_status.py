@@ -160,9 +160,10 @@ def centred(values: Floats, label: Integers) -> Floats:
 
 def _period_edges(y: Outcomes) -> Floats:
     """Halfway between even steps and the events' quantiles, so that late periods are short too."""
-    shares, start, end = np.linspace(0, 1, PERIODS + 1), y["entry"].min(), horizon(y)
-    onsets = np.concatenate([[start, end], rough_times(y)[has_event(y)]])
-    return (np.quantile(onsets, shares) + start + shares * (end - start)) / 2
+    shares, times, end = np.arange(1, PERIODS + 1) / PERIODS, rough_times(y), horizon(y)
+    onsets = np.concatenate([[times.min(), end], times[has_event(y)]])
+    even = times.min() + shares * (end - times.min())
+    return np.append(y["entry"].min(), (np.quantile(onsets, shares) + even) / 2)
 
 
 def _scores(at_edges: Floats, label: Integers) -> Floats:

@@ -92,7 +92,7 @@ def performance(
     table = []
     for time, (entered, rows) in zip(grid, scored_rows(onsets, model, X, y, grid), strict=True):
         values = np.full((len(MEASURES), 3), np.nan)
-        if rows is not None and time > 0:
+        if rows is not None and rows.elapsed.any():
             values[:] = list(_with_limits(onsets, time, entered, rows))
         table += [(time, name, *each) for name, each in zip(MEASURES, values, strict=True)]
     return pd.DataFrame(table, columns=COLUMNS)
@@ -115,7 +115,8 @@ def scored_rows(
     survival, fold = held_out_rows(model, X, y).survival(times), comparable_rows(model, y)
     entry, end = onsets.y["entry"], horizon(onsets.y)
     for time, risk in zip(times, (1 - survival.T).clip(0, 1), strict=True):
-        entered = (entry < time) | (entry == 0)
+        # A row that enters at this very time has no risk yet. It counts only at the curve's start.
+        entered = entry < time if time > entry.min() else entry == time
         if time > end or not entered.any():
             yield entered, None
         else:
