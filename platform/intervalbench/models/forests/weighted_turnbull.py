@@ -45,14 +45,15 @@ class Cells(TypedDict):
 def find_cells(support: Support, most_spans: float = np.inf) -> tuple[Cells, Integers]:
     """The cells, as many as the limits allow, and each row's pattern."""
     most = count = min(len(support), MOST_CELLS)
-    edges, kept = _even_edges(len(support), most), np.arange(most + 1)
+    edges, kept = _even_edges(len(support), most), _even_edges(most, most)
     cells, pattern = finest, finest_pattern = _cells(support, edges)
     while (spans := len(np.unique(_span_keys(cells)))) > most_spans:
         count = int(count * (most_spans / spans) ** 0.5)
         kept = _even_edges(most, count)
         cells, pattern = _cells(support, edges[kept])
     if count < most:
-        fallen = 1 - weighted_curves(finest, np.bincount(finest_pattern)[None], DETAIL_TOLERANCE)[0]
+        rows = np.bincount(finest_pattern).astype(float)
+        fallen = 1 - weighted_curves(finest, rows[None], DETAIL_TOLERANCE)[0]
         # The slope keeps the places in order where the curve is flat.
         fallen += 1e-9 * np.arange(len(fallen))
         kept = np.append(kept, most + 1) if support.last else kept
