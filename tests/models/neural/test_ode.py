@@ -162,7 +162,7 @@ def test_a_trained_network_is_solved_to_a_thousandth_in_training_and_in_predicti
         before, within, _ = trainer.solve(0, rows)
     else:
         batch = trainer.table.take(torch.as_tensor(rows[None]))
-        sweep = trainer.objective.sweep(trainer.layout.views(trainer.weights), batch)
+        sweep = trainer.objective.sweep(trainer.named, batch)
         before, within = sweep.before.numpy().ravel(), sweep.within.numpy().ravel()
     found = np.exp(-np.column_stack([before, before + within]))
     assert np.abs(found - exact[rows, 1:3] / exact[rows, :1]).max() < 1e-3

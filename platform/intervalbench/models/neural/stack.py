@@ -61,11 +61,12 @@ class Stack:
         for task, networks in self._networks.items():
             self.layout.write(task.initial, initial[networks])
         self.weights = self._tensor(initial)
+        self.named = self.layout.views(self.weights)
         self._mean, self._square = torch.zeros_like(self.weights), torch.zeros_like(self.weights)
         self._best = self.weights.clone()
-        self._updates = self.weights.new_zeros(len(initial), 1, dtype=torch.float64)
+        self._updates = self.weights.new_zeros(len(initial), 1)
         self._learning_rates = self._column([task.learning_rate for task in tasks])
-        l1 = self._column([task.l1 for task in tasks]).to(self.weights.dtype)
+        l1 = self._column([task.l1 for task in tasks])
         self._penalties = l1.repeat(1, self.layout.size)
         for name in objective.unpenalised:
             self.layout.views(self._penalties)[name].zero_()
@@ -99,25 +100,25 @@ class Stack:
         """Of each network's mean loss over its rows, laid out as ``weights`` is."""
         real = (rows != PADDING).to(self.weights.dtype)
         counts = real.sum(dim=1, keepdim=True)
-        named, shares = self.layout.views(self.weights), real / counts.clamp_min(1)
-        slopes = self.objective.gradient(named, self.table.take(rows), shares)
-        flat = torch.cat([slopes[name].flatten(1) for name in named], dim=1)
+        shares = real / counts.clamp_min(1)
+        slopes = self.objective.gradient(self.named, self.table.take(rows), shares)
+        flat = torch.cat([slopes[name].flatten(1) for name in self.named], dim=1)
         return flat.masked_fill_(counts == 0, 0)
 
     def step(self, rows: Tensor) -> None:
         """One update of every network that has rows. Nothing here waits for the host."""
         gradient = self.gradient(rows)
-        moving = (rows[:, :1] != PADDING).double()
+        moving = (rows[:, :1] != PADDING).to(gradient.dtype)
         updates = self._updates.add_(moving).clamp_min(1)
-        norm = torch.linalg.vector_norm(gradient, dim=1, keepdim=True).double()
-        rates = torch.stack(adam_rates(torch, self._learning_rates, updates, norm, moving))
+        norm = torch.linalg.vector_norm(gradient, dim=1, keepdim=True)
+        rates = adam_rates(torch, self._learning_rates, updates, norm, moving)
         state = self.weights, self._mean, self._square
-        adam_update(torch, *state, gradient, self._penalties, rates.to(gradient.dtype))
+        adam_update(torch, *state, gradient, self._penalties, rates)
 
     @torch.no_grad()
     def losses(self, rows: Tensor) -> Tensor:
         """Each row's negative log-likelihood under its own network."""
-        return self.objective.losses(self.layout.views(self.weights), self.table.take(rows))
+        return self.objective.losses(self.named, self.table.take(rows))
 
     def validation_losses(self) -> Floats:
         """One for each task."""
@@ -167,7 +168,7 @@ class Stack:
         self.weights, self._best = self.weights[kept], self._best[kept]
         self._mean, self._square = self._mean[kept], self._square[kept]
         self._updates, self._learning_rates = self._updates[kept], self._learning_rates[kept]
-        self._penalties = self._penalties[kept]
+        self._penalties, self.named = self._penalties[kept], self.layout.views(self.weights)
         self.tasks = [task for task in self.tasks if not task.history.ended]
         self._index()
 
@@ -196,7 +197,7 @@ class Stack:
         return self._replayed[1]
 
     def _column(self, by_task: Sequence[float]) -> Tensor:
-        return self._tensor(np.array(by_task)[self._owners, None])
+        return self._tensor(np.array(by_task)[self._owners, None]).to(self.weights.dtype)
 
     def _tensor(self, array: np.ndarray) -> Tensor:
         return torch.as_tensor(array, device=self._device)
