@@ -1,1 +1,1 @@
-"""Neural networks, trained a stack of folds at a time."""
+"""Neural networks, trained on a compiled kernel or as stacks of tensors, alone or in packs."""

@@ -15,8 +15,9 @@ from intervalbench.models.neural.training import Task, validation_losses
 from intervalbench.models.neural.weights import Layout
 
 MOST_STEPS = 512
-TOLERANCE = 3e-4
-"""Each step's relative error in H. It keeps the error in S to about half of 1e-3."""
+TOLERANCE = 2e-4
+"""Each step's relative error in H. The error in S is then under 2e-4 for 999 rows in 1,000.
+The rest of the way to 1e-3 is a margin for steps whose estimate is small by chance."""
 _adam_rates, _adam_update = inner(optimiser.adam_rates), inner(optimiser.adam_update)
 
 
