@@ -9,6 +9,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 import intervalbench as ib
+from intervalbench.data.simulations import observe_at_visits
 from intervalbench.errors import InputError
 from intervalbench.models import ICODEN, BPNet
 from intervalbench.models.neural.folds import InnerFolds, average_curves
@@ -198,3 +199,29 @@ def test_the_default_penalty_lets_a_large_cohort_show_many_weak_effects():
     )
     default, fixed = (ICODEN(l1=l1).fit(X[:6000], y[:6000]) for l1 in (None, 0.003))
     assert default.score(X[6000:], y[6000:]) > fixed.score(X[6000:], y[6000:]) + 0.005
+
+
+def wide_cohort(n, p, seed, effect=0.0):
+    """Frequent visits, and 300 new rows. A tenth of the columns share a factor with this effect."""
+    rng = np.random.default_rng(seed)
+    X, factor = rng.normal(size=(n + 300, p)), rng.normal(size=n + 300)
+    X[:, : p // 10] += factor[:, None] * (effect > 0)
+    time = rng.weibull(2, n + 300) * np.exp(-effect * factor / 2)
+    return X, observe_at_visits(time, np.full(n + 300, 25), 0.1, rng)
+
+
+def gain_from_predictors(n, X, y):
+    """In held-out log-likelihood, over the same network with one constant column."""
+    fits = ((ICODEN().fit(own[:n], y[:n]), own) for own in (X, np.zeros((len(X), 1))))
+    wide, blind = (model.score(own[n:], y[n:]) for model, own in fits)
+    return wide - blind
+
+
+@pytest.mark.parametrize("n, p", [(40, 2000), (100, 5000)])
+def test_icoden_does_not_memorise_noise_far_wider_than_the_cohort(n, p):
+    gains = [gain_from_predictors(n, *wide_cohort(n, p, seed)) for seed in range(4)]
+    assert np.mean(gains) > -0.05 and min(gains) > -0.15
+
+
+def test_icoden_still_finds_a_real_effect_among_far_more_columns_than_rows():
+    assert gain_from_predictors(100, *wide_cohort(100, 2000, seed=0, effect=1.5)) > 0.15

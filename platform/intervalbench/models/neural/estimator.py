@@ -162,10 +162,15 @@ class NeuralModel(EpochModel):
         own = ("fit_epochs", "_epochs")
         return any(getattr(type(self), name) is not getattr(NeuralModel, name) for name in own)
 
+    def _input_spread(self, n: int, p: int) -> float:
+        """The SD that the network's inputs are given."""
+        return 1.0
+
     def _standardised(
         self, X: Floats, y: Outcomes, groups: NDArray[Any] | None
     ) -> tuple[Floats, Outcomes, NDArray[Any] | None]:
-        self.centre_, self.scale_ = centre_and_scale(X)
+        self.centre_, deviations = centre_and_scale(X)
+        self.scale_ = deviations / self._input_spread(*X.shape)
         return ((X - self.centre_) / self.scale_).astype(PRECISION, order="C"), y, groups
 
     def _task(self, standard: Floats, y: Outcomes, groups: NDArray[Any] | None) -> Task:

@@ -1,5 +1,6 @@
 """ICODEN: a neural differential equation for the cumulative hazard."""
 
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from intervalbench.models.neural.objective import Objective
 
 SOLVERS = ("fast", "tensor", "dopri5")
+SMALL_COHORT = 100
 
 
 class ICODEN(NeuralModel):
@@ -86,6 +88,12 @@ class ICODEN(NeuralModel):
 
     def _penalty(self, rows: int) -> float:
         return 3 / max(rows, 1000) if self.l1 is None else super()._penalty(rows)
+
+    def _input_spread(self, n: int, p: int) -> float:
+        # Adam moves every weight at one pace, so with more columns than rows the network would
+        # memorise them before it had learnt the hazard's shape. Smaller inputs slow that down. A
+        # small cohort needs more of this, as it has too few validation rows to notice.
+        return min(1.0, math.sqrt(n / max(p, 1)) * min(1.0, n / SMALL_COHORT))
 
     def _untrained(
         self, n_predictors: int, y: Outcomes, rng: np.random.Generator
