@@ -5,8 +5,9 @@ import os
 import secrets
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from unittest.mock import patch
 
 import psutil
 
@@ -26,10 +27,20 @@ WORKER_ENVIRONMENT = {
     "TUNE_GLOBAL_CHECKPOINT_S": "1000000",
 }
 
+UNUSED_FEATURES = {
+    # Tune's actors have an environment of their own, so they can't use workers started in advance.
+    "RAY_enable_worker_prestart": "0",
+    "RAY_prestart_worker_first_driver": "0",
+    # Only Ray's dashboard reads these.
+    "RAY_enable_metrics_collection": "0",
+    "RAY_task_events_report_interval_ms": "0",
+}
+UNUSED_SERVICES = ("start_api_server", "start_monitor", "start_log_monitor")
+"""The methods of Ray's node that start its dashboard, autoscaler and log forwarding."""
+
 
 @contextmanager
 def private_ray(workers: int) -> Iterator[None]:
-    import ray
     from ray._private import ray_constants
     from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
@@ -39,7 +50,7 @@ def private_ray(workers: int) -> Iterator[None]:
     parent = "/tmp" if len(tempfile.gettempdir()) > 25 and os.name == "posix" else None
     with (
         tempfile.TemporaryDirectory(prefix="ib", dir=parent, ignore_cleanup_errors=True) as folder,
-        _environment(private | WORKER_ENVIRONMENT),
+        _environment(private | UNUSED_FEATURES | WORKER_ENVIRONMENT),
     ):
         # Ray reads both of these settings once, which may have been before now.
         ray_constants.ENABLE_RAY_CLUSTER = False
@@ -50,7 +61,7 @@ def private_ray(workers: int) -> Iterator[None]:
             with watching(set(psutil.Process().children(recursive=True)) - others, folder):
                 yield
         finally:
-            ray.shutdown()
+            _stop()
             ray_constants.ENABLE_RAY_CLUSTER = was_enabled
             AuthenticationTokenLoader.instance().reset_cache()
 
@@ -62,7 +73,7 @@ def _start(workers: int, folder: str) -> None:
     Path(folder, "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
     real_home = {"HOME": str(Path.home())}
     try:
-        with _environment({"HOME": folder}):
+        with _environment({"HOME": folder}), _without_unused_services():
             ray.init(
                 address="local",
                 num_cpus=workers,
@@ -74,6 +85,46 @@ def _start(workers: int, folder: str) -> None:
             )
     except Exception as error:  # Ray reports a slow start as a bare Exception.
         raise OSError(f"Ray didn't start, perhaps because the machine is busy: {error}") from None
+
+
+@contextmanager
+def _without_unused_services() -> Iterator[None]:
+    """`ray.init` has no options for these, which are over half of the time that it takes.
+
+    A version of Ray that has renamed them starts them as usual, and is only slower.
+    """
+    from ray._private import node, utils
+
+    with ExitStack() as patches:
+        for name in UNUSED_SERVICES:
+            patches.enter_context(patch.object(node.Node, name, create=True))
+        # The node's agent can't be left out, but this starts its light version.
+        missing = ImportError("A private Ray has no dashboard.")
+        patches.enter_context(
+            patch.object(utils, "get_dashboard_dependency_error", lambda: missing, create=True)
+        )
+        yield
+
+
+def _stop() -> None:
+    """Disconnect, then kill Ray's processes, which would take a second to end in good order."""
+    import ray
+    from ray._private.node import Node
+
+    kill_all = Node.kill_all_processes
+
+    def kill_at_once(node: Node, **_: object) -> None:
+        children = []
+        for _name, process in node.live_processes():
+            with suppress(psutil.NoSuchProcess):
+                children += psutil.Process(process.pid).children(recursive=True)
+        kill_all(node, check_alive=False, allow_graceful=False, wait=True)
+        for child in children:
+            with suppress(psutil.NoSuchProcess):
+                child.kill()
+
+    with patch.object(Node, "kill_all_processes", kill_at_once):
+        ray.shutdown()
 
 
 @contextmanager

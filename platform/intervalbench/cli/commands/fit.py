@@ -4,9 +4,9 @@ from typing import Annotated
 import typer
 
 from intervalbench.cli.model_options import ModelOptions, chosen_model
-from intervalbench.cli.startup import import_sklearn_lightly
 from intervalbench.cli.table_options import TableOptions, dataset_spec
 from intervalbench.errors import InputError
+from intervalbench.startup import import_sklearn_lightly
 from intervalbench.terminal import note
 
 

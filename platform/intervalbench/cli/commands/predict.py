@@ -6,7 +6,7 @@ import typer
 from intervalbench.cli import table_options as table
 from intervalbench.cli.model_options import parse_times
 from intervalbench.cli.option_groups import names
-from intervalbench.cli.startup import import_sklearn_lightly
+from intervalbench.startup import import_sklearn_lightly
 from intervalbench.terminal import note
 
 if TYPE_CHECKING:

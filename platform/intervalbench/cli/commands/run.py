@@ -10,6 +10,7 @@ from intervalbench.cli.option_groups import names
 from intervalbench.cli.study_options import ClusterAddress, StoreOption, StudyOptions
 from intervalbench.cli.table_options import TableOptions, dataset_spec
 from intervalbench.errors import InputError
+from intervalbench.startup import import_sklearn_lightly
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -38,6 +39,7 @@ def run(
     address: ClusterAddress = None,
 ) -> None:
     """Tune, fit and score models, store the results, and print the leaderboard."""
+    import_sklearn_lightly()
     from intervalbench.analysis.model_comparison import ModelComparison
     from intervalbench.cli.printing import print_leaderboard
     from intervalbench.data.tables.spelling import match_name

@@ -1,4 +1,4 @@
-"""Starting quickly, for a command whose time is nearly all imports."""
+"""Starting quickly, for a command or a worker whose time is largely imports."""
 
 import sys
 from importlib import import_module
