@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from intervalbench.errors import InputError
-from intervalbench.study import dispatch
+from intervalbench.study import orders
 from intervalbench.study import worker as worker_module
 from intervalbench.study.backlog import Backlog
 from intervalbench.study.capacity import Capacity, plan_capacity
@@ -132,7 +132,7 @@ def test_any_workers_packs_and_deaths_give_the_results_of_one_trial_at_a_time(wo
             deaths.update(tasks)
             return 0.01
 
-    with patch.object(dispatch, "CPU_PACK", size):
+    with patch.object(orders, "CPU_PACK", size):
         run = Simulation(
             MIXED, Capacity(workers), start=lambda _: chance.random() / 3, mishap=sometimes_dies
         )
@@ -171,7 +171,7 @@ def test_only_the_trial_that_kills_its_worker_is_blamed(seconds, status):
 def test_workers_that_die_as_they_start_end_the_run():
     backlog = Backlog(MIXED.jobs, {}, Capacity(1), print)
     dispatcher = Dispatcher(backlog, Capacity(1), {})
-    with pytest.raises(RuntimeError, match="die as they start"):
+    with pytest.raises(ChildProcessError, match="die as they start"):
         for _ in range(3):
             dispatcher.lost(dispatcher.hire()[0])
 
@@ -219,6 +219,26 @@ def test_no_card_makes_a_study_slower(packed, card):
     run = Simulation(packed, A_CARD_HELPS, **{"card_bytes": 10**9} | card)
     assert run.now <= 1.05 * Simulation(packed, Capacity(2)).now
     assert_as_if_one_at_a_time(packed, run.trials)
+
+
+def test_full_workers_do_not_wait_for_a_card_that_holds_the_first_trials(packed, monkeypatch):
+    monkeypatch.setattr(orders, "CPU_PACK", 2)
+    monkeypatch.setattr(orders, "SMALLEST_PACK_THAT_PAYS", 1)
+    lone = replace(packed, datasets=plan(["cox-i"]).datasets)
+    card = {"card_bytes": 10**9, "mishap": lambda order, on_card: 1e9 if on_card else None}
+    assert Simulation(lone, A_CARD_HELPS, **card).now < 100
+
+
+def test_a_card_that_is_slower_than_a_core_is_given_up(packed, monkeypatch):
+    monkeypatch.setattr(orders, "SMALLEST_PACK_THAT_PAYS", 1)
+    monkeypatch.setattr(orders, "SECONDS_TO_JUDGE_A_CARD", 1)
+
+    def trials_on_a_card(speed):
+        run = Simulation(packed, A_CARD_HELPS, card_bytes=10 * TRIAL_BYTES, card_speed=speed)
+        return sum(trial["device"] == "cuda" for trial in run.trials)
+
+    assert trials_on_a_card(0.8) <= 20
+    assert trials_on_a_card(1.5) > 80
 
 
 def test_a_trial_that_fails_only_on_a_card_is_run_on_a_cpu(packed, monkeypatch):

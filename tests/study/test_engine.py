@@ -37,11 +37,22 @@ SEARCHES = [lab("Learner", trials=9)], [simulated(4)]
 
 
 @pytest.fixture(scope="module", autouse=True)
-def private_ray():
-    real_init = ray.init
-    with_gpus = patch("ray.init", lambda **settings: real_init(**settings, num_gpus=2))
-    with with_gpus, cluster.connected(workers=4):
-        yield
+def cards_work(tmp_path_factory):
+    """Starts Ray. While the file that this gives exists, new workers believe in their cards."""
+    flag, real_init = tmp_path_factory.mktemp("cards") / "work", ray.init
+
+    def in_each_worker():
+        if flag.exists():
+            from intervalbench.study import worker
+
+            worker._card_bytes, worker.hardware = lambda share: 10**9, str
+
+    def init(runtime_env, **settings):
+        runtime_env = runtime_env | {"worker_process_setup_hook": in_each_worker}
+        return real_init(**settings, runtime_env=runtime_env, num_gpus=2)
+
+    with patch("ray.init", init), cluster.connected(workers=4):
+        yield flag
 
 
 def run(store, models, datasets=None, **options):
@@ -137,6 +148,19 @@ def test_a_lone_search_uses_every_worker_and_no_gpu_that_torch_cannot_use(tmp_pa
     for rows in (results, load_table(store, TRIALS)):
         assert ((rows["gpus"] == 0) == (rows["device"] == "cpu")).all()
     assert_searched_as_one_at_a_time(store, models, [simulated(1)])
+
+
+def test_by_default_a_card_works_beside_all_the_cpu_workers(cards_work, tmp_path):
+    store, log = tmp_path / "store", tmp_path / "log"
+    models = [lab("Learner", trials=6, pause=0.2, log=str(log), wait_for_workers=2)]
+    cards_work.touch()
+    try:
+        run(store, models, workers=1, gpus_per_trial=None)
+    finally:
+        cards_work.unlink()
+    places = load_table(store, TRIALS)[["device", "gpus"]]
+    assert set(places.itertuples(index=False)) == {("cpu", 0), ("cuda", 1)}
+    assert_searched_as_one_at_a_time(store, models, [simulated()])
 
 
 def test_a_run_gives_back_all_that_it_reserved(on_one_worker):

@@ -67,14 +67,15 @@ def test_reports_in_any_order_and_any_resumption_give_ashas_own_decisions(trials
     assert resumed.winner == whole.winner
 
 
-def test_a_trial_in_a_pack_equals_the_same_trial_alone_whatever_befalls_the_others():
-    icoden = enter(ModelSpec(model="icoden", params={"max_epochs": 5}), timeout=60)
+@pytest.mark.parametrize(("solver", "tolerance"), [("fast", 0), ("tensor", 1e-3)])
+def test_a_trial_in_a_pack_equals_the_same_trial_alone_whatever_befalls_others(solver, tolerance):
+    icoden = enter(ModelSpec(model="icoden", params={"max_epochs": 5, "solver": solver}), 60)
     other_rows = ib.simulate("example", n=150, seed=1)
     members = [
         ({"hidden": [8, 8]}, COHORT),
-        ({"learning_rate": 1e6}, COHORT),
+        ({"hidden": [8, 8], "learning_rate": 1e6}, COHORT),
         ({"batch_size": 0}, COHORT),
-        ({"hidden": [16, 16], "l1": 0.01}, other_rows),
+        ({"hidden": [7, 8], "l1": 0.01}, COHORT),
         ({"hidden": [4, 4]}, other_rows),
     ]
 
@@ -88,13 +89,18 @@ def test_a_trial_in_a_pack_equals_the_same_trial_alone_whatever_befalls_the_othe
     pack = Pack(packed)
     pack.train(dict.fromkeys(packed, 2))
     pack.drop(packed[4])
-    pack.train(dict.fromkeys(packed[:4], 9))
+    # One trial waits at its rung while the others run to their ends.
+    pack.train(dict.fromkeys(packed[:3], 9))
+    pack.train({packed[3]: 9})
     for trial, goal in zip(alone, [9, 9, 9, 9, 2], strict=True):
         Pack([trial]).train({trial: goal})
 
     statuses = [trial.record.status for trial in packed]
     assert statuses == ["completed", "failed", "failed", "completed", "stopped"]
-    assert [t.record.curve for t in packed] == [t.record.curve for t in alone]
+    for one, other in zip(packed, alone, strict=True):
+        assert one.record.curve == pytest.approx(other.record.curve, abs=tolerance, rel=0)
+    curves = [each[3].model.predict_survival(COHORT.X, [0.5, 1]) for each in (packed, alone)]
+    assert curves[0] == pytest.approx(curves[1], abs=tolerance, rel=0)
 
 
 @pytest.mark.parametrize("name", ["Learner", "Exponential"])

@@ -35,9 +35,13 @@ Timeout = Annotated[
     float | None, _size("The longest that one fit may take. Default: 3600.", metavar="SECONDS")
 ]
 
-Workers = Annotated[int | None, _compute("Fits at once. Default: one for each CPU.", min=1)]
+Workers = Annotated[int | None, _compute("CPU cores to use. Default: all of them.", min=1)]
 GpusPerTrial = Annotated[
-    float | None, _compute("A neural trial's share of a GPU. Default: 0.25 if there is one.")
+    float | None,
+    _compute(
+        "Run neural fits on GPUs only, in workers with this share of one. 0: use no GPU. "
+        "Default: CPUs and GPUs share the work."
+    ),
 ]
 ClusterAddress = Annotated[
     str | None, _compute("A running Ray cluster: HOST:6379, or auto.", metavar="ADDRESS")

@@ -74,12 +74,13 @@ class Backlog:
                 return max(trials, key=lambda task: len(self._trials[task.position]), default=None)
 
     def blocking_task(self, on_card: bool) -> Task | None:
-        """A waiting trial that has no unfinished one before it, and so never waits at a rung."""
-        for task in map(self._first, self._trials):
-            earlier = range(task.trial or 0)
-            if self._allows(task, on_card) and self.searches[task.position].finished >= {*earlier}:
-                return task
-        return None
+        """A waiting trial that holds up the rest of its search."""
+        firsts = map(self._first, self._trials)
+        return next((t for t in firsts if self._allows(t, on_card) and self.never_waits(t)), None)
+
+    def never_waits(self, task: Task) -> bool:
+        """Whether no unfinished trial comes before this task, so that it waits at no rung."""
+        return not task.trial or self.searches[task.position].finished.issuperset(range(task.trial))
 
     def take(self, task: Task) -> None:
         """Give out a task that `next_task` or `blocking_task` has just named."""

@@ -10,7 +10,7 @@ from intervalbench.study.plan import Job, Plan
 MOST_WORKERS = 4096
 SHARE_FOR_A_NAMED_DEVICE = 0.25
 """The share of a GPU for fits whose own ``device`` asks for one, where the study gives no share."""
-SECONDS_TO_START_A_CARD = 10
+SECONDS_TO_START_A_CARD = 5
 """A study that the CPUs would finish in this time leaves the cards alone."""
 
 

@@ -11,12 +11,12 @@ from dataclasses import dataclass
 
 import ray
 
-from intervalbench.study.capacity import MOST_WORKERS, Capacity
+from intervalbench.study.capacity import Capacity
 from intervalbench.study.messages import Order, Scored, Tried
 from intervalbench.study.plan import Job
 from intervalbench.study.trial import TrialRecord
 
-SECONDS_BETWEEN_NEWS = 0.05
+SECONDS_BETWEEN_NEWS = 0.1
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Workload:
     capacity: Capacity
 
 
-@ray.remote(num_cpus=0, max_concurrency=3 * MOST_WORKERS)
+@ray.remote(num_cpus=0)
 class Coordinator:
     """The dispatcher lives in the Tuner's thread. These methods only pass messages."""
 

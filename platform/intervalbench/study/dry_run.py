@@ -10,7 +10,7 @@ from intervalbench.study.plan import Plan, most_fits
 from intervalbench.study.progress import clock
 from intervalbench.study.run import open_store
 
-START_UP_SECONDS = 10
+START_UP_SECONDS = 7
 
 
 def describe(plan: Plan, location: str | os.PathLike[str], workers: int | None = None) -> str:

@@ -10,7 +10,7 @@ import ray
 from ray.exceptions import RayError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from intervalbench.study.capacity import Capacity
+from intervalbench.study.capacity import MOST_WORKERS, Capacity
 from intervalbench.study.coordinator import Coordinator, Workload
 from intervalbench.study.estimate import trial_bytes
 from intervalbench.study.fitting import Score
@@ -19,7 +19,7 @@ from intervalbench.study.messages import Scored
 from intervalbench.study.private_ray import WORKER_ENVIRONMENT
 
 ATTEMPTS = 3
-"""How often the Tuner may fail before the jobs that are left are given up."""
+"""How often the Tuner may fail, with no score in between, before the jobs left are given up."""
 POLL_SECONDS = 0.25
 
 
@@ -34,7 +34,8 @@ def run_jobs(ledger: Ledger, capacity: Capacity) -> None:
         for entrant in plan.entrants
         if entrant.trials
     }
-    for _ in range(ATTEMPTS):
+    failures = 0
+    while failures < ATTEMPTS:
         jobs = list(left.values())
         left = dict(enumerate(jobs))
         workload = Workload(jobs, ledger.trials_so_far(jobs), datasets, sizes, capacity)
@@ -49,6 +50,7 @@ def run_jobs(ledger: Ledger, capacity: Capacity) -> None:
             return
         except RayError as error:
             cause = getattr(error, "cause", error)
+            failures = 1 if len(left) < len(jobs) else failures + 1
     for job in left.values():
         message = f"Ray Tune failed: {cause!r}"[:2000]
         ledger.add_score(job, Score({"status": "failed", "message": message}))
@@ -74,7 +76,11 @@ def _coordinating(workload: Workload) -> Iterator[tuple[Any, ray.ObjectRef]]:
         dir=context.get_temp_dir(), ignore_cleanup_errors=True
     ) as scratch:
         coordinator = Coordinator.options(  # type: ignore[attr-defined]
-            name=name, scheduling_strategy=here, runtime_env={"env_vars": WORKER_ENVIRONMENT}
+            name=name,
+            # Every idle worker has a call waiting for its next order.
+            max_concurrency=3 * MOST_WORKERS,
+            scheduling_strategy=here,
+            runtime_env={"env_vars": WORKER_ENVIRONMENT},
         ).remote(workload)
         running = coordinator.run.remote(name, scratch)
         try:

@@ -23,15 +23,16 @@ class Cost(NamedTuple):
 
 
 COSTS = {
-    "icoden": Cost(3.0, 0.2),
+    "icoden": Cost(0.15, 0.3),
     "icoden-plus": Cost(1.0, 0.3),
     "bpnet": Cost(1.0, 0.2),
     "cox-i": Cost(0.04, 0.7),
     "cox-ridge": Cost(0.1, 0.6),
     "alasso": Cost(0.25, 0.6),
-    "rf-r": Cost(0.5, 0.4),
+    "rf-r": Cost(0.2, 0.4),
     "rf-i": Cost(0.5, 0.3),
     "turnbull": Cost(0.05, 0.0),
+    "no-predictors": Cost(0.02, 0.0),
     "weibull": Cost(0.05, 0.6),
     "xgboost": Cost(0.5, 0.6),
 }
@@ -53,7 +54,7 @@ def trial_bytes(entrant: Entrant, dataset: Dataset) -> int:
         with suppress(InputError, TypeError, ValueError):
             models = [entrant.make(0, "cpu", each) for each in entrant.candidates(0)[:32]]
             return int(fmean(model.pack_bytes(dataset.n, p) for model in models))
-    return COPIES_OF_THE_ROWS * 8 * dataset.n * p
+    return COPIES_OF_THE_ROWS * 8 * dataset.n * max(p, 1)
 
 
 def expected_seconds(plan: Plan, jobs: list[Job], scores: pd.DataFrame) -> tuple[float, bool]:

@@ -6,7 +6,7 @@ pack for themselves, which on a GPU stacks the trials into one tensor. Other mod
 
 import math
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any
@@ -18,6 +18,8 @@ from intervalbench.models.training import fit_to, fitted_copy
 from intervalbench.study.entrants import INNER_FOLDS, Entrant
 from intervalbench.study.fitting import MODEL_FAULTS, fault
 from intervalbench.study.trial import TrialRecord, timed_out
+
+SECONDS_A_WATCH = 0.5
 
 Watchdog = Callable[[float], AbstractContextManager[object]]
 """Given the seconds that a block may take, ends it if it takes longer."""
@@ -66,36 +68,45 @@ class Pack:
         goals
             The number of steps for each trial to reach. Trials that aren't named wait.
         watchdog
-            Guards each step. Without it, the trials have no time limit.
+            Ends a step that hangs. Without it, the trials have no time limit.
 
         Raises
         ------
         MemoryError
             If several trials together need more memory than there is. The pack is then unusable.
         """
-        due = list(goals)
-        while due := [t for t in due if t.record.can_go_on and len(t.record.curve) < goals[t]]:
-            time_left = sum(t.entrant.timeout - t.record.seconds for t in due)
+        due = _short_of(goals, goals)
+        while due:
+            time_left = sum(trial.entrant.timeout - trial.record.seconds for trial in due)
+            # Setting the watchdog starts a thread, which is too slow to do for each quick epoch.
+            set_again_at = time.monotonic() + SECONDS_A_WATCH
             with watchdog(time_left) if watchdog else nullcontext():
-                results = self._step([self._positions[trial] for trial in due])
-            for trial in due:
-                position, record = self._positions[trial], trial.record
-                record.seconds = float(self._members.seconds[position])
-                _note(record, results[position])
-                if watchdog and record.can_go_on and record.seconds > trial.entrant.timeout:
-                    record.status, record.message = timed_out(trial.entrant).values()
+                while due and time.monotonic() < set_again_at:
+                    self._step(due, has_time_limit=watchdog is not None)
+                    due = _short_of(goals, due)
 
     def drop(self, trial: Trial) -> None:
         """Free the memory of a trial that will train no further."""
         self._members.drop(self._positions.pop(trial))
 
-    def _step(self, positions: list[int]) -> Mapping[int, float | BaseException | None]:
+    def _step(self, trials: list[Trial], has_time_limit: bool) -> None:
+        positions = [self._positions[trial] for trial in trials]
         try:
-            return self._members.step(positions)
+            results = self._members.step(positions)
         except MODEL_FAULTS as error:
             if isinstance(error, MemoryError) and self._size > 1:
                 raise
-            return dict.fromkeys(positions, error)
+            results = dict.fromkeys(positions, error)
+        for trial, position in zip(trials, positions, strict=True):
+            record = trial.record
+            record.seconds = float(self._members.seconds[position])
+            _note(record, results[position])
+            if has_time_limit and record.can_go_on and record.seconds > trial.entrant.timeout:
+                record.status, record.message = timed_out(trial.entrant).values()
+
+
+def _short_of(goals: Mapping[Trial, float], trials: Iterable[Trial]) -> list[Trial]:
+    return [t for t in trials if t.record.can_go_on and len(t.record.curve) < goals[t]]
 
 
 def _note(record: TrialRecord, result: float | BaseException | None) -> None:

@@ -16,6 +16,7 @@ from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
 
 from intervalbench.data.dataset import Dataset
+from intervalbench.startup import import_sklearn_lightly
 from intervalbench.study.capacity import Capacity
 from intervalbench.study.dispatch import Dispatcher
 from intervalbench.study.messages import Order
@@ -31,17 +32,20 @@ class PackTrainable(tune.Trainable):
     """
 
     def setup(self, config: dict[str, Any]) -> None:
+        import_sklearn_lightly()
         self._coordinator = ray.get_actor(config["coordinator"])
         self._worker = Worker(lru_cache(DATASETS_TO_KEEP)(self._fetch), config["gpus"])
 
     def step(self) -> dict[str, Any]:
         if not self.iteration:
             return {"report": self._worker.greeting()}
-        order = ray.get(self._coordinator.next_order.remote(self.config["worker"]))
+        order: Any = ray.get(self._coordinator.next_order.remote(self.config["worker"]))
         return {"done": True} if order is None else {"report": self._worker.carry_out(order)}
 
     def _fetch(self, name: str) -> Dataset:
-        return ray.get(ray.get(self._coordinator.dataset.remote(name)))
+        reference: Any = ray.get(self._coordinator.dataset.remote(name))
+        dataset: Any = ray.get(reference)
+        return dataset
 
 
 class _NotSaved:
@@ -87,7 +91,10 @@ class _AshaForEachSearch(_NotSaved, FIFOScheduler):
         return self.CONTINUE
 
     def on_trial_error(self, tune_controller: Any, trial: TuneTrial) -> None:
-        self._dispatcher.lost(trial.config["worker"])
+        try:
+            self._dispatcher.lost(trial.config["worker"])
+        except ChildProcessError as error:
+            raise ChildProcessError(f"{error}: {str(trial.get_error())[-1000:]}") from None
         self._send_orders()
 
     def choose_trial_to_run(self, tune_controller: Any) -> None:

@@ -1,6 +1,7 @@
 """A worker: it holds trials between rungs, and carries out the dispatcher's orders."""
 
 import faulthandler
+import gc
 import pickle
 import sys
 from collections import defaultdict
@@ -69,6 +70,8 @@ class Worker:
 
     def _start(self, turns: list[Turn], report: Report) -> None:
         """Make a pack of each model's new trials."""
+        if turns and self._card_bytes:
+            gc.collect()  # The last pack's tensors must be gone before the next fills the card.
         by_model: dict[str, dict[Task, Trial]] = defaultdict(dict)
         for turn in turns:
             job, number = turn.job, turn.task.trial
