@@ -1,13 +1,12 @@
 """The study engine against its targets. Each part prints a table, and takes minutes.
 
-python experiments/benchmarks/engine.py [usual] [asha] [workers] [busy] [memory]
+python experiments/benchmarks/engine.py [usual] [asha] [workers] [busy] [rate] [memory]
 """
 
 import argparse
 import tempfile
 import threading
-import time
-from functools import cache
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +20,7 @@ from intervalbench.store.results import load_table
 from intervalbench.store.schema import TRIALS
 from intervalbench.study.plan import Plan, make_plan
 from intervalbench.study.run import run_plan
-from intervalbench.study.scaling import Timing, time_plan
+from intervalbench.study.scaling import time_plan
 from intervalbench.study.study_file import validate_study
 
 SEARCHES, TRIALS_A_SEARCH = 10, 32
@@ -33,24 +32,21 @@ def icoden_plan(searches: int = SEARCHES, asha: bool = True) -> Plan:
     return make_plan(validate_study({"datasets": [dataset], "models": [model]}))
 
 
-def sleeper_plan(searches: int, trials: int, seconds: float) -> Plan:
+def sleeper_plan(searches: int, trials: int, seconds: float, epochs: int = 1) -> Plan:
     dataset = {"simulate": {"scenario": "example", "n": 50}, "split": {"replicates": searches}}
     search = {"trials": trials, "space": {"loss": {"uniform": [0, 1]}}}
-    model: dict[str, Any] = {"model": "sleeper:Sleeper", "params": {"seconds": seconds}}
+    params = {"seconds": seconds, "epochs": epochs}
+    model: dict[str, Any] = {"model": "sleeper:Sleeper", "params": params}
     study = {"datasets": [dataset], "models": [model | {"search": search}]}
     return make_plan(validate_study(study), Path(__file__).parent)
-
-
-@cache
-def our_study(workers: int) -> Timing:
-    return time_plan(icoden_plan(), workers)
 
 
 def usual() -> None:
     """The usual recipe is timed on the first search, and counted ten times."""
     from usual_recipe import run_search
 
-    plan, ours = icoden_plan(), our_study(2)
+    plan = icoden_plan()
+    ours = time_plan(plan, 2)
     job = plan.jobs[0]
     seconds, nll = run_search(job, plan.datasets[job.dataset])
     our_nll = ours.results.set_index("key")["nll"][job.key]
@@ -65,7 +61,8 @@ def asha(searches: int = 3) -> None:
     for uses_asha in (True, False):
         with tempfile.TemporaryDirectory() as store:
             scores = run_plan(icoden_plan(searches, uses_asha), store, quiet=True)
-            rows.append((int(load_table(store, TRIALS)["steps"].sum()), scores["nll"].mean()))
+            nll = scores.query("model == 'icoden'")["nll"].mean()
+            rows.append((int(load_table(store, TRIALS)["steps"].sum()), nll))
     (epochs, nll), (all_epochs, best_nll) = rows
     print_table(
         ["Epochs with ASHA", "Without", "Share", "nll lost"],
@@ -73,8 +70,8 @@ def asha(searches: int = 3) -> None:
     )
 
 
-def workers() -> None:
-    one, two = our_study(1), our_study(2)
+def workers(searches: int = 40) -> None:
+    one, two = (time_plan(icoden_plan(searches), count) for count in (1, 2))
     pd.testing.assert_series_equal(one.results["nll"], two.results["nll"])
     projected = projected_seconds(one.work, 2, one.overheads)
     after_start = one.working_seconds / two.working_seconds
@@ -87,36 +84,52 @@ def workers() -> None:
 def busy(count: int = 32) -> None:
     """From when the last worker has started until the first runs out of searches."""
     with tempfile.TemporaryDirectory() as store:
-        scores = run_plan(sleeper_plan(count, 100, 1.0), store, count, quiet=True)
+        run_plan(sleeper_plan(count, 100, 1.0), store, count, quiet=True)
         trials = load_table(store, TRIALS)
-    start, end = trials.groupby("key")["written"].min().max(), scores["written"].min()
+    start = trials.groupby("key")["written"].min().max()
+    end = trials.groupby("key")["written"].max().min()
     span = (end - start).total_seconds()
     within = trials[trials["written"].between(start, end)]
     share = within["seconds"].sum() / (count * span)
     print_table(["Workers", "Seconds watched", "Busy"], [[count, span, share]])
 
 
-def memory(trials: int = 40_000) -> None:
-    samples, done = [], threading.Event()
+def rate(searches: int = 100, trials: int = 100) -> None:
+    """Trials that take no time and meet three rungs, from the first stored to the last."""
+    with tempfile.TemporaryDirectory() as store:
+        run_plan(sleeper_plan(searches, trials, 0.0, epochs=40), store, 2, quiet=True)
+        written = load_table(store, TRIALS)["written"]
+    seconds = (written.max() - written.min()).total_seconds()
+    print_table(
+        ["Trials", "Seconds", "Trials a second"], [[len(written), seconds, len(written) / seconds]]
+    )
+
+
+def memory(trials: int = 100_000) -> None:
+    samples: list[list[float]] = []
+    done = threading.Event()
 
     def watch() -> None:
-        while not done.wait(1):
-            samples.append(psutil.Process().memory_info().rss / 2**20)
+        while not done.wait(0.5):
+            with suppress(psutil.NoSuchProcess):
+                driver = psutil.Process()
+                # Linux cuts a process's name to 15 characters.
+                found = [p for p in driver.children(True) if p.name().startswith("ray::Coordinat")]
+                samples.extend([p.memory_info().rss / 2**20 for p in (driver, c)] for c in found)
 
     threading.Thread(target=watch, daemon=True).start()
-    start = time.perf_counter()
     with tempfile.TemporaryDirectory() as store:
         run_plan(sleeper_plan(trials // 100, 100, 0.0), store, 2, quiet=True)
     done.set()
-    quarters = [float(np.median(part)) for part in np.array_split(samples, 4)]
+    quarters = np.array([np.median(part, axis=0) for part in np.array_split(samples, 4)])
     print_table(
-        ["Trials", "Trials a second", *(f"Driver MB, quarter {i}" for i in (1, 2, 3, 4))],
-        [[trials, trials / (time.perf_counter() - start), *quarters]],
+        [f"MB over {trials:,} trials", *(f"Quarter {i}" for i in (1, 2, 3, 4))],
+        [["Driver", *quarters[:, 0].tolist()], ["Coordinator", *quarters[:, 1].tolist()]],
     )
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (usual, asha, workers, busy, memory)}
+    parts = {part.__name__: part for part in (usual, asha, workers, busy, rate, memory)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=parts)
     for name in parser.parse_args().parts:

@@ -8,10 +8,10 @@ import numpy as np
 
 
 class Sleeper:
-    """It avoids scikit-learn, so that 32 workers can start on a small machine."""
+    """Its trials sleep for ``seconds``, and report ``loss`` after each of their ``epochs``."""
 
     def __init__(self) -> None:
-        self.seconds, self.loss = 1.0, 0.5
+        self.seconds, self.loss, self.epochs = 1.0, 0.5, 1
 
     def get_params(self) -> dict[str, float]:
         return dict(vars(self))
@@ -22,7 +22,7 @@ class Sleeper:
 
     def fit_epochs(self, X: Any, y: Any) -> Iterator[float]:
         time.sleep(self.seconds)
-        yield self.loss
+        yield from [self.loss] * self.epochs
 
     def fit(self, X: Any, y: Any) -> Self:
         return self
