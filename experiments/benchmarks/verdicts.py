@@ -54,7 +54,7 @@ EQUALS = {
     "Equal and noise": Case(np.zeros(18), OWN_THREE),
     "Equal but for luck": Case(np.full(3, 0.4), [slice(3)] * 4, share_of_rows=0.3),
 }
-GAINS = Case(np.full(6, 0.22), [slice(0), slice(3), slice(6)], False, with_predictors=IntervalCox)
+GAINS = Case(np.full(6, 0.3), [slice(0), slice(3), slice(6)], False, with_predictors=IntervalCox)
 STEPS = GAINS._replace(with_predictors=partial(IntervalCox, baseline="step"), without=Turnbull)
 
 

@@ -74,7 +74,7 @@ def test_picking_the_best_of_eight_equal_models_does_not_make_the_rest_worse():
         ({"a": A, "b": [FAILED] * 5}, "folds", "open", "a is the only model"),
         ({"a": A + 9, "b": [*B[:4], FAILED]}, "folds", "open", "b did better where scored"),
         ({"a": A, "turnbull": B}, "replicates", "winner", "a beats using no covariates"),
-        ({"a": B, "turnbull": A}, "replicates", "winner", "No model is shown to beat"),
+        ({"a": B, "turnbull": A}, "replicates", "winner", "every model does worse with them"),
         ({"a": A, "no-predictors": B}, "replicates", "winner", "The predictors help: a beats"),
         ({"turnbull": A, "a": B, "no-predictors": 2 * B - A}, "replicates", "winner", "don't help"),
         ({"a": A, "b": A}, "replicates", "tie", "can't be told apart"),
@@ -123,4 +123,4 @@ def test_any_model_can_be_the_reference():
     assert found.table["verdict"].tolist() == ["better", "reference", "worse"]
     low, high = stats.ttest_rel(A - 2, A + NOISE).confidence_interval(0.975)
     assert found.table.loc[0, ["lower", "upper"]].tolist() == pytest.approx([low, high])
-    assert found.verdicts["reference"].item().startswith("a beats b on nll. a minus b is -2 ")
+    assert found.verdicts["reference"].item().startswith("a beats b on nll. a minus b is -2 in")

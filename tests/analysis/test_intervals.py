@@ -77,14 +77,20 @@ def test_equal_curves_are_tied():
     assert compare(dealt(5), losses=[LOSSES[0], LOSSES[0] + 1e-14])["verdict"] == "tied"
 
 
-def test_without_draws_for_every_split_the_interval_is_over_splits():
-    for row in (compare(dealt(5), with_draws=slice(1, None)), compare(dealt(50))):
-        assert row["over"] == "splits" and row["margin"] > 0
+def test_a_split_without_draws_only_widens_the_interval(many_draws):
+    row = compare(dealt(5), with_draws=slice(1, None))
+    assert row["over"] == "people"
+    assert row["margin"] == pytest.approx(OVER_PEOPLE * np.sqrt(5 / 4), rel=0.05)
+
+
+def test_splits_of_under_five_people_keep_no_draws():
+    row = compare(dealt(50))
+    assert row["over"] == "splits" and row["margin"] > 0
 
 
 def test_a_released_store_keeps_its_intervals():
     said = ib.compare_models(ROOT / "tests/store/format-1-store").verdicts["detail"].item()
-    assert "+0.011 (95% interval -0.039 to 0.062 over 2 splits)" in said
+    assert "+0.011 in nll (95% interval -0.039 to 0.062 over 2 splits)" in said
 
 
 def test_each_row_s_influence_is_what_leaving_it_out_would_change():

@@ -56,7 +56,7 @@ def test_check_cross_validates_a_named_model(run):
     own, scores = curves.get_group("weibull"), table.query("measure == 'brier'")
     on_curve = np.interp(scores["time"], own["time"], own["brier"])
     np.testing.assert_allclose(on_curve, scores["estimate"], atol=0.003)
-    assert len(list(Path("checks").iterdir())) == 3 * 4 + 1
+    assert len(list(Path("checks").iterdir())) == 3 * 4 + 2
 
 
 def test_drop_out_may_depend_on_a_column_that_the_model_lacks(run, no_figures):

@@ -13,7 +13,7 @@ from intervalbench.cli.printing import print_leaderboard
 from intervalbench.errors import InputError
 from intervalbench.metrics.catalogue import METRICS
 from intervalbench.store.schema import SCORES
-from made_up import FAILED, NOISE, full_store, score_rows, write
+from made_up import FAILED, NOISE, full_store, plan, score_rows, write
 from support import intervalbench
 
 
@@ -54,7 +54,7 @@ def test_against_answers_first_and_reaches_the_exports(tmp_path, capsys):
     store = write(tmp_path, SCORES, rows + score_rows({"all": NOISE}, "other"))
     text = printed(store, capsys, against="Age, sex")
     assert text.splitlines()[1].startswith("all beats {age} & sex on nll.")
-    assert "vs {age} & sex (95% interval)" in text and "was not run on this data set" in text
+    assert "vs {age} & sex (95% interval)" in text and "has no score here" in text
     table = compare_models(store, against="agesex").table
     assert r"vs \{age\} \& sex (95\% interval)" in export(table, "latex")
     first = pd.read_csv(StringIO(export(table, "csv"))).iloc[0]
@@ -70,9 +70,22 @@ def test_an_empty_store_says_so(tmp_path, capsys):
 def test_the_first_in_rank_is_called_the_winner_only_if_it_has_won(tmp_path):
     close = score_rows({"a": 1 + NOISE, "b": 1.001 - NOISE}, "close")
     store = write(tmp_path, SCORES, close + score_rows({"a": 1 + NOISE, "b": 2 - NOISE}, "clear"))
-    assert leader(store, "clear").verdict == "The winner is a."
+    assert leader(store, "clear").verdict == "In the study of clear: The winner is a."
     entry, verdict = leader(store, "close")
-    assert entry["label"] == "a" and verdict.startswith("No model is shown to win: a and b can't")
+    assert entry["label"] == "a" and "No model is shown to win: a and b can't" in verdict
+
+
+def test_only_nll_can_say_that_the_predictors_help(tmp_path):
+    rows = score_rows({"noise": 1.001 + NOISE}, ibs=0.1)
+    store = write(tmp_path, SCORES, rows + score_rows({"no-predictors": 1 - NOISE}, ibs=0.2))
+    said = compare_models(store, "ibs").verdicts.iloc[0]
+    assert said["best"] == "noise" and said["predictors"].startswith("No model is shown to beat")
+
+
+def test_an_unfinished_study_says_so(tmp_path):
+    plan(tmp_path, "cohort", "a", splits=5)
+    write(tmp_path, SCORES, score_rows({"a": [1, 2]}))
+    assert "3 of 5 fits have yet to run" in intervalbench("leaderboard", tmp_path).stderr
 
 
 def test_a_damaged_file_is_named_on_standard_error_only(tmp_path):

@@ -138,7 +138,8 @@ def test_alasso_finds_real_effects_among_more_columns_than_rows():
 
 
 def test_weibull_gives_a_twins_effect_to_the_first():
-    summary = WeibullAFT().fit(*fault_table("weibull-collinear/in")).summary()
+    with pytest.warns(UserWarning, match="'arm=treated', are combinations"):
+        summary = WeibullAFT().fit(*fault_table("weibull-collinear/in")).summary()
     assert summary["hazard_ratio"].tolist() == pytest.approx([2.95, 1], abs=0.005)
 
 

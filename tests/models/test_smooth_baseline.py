@@ -7,6 +7,7 @@ from hypothesis import given
 from scipy.optimize import approx_fprime
 
 import intervalbench as ib
+from intervalbench.analysis.prediction import predict
 from intervalbench.data.outcomes import has_follow_up
 from intervalbench.data.simulations import observe_at_visits
 from intervalbench.errors import InputError, NotIdentifiedWarning
@@ -127,6 +128,7 @@ def test_a_few_early_entrants_do_not_lower_everybody_s_curve(name):
     with pytest.warns(NotIdentifiedWarning, match=r"Only 10 row\(s\) enter before time 65"):
         model = make_model(name).fit(X, early)
     assert model.predict_survival([[0.0]], [68]) == pytest.approx(expected, abs=0.04)
+    assert "before follow-up in training began" in predict(model, [[0.0]], [62])["flag"].item()
 
 
 @pytest.mark.parametrize("model", [IntervalCox(baseline="step"), Turnbull()])

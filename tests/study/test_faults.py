@@ -83,7 +83,7 @@ def test_a_study_survives_ctrl_c_sigkill_and_a_truncated_file(study, uninterrupt
     # A terminal sends Ctrl-C to the whole process group.
     status, errors = interrupt(lambda driver: os.killpg(driver.pid, signal.SIGINT), 1)
     assert status == 130
-    assert "Traceback" not in errors
+    assert "Traceback" not in errors and "the same command goes on" in errors
     moment = trials() + random.Random(7).randint(1, 6)
     assert interrupt(psutil.Popen.kill, moment)[0] == -signal.SIGKILL
     assert len(load_results(store)) < 12

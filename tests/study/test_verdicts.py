@@ -5,8 +5,13 @@ import pandas as pd
 import pytest
 
 import intervalbench as ib
+from intervalbench.models import NoPredictors
 from intervalbench.store.results import load_table
 from intervalbench.store.schema import BOOTSTRAP
+from intervalbench.study.fitting import score
+from intervalbench.study.plan import make_plan
+from intervalbench.study.study_file import validate_study
+from studies import write_eyes
 from support import intervalbench, shared
 
 SCORES = "MMSE,BVRT,IST,HIER,CESD"
@@ -57,4 +62,17 @@ def test_with_entry_times_no_predictors_have_a_concordance_of_one_half(store):
 def test_the_store_keeps_the_same_few_sums_whatever_the_number_of_people(store):
     rows = load_table(store, BOOTSTRAP)
     assert set(rows["key"]) == set(ib.load_results(store)["key"])
-    assert rows["people"].min() > 64 and set(rows["draws"].map(len)) == {64}
+    assert set(rows["draws"].map(len)) == {64, 512}
+
+
+def test_the_same_fits_get_the_same_draws_in_any_unit_and_beside_any_columns(tmp_path):
+    table, found = write_eyes(tmp_path / "eyes.csv"), []
+    rows = pd.read_csv(tmp_path / "eyes.csv").drop(columns="smoking")
+    rows.assign(left=12 * rows["left"], right=12 * rows["right"]).to_csv(
+        tmp_path / "months.csv", index=False
+    )
+    for entry in (table, table | {"table": str(tmp_path / "months.csv")}):
+        plan = make_plan(validate_study({"datasets": [entry], "models": ["no-predictors"]}))
+        (dataset,), job = plan.datasets.values(), plan.jobs[0]
+        found.append(score(job, dataset, NoPredictors()).bootstrap[0]["draws"])
+    assert found[0] == pytest.approx(found[1], abs=1e-5)

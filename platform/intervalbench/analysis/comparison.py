@@ -37,7 +37,7 @@ def differences(
     else:
         named = references.reindex(ranked["dataset"]).to_numpy()
         ranked["rival"] = pd.Categorical(named, dtype=ranked["model"].dtype)
-    ranked["comparisons"] = _comparisons(ranked, labels_of(scores, YARDSTICK))
+    ranked["comparisons"] = _comparisons(ranked, scores)
     ranked = ranked.dropna(subset="rival")
     with_rival = pairs.merge(ranked[[*CONTEST, "rival"]].drop_duplicates())
     table = ranked.merge(with_rival, how="left")
@@ -71,14 +71,17 @@ def _estimators(scores: pd.DataFrame) -> pd.Series:
     return scores.get("estimator", scores["model"]).fillna(scores["model"])
 
 
-def _comparisons(ranked: pd.DataFrame, uninvited: set[str]) -> pd.Series:
+def _comparisons(ranked: pd.DataFrame, scores: pd.DataFrame) -> pd.Series:
     """How many models could have stood in this one's place, and so share the error rate.
 
-    Every study has the yardstick unasked, so it doesn't widen the intervals between the others.
+    Curves with no predictors only measure the others, so they don't widen the others' intervals.
+    A store from before the smooth yardstick keeps the intervals that it had, which count them.
     """
-    entered = ~ranked["model"].isin(uninvited)
-    count = entered.groupby([ranked[name] for name in CONTEST], observed=True).transform("sum")
-    return (count - (entered & ~ranked["rival"].isin(uninvited))).clip(lower=1)
+    without = labels_of(scores, *WITHOUT_PREDICTORS)
+    recent = ranked["dataset"].isin(scores["dataset"][_estimators(scores) == YARDSTICK].unique())
+    counted, rival_counted = (~(recent & ranked[name].isin(without)) for name in ("model", "rival"))
+    count = counted.groupby([ranked[name] for name in CONTEST], observed=True).transform("sum")
+    return (count - (counted & rival_counted)).clip(lower=1)
 
 
 def win_matrix(pairs: pd.DataFrame) -> pd.DataFrame:

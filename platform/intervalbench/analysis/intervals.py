@@ -14,10 +14,10 @@ ERROR_RATE = 0.05
 CHANCE = 0.15
 """How often people alone may spread the splits so far apart that the fits are blamed."""
 PAIR = ["dataset", "model", "rival"]
-OVERLAP_FACTORS = {"nll": 1.0, "mse": 1.0, "ibs": 1.0, "concordance": 2.0}
-OVERLAP_FACTOR_OF_MEDIANS = 1.5
+OVERLAP_FACTORS = {"nll": 1.0, "mse": 1.0, "concordance": 2.0}
+OTHER_OVERLAP_FACTOR = 1.5
 """When splits overlap, each person is tested on fits to the others and also helps to train theirs,
-which can as much as double the variance. A metric that moves smoothly with the fit barely feels it.
+which can as much as double the variance. A metric that is least at the truth barely feels it.
 Concordance feels all of it, since the slightest coefficient decides the order of every pair."""
 
 
@@ -66,13 +66,13 @@ def _over_people(
     bootstrap: Bootstrap,
     metric: str,
 ) -> pd.DataFrame:
-    """For the pairs that have draws on every split that they share."""
+    """For the pairs that have draws."""
     found = _bootstrap_variances(pairs, scores, bootstrap)
     pairs, design = pairs.loc[found.index], design.loc[found.index]
     splits, resampled = pairs["splits"], design["name"] != "external"
     # An external cohort tests one fit of each model, and each fit has an error of its own. In the
     # worst case that adds half the variance of testing on as many people as trained it.
-    overlap = OVERLAP_FACTORS.get(metric, OVERLAP_FACTOR_OF_MEDIANS)
+    overlap = OVERLAP_FACTORS.get(metric, OTHER_OVERLAP_FACTOR)
     variance = found["variance"] * np.where(resampled, overlap, 1 + design["ratio"] / 2)
     # Splits may differ by more than their people explain, as when some fits are luckier.
     by_chance = found["within"] * chdtri(splits - 1, CHANCE) / (splits - 1)
@@ -94,8 +94,8 @@ def _bootstrap_variances(
     )
     shared = pairs[PAIR].astype(places["model"].dtype).reset_index(names="pair").merge(places)
     shared = shared.merge(places.rename(columns={"model": "rival", "place": "rival_place"}))
-    lacking = shared["pair"][(shared["place"] < 0) | (shared["rival_place"] < 0)]
-    shared = shared[~shared["pair"].isin(lacking)]
+    # Splits without draws are left out, which can only widen the interval.
+    shared = shared[(shared["place"] >= 0) & (shared["rival_place"] >= 0)]
 
     pair, index = pd.factorize(shared["pair"])
     weights = 1 / np.bincount(pair)[pair]

@@ -12,6 +12,7 @@ from intervalbench.analysis.leaderboard import ENTRY, cohorts_apart, leaderboard
 from intervalbench.analysis.pairs import head_to_head
 from intervalbench.analysis.verdicts import do_predictors_help, what_beats, who_wins
 from intervalbench.data.tables.spelling import match_name
+from intervalbench.errors import InputError
 from intervalbench.store.bootstrap import Bootstrap, load_bootstrap
 from intervalbench.store.results import Location, load_results
 
@@ -37,6 +38,8 @@ def compare_models(
         Its ``table`` has a row for each data set and model, and its ``verdicts`` one for each data
         set.
     """
+    if isinstance(store, pd.DataFrame):
+        raise InputError("compare_models takes the store itself, which holds the intervals' draws.")
     return ModelComparison.of(load_results(store), store, metric, against)
 
 
@@ -64,7 +67,7 @@ class ModelComparison:
         scores, metric = cohorts_apart(scores), ranking_metric(scores, metric)
         if against is not None and len(scores):
             against = match_name(against, scores["model"].unique(), "model for --against")
-        metrics = list(dict.fromkeys([metric, *also]))
+        metrics = list(dict.fromkeys([metric, "nll", *also]))
         bootstrap = load_bootstrap(store, scores["key"], metrics)
         return cls(scores, metric, against, head_to_head(scores, metrics), bootstrap)
 
@@ -97,8 +100,10 @@ class ModelComparison:
         """
         found = who_wins(self._ranking(self.from_best))
         without = labels_of(self.scores, *WITHOUT_PREDICTORS)
+        # Other metrics can reward a curve for its shape alone, so only nll can credit predictors.
+        on_nll = self.from_yardstick[self.from_yardstick["metric"] == "nll"]
         sentences = {
-            "predictors": do_predictors_help(self._ranking(self.from_yardstick), without),
+            "predictors": do_predictors_help(on_nll, without),
             "reference": what_beats(self._ranking(self.from_reference)) if self.against else {},
         }
         return found.assign(

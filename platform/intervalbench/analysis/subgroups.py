@@ -94,6 +94,8 @@ def find_subgroups(
         raise InputError(f"The number of groups must be from 1 to {MOST_GROUPS}, not {n_groups}.")
     followed = has_follow_up(as_outcomes(test.y))
     index, test = test.X.index[followed], test.take(followed)
+    if time > (end := horizon(test.y)):
+        raise InputError(f"The time {time:g} is past these rows' follow-up, which ends at {end:g}.")
     score = _log_cumulative_hazard(model, test, time)
     person = number_people(test.groups, len(score))
     valleys = find_valleys(score, person, smallest_peak(len(score)), MOST_PEAKS)

@@ -35,11 +35,10 @@ def do_predictors_help(from_yardstick: pd.DataFrame, without: Collection[str]) -
                 f"The predictors help: {better[0].model} beats using no covariates. "
                 + _gap(better[0])
             )
-        elif any(row.verdict != "unknown" for row in rows if row.model not in without):
-            answers[dataset] = (
-                "No model is shown to beat using no covariates: the predictors don't help, "
-                "or too little to tell."
-            )
+        elif found := {row.verdict for row in rows if row.model not in without} - {"unknown"}:
+            why = "the predictors don't help, or too little to tell"
+            why = "every model does worse with them" if found == {"worse"} else why
+            answers[dataset] = f"No model is shown to beat using no covariates: {why}."
     return answers
 
 
@@ -78,12 +77,13 @@ def _judge(best: Any, others: Sequence[Any]) -> tuple[str, ...]:
 
 
 def _gap(row: Any) -> str:
+    title = METRICS[row.metric].title
     over = "people" if row.over == "people" else f"{row.splits} splits"
     widened = f", allowing for {row.comparisons} comparisons" * (row.comparisons > 1)
     low, high = row.difference - row.margin, row.difference + row.margin
     return (
-        f"{row.model} minus {row.rival} is {row.difference:+.2g} "
-        f"(95% interval {low:.2g} to {high:.2g} over {over}{widened})."
+        f"{row.model} minus {row.rival} is {row.difference + 0:+.2g} in {title} "
+        f"(95% interval {low + 0:.2g} to {high + 0:.2g} over {over}{widened})."
     )
 
 

@@ -39,4 +39,4 @@ def leader(store: Location, dataset: str | None = None, metric: str = "nll") -> 
     else:
         verdict = f"No model is shown to win: {said['headline']} Using {said['best']}, the first."
     entry = {"model": row["estimator"], "label": row["model"], **settings}
-    return Leader(entry, f"{verdict} {said['predictors']}".strip())
+    return Leader(entry, f"In the study of {said.name}: {verdict} {said['predictors']}".strip())

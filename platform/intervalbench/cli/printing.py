@@ -41,7 +41,8 @@ def print_leaderboard(comparison: ModelComparison, everything: bool = False) -> 
     for dataset, rows in board.groupby("dataset", sort=False).indices.items():
         lines.append(typer.style(one_line(labelled(dataset, synthetic[rows[0]])), bold=True))
         if said := verdicts.get(dataset):
-            winner = f"{said['headline']} {said['detail']}"
+            # An answer about a reference gives its own difference, and the table has the rest.
+            winner = f"{said['headline']} {'' if said['reference'] else said['detail']}"
             lines += [*_paragraphs([said["reference"], winner, said["predictors"]], width), ""]
         shown = rows[everything | is_reference[rows] | (np.arange(len(rows)) < MOST_MODELS)]
         names = {"rival": one_line(str(reference[rows[0]]))}
@@ -128,8 +129,9 @@ def _notes(comparison: ModelComparison) -> dict[str, list[str]]:
         what = f"{row.model}, {row.status} on {_splits(row.splits)}"
         notes[row.dataset].append(f"{what}: {row.message}")
     if comparison.against is not None:
-        for dataset in set(board["dataset"]) - set(board["dataset"][board["against"].notna()]):
-            notes[dataset].append(f"{comparison.against} was not run on this data set.")
+        compared = board["dataset"][board["verdict"] == "reference"]
+        for dataset in set(board["dataset"]) - set(compared):
+            notes[dataset].append(f"{comparison.against} has no score here to compare with.")
     return notes
 
 

@@ -40,8 +40,11 @@ class Dataset(ABC):
     def load(self, split: str, columns: tuple[str, ...] | None = None) -> tuple[Cohort, Cohort]:
         """The training and test cohorts, with only these ``columns`` if they are given."""
 
-    def tested_people(self, split: str) -> Integers | None:
-        """Each test row's person, numbered alike in all splits. None for independent replicates."""
+    def tested_people(self, split: str) -> tuple[Integers, int] | None:
+        """For a bootstrap: each test row's person, numbered alike in all splits, and a seed.
+
+        None if the split needs no bootstrap, as an independent replicate doesn't.
+        """
         return None
 
 

@@ -14,9 +14,11 @@ from scipy.sparse import csr_array
 from intervalbench.arrays import Floats, Integers
 from intervalbench.metrics.evaluation import RowScores
 
-DRAWS = 64
+DRAWS = 512
+DRAWS_FOR_OTHER_METRICS = 64
+"""An interval's width is off by about 1 / sqrt(2 draws). Only nll, which decides, gets them all."""
 FEWEST_PEOPLE = 5
-PEOPLE_A_BLOCK = 10_000
+PEOPLE_A_BLOCK = 2000
 
 
 def bootstrap_scores(rows: RowScores, person: Integers, seed: int) -> list[dict[str, Any]]:
@@ -32,8 +34,9 @@ def bootstrap_scores(rows: RowScores, person: Integers, seed: int) -> list[dict[
     influence = np.column_stack([rows.influence(name) for name in names])
     # Influences are measured from the test rows' own mean, which costs one degree of freedom.
     draws = _weighted_sums(influence, person, seed) * np.sqrt(people / (people - 1))
+    fewer = DRAWS_FOR_OTHER_METRICS
     return [
-        {"metric": name, "people": people, "draws": each}
+        {"metric": name, "people": people, "draws": each if name == "nll" else each[:fewer]}
         for name, each in zip(names, draws.astype(np.float32), strict=True)
     ]
 
@@ -44,5 +47,5 @@ def _weighted_sums(influence: Floats, person: Integers, seed: int) -> Floats:
     rng, draws = np.random.default_rng(seed), np.zeros((influence.shape[1], DRAWS))
     for start in range(0, len(totals), PEOPLE_A_BLOCK):
         some = totals[start : start + PEOPLE_A_BLOCK]
-        draws += some.T @ rng.standard_normal((len(some), DRAWS))
+        draws += some.T @ rng.standard_normal((len(some), DRAWS), np.float32)
     return draws

@@ -12,7 +12,9 @@ class Metric(NamedTuple):
 METRICS = {
     "nll": Metric("nll", False, "Mean negative log probability given to each observed interval."),
     "mse": Metric("MSE", False, "Mean squared distance to the true curve, where that is known."),
-    "ibs": Metric("IBS", False, "Mean squared distance between the curve and the known status."),
+    "ibs": Metric(
+        "IBS", False, "Mean squared distance to the status, which the model fills in where unseen."
+    ),
     "p_out": Metric("p_out", False, "Share of predicted medians outside the observed interval."),
     "d_out": Metric("d_out", False, "Mean distance to the interval, for medians outside it."),
     "d_out_all": Metric("d_out (all)", False, "As d_out, counting 0 for medians inside."),

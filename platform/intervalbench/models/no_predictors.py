@@ -46,6 +46,7 @@ class NoPredictors(OneCurveModel):
 
     def _fit(self, X: Floats, y: Outcomes, groups: NDArray[Any] | None) -> None:
         self.smooth_baseline_ = fit_smooth_baseline(y)
+        self.first_entry_ = self.smooth_baseline_["first_entry"]
 
     def _cumulative_hazard(self, X: Floats) -> Curves:
         return lambda times: np.ones((len(X), 1)) * smooth_hazard_at(self.smooth_baseline_, times)

@@ -38,6 +38,8 @@ class SmoothBaseline(TypedDict):
     cumulative_hazard: Floats
     final_hazard: float
     """The hazard at the end of follow-up, which it keeps from then on."""
+    first_entry: float
+    """Curves are for people who are event-free at this time."""
 
 
 def is_smooth(baseline: object) -> bool:
@@ -115,7 +117,10 @@ def _fit_from(origin: float, y: Outcomes, ratio: Floats) -> tuple[SmoothBaseline
     theta, evidence = _posterior_mode(likelihood)
     hazard = likelihood.hazards(theta)
     total = np.append(0.0, np.cumsum(hazard * np.diff(edges)))
-    fitted = SmoothBaseline(time=edges, cumulative_hazard=total, final_hazard=float(hazard[-1]))
+    last, entry = float(hazard[-1]), float(y["entry"].min())
+    fitted = SmoothBaseline(
+        time=edges, cumulative_hazard=total, final_hazard=last, first_entry=entry
+    )
     return fitted, evidence
 
 

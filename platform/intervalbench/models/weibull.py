@@ -63,6 +63,12 @@ class WeibullAFT(IntervalModel):
         require_penalty("l2", self.l2)
         Z, centre, scale = standardise(X)
         used = informative_columns(Z) if self.l2 == 0 else np.ptp(Z, axis=0) > 0
+        if len(aliased := np.array(encoded_names(self.encoding_))[~used & Z.any(axis=0)]):
+            warnings.warn(
+                f"{len(aliased)} column(s), such as '{aliased[0]}', are combinations of earlier "
+                "ones. They get a coefficient of 0, and the earlier ones carry their effect.",
+                stacklevel=3,
+            )
         Z = take_columns(Z, used)
         Z, rotation = row_span(Z) if Z.shape[1] > len(Z) else (Z, None)
         likelihood = _Likelihood(np.column_stack([np.ones(len(y)), Z]), y)

@@ -60,9 +60,8 @@ def score(job: Job, dataset: Dataset, model: Any, fit_seconds: float | None = No
         result.columns["fit_seconds"] = fit_seconds
         rows = score_rows(model, test.X, test.y, truth=test if test.truth else None)
         result.columns |= rows.scores
-        if (people := dataset.tested_people(job.split)) is not None:
-            # The fingerprint is never stored, so only the cohort's holder can redraw the weights.
-            result.bootstrap = bootstrap_scores(rows, people, int(dataset.fingerprint, 16))
+        if tested := dataset.tested_people(job.split):
+            result.bootstrap = bootstrap_scores(rows, *tested)
         result.columns["status"] = "ok" if getattr(model, "converged_", True) else "not-converged"
         result.columns["n_without_follow_up"] = _without_follow_up(job, dataset)
     except MODEL_FAULTS as error:

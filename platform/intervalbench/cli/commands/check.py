@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
     from intervalbench.arrays import Outcomes
 
-TABLES = ("performance", "calibration", "brier", "importance")
+TABLES = ("performance", "performance_no_predictors", "calibration", "brier", "importance")
 MOST_SHOWN = 10
 
 
@@ -75,6 +75,7 @@ def check(
         by_risk = calibration(fitted, X, y, for_calibration, n_groups, test.groups, seed, progress)
     brier = pd.concat(curve.assign(model=name) for name, curve in curves.items())
     tables = {"performance": measures[label], "calibration": by_risk, "brier": brier}
+    tables["performance_no_predictors"] = measures[YARDSTICK]
     charts = {"brier": brier_chart(brier)}
     if by_risk["observed"].notna().any():
         charts["calibration"] = calibration_chart(by_risk)
@@ -86,11 +87,13 @@ def check(
             )
         tables["importance"], charts["importance"] = ranked, importance_chart(ranked)
     write_report(out, tables, charts)
+    if "importance" not in tables and (out / "importance.csv").exists():
+        note(f"The importance files in {out} are from an earlier run, perhaps of another model.")
 
     print_table(pd.DataFrame(overall, columns=["model", "nll", "mean_brier"]))
     since = ", from entry, among those who had entered" if np.ptp(y["entry"]) else ""
     print(f"\nRisk of onset by each time{since}, with 95% intervals:")
-    print_table(_beside_yardstick(measures[label], measures.get(YARDSTICK, measures[label])))
+    print_table(_beside_yardstick(measures[label], measures[YARDSTICK]))
     if since:
         print("Earlier entrants are at risk for longer, so even no predictors has an AUC over 0.5.")
     given = f" given no event by {landmark(y):.4g}," if landmark(y) else ""

@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from intervalbench.cli.leaderboard_options import Against
+from intervalbench.terminal import note
 
 
 class Format(StrEnum):
@@ -24,14 +25,20 @@ def leaderboard(
     format: Annotated[Format, typer.Option(case_sensitive=False)] = Format.table,
 ) -> None:
     """Say which model wins on each data set, and how surely, and rank them all."""
-    from intervalbench.analysis.model_comparison import compare_models
+    from intervalbench.analysis.model_comparison import ModelComparison
+    from intervalbench.analysis.progress import progress
     from intervalbench.analysis.tables import export
     from intervalbench.cli.printing import print_leaderboard, warn_of_damage
     from intervalbench.store.files import Store
+    from intervalbench.store.results import load_plans, load_results
 
     opened = Store.existing(store)
-    comparison = compare_models(opened, metric, against)
+    scores = load_results(opened)
+    comparison = ModelComparison.of(scores, opened, metric, against)
     warn_of_damage(opened)
+    fits = progress(scores, load_plans(opened)).sum(numeric_only=True)
+    if to_do := int(fits["planned"] - fits["done"] - fits["failed"]):
+        note(f"The study is unfinished: {to_do:,} of {fits['planned']:,} fits have yet to run.")
     if format is Format.table:
         print_leaderboard(comparison, everything)
     else:

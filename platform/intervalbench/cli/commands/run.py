@@ -11,6 +11,7 @@ from intervalbench.cli.study_options import ClusterAddress, StoreOption, StudyOp
 from intervalbench.cli.table_options import TableOptions, dataset_spec
 from intervalbench.errors import InputError
 from intervalbench.startup import import_sklearn_lightly
+from intervalbench.terminal import note
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -55,8 +56,12 @@ def run(
         print(describe(plan, store, options.workers))
         return
     # Ray prints its own account of each lost worker there. The results give ours.
-    with redirect_stdout(StringIO()):
-        results = run_plan(plan, store, options.workers, address)
+    try:
+        with redirect_stdout(StringIO()):
+            results = run_plan(plan, store, options.workers, address)
+    except KeyboardInterrupt:
+        note("Stopped. Finished work is in the store, and the same command goes on from there.")
+        raise
     print_leaderboard(ModelComparison.of(results, store, against=against))
     _exit_if_any_failed(results)
 

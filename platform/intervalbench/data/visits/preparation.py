@@ -77,6 +77,11 @@ def prepare(visits: Table, recipe: Recipe, folder: Path = Path()) -> Prepared:
     out = np.flatnonzero(~kept)[np.argsort(reasons[~kept], kind="stable")]
     excluded = ids.iloc[out].assign(reason=np.array(texts)[reasons[out]]).reset_index(drop=True)
     notes = [*visits.notes, _clock(timeline, recipe), *_choices(timeline, outcomes, kept, recipe)]
+    if not np.isfinite(outcomes["right"]).any():
+        notes.append(
+            "Warning: nobody who is kept has the event, so no model can be fitted. "
+            f"'{recipe.status}' must give the status at each visit, and not at the last."
+        )
     ids = ids[kept].reset_index(drop=True)
     return Prepared(ids, outcomes, X, excluded, dropped, notes, carried)
 

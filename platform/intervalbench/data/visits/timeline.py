@@ -103,6 +103,8 @@ def _ages(table: Table, recipe: Recipe, in_years: bool) -> Floats:
         raise InputError(
             f"To add '{recipe.time[0]}' to an age, give its unit with --unit (`unit`)."
         )
+    if table.name(column) == table.name(recipe.time[0]) and recipe.unit not in (None, "years"):
+        raise InputError(f"'{column}' can't be both an age in years and a time in {recipe.unit}.")
     age = table.numbers(column, missing_codes(table, recipe, column))
     if (impossible := (age < 0) | (age > 130)).any():
         raise table.fault(impossible, column, "is not an age in years")

@@ -92,6 +92,7 @@ class IntervalForest(Forest):
         self.hazard_ratios_, self.converged_ = None, True
         if is_smooth(self.baseline):
             self.hazard_ratios_ = fit_hazard_ratios(self.trees_, reached, rows, y)
+            self.first_entry_ = self.hazard_ratios_["baseline"]["first_entry"]
             return
 
         warn_if_not_identified(support)

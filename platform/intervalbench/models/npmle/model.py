@@ -82,6 +82,7 @@ class ProportionalHazards(IntervalModel):
         self.smooth_baseline_ = None
         if is_smooth(self.baseline):
             self.smooth_baseline_ = fit_smooth_baseline(y, self._hazard_ratio(X)[:, 0])
+            self.first_entry_ = self.smooth_baseline_["first_entry"]
         else:
             warn_if_not_identified(support)
             warn_if_few_decide(self.baseline_, y)

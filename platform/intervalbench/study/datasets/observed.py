@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
 from intervalbench.arrays import Integers, Mask
@@ -14,6 +15,9 @@ from intervalbench.data.tables.spelling import match_name
 from intervalbench.errors import InputError
 from intervalbench.study.datasets.fingerprints import fingerprint
 from intervalbench.study.datasets.snps import Scan, Snps
+
+MOST_BOOTSTRAPPED_DRAWS = 200
+"""By then each person has been tested many times, and more would only fill the store."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -27,8 +31,13 @@ class CohortDataset(Dataset):
         cohort = with_snps(self.cohort, self.snps, train, columns)
         return cohort.take(train), cohort.take(test)
 
-    def tested_people(self, split: str) -> Integers:
-        return people(self.cohort)[self.splitter.rows(self.cohort, self.splits.index(split))[1]]
+    def tested_people(self, split: str) -> tuple[Integers, int] | None:
+        index, y = self.splits.index(split), self.cohort.y
+        if self.design == "monte_carlo" and index >= MOST_BOOTSTRAPPED_DRAWS:
+            return None
+        # Only the cohort's holder can work out this seed, and no predictor or unit changes it.
+        seed = int(fingerprint(has_event(y), np.argsort(y["left"], kind="stable")), 16)
+        return people(self.cohort)[self.splitter.rows(self.cohort, index)[1]], seed
 
 
 def column_choices(cohort: Cohort, snps: Snps | None) -> tuple[str, ...]:
