@@ -1,6 +1,9 @@
 """Starting quickly, for a command or a worker whose time is largely imports."""
 
+import gc
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -27,3 +30,14 @@ def import_sklearn_lightly() -> None:
     finally:
         if sys.modules.get(STATS) is placeholder:
             del sys.modules[STATS]
+
+
+@contextmanager
+def without_sweeping() -> Iterator[None]:
+    """Keep the garbage collector off what this block imports, which the process keeps anyway."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 import ray
 
+from intervalbench.startup import without_sweeping
 from intervalbench.study.capacity import Capacity
 from intervalbench.study.messages import Order, Scored, Tried
 from intervalbench.study.plan import Job
@@ -43,9 +44,10 @@ class Coordinator:
     async def run(self, name: str, scratch: str) -> None:
         """Do the work. This never returns: the driver ends the actor once it has every score."""
         # The driver imports this module too, and has no need of Tune.
-        from intervalbench.study.backlog import Backlog
-        from intervalbench.study.dispatch import Dispatcher
-        from intervalbench.study.tuner import run_tuner
+        with without_sweeping():
+            from intervalbench.study.backlog import Backlog
+            from intervalbench.study.dispatch import Dispatcher
+            from intervalbench.study.tuner import run_tuner
 
         work, loop = self._workload, asyncio.get_running_loop()
 

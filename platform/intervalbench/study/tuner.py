@@ -16,7 +16,7 @@ from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
 
 from intervalbench.data.dataset import Dataset
-from intervalbench.startup import import_sklearn_lightly
+from intervalbench.startup import import_sklearn_lightly, without_sweeping
 from intervalbench.study.capacity import Capacity
 from intervalbench.study.dispatch import Dispatcher
 from intervalbench.study.messages import Order
@@ -32,7 +32,8 @@ class PackTrainable(tune.Trainable):
     """
 
     def setup(self, config: dict[str, Any]) -> None:
-        import_sklearn_lightly()
+        with without_sweeping():
+            import_sklearn_lightly()
         self._coordinator = ray.get_actor(config["coordinator"])
         self._worker = Worker(lru_cache(DATASETS_TO_KEEP)(self._fetch), config["gpus"])
 
