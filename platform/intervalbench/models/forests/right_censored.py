@@ -104,6 +104,8 @@ class RightCensoredForest(Forest):
         )
         target, spans = np.column_stack([span, event]).astype(float), np.arange(len(edges) + 1.0)
         grower = SurvivalTree(min_samples_split=2, low_memory=True)
+        # scikit-survival would check its settings again for each tree, for a sixth of the time.
+        grower._validate_params = lambda: None
         # This is the packed outcome that scikit-survival's own forest gives its trees.
         return self._grow(grower, X, lambda sample: (target[sample], spans, spans > 0), rows, rng)
 
