@@ -1,4 +1,4 @@
-"""Whole commands, from start to leaderboard, in this checkout and in another. About 6 minutes.
+"""Whole commands, from start to leaderboard, in this checkout and in another. About 5 minutes.
 
 python experiments/benchmarks/whole_study.py OTHER_CHECKOUT AREDS_CSV
 

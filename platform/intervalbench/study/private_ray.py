@@ -4,6 +4,7 @@ import logging
 import os
 import secrets
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -37,6 +38,7 @@ UNUSED_FEATURES = {
 }
 UNUSED_SERVICES = ("start_api_server", "start_monitor", "start_log_monitor")
 """The methods of Ray's node that start its dashboard, autoscaler and log forwarding."""
+SECONDS_TO_POLL = 5
 
 
 @contextmanager
@@ -73,7 +75,7 @@ def _start(workers: int, folder: str) -> None:
     Path(folder, "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
     real_home = {"HOME": str(Path.home())}
     try:
-        with _environment({"HOME": folder}), _without_unused_services():
+        with _environment({"HOME": folder}), _without_unused_services(), _polling_often():
             ray.init(
                 address="local",
                 num_cpus=workers,
@@ -103,6 +105,23 @@ def _without_unused_services() -> Iterator[None]:
         patches.enter_context(
             patch.object(utils, "get_dashboard_dependency_error", lambda: missing, create=True)
         )
+        yield
+
+
+@contextmanager
+def _polling_often() -> Iterator[None]:
+    """`ray.init` looks for its new node only once a second, so we wait for it first."""
+    from ray._private.node import Node
+
+    start = Node.start_ray_processes
+
+    def start_and_wait(node: Node) -> None:
+        start(node)
+        give_up_at = time.monotonic() + SECONDS_TO_POLL
+        while not node.get_gcs_client().get_all_node_info() and time.monotonic() < give_up_at:
+            time.sleep(0.02)
+
+    with patch.object(Node, "start_ray_processes", start_and_wait):
         yield
 
 
