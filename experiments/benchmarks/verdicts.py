@@ -1,6 +1,6 @@
 """How often the leaderboard calls equal models different, and how often it finds a real gain.
 
-Models are fitted to each split of a synthetic cohort. In three cases they are equal by symmetry.
+Models are fitted to each split of a synthetic cohort. In four cases they are equal by symmetry.
 In the others, each has more of the true predictors than the one before.
 """
 
@@ -23,7 +23,7 @@ from intervalbench.data.simulations import observe_at_visits
 from intervalbench.data.splits import Folds, MonteCarlo, people
 from intervalbench.metrics.bootstrap import bootstrap_scores
 from intervalbench.metrics.evaluation import score_rows
-from intervalbench.models import IntervalCox, NoPredictors, Turnbull, WeibullAFT
+from intervalbench.models import ICODEN, IntervalCox, NoPredictors, Turnbull, WeibullAFT
 from intervalbench.store.bootstrap import Bootstrap, by_metric
 
 PEOPLE = 200
@@ -50,9 +50,10 @@ class Case(NamedTuple):
 
 OWN_THREE = [slice(k, k + 3) for k in range(0, 18, 3)]
 EQUALS = {
-    "Equal and useful": Case(np.full(18, 0.22), OWN_THREE),
-    "Equal and noise": Case(np.zeros(18), OWN_THREE),
-    "Equal but for luck": Case(np.full(3, 0.4), [slice(3)] * 4, share_of_rows=0.3),
+    "Useful predictors": Case(np.full(18, 0.22), OWN_THREE),
+    "Noise": Case(np.zeros(18), OWN_THREE),
+    "ICODEN's seeds": Case(np.full(3, 0.4), [slice(3)] * 3, with_predictors=ICODEN),
+    "Fits to 30% of rows": Case(np.full(3, 0.4), [slice(3)] * 4, share_of_rows=0.3),
 }
 GAINS = Case(np.full(6, 0.3), [slice(0), slice(3), slice(6)], False, with_predictors=IntervalCox)
 STEPS = GAINS._replace(with_predictors=partial(IntervalCox, baseline="step"), without=Turnbull)
@@ -99,7 +100,10 @@ def simulate(
             for name, own in enumerate(case.columns):
                 used = rng.random(len(train)) < case.share_of_rows
                 X = train.X.to_numpy()[used, own]
-                model = (case.with_predictors if X.size else case.without)().fit(X, train.y[used])
+                model = (case.with_predictors if X.size else case.without)()
+                if hasattr(model, "random_state"):
+                    model.set_params(random_state=len(scores))
+                model.fit(X, train.y[used], people(train)[used])
                 rows = score_rows(model, test.X.to_numpy()[:, own], test.y, metrics=metrics)
                 key = {"key": str(len(scores))}
                 names = {"dataset": str(seed), "model": str(name), "split": index, "design": design}

@@ -108,7 +108,7 @@ def test_each_row_s_influence_is_what_leaving_it_out_would_change():
 def test_with_two_eyes_equal_models_tie_and_real_gains_are_found(monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "experiments/benchmarks")
     study = importlib.import_module("verdicts")
-    equal, gains = study.EQUALS["Equal and useful"], study.GAINS
+    equal, gains = study.EQUALS["Useful predictors"], study.GAINS
     for_equals, for_gains = (
         study.simulate(c, 2, 30, {"folds": 5}, ["nll"]) for c in (equal, gains)
     )
