@@ -27,7 +27,7 @@ def many_draws(monkeypatch):
     monkeypatch.setattr(bootstrap, "DRAWS", 20_000)
 
 
-def compare(tested, design="folds", losses=LOSSES, n_train=800, with_draws=slice(None)):
+def compare(tested, design="folds", losses=LOSSES, n_train=10**9, with_draws=slice(None)):
     """The second-ranked model's difference, given the people that each split tests."""
     scores, draws = [], []
     for split, person in enumerate(tested):

@@ -70,10 +70,11 @@ def _over_people(
     found = _bootstrap_variances(pairs, scores, bootstrap)
     pairs, design = pairs.loc[found.index], design.loc[found.index]
     splits, resampled = pairs["splits"], design["name"] != "external"
-    # An external cohort tests one fit of each model, and each fit has an error of its own. In the
-    # worst case that adds half the variance of testing on as many people as trained it.
-    overlap = OVERLAP_FACTORS.get(metric, OTHER_OVERLAP_FACTOR)
-    variance = found["variance"] * np.where(resampled, overlap, 1 + design["ratio"] / 2)
+    # Each fit has an error of its own. For a fit that uses all its rows well, that adds at most
+    # half the variance of testing on as many people as trained it.
+    own_error = 1 + design["ratio"] / 2
+    overlap = np.where(resampled, OVERLAP_FACTORS.get(metric, OTHER_OVERLAP_FACTOR), 1.0)
+    variance = found["variance"] * np.maximum(own_error, overlap)
     # Splits may differ by more than their people explain, as when some fits are luckier.
     by_chance = found["within"] * chdtri(splits - 1, CHANCE) / (splits - 1)
     excess = (pairs["sd"] ** 2 - by_chance).clip(lower=0).fillna(0) * resampled / splits
