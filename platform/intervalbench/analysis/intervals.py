@@ -99,12 +99,14 @@ def _bootstrap_variances(
     shared = shared[(shared["place"] >= 0) & (shared["rival_place"] >= 0)]
 
     pair, index = pd.factorize(shared["pair"])
-    weights = 1 / np.bincount(pair)[pair]
+    # Single precision, like the draws, which a product would otherwise copy at twice the size.
+    weights = 1 / np.bincount(pair)[pair].astype(np.float32)
     mean = csr_array((weights, (pair, np.arange(len(pair)))), (len(index), len(pair)))
-    differences = bootstrap.draws[shared["place"]] - bootstrap.draws[shared["rival_place"]]
+    differences = bootstrap.draws[shared["place"]]
+    differences -= bootstrap.draws[shared["rival_place"]]
     columns = {
         "variance": np.square(mean @ differences).mean(axis=1),
-        "within": mean @ np.square(differences).mean(axis=1),
+        "within": mean @ np.vecdot(differences, differences) / differences.shape[1],
         "people": mean @ bootstrap.people[shared["place"]],
     }
-    return pd.DataFrame(columns, index)
+    return pd.DataFrame(columns, index, dtype=float)
