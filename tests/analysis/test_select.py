@@ -18,6 +18,11 @@ def run(**options):
     return select(COHORT.X, COHORT.y, COHORT.groups, **{"splits": 3, "workers": 1} | options)
 
 
+def test_nll_chooses_the_size_unless_the_paper_s_protocol_is_asked_for():
+    result = run()
+    assert (result.metric, result.k) == ("nll", result.means()["nll"]["cox-i"].idxmin())
+
+
 @pytest.mark.parametrize(
     ("models", "baseline"), [(["cox-i"], "step"), ({"cox-i": IntervalCox()}, "smooth")]
 )
@@ -95,7 +100,7 @@ def test_the_command_gives_the_same_scores_in_two_processes(tmp_path):
     done = intervalbench("select", "cohort.csv", *options.split(), cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     expected, out = run(signs={"b": 1}), tmp_path / "selection"
-    assert f"K = {expected.k} has the best IBS" in done.stdout
+    assert f"K = {expected.k} has the best nll" in done.stdout
     assert list(pd.read_csv(out / "scores.csv")["ibs"]) == pytest.approx(
         list(expected.scores["ibs"])
     )

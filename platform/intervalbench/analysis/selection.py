@@ -61,7 +61,7 @@ def select(
     signs: Signs | None = None,
     demote: Iterable[str] = (),
     models: Iterable[str] | Mapping[str, Any] = ("cox-i",),
-    metric: str = "ibs",
+    metric: str | None = None,
     protocol: str = "nested",
     splits: int | None = None,
     test_fraction: float = 0.1,
@@ -75,6 +75,9 @@ def select(
     ----------
     models
         Names, or estimators by label. All are scored at each size; the first chooses it.
+    metric
+        What chooses the size. By default nll, since IBS rewards overconfident curves; the "paper"
+        protocol keeps the paper's IBS.
     protocol
         "nested" selects again inside each split's training rows. "paper" selects once on all
         rows and then cross-validates, so its scores are too good. It gives models that are listed
@@ -84,6 +87,7 @@ def select(
     workers
         Processes. One for each core by default; the result doesn't depend on it.
     """
+    metric = metric or ("ibs" if protocol == "paper" else "nll")
     splits = _checked(protocol, metric, splits, test_fraction, seed, workers)
     cohort = _cohort(X, y, groups)
     estimators = _estimators(models, cohort.y)

@@ -30,7 +30,9 @@ def select(
     negative: Annotated[str, _names("Measures whose higher values should lower it.")] = "",
     demote: Annotated[str, _names("Measures to rank last.")] = "",
     models: Annotated[str, _names("Such as cox-i,rf-i,rf-r. The first chooses K.")] = "cox-i",
-    metric: Annotated[str, typer.Option(help="What chooses K.")] = "ibs",
+    metric: Annotated[
+        str | None, typer.Option(help="What chooses K. Default: nll; ibs for paper.")
+    ] = None,
     protocol: Annotated[
         str, typer.Option(help="nested selects inside each split; paper, once on all rows.")
     ] = "nested",
