@@ -105,4 +105,4 @@ def test_the_command_gives_the_same_scores_in_two_processes(tmp_path):
         list(expected.scores["ibs"])
     )
     assert "'=c" in list(pd.read_csv(out / "ranking.csv")["measure"])
-    assert sorted(path.stem for path in out.glob("*.pdf")) == ["ibs", "p_before", "p_within"]
+    assert {path.stem for path in out.glob("*.pdf")} == {"ibs", "nll", "p_before", "p_within"}

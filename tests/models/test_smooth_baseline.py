@@ -41,6 +41,15 @@ def test_the_yardstick_finds_the_true_curve(law, entry, origin):
     assert survival == pytest.approx((time[:, None] > times).mean(axis=0), abs=0.03)
 
 
+@pytest.mark.parametrize(("origin", "width"), [(0, 0), (2000, 0), (0, 1 / 365)])
+def test_exact_times_rounded_to_whole_years_give_no_spikes(origin, width):
+    years = origin + np.ceil(18 * np.random.default_rng(0).weibull(3, 700))
+    model = NoPredictors().fit(None, ib.intervals(years - width, years))
+    times = np.arange(5, 28, 0.25)
+    hazard = np.diff(model.predict_cumulative_hazard(None, origin + times)[0]) / 0.25
+    assert hazard == pytest.approx(3 / 18 * ((times[1:] - 0.125) / 18) ** 2, rel=0.3)
+
+
 def test_the_likelihood_and_its_derivatives_are_those_of_the_curve():
     rng = np.random.default_rng(0)
     y = outcomes(

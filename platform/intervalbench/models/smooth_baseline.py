@@ -25,6 +25,8 @@ LATER_ORIGIN_COST = 3.0
 """In log evidence. The later origin is read off the same rows, which flatters it."""
 FEW_ENTRANTS = 10
 NOTABLE_HAZARD = 0.1
+ALL_BUT_EXACT = 1e-3
+"""The widest interval that counts as an exact time, as a share of the follow-up after the first event."""
 CELLS = 40
 MOST_STEPS = 60
 NEGLIGIBLE_GAIN = 1e-4
@@ -60,7 +62,7 @@ def fit_smooth_baseline(y: Outcomes, ratio: Floats | None = None) -> SmoothBasel
 
     It starts at the earliest entry, unless a few early entrants would then lower all of the curve.
     """
-    ratio = np.ones(len(y)) if ratio is None else ratio
+    y, ratio = spread_ties(y), np.ones(len(y)) if ratio is None else ratio
     baseline, (start, few) = _fit(y, ratio), end_of_thin_start(y)
     kept = y["left"] >= start
     if smooth_hazard_at(baseline, np.array(start)) < NOTABLE_HAZARD or not has_event(y[kept]).any():
@@ -74,6 +76,25 @@ def fit_smooth_baseline(y: Outcomes, ratio: Floats | None = None) -> SmoothBasel
     later = y[kept]
     later["entry"] = np.maximum(later["entry"], start)
     return _fit(later, ratio[kept])
+
+
+def spread_ties(y: Outcomes) -> Outcomes:
+    """Turn each exact time that rows share into an interval from the exact time before it.
+
+    Shared times have been rounded, as to whole years or to a visit. Taken literally they would
+    reward a spike of hazard at each. This way a smooth curve meets Kaplan-Meier's there.
+    """
+    # People also write an exact time as an interval of a day or so.
+    exact = np.flatnonzero(
+        y["right"] - y["left"] <= ALL_BUT_EXACT * (horizon(y) - y["right"].min())
+    )
+    times, place, counts = np.unique(y["right"][exact], return_inverse=True, return_counts=True)
+    if not (tied := counts[place] > 1).any():
+        return y
+    before = np.append(2 * times[0] - times[1] if len(times) > 1 else 0.0, times)[place[tied]]
+    spread = y.copy()
+    spread["left"][exact[tied]] = before.clip(y["entry"][exact[tied]], y["left"][exact[tied]])
+    return spread
 
 
 def end_of_thin_start(y: Outcomes) -> tuple[float, int]:

@@ -16,6 +16,7 @@ from intervalbench.models.smooth_baseline import (
     SmoothBaseline,
     fit_smooth_baseline,
     smooth_hazard_at,
+    spread_ties,
 )
 
 BANDS = 12
@@ -43,6 +44,7 @@ def fit_hazard_ratios(trees: Trees, reached: Integers, rows: Integers, y: Outcom
     Where an event lies in its interval depends on the row's hazard, so this is an EM algorithm:
     each round places the events by the ratios of the round before.
     """
+    y = spread_ties(y)
     baseline, event = fit_smooth_baseline(y), has_event(y)
     ends = y["entry"], y["left"], np.where(event, y["right"], y["left"])
     entry, left, right = (smooth_hazard_at(baseline, times) for times in ends)

@@ -83,7 +83,7 @@ class RightCensoredForest(Forest):
         reached = find_leaves(self.trees_, X, rows)
         self.hazard_ratios_ = None
         if is_smooth(self.baseline):
-            late = _since_the_time_before(time, event)
+            late = intervals(time, np.where(event, time, np.inf))
             self.hazard_ratios_ = fit_hazard_ratios(self.trees_, reached, rows, late)
             return
 
@@ -114,17 +114,6 @@ class RightCensoredForest(Forest):
         drops = np.vstack([*mean_over_trees(self.trees_, leaves, X)])
         steps = np.column_stack([np.ones(len(X)), 1 - drops.cumsum(axis=1)])
         return lambda t: np.take_along_axis(steps, np.searchsorted(self.times_, t, "right"), 1)
-
-
-def _since_the_time_before(time: Floats, event: Mask) -> Outcomes:
-    """Spread each event back to the previous time in the data, which changes only tied events much.
-
-    A smooth curve can't drop at a visit that many rows share. This way it meets Kaplan-Meier there.
-    """
-    distinct, place = np.unique(time, return_inverse=True)
-    first = max(2 * distinct[0] - distinct[1], 0.0) if len(distinct) > 1 else 0.0
-    before = np.append(first, distinct)[place]
-    return intervals(np.where(event, before, time), np.where(event, time, np.inf))
 
 
 def _event_quantiles(time: Floats, event: Mask, count: int) -> Floats:
