@@ -26,7 +26,7 @@ LATER_ORIGIN_COST = 3.0
 FEW_ENTRANTS = 10
 NOTABLE_HAZARD = 0.1
 ALL_BUT_EXACT = 1e-3
-"""The widest interval that counts as an exact time, as a share of the follow-up after the first event."""
+"""An interval is taken for an exact time up to this share of the follow-up after first onset."""
 CELLS = 40
 MOST_STEPS = 60
 NEGLIGIBLE_GAIN = 1e-4
