@@ -11,7 +11,7 @@ from intervalbench.analysis.figures.chart import GREY, PALETTE
 from intervalbench.analysis.leaderboard import leaderboard, measured_metrics
 from intervalbench.analysis.model_comparison import ModelComparison
 from intervalbench.analysis.pairs import PER_MODEL
-from intervalbench.analysis.progress import progress
+from intervalbench.analysis.progress import progress, still_to_run
 from intervalbench.analysis.tables import mean_sd
 from intervalbench.errors import unknown
 from intervalbench.store.files import Store
@@ -46,7 +46,7 @@ class Standings:
             names = _matching(pattern, {*scores["dataset"].unique(), *plans["dataset"].unique()})
             scores, plans = (rows[rows["dataset"].isin(names)] for rows in (scores, plans))
         fits = progress(scores, plans).groupby("dataset").sum(numeric_only=True)
-        to_do, metrics = fits["planned"] - fits["done"] - fits["failed"], measured_metrics(scores)
+        to_do, metrics = still_to_run(fits), measured_metrics(scores)
         comparison = ModelComparison.of(scores, store, metric, also=metrics)
         board = leaderboard(comparison.scores, comparison.metric)
         wins = win_matrix(comparison.pairs)

@@ -24,6 +24,11 @@ def progress(scores: pd.DataFrame, plans: pd.DataFrame) -> pd.DataFrame:
     return counts.groupby(ENTRY).sum().reset_index()
 
 
+def still_to_run(fits: pd.DataFrame) -> pd.Series:
+    """For rows of `progress`, or sums of them, the planned splits that have no result yet."""
+    return fits["planned"] - fits["done"] - fits["failed"]
+
+
 def superseded(rows: pd.DataFrame, name: str) -> pd.Series:
     """Where the ``dataset`` or ``model`` is an earlier version, which is named with its id."""
     return rows[name].str[-8:] == " #" + rows[f"{name}_id"].str[:6]

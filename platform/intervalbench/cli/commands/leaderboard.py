@@ -26,7 +26,7 @@ def leaderboard(
 ) -> None:
     """Say which model wins on each data set, and how surely, and rank them all."""
     from intervalbench.analysis.model_comparison import ModelComparison
-    from intervalbench.analysis.progress import progress
+    from intervalbench.analysis.progress import progress, still_to_run
     from intervalbench.analysis.tables import export
     from intervalbench.cli.printing import print_leaderboard, warn_of_damage
     from intervalbench.store.files import Store
@@ -36,9 +36,10 @@ def leaderboard(
     scores = load_results(opened)
     comparison = ModelComparison.of(scores, opened, metric, against)
     warn_of_damage(opened)
-    fits = progress(scores, load_plans(opened)).sum(numeric_only=True)
-    if to_do := int(fits["planned"] - fits["done"] - fits["failed"]):
-        note(f"The study is unfinished: {to_do:,} of {fits['planned']:,} fits have yet to run.")
+    fits = progress(scores, load_plans(opened))
+    if to_do := int(still_to_run(fits).sum()):
+        planned = fits["planned"].sum()
+        note(f"The study is unfinished: {to_do:,} of {planned:,} fits have yet to run.")
     if format is Format.table:
         print_leaderboard(comparison, everything)
     else:
