@@ -23,7 +23,7 @@ from timing import cpu_seconds, print_table
 from intervalbench.data.roles import Roles, to_cohort
 from intervalbench.data.tables import read_table
 from intervalbench.data.visits import Recipe, prepare
-from intervalbench.study.datasets import DatasetSpec
+from intervalbench.datasets import DatasetSpec
 
 PEOPLE, SNPS, CHOSEN, SCANNED = 8000, 500_000, 1497, 20_000
 RNG = np.random.default_rng(0)

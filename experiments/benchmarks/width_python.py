@@ -31,13 +31,13 @@ from intervalbench.data.roles import Roles, to_cohort
 from intervalbench.data.simulations import WeibullTruth
 from intervalbench.data.tables import read_table
 from intervalbench.data.visits import Recipe, prepare
+from intervalbench.datasets import DatasetSpec
 from intervalbench.metrics.catalogue import METRICS
 from intervalbench.models.base import IntervalModel
 from intervalbench.models.registry import BUILT_IN, make_model
 from intervalbench.models.score_scan import score_scan
 from intervalbench.models.stepwise import forward_selection
 from intervalbench.store.files import Store
-from intervalbench.study.datasets import DatasetSpec
 from intervalbench_dashboards.content import content
 from intervalbench_dashboards.page import page
 

@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 from intervalbench.data.public import PUBLIC
+from intervalbench.datasets import DatasetSpec
 from intervalbench.errors import InputError
-from intervalbench.study.datasets import DatasetSpec
 from support import shared
 
 

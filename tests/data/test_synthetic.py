@@ -7,7 +7,7 @@ import yaml
 
 from intervalbench.data.outcomes import has_event
 from intervalbench.data.synthetic import stand_in_file
-from intervalbench.study.datasets import DatasetSpec
+from intervalbench.datasets import DatasetSpec
 from support import ROOT, shared
 
 

@@ -20,9 +20,9 @@ from intervalbench.data.outcomes import has_follow_up
 from intervalbench.data.roles import Roles, read_outcomes, screened_predictors
 from intervalbench.data.tables import Table, read_table
 from intervalbench.data.tables.filters import only_rows_where
+from intervalbench.datasets.observed import CohortDataset
 from intervalbench.errors import InputError
 from intervalbench.store.saved_model import read_saved
-from intervalbench.study.datasets.observed import CohortDataset
 from intervalbench.study.refit import refit
 from intervalbench.terminal import note
 

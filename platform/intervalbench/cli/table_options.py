@@ -13,7 +13,7 @@ from intervalbench.terminal import note
 
 if TYPE_CHECKING:
     from intervalbench.data.cohort import Cohort
-    from intervalbench.study.datasets import DatasetSpec
+    from intervalbench.datasets import DatasetSpec
 
 
 def _column(text: str, metavar: str = "COLUMN") -> Any:
@@ -71,7 +71,7 @@ def dataset_spec(table: Path, **options: Any) -> "DatasetSpec":
     and any other key of an entry, such as ``split={"folds": 5}``. None means not given.
     """
     from intervalbench.data.settings import validated
-    from intervalbench.study.datasets import DatasetSpec
+    from intervalbench.datasets import DatasetSpec
 
     given = {name: _value(name, value) for name, value in options.items() if value is not None}
     genetic = {key: given.pop(name) for name, key in _GENETIC.items() if name in given}

@@ -6,9 +6,9 @@ from typing import Annotated, Any, Self
 from pydantic import Field, field_validator, model_validator
 
 from intervalbench.data.settings import Settings
+from intervalbench.datasets import DatasetSpec
 from intervalbench.models.registry import BUILT_IN, YARDSTICK
 from intervalbench.models.spaces import Choice, LogUniform, RandInt, Space, Uniform
-from intervalbench.study.datasets import DatasetSpec
 
 MOST_TRIALS = 10_000
 RANGES: dict[str, type[Uniform | LogUniform | RandInt]] = {

@@ -7,8 +7,8 @@ import pytest
 
 from intervalbench.data.settings import validated
 from intervalbench.data.simulations import simulate
+from intervalbench.datasets import DatasetSpec
 from intervalbench.errors import InputError
-from intervalbench.study.datasets import DatasetSpec
 
 TABLE = {"table": "eyes.csv", "left": "left", "right": "right", "group": "id"}
 

@@ -16,8 +16,8 @@ from intervalbench.data.genotypes.panel import VARIANT_FIELDS
 from intervalbench.data.genotypes.plink import GenotypeFile
 from intervalbench.data.genotypes.summaries import below, read_summary
 from intervalbench.data.settings import OneOrMore, Settings
+from intervalbench.datasets.snps import SNPS_AT_A_TIME, Counts, Scan, Snps, pack
 from intervalbench.errors import InputError
-from intervalbench.study.datasets.snps import SNPS_AT_A_TIME, Counts, Scan, Snps, pack
 
 Probability = Annotated[float, Field(gt=0, le=1)]
 

@@ -15,13 +15,13 @@ from intervalbench.data.roles import Roles, screened_predictors
 from intervalbench.data.simulations import WeibullTruth
 from intervalbench.data.splits import people, split_seed
 from intervalbench.data.tables import Table
+from intervalbench.datasets.assembly import genotyped_rows
+from intervalbench.datasets.fingerprints import fingerprint
+from intervalbench.datasets.genetics import Genotyped, GenotypeSpec, snp_sets
+from intervalbench.datasets.observed import setting_name
+from intervalbench.datasets.simulated import drawn_content
+from intervalbench.datasets.snps import Counts, Snps
 from intervalbench.errors import InputError
-from intervalbench.study.datasets.assembly import genotyped_rows
-from intervalbench.study.datasets.fingerprints import fingerprint
-from intervalbench.study.datasets.genetics import Genotyped, GenotypeSpec, snp_sets
-from intervalbench.study.datasets.observed import setting_name
-from intervalbench.study.datasets.simulated import drawn_content
-from intervalbench.study.datasets.snps import Counts, Snps
 
 
 @dataclass(frozen=True, eq=False)

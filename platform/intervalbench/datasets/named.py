@@ -9,9 +9,9 @@ from intervalbench.data.outcomes import has_follow_up
 from intervalbench.data.public import PublicCohort, public_cohort
 from intervalbench.data.roles import Roles, to_cohort
 from intervalbench.data.tables.files import from_frame
+from intervalbench.datasets.observed import cohort_dataset
+from intervalbench.datasets.splitting import SplitSpec
 from intervalbench.errors import InputError
-from intervalbench.study.datasets.observed import cohort_dataset
-from intervalbench.study.datasets.splitting import SplitSpec
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

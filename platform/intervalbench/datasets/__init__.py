@@ -1,5 +1,5 @@
 """A study file's ``datasets:`` entries, and the data sets that they turn into."""
 
-from intervalbench.study.datasets.spec import DatasetSpec
+from intervalbench.datasets.spec import DatasetSpec
 
 __all__ = ["DatasetSpec"]

@@ -9,7 +9,7 @@ from intervalbench.arrays import Floats, Integers, Mask
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.genotypes.alleles import column_names
 from intervalbench.data.genotypes.panel import GRS, VARIANT_FIELDS, Panel, mean_counts, risk_score
-from intervalbench.study.datasets.fingerprints import fingerprint
+from intervalbench.datasets.fingerprints import fingerprint
 
 SNPS_AT_A_TIME = 4096
 STEPS_PER_ALLELE = 50

@@ -17,9 +17,9 @@ from intervalbench.data.roles import Roles, to_cohort
 from intervalbench.data.splits import External
 from intervalbench.data.tables import Table, read_table
 from intervalbench.data.tables.filters import described, only_rows_where, rows_where
+from intervalbench.datasets.genetics import Genotyped, GenotypeSpec
+from intervalbench.datasets.splitting import ExternalSpec
 from intervalbench.errors import InputError
-from intervalbench.study.datasets.genetics import Genotyped, GenotypeSpec
-from intervalbench.study.datasets.splitting import ExternalSpec
 
 Find = Callable[[str], Path]
 

@@ -13,7 +13,7 @@ from intervalbench.data.dataset import Dataset, describe_rows, with_columns
 from intervalbench.data.settings import OneOrMore, Settings
 from intervalbench.data.simulations import SMALLEST_P, simulate
 from intervalbench.data.splits import split_seed
-from intervalbench.study.datasets.fingerprints import fingerprint
+from intervalbench.datasets.fingerprints import fingerprint
 
 
 class SimulateSpec(Settings):

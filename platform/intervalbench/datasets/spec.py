@@ -18,15 +18,15 @@ from intervalbench.data.settings import OneOrMore
 from intervalbench.data.synthetic import SCHEME, stand_in_file
 from intervalbench.data.tables import Table, read_table
 from intervalbench.data.tables.filters import described, only_rows_where
+from intervalbench.datasets.assembly import Assembly, assemble
+from intervalbench.datasets.genetics import GenotypeSpec, snp_sets
+from intervalbench.datasets.known import known_datasets
+from intervalbench.datasets.named import example_dataset, public_dataset
+from intervalbench.datasets.observed import cohort_dataset, spelt, with_snps
+from intervalbench.datasets.simulated import SimulateSpec
+from intervalbench.datasets.snps import Snps
+from intervalbench.datasets.splitting import SplitSpec
 from intervalbench.errors import InputError
-from intervalbench.study.datasets.assembly import Assembly, assemble
-from intervalbench.study.datasets.genetics import GenotypeSpec, snp_sets
-from intervalbench.study.datasets.known import known_datasets
-from intervalbench.study.datasets.named import example_dataset, public_dataset
-from intervalbench.study.datasets.observed import cohort_dataset, spelt, with_snps
-from intervalbench.study.datasets.simulated import SimulateSpec
-from intervalbench.study.datasets.snps import Snps
-from intervalbench.study.datasets.splitting import SplitSpec
 
 SOURCES = ("simulate", "table", "public", "example")
 

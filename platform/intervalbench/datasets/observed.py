@@ -12,9 +12,9 @@ from intervalbench.data.dataset import Dataset, with_columns
 from intervalbench.data.outcomes import has_event
 from intervalbench.data.splits import External, Splitter, people
 from intervalbench.data.tables.spelling import match_name
+from intervalbench.datasets.fingerprints import fingerprint
+from intervalbench.datasets.snps import Scan, Snps
 from intervalbench.errors import InputError
-from intervalbench.study.datasets.fingerprints import fingerprint
-from intervalbench.study.datasets.snps import Scan, Snps
 
 MOST_BOOTSTRAPPED_DRAWS = 200
 """By then each person has been tested many times, and more would only fill the store."""

@@ -11,10 +11,10 @@ from intervalbench import evaluate
 from intervalbench.data.genotypes.panel import read_panel
 from intervalbench.data.simulations import observe_at_visits
 from intervalbench.data.tables import read_table
+from intervalbench.datasets import DatasetSpec
 from intervalbench.errors import InputError
 from intervalbench.models import IntervalCox, Turnbull
 from intervalbench.models.score_scan import score_scan
-from intervalbench.study.datasets import DatasetSpec
 
 N = 60
 COUNTS = np.random.default_rng(0).binomial(2, 0.4, (N, 4)).astype(float)
