@@ -7,12 +7,12 @@ import pandas as pd
 import psutil
 import yaml
 
+from intervalbench.fitting.local_search import run_search
 from intervalbench.metrics.catalogue import METRICS
 from intervalbench.models.registry import YARDSTICK
 from intervalbench.store.results import load_results, load_table
 from intervalbench.store.schema import TRIALS
-from intervalbench.study.fitting import prepared_split
-from intervalbench.study.local_search import run_search
+from intervalbench.study.scoring import prepared_split
 from support import ROOT
 
 FACTORS = {"factor": {"loguniform": [0.3, 3]}}

@@ -10,7 +10,7 @@ import yaml
 
 from doc_pages import BLOCK, follow, steps
 from intervalbench.cli.app import app
-from intervalbench.study.entrants import enter
+from intervalbench.fitting.configured import enter
 from intervalbench.study.study_file import validate_study
 from support import ROOT
 

@@ -27,10 +27,10 @@ from intervalbench.analysis.published import TABLE_1
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.folds import person_folds
 from intervalbench.data.outcomes import has_delayed_entry
+from intervalbench.fitting.configured import enter
+from intervalbench.fitting.local_search import tune
+from intervalbench.fitting.spec import ModelSpec
 from intervalbench.models.registry import make_model
-from intervalbench.study.entrants import enter
-from intervalbench.study.local_search import tune
-from intervalbench.study.spec import ModelSpec
 
 OURS = "icoden-plus"
 TUNED = ("weibull", "xgboost", "rf-r", "rf-i")

@@ -10,8 +10,8 @@ import numpy as np
 import intervalbench as ib
 from intervalbench.data.dataset import Dataset
 from intervalbench.study import cluster
-from intervalbench.study.fitting import prepared_split
 from intervalbench.study.plan import Job
+from intervalbench.study.scoring import prepared_split
 
 
 def run_search(job: Job, dataset: Dataset) -> tuple[float, float]:

@@ -15,8 +15,8 @@ from intervalbench.analysis.figures.subgroups import subgroups_chart
 from intervalbench.analysis.subgroups import find_subgroups
 from intervalbench.data.cohort import Cohort
 from intervalbench.models.training import fitted_copy
-from intervalbench.study.fitting import prepared_split
 from intervalbench.study.plan import make_plan
+from intervalbench.study.scoring import prepared_split
 from intervalbench.study.study_file import read_study
 
 STUDIES = Path(__file__).parents[1]

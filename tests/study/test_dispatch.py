@@ -13,15 +13,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from intervalbench.errors import InputError
+from intervalbench.fitting.pack import Pack
 from intervalbench.study import orders
 from intervalbench.study import worker as worker_module
 from intervalbench.study.backlog import Backlog
 from intervalbench.study.capacity import Capacity, plan_capacity
 from intervalbench.study.dispatch import Dispatcher
-from intervalbench.study.fitting import Score, score
 from intervalbench.study.messages import Scored, Tried
-from intervalbench.study.pack import Pack
 from intervalbench.study.plan import make_plan
+from intervalbench.study.scoring import Score, score
 from intervalbench.study.study_file import validate_study
 from intervalbench.study.worker import Worker
 from lab_models import Learner
@@ -181,7 +181,7 @@ def test_a_neural_winner_is_scored_as_it_is_with_the_score_of_a_refit():
     planned = plan(
         [{"model": "icoden", "params": {"max_epochs": 3}, "search": {"trials": 2, "space": space}}]
     )
-    with patch("intervalbench.study.fitting.fit_to") as refit:
+    with patch("intervalbench.study.scoring.fit_to") as refit:
         (columns,) = Simulation(planned, Capacity(2)).scores.values()
     refit.assert_not_called()
     (job,) = planned.jobs

@@ -8,12 +8,12 @@ from ray.tune.schedulers import ASHAScheduler
 
 import intervalbench as ib
 from intervalbench.analysis.projection import Overheads, projected_seconds
-from intervalbench.study.entrants import enter
-from intervalbench.study.local_search import tune
-from intervalbench.study.pack import Pack, Trial
-from intervalbench.study.search import Search
-from intervalbench.study.spec import ModelSpec
-from intervalbench.study.trial import TrialRecord
+from intervalbench.fitting.configured import enter
+from intervalbench.fitting.local_search import tune
+from intervalbench.fitting.pack import Pack, Trial
+from intervalbench.fitting.search import Search
+from intervalbench.fitting.spec import ModelSpec
+from intervalbench.fitting.trial import TrialRecord
 from studies import lab
 
 COHORT = ib.simulate("example", n=200)

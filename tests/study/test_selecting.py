@@ -2,8 +2,8 @@ import pytest
 
 from intervalbench.errors import InputError
 from intervalbench.models import stepwise
-from intervalbench.study.fitting import prepared_split
 from intervalbench.study.plan import make_plan
+from intervalbench.study.scoring import prepared_split
 from intervalbench.study.study_file import validate_study
 from studies import write_eyes
 

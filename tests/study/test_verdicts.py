@@ -8,8 +8,8 @@ import intervalbench as ib
 from intervalbench.models import NoPredictors
 from intervalbench.store.results import load_table
 from intervalbench.store.schema import BOOTSTRAP
-from intervalbench.study.fitting import score
 from intervalbench.study.plan import make_plan
+from intervalbench.study.scoring import score
 from intervalbench.study.study_file import validate_study
 from studies import write_eyes
 from support import intervalbench, shared

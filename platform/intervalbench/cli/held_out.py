@@ -22,8 +22,8 @@ from intervalbench.data.tables import Table, read_table
 from intervalbench.data.tables.filters import only_rows_where
 from intervalbench.datasets.observed import CohortDataset
 from intervalbench.errors import InputError
+from intervalbench.fitting.refit import refit
 from intervalbench.store.saved_model import read_saved
-from intervalbench.study.refit import refit
 from intervalbench.terminal import note
 
 ABOUT_A_FIT = ("model", "winner", "param", "columns", "trials", "gwas", "threshold")

@@ -11,7 +11,7 @@ from intervalbench.cli.option_groups import OptionGroup, names
 from intervalbench.errors import InputError
 
 if TYPE_CHECKING:
-    from intervalbench.study.entrants import Entrant
+    from intervalbench.fitting.configured import Entrant
 
 
 def _model(text: str, metavar: str, **settings: Any) -> Any:
@@ -45,8 +45,8 @@ def chosen_model(given: ModelOptions) -> "Entrant":
     """The model that a command's arguments spell out, checked."""
     from intervalbench.analysis.winner import leader
     from intervalbench.data.settings import validated
-    from intervalbench.study.entrants import enter
-    from intervalbench.study.spec import ModelSpec
+    from intervalbench.fitting.configured import enter
+    from intervalbench.fitting.spec import ModelSpec
     from intervalbench.terminal import note
 
     if (given.model is None) == (given.winner is None):

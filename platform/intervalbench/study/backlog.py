@@ -4,12 +4,12 @@ import heapq
 from collections import Counter, deque
 from collections.abc import Callable, Mapping
 
+from intervalbench.fitting.search import Search
+from intervalbench.fitting.trial import TrialRecord
 from intervalbench.study.capacity import Capacity
-from intervalbench.study.fitting import Score
 from intervalbench.study.messages import Fitted, Scored, Task, Tried, Turn
 from intervalbench.study.plan import Job
-from intervalbench.study.search import Search
-from intervalbench.study.trial import TrialRecord
+from intervalbench.study.scoring import Score
 
 
 class Backlog:

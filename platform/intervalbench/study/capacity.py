@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from intervalbench.errors import InputError
-from intervalbench.study.entrants import Entrant
+from intervalbench.fitting.configured import Entrant
 from intervalbench.study.estimate import rough_seconds
 from intervalbench.study.plan import Job, Plan
 

@@ -11,11 +11,11 @@ from dataclasses import dataclass
 
 import ray
 
+from intervalbench.fitting.trial import TrialRecord
 from intervalbench.startup import without_sweeping
 from intervalbench.study.capacity import Capacity
 from intervalbench.study.messages import Order, Scored, Tried
 from intervalbench.study.plan import Job
-from intervalbench.study.trial import TrialRecord
 
 SECONDS_BETWEEN_NEWS = 0.1
 

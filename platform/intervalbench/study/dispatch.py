@@ -11,14 +11,14 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
+from intervalbench.fitting.trial import TrialRecord, timed_out
 from intervalbench.study.backlog import Backlog
 from intervalbench.study.capacity import Capacity
 from intervalbench.study.crew import Crew, WorkerState
-from intervalbench.study.fitting import Score
 from intervalbench.study.messages import Order, Outcome, Report, Task
 from intervalbench.study.orders import OrderWriter
 from intervalbench.study.pace import Pace
-from intervalbench.study.trial import TrialRecord, timed_out
+from intervalbench.study.scoring import Score
 
 ATTEMPTS = 3
 """How often a task may lose its worker before it is blamed for that."""

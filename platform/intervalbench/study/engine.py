@@ -13,10 +13,10 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from intervalbench.study.capacity import MOST_WORKERS, Capacity
 from intervalbench.study.coordinator import Coordinator, Workload
 from intervalbench.study.estimate import trial_bytes
-from intervalbench.study.fitting import Score
 from intervalbench.study.ledger import Ledger
 from intervalbench.study.messages import Scored
 from intervalbench.study.private_ray import WORKER_ENVIRONMENT
+from intervalbench.study.scoring import Score
 
 ATTEMPTS = 3
 """How often the Tuner may fail, with no score in between, before the jobs left are given up."""

@@ -8,7 +8,7 @@ import pandas as pd
 
 from intervalbench.data.dataset import Dataset
 from intervalbench.errors import InputError
-from intervalbench.study.entrants import Entrant
+from intervalbench.fitting.configured import Entrant
 from intervalbench.study.plan import Job, Plan, most_fits
 
 SHARE_THAT_ASHA_RUNS = 0.45

@@ -7,14 +7,14 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from intervalbench.fitting.trial import TrialRecord
 from intervalbench.store.files import Store
 from intervalbench.store.results import without_repeats
 from intervalbench.store.schema import BOOTSTRAP, CURVES, SCORES, SETTLED, TRIALS
 from intervalbench.store.writer import Writer
-from intervalbench.study.fitting import Score
 from intervalbench.study.plan import Job, Plan
 from intervalbench.study.progress import StudyProgress
-from intervalbench.study.trial import TrialRecord
+from intervalbench.study.scoring import Score
 
 
 class Ledger:

@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from intervalbench.study.fitting import Score
+from intervalbench.fitting.trial import TrialRecord
 from intervalbench.study.plan import Job
-from intervalbench.study.trial import TrialRecord
+from intervalbench.study.scoring import Score
 
 
 class Task(NamedTuple):

@@ -8,7 +8,7 @@ from typing import Any
 from intervalbench.data.dataset import Dataset
 from intervalbench.data.tables.spelling import match_name
 from intervalbench.errors import InputError
-from intervalbench.study.entrants import INNER_FOLDS, Entrant, digest, enter, to_json
+from intervalbench.fitting.configured import INNER_FOLDS, Entrant, digest, enter, to_json
 from intervalbench.study.spec import StudySpec
 
 MOST_JOBS = 1_000_000

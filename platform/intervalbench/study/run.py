@@ -8,12 +8,12 @@ from typing import Any
 import pandas as pd
 
 from intervalbench.errors import InputError
+from intervalbench.fitting.configured import to_json
 from intervalbench.store.files import Store, is_uri
 from intervalbench.store.results import load_results
 from intervalbench.store.schema import PLANS, RUNS, SCORES, TABLES, TRIALS
 from intervalbench.study import cluster
 from intervalbench.study.capacity import MOST_WORKERS, plan_capacity
-from intervalbench.study.entrants import to_json
 from intervalbench.study.ledger import Ledger
 from intervalbench.study.plan import Plan, make_plan
 from intervalbench.study.progress import StudyProgress

@@ -15,9 +15,9 @@ from ray.job_submission import JobStatus, JobSubmissionClient
 
 import intervalbench
 from intervalbench.errors import InputError
+from intervalbench.fitting.configured import digest
+from intervalbench.fitting.outside import outside_code
 from intervalbench.store.files import is_uri
-from intervalbench.study.entrants import digest
-from intervalbench.study.outside import outside_code
 from intervalbench.study.spec import StudySpec
 
 STUDY_FILE = "study.yaml"

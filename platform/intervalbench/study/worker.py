@@ -12,12 +12,13 @@ from typing import Any
 
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.dataset import Dataset
-from intervalbench.study.fitting import MODEL_FAULTS, Score, fault, prepared_split, score
+from intervalbench.fitting.faults import MODEL_FAULTS, fault
+from intervalbench.fitting.pack import Pack, Trial, Watchdog
+from intervalbench.fitting.trial import TrialRecord
 from intervalbench.study.messages import Fitted, Order, Outcome, Report, Task, Turn
-from intervalbench.study.pack import Pack, Trial, Watchdog
 from intervalbench.study.plan import Job
 from intervalbench.study.provenance import hardware
-from intervalbench.study.trial import TrialRecord
+from intervalbench.study.scoring import Score, prepared_split, score
 
 GRACE_SECONDS = 1.0
 

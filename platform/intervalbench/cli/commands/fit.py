@@ -21,9 +21,9 @@ def fit(
     from intervalbench.cli.reporting import print_table, progress_bar
     from intervalbench.cli.saved_tables import describe_training
     from intervalbench.data.encoding import describe_imputed
+    from intervalbench.fitting.refit import refit
     from intervalbench.outputs import refuse_to_overwrite
     from intervalbench.store.saved_model import is_saved_model, require_savable, save_model
-    from intervalbench.study.refit import refit
 
     refuse_to_overwrite(out, file, table.genotypes, table.gwas)
     if out.is_file() and out.stat().st_size and not is_saved_model(out):

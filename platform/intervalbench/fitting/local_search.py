@@ -5,11 +5,11 @@ from typing import Any
 
 from intervalbench.data.cohort import Cohort
 from intervalbench.errors import InputError
-from intervalbench.study.entrants import Entrant
-from intervalbench.study.fitting import with_follow_up
-from intervalbench.study.pack import Pack, Trial
-from intervalbench.study.search import Search
-from intervalbench.study.trial import TrialRecord
+from intervalbench.fitting.configured import Entrant
+from intervalbench.fitting.pack import Pack, Trial
+from intervalbench.fitting.preparation import with_follow_up
+from intervalbench.fitting.search import Search
+from intervalbench.fitting.trial import TrialRecord
 
 
 def run_search(

@@ -1,23 +1,19 @@
 """What a worker does with a job: prepare its rows, then fit and score the model."""
 
 import time
-import traceback
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from pathlib import Path
 from typing import Any
 
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.dataset import Dataset
 from intervalbench.data.outcomes import has_follow_up
-from intervalbench.errors import InputError, UnsupportedDataError
+from intervalbench.fitting.faults import MODEL_FAULTS, fault
+from intervalbench.fitting.preparation import as_numbers, prepare, with_follow_up
 from intervalbench.metrics.bootstrap import bootstrap_scores
 from intervalbench.metrics.evaluation import score_rows
 from intervalbench.models.training import fit_to
 from intervalbench.study.plan import Job
-from intervalbench.study.preparation import as_numbers, prepare
-
-MODEL_FAULTS = (Exception, SystemExit)
 
 
 @dataclass
@@ -27,20 +23,6 @@ class Score:
     columns: dict[str, Any]
     curves: list[dict[str, Any]] = field(default_factory=list)
     bootstrap: list[dict[str, Any]] = field(default_factory=list)
-
-
-def fault(error: BaseException) -> dict[str, Any]:
-    """The status and message for a model's exception."""
-    status = "skipped" if isinstance(error, UnsupportedDataError) else "failed"
-    kind = "" if isinstance(error, InputError) else f"{type(error).__name__}{_where(error)}: "
-    return {"status": status, "message": f"{kind}{error}"[:2000]}
-
-
-def _where(error: BaseException) -> str:
-    """The last line outside installed libraries, which is the likeliest to be the user's."""
-    frames = traceback.extract_tb(error.__traceback__)
-    own = [frame for frame in frames if "site-packages" not in frame.filename]
-    return "".join(f" in {Path(f.filename).name}, line {f.lineno}" for f in (own or frames)[-1:])
 
 
 def score(job: Job, dataset: Dataset, model: Any, fit_seconds: float | None = None) -> Score:
@@ -78,11 +60,6 @@ def prepared_split(job: Job, dataset: Dataset) -> tuple[Cohort, Cohort]:
     train, test = map(with_follow_up, parts)
     train, encoding = prepare(job.entrant, train, selections)
     return train, replace(test, X=as_numbers(test.X, encoding)) if encoding else test
-
-
-def with_follow_up(cohort: Cohort) -> Cohort:
-    """A copy, so that a model which writes to its input can't spoil the next one's."""
-    return cohort.take(has_follow_up(cohort.y))
 
 
 @lru_cache(maxsize=4)

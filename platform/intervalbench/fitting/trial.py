@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from intervalbench.study.entrants import Entrant
+from intervalbench.fitting.configured import Entrant
 
 FIRST_CUT_EPOCH = 4
 REDUCTION = 3

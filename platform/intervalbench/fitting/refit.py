@@ -11,9 +11,9 @@ from intervalbench.arrays import Floats
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.encoding import Encoding
 from intervalbench.errors import InputError
+from intervalbench.fitting.configured import Entrant
+from intervalbench.fitting.preparation import as_numbers, prepare
 from intervalbench.models.training import fitted_copy
-from intervalbench.study.entrants import Entrant
-from intervalbench.study.preparation import as_numbers, prepare
 from intervalbench.terminal import Progress, silent
 
 
@@ -35,7 +35,7 @@ def refit(entrant: Entrant, train: Cohort, seed: int = 0, progress: Progress = s
     chosen = {}
     if entrant.trials:
         # ASHA comes with all of Ray Tune, which takes a second to import.
-        from intervalbench.study.local_search import tune
+        from intervalbench.fitting.local_search import tune
 
         chosen = tune(entrant, train, seed, lambda: progress(next(trials_done), entrant.trials + 1))
     try:

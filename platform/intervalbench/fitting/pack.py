@@ -13,11 +13,11 @@ from typing import Any
 
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.folds import person_folds
+from intervalbench.fitting.configured import INNER_FOLDS, Entrant
+from intervalbench.fitting.faults import MODEL_FAULTS, fault
+from intervalbench.fitting.trial import TrialRecord, timed_out
 from intervalbench.metrics.evaluation import evaluate
 from intervalbench.models.training import fit_to, fitted_copy
-from intervalbench.study.entrants import INNER_FOLDS, Entrant
-from intervalbench.study.fitting import MODEL_FAULTS, fault
-from intervalbench.study.trial import TrialRecord, timed_out
 
 SECONDS_A_WATCH = 0.5
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from ray.tune.schedulers import ASHAScheduler, TrialScheduler
 
-from intervalbench.study.entrants import Entrant, to_json
-from intervalbench.study.trial import REDUCTION, TrialRecord, rungs
+from intervalbench.fitting.configured import Entrant, to_json
+from intervalbench.fitting.trial import REDUCTION, TrialRecord, rungs
 
 
 class Search:

@@ -7,7 +7,8 @@ import pandas as pd
 
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.encoding import Encoding, encode, encoded_names, learn_encoding
-from intervalbench.study.entrants import Entrant, selection_settings, to_json
+from intervalbench.data.outcomes import has_follow_up
+from intervalbench.fitting.configured import Entrant, selection_settings, to_json
 
 
 def prepare(
@@ -34,3 +35,8 @@ def prepare(
 
 def as_numbers(X: pd.DataFrame, encoding: Encoding) -> pd.DataFrame:
     return pd.DataFrame(encode(X, encoding), columns=encoded_names(encoding))
+
+
+def with_follow_up(cohort: Cohort) -> Cohort:
+    """A copy, so that a model which writes to its input can't spoil the next one's."""
+    return cohort.take(has_follow_up(cohort.y))

@@ -11,11 +11,11 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from intervalbench.errors import InputError, unknown
+from intervalbench.fitting.outside import add_to_path, code_folders
+from intervalbench.fitting.spec import ModelSpec, SearchSpec
 from intervalbench.models.parameters import require_count
 from intervalbench.models.registry import make_model
 from intervalbench.models.spaces import Space, sample
-from intervalbench.study.outside import add_to_path, code_folders
-from intervalbench.study.spec import ModelSpec, SearchSpec
 
 INNER_FOLDS = 3
 
