@@ -9,8 +9,8 @@ import numpy as np
 
 import intervalbench as ib
 from intervalbench.data.dataset import Dataset
-from intervalbench.study import cluster
 from intervalbench.study.plan import Job
+from intervalbench.study.ray import cluster
 from intervalbench.study.scoring import prepared_split
 
 

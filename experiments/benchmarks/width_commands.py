@@ -58,8 +58,8 @@ def commands(size: Size, folder: Path) -> Commands:
 def job_commands(size: Size, folder: Path, address: str) -> Commands:
     """These need a job server on this machine. The store is the benchmark's own."""
     # Imported here, so that the other parts are measured in a process without Ray.
+    from intervalbench.study.ray.submission import job_server, submit
     from intervalbench.study.study_file import read_study
-    from intervalbench.study.submission import job_server, submit
 
     _write_cohort(folder, shape := "delayed entry", size)
     yield "submit", shape, f"submit study.yaml --address {address} --store {folder / 'results'}"

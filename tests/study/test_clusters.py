@@ -13,7 +13,7 @@ import pytest
 
 from doc_pages import follow
 from intervalbench.store.results import load_results
-from intervalbench.study.private_ray import LOOPBACK_ONLY
+from intervalbench.study.ray.private_ray import LOOPBACK_ONLY
 from lab_models import read_log
 from studies import (
     assert_same_results,

@@ -14,16 +14,16 @@ from hypothesis import strategies as st
 
 from intervalbench.errors import InputError
 from intervalbench.fitting.pack import Pack
-from intervalbench.study import orders
-from intervalbench.study import worker as worker_module
-from intervalbench.study.backlog import Backlog
-from intervalbench.study.capacity import Capacity, plan_capacity
-from intervalbench.study.dispatch import Dispatcher
-from intervalbench.study.messages import Scored, Tried
 from intervalbench.study.plan import make_plan
+from intervalbench.study.scheduling import orders
+from intervalbench.study.scheduling import worker as worker_module
+from intervalbench.study.scheduling.backlog import Backlog
+from intervalbench.study.scheduling.capacity import Capacity, plan_capacity
+from intervalbench.study.scheduling.dispatch import Dispatcher
+from intervalbench.study.scheduling.messages import Scored, Tried
+from intervalbench.study.scheduling.worker import Worker
 from intervalbench.study.scoring import Score, score
 from intervalbench.study.study_file import validate_study
-from intervalbench.study.worker import Worker
 from lab_models import Learner
 from studies import assert_as_if_one_at_a_time, lab, simulated
 

@@ -18,8 +18,8 @@ import intervalbench as ib
 from intervalbench.cli.app import app
 from intervalbench.store.results import load_table
 from intervalbench.store.schema import BOOTSTRAP, CURVES, RUNS, SCALING, TRIALS
-from intervalbench.study import cluster
 from intervalbench.study.plan import make_plan
+from intervalbench.study.ray import cluster
 from intervalbench.study.study_file import validate_study
 from lab_models import read_log
 from studies import (
@@ -43,7 +43,7 @@ def cards_work(tmp_path_factory):
 
     def in_each_worker():
         if flag.exists():
-            from intervalbench.study import worker
+            from intervalbench.study.scheduling import worker
 
             worker._card_bytes, worker.hardware = lambda share: 10**9, str
 

@@ -6,7 +6,7 @@ import torch
 import intervalbench as ib
 from intervalbench.store.results import load_table
 from intervalbench.store.schema import TRIALS
-from intervalbench.study.cluster import connected
+from intervalbench.study.ray.cluster import connected
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA card")
 

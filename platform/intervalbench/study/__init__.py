@@ -1,1 +1,1 @@
-"""Study file to plan to Ray. No other part of the package imports Ray."""
+"""From a study file to a plan, and from the plan to results in a store."""

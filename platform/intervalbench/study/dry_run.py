@@ -4,10 +4,10 @@ import os
 
 from intervalbench.store.results import without_repeats
 from intervalbench.store.schema import SCORES, SETTLED
-from intervalbench.study.cluster import local_workers
 from intervalbench.study.estimate import expected_seconds
 from intervalbench.study.plan import Plan, most_fits
 from intervalbench.study.progress import clock
+from intervalbench.study.ray.cluster import local_workers
 from intervalbench.study.run import open_store
 
 START_UP_SECONDS = 7

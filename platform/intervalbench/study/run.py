@@ -12,12 +12,12 @@ from intervalbench.fitting.configured import to_json
 from intervalbench.store.files import Store, is_uri
 from intervalbench.store.results import load_results
 from intervalbench.store.schema import PLANS, RUNS, SCORES, TABLES, TRIALS
-from intervalbench.study import cluster
-from intervalbench.study.capacity import MOST_WORKERS, plan_capacity
 from intervalbench.study.ledger import Ledger
 from intervalbench.study.plan import Plan, make_plan
 from intervalbench.study.progress import StudyProgress
 from intervalbench.study.provenance import hardware, versions
+from intervalbench.study.ray import cluster
+from intervalbench.study.scheduling.capacity import MOST_WORKERS, plan_capacity
 from intervalbench.study.study_file import amended, read_study, validate_study
 
 
@@ -104,7 +104,7 @@ def open_store(location: str | os.PathLike[str]) -> Store:
 
 
 def _compute(ledger: Ledger, workers: int | None) -> None:
-    from intervalbench.study.engine import run_jobs
+    from intervalbench.study.ray.engine import run_jobs
 
     spec = ledger.plan.spec
     capacity = plan_capacity(ledger.plan, ledger.jobs_left, workers, *cluster.size())

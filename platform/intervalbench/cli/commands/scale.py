@@ -41,7 +41,8 @@ def scale(
     """Measure scaling over workers, n and p, and project it onto 8 to 1,024 workers."""
     from intervalbench.store.schema import SCALING
     from intervalbench.store.writer import Writer
-    from intervalbench.study import cluster, scaling
+    from intervalbench.study import scaling
+    from intervalbench.study.ray import cluster
     from intervalbench.study.run import open_store
     from intervalbench.study.study_file import amended, read_study
 

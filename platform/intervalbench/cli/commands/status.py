@@ -25,7 +25,7 @@ def status(
 
 def _show_jobs(address: str, wanted: str | None) -> None:
     from intervalbench.study.progress import last_report
-    from intervalbench.study.submission import job_server
+    from intervalbench.study.ray.submission import job_server
 
     with job_server(address) as client:
         jobs = [client.get_job_info(wanted)] if wanted else client.list_jobs()

@@ -10,7 +10,7 @@ def stop(
     job: Annotated[str, typer.Argument(help="The id that `submit` printed.")], address: JobServer
 ) -> None:
     """Stop a job. What it has stored is kept, and submitting again resumes it."""
-    from intervalbench.study.submission import follow, job_server
+    from intervalbench.study.ray.submission import follow, job_server
 
     with job_server(address) as client:
         was_running = client.stop_job(job)

@@ -16,8 +16,8 @@ def submit(
     wait: Annotated[bool, typer.Option(help="Follow the log until the job ends.")] = True,
 ) -> None:
     """Run a study on a cluster as a Ray job, and end with the job's status."""
-    from intervalbench.study import submission
     from intervalbench.study.plan import make_plan
+    from intervalbench.study.ray import submission
     from intervalbench.study.study_file import read_study
 
     submission.check_job_store(store)

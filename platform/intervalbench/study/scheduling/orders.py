@@ -4,10 +4,10 @@ import itertools
 import math
 from collections.abc import Callable, Iterator, Mapping
 
-from intervalbench.study.backlog import Backlog
-from intervalbench.study.crew import Crew, WorkerState
-from intervalbench.study.messages import Order, Task, Turn
-from intervalbench.study.pace import Pace
+from intervalbench.study.scheduling.backlog import Backlog
+from intervalbench.study.scheduling.crew import Crew, WorkerState
+from intervalbench.study.scheduling.messages import Order, Task, Turn
+from intervalbench.study.scheduling.pace import Pace
 
 SECONDS_AN_ORDER = 0.25
 """Quick turns are sent together, up to this much work, so that the messages cost little."""

@@ -12,7 +12,7 @@ from unittest.mock import patch
 
 import psutil
 
-from intervalbench.study.janitor import watching
+from intervalbench.study.ray.janitor import watching
 
 # Ray's defaults listen on the outside address and post a usage report.
 LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}

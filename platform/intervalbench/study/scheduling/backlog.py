@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping
 
 from intervalbench.fitting.search import Search
 from intervalbench.fitting.trial import TrialRecord
-from intervalbench.study.capacity import Capacity
-from intervalbench.study.messages import Fitted, Scored, Task, Tried, Turn
 from intervalbench.study.plan import Job
+from intervalbench.study.scheduling.capacity import Capacity
+from intervalbench.study.scheduling.messages import Fitted, Scored, Task, Tried, Turn
 from intervalbench.study.scoring import Score
 
 

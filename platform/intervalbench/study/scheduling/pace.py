@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 
-from intervalbench.study.messages import Outcome, Turn
+from intervalbench.study.scheduling.messages import Outcome, Turn
 
 WEIGHT_OF_THE_LATEST = 0.3
 

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from intervalbench.errors import InputError
-from intervalbench.study.capacity import usable_workers
-from intervalbench.study.private_ray import private_ray
+from intervalbench.study.ray.private_ray import private_ray
+from intervalbench.study.scheduling.capacity import usable_workers
 
 SECONDS_TO_ANSWER = 10
 

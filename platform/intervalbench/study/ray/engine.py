@@ -10,12 +10,12 @@ import ray
 from ray.exceptions import RayError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from intervalbench.study.capacity import MOST_WORKERS, Capacity
-from intervalbench.study.coordinator import Coordinator, Workload
 from intervalbench.study.estimate import trial_bytes
 from intervalbench.study.ledger import Ledger
-from intervalbench.study.messages import Scored
-from intervalbench.study.private_ray import WORKER_ENVIRONMENT
+from intervalbench.study.ray.coordinator import Coordinator, Workload
+from intervalbench.study.ray.private_ray import WORKER_ENVIRONMENT
+from intervalbench.study.scheduling.capacity import MOST_WORKERS, Capacity
+from intervalbench.study.scheduling.messages import Scored
 from intervalbench.study.scoring import Score
 
 ATTEMPTS = 3

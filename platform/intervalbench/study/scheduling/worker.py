@@ -15,9 +15,9 @@ from intervalbench.data.dataset import Dataset
 from intervalbench.fitting.faults import MODEL_FAULTS, fault
 from intervalbench.fitting.pack import Pack, Trial, Watchdog
 from intervalbench.fitting.trial import TrialRecord
-from intervalbench.study.messages import Fitted, Order, Outcome, Report, Task, Turn
 from intervalbench.study.plan import Job
 from intervalbench.study.provenance import hardware
+from intervalbench.study.scheduling.messages import Fitted, Order, Outcome, Report, Task, Turn
 from intervalbench.study.scoring import Score, prepared_split, score
 
 GRACE_SECONDS = 1.0

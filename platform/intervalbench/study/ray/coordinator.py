@@ -13,9 +13,9 @@ import ray
 
 from intervalbench.fitting.trial import TrialRecord
 from intervalbench.startup import without_sweeping
-from intervalbench.study.capacity import Capacity
-from intervalbench.study.messages import Order, Scored, Tried
 from intervalbench.study.plan import Job
+from intervalbench.study.scheduling.capacity import Capacity
+from intervalbench.study.scheduling.messages import Order, Scored, Tried
 
 SECONDS_BETWEEN_NEWS = 0.1
 
@@ -45,9 +45,9 @@ class Coordinator:
         """Do the work. This never returns: the driver ends the actor once it has every score."""
         # The driver imports this module too, and has no need of Tune.
         with without_sweeping():
-            from intervalbench.study.backlog import Backlog
-            from intervalbench.study.dispatch import Dispatcher
-            from intervalbench.study.tuner import run_tuner
+            from intervalbench.study.ray.tuner import run_tuner
+            from intervalbench.study.scheduling.backlog import Backlog
+            from intervalbench.study.scheduling.dispatch import Dispatcher
 
         work, loop = self._workload, asyncio.get_running_loop()
 

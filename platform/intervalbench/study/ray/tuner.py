@@ -17,10 +17,10 @@ from ray.tune.search import Searcher
 
 from intervalbench.data.dataset import Dataset
 from intervalbench.startup import import_sklearn_lightly, without_sweeping
-from intervalbench.study.capacity import Capacity
-from intervalbench.study.dispatch import Dispatcher
-from intervalbench.study.messages import Order
-from intervalbench.study.worker import Worker
+from intervalbench.study.scheduling.capacity import Capacity
+from intervalbench.study.scheduling.dispatch import Dispatcher
+from intervalbench.study.scheduling.messages import Order
+from intervalbench.study.scheduling.worker import Worker
 
 DATASETS_TO_KEEP = 4
 

@@ -12,12 +12,12 @@ from dataclasses import replace
 from typing import Any
 
 from intervalbench.fitting.trial import TrialRecord, timed_out
-from intervalbench.study.backlog import Backlog
-from intervalbench.study.capacity import Capacity
-from intervalbench.study.crew import Crew, WorkerState
-from intervalbench.study.messages import Order, Outcome, Report, Task
-from intervalbench.study.orders import OrderWriter
-from intervalbench.study.pace import Pace
+from intervalbench.study.scheduling.backlog import Backlog
+from intervalbench.study.scheduling.capacity import Capacity
+from intervalbench.study.scheduling.crew import Crew, WorkerState
+from intervalbench.study.scheduling.messages import Order, Outcome, Report, Task
+from intervalbench.study.scheduling.orders import OrderWriter
+from intervalbench.study.scheduling.pace import Pace
 from intervalbench.study.scoring import Score
 
 ATTEMPTS = 3

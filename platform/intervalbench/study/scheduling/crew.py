@@ -4,9 +4,9 @@ import itertools
 from collections import Counter
 from dataclasses import dataclass, field
 
-from intervalbench.study.backlog import Backlog
-from intervalbench.study.capacity import Capacity
-from intervalbench.study.messages import Task, Turn
+from intervalbench.study.scheduling.backlog import Backlog
+from intervalbench.study.scheduling.capacity import Capacity
+from intervalbench.study.scheduling.messages import Task, Turn
 
 CPU_PACK_BYTES = 2**29
 

@@ -1,0 +1,1 @@
+"""Deciding which worker does what, and doing it. Nothing here calls Ray."""
