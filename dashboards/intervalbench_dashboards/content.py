@@ -5,9 +5,9 @@ from typing import Any
 import pandas as pd
 
 from intervalbench.analysis.leaderboard import ENTRY
+from intervalbench.analysis.leaderboard.progress import superseded
+from intervalbench.analysis.leaderboard.published import published_values
 from intervalbench.analysis.plain import numbers, records
-from intervalbench.analysis.progress import superseded
-from intervalbench.analysis.published import published_values
 from intervalbench.analysis.tables import TEXT_TABLES, labelled
 from intervalbench.metrics.catalogue import METRICS
 from intervalbench.store.files import Store

@@ -6,12 +6,17 @@ from typing import Self
 
 import pandas as pd
 
-from intervalbench.analysis.comparison import WITHOUT_PREDICTORS, labels_of, mean_ranks, win_matrix
 from intervalbench.analysis.figures.chart import GREY, PALETTE
 from intervalbench.analysis.leaderboard import leaderboard, measured_metrics
-from intervalbench.analysis.model_comparison import ModelComparison
-from intervalbench.analysis.pairs import PER_MODEL
-from intervalbench.analysis.progress import progress, still_to_run
+from intervalbench.analysis.leaderboard.comparison import (
+    WITHOUT_PREDICTORS,
+    labels_of,
+    mean_ranks,
+    win_matrix,
+)
+from intervalbench.analysis.leaderboard.model_comparison import ModelComparison
+from intervalbench.analysis.leaderboard.pairs import PER_MODEL
+from intervalbench.analysis.leaderboard.progress import progress, still_to_run
 from intervalbench.analysis.tables import mean_sd
 from intervalbench.errors import unknown
 from intervalbench.store.files import Store

@@ -15,9 +15,9 @@ from timing import print_table
 
 import intervalbench as ib
 from intervalbench.analysis.cross_fitting import CrossFitted, cross_fit
-from intervalbench.analysis.measures import MEASURES
-from intervalbench.analysis.performance import performance
-from intervalbench.analysis.reference import fit_reference
+from intervalbench.analysis.validation.measures import MEASURES
+from intervalbench.analysis.validation.performance import performance
+from intervalbench.analysis.validation.reference import fit_reference
 from intervalbench.arrays import Floats
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.outcomes import bracket, has_follow_up

@@ -15,7 +15,7 @@ import pandas as pd
 import psutil
 from timing import print_table
 
-from intervalbench.analysis.projection import projected_seconds
+from intervalbench.analysis.leaderboard.projection import projected_seconds
 from intervalbench.store.results import load_table
 from intervalbench.store.schema import TRIALS
 from intervalbench.study.plan import Plan, make_plan

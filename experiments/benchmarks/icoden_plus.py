@@ -23,7 +23,7 @@ from threadpoolctl import threadpool_limits
 from timing import cpu_seconds, print_table
 
 import intervalbench as ib
-from intervalbench.analysis.published import TABLE_1
+from intervalbench.analysis.leaderboard.published import TABLE_1
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.folds import person_folds
 from intervalbench.data.outcomes import has_delayed_entry

@@ -3,8 +3,8 @@
 import numpy as np
 from timing import print_table
 
-from intervalbench.analysis.peaks import find_valleys
 from intervalbench.analysis.subgroups import MOST_PEAKS, smallest_peak
+from intervalbench.analysis.subgroups.peaks import find_valleys
 
 SAMPLES, SIZES = 400, (100, 400, 2000)
 

@@ -15,8 +15,8 @@ import pandas as pd
 import pyarrow as pa
 from timing import print_table
 
-from intervalbench.analysis.comparison import differences
-from intervalbench.analysis.pairs import head_to_head
+from intervalbench.analysis.leaderboard.comparison import differences
+from intervalbench.analysis.leaderboard.pairs import head_to_head
 from intervalbench.arrays import Floats, Integers
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.simulations import observe_at_visits

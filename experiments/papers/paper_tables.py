@@ -7,8 +7,7 @@ from typing import Any
 import pandas as pd
 from scipy.stats import gmean
 
-from intervalbench.analysis import published
-from intervalbench.analysis.leaderboard import ENTRY, leaderboard
+from intervalbench.analysis.leaderboard import ENTRY, leaderboard, published
 from intervalbench.analysis.tables import MISSING, TITLES, mean_sd
 
 NOT_CONVERGED = "†"

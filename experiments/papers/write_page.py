@@ -9,7 +9,7 @@ from paper_tables import TABLES, how_it_ran
 
 from intervalbench import load_results
 from intervalbench.analysis.figures import save_chart
-from intervalbench.analysis.progress import superseded
+from intervalbench.analysis.leaderboard.progress import superseded
 from intervalbench.models.registry import YARDSTICK
 
 DOCS = Path(__file__).parents[2] / "docs"

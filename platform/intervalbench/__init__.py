@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from intervalbench.lazy import exports
 
 if TYPE_CHECKING:
-    from intervalbench.analysis.model_comparison import compare_models
+    from intervalbench.analysis.leaderboard.model_comparison import compare_models
     from intervalbench.data.outcomes import intervals
     from intervalbench.data.simulations import simulate
     from intervalbench.metrics.evaluation import evaluate
@@ -29,7 +29,7 @@ __getattr__ = exports(
     intervals="data.outcomes",
     simulate="data.simulations",
     evaluate="metrics.evaluation",
-    compare_models="analysis.model_comparison",
+    compare_models="analysis.leaderboard.model_comparison",
     load_results="store.results",
     load_model="store.saved_model",
     save_model="store.saved_model",

@@ -130,6 +130,6 @@ def test_shuffling_by_hazard_ratio_matches_predicting_again(name, crossed, monke
     y = ib.intervals(drawn.y["left"], drawn.y["right"], drawn.y["left"] * (X["x3"] > 0) / 2)
     model = cross_fit(make_model(name), Cohort(X, y), 3) if crossed else make_model(name).fit(X, y)
     quick = permutation_importance(model, X.assign(unused=1.0), y, repeats=2)
-    monkeypatch.setattr("intervalbench.analysis.shuffling.LOG_HAZARD_RATIOS", {})
+    monkeypatch.setattr("intervalbench.analysis.validation.shuffling.LOG_HAZARD_RATIOS", {})
     slow = permutation_importance(model, X.assign(unused=1.0), y, repeats=2)
     pd.testing.assert_frame_equal(quick, slow, atol=1e-9)

@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from intervalbench.analysis.comparison import differences, mean_ranks, win_matrix
-from intervalbench.analysis.model_comparison import ModelComparison
-from intervalbench.analysis.pairs import head_to_head
+from intervalbench.analysis.leaderboard.comparison import differences, mean_ranks, win_matrix
+from intervalbench.analysis.leaderboard.model_comparison import ModelComparison
+from intervalbench.analysis.leaderboard.pairs import head_to_head
 from made_up import FAILED, NOISE, as_scores, score_rows, scores
 
 A, B = np.array([1.0, 2.0, 3.0, 4.0, 5.0]), np.array([1.3, 2.1, 3.4, 4.2, 5.5])

@@ -8,8 +8,8 @@ import pytest
 from scipy import stats
 
 import intervalbench as ib
-from intervalbench.analysis.comparison import differences
-from intervalbench.analysis.pairs import head_to_head
+from intervalbench.analysis.leaderboard.comparison import differences
+from intervalbench.analysis.leaderboard.pairs import head_to_head
 from intervalbench.metrics import bootstrap
 from intervalbench.metrics.evaluation import RowScores, score_rows
 from intervalbench.models import IntervalCox

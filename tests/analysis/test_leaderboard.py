@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from intervalbench.analysis.leaderboard import leaderboard, problems
-from intervalbench.analysis.progress import progress
+from intervalbench.analysis.leaderboard.progress import progress
 from intervalbench.errors import InputError
 from intervalbench.store.results import load_plans, load_results
 from intervalbench.store.schema import SCORES

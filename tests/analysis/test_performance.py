@@ -11,9 +11,9 @@ from sklearn.metrics import brier_score_loss, roc_auc_score
 import intervalbench as ib
 from intervalbench.analysis.checks import brier_over_time
 from intervalbench.analysis.cross_fitting import cross_fit
-from intervalbench.analysis.measures import MEASURES, Scored
-from intervalbench.analysis.performance import performance
-from intervalbench.analysis.reference import fit_reference
+from intervalbench.analysis.validation.measures import MEASURES, Scored
+from intervalbench.analysis.validation.performance import performance
+from intervalbench.analysis.validation.reference import fit_reference
 from intervalbench.errors import InputError
 from intervalbench.models import Turnbull
 from known_onsets import RIGHT, Weibull, known_onsets, true_scores

@@ -2,8 +2,8 @@ import re
 
 import pytest
 
-from intervalbench.analysis import published
-from intervalbench.analysis.published import published_values
+from intervalbench.analysis.leaderboard import published
+from intervalbench.analysis.leaderboard.published import published_values
 from made_up import scores
 from support import shared
 

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from intervalbench import compare_models
+from intervalbench.analysis.leaderboard.winner import leader
 from intervalbench.analysis.tables import export
-from intervalbench.analysis.winner import leader
 from intervalbench.cli.printing import print_leaderboard
 from intervalbench.errors import InputError
 from intervalbench.metrics.catalogue import METRICS

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from ray.tune.schedulers import ASHAScheduler
 
 import intervalbench as ib
-from intervalbench.analysis.projection import Overheads, projected_seconds
+from intervalbench.analysis.leaderboard.projection import Overheads, projected_seconds
 from intervalbench.fitting.configured import enter
 from intervalbench.fitting.local_search import tune
 from intervalbench.fitting.pack import Pack, Trial

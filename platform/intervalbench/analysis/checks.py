@@ -10,11 +10,11 @@ from scipy.special import stdtrit
 
 from intervalbench.analysis.calibration import landmark
 from intervalbench.analysis.cross_fitting import CrossFitted
-from intervalbench.analysis.measures import brier
-from intervalbench.analysis.onset_status import Onsets
-from intervalbench.analysis.performance import checked_times, scored_rows
-from intervalbench.analysis.reference import Reference, fit_reference
-from intervalbench.analysis.shuffling import shuffler
+from intervalbench.analysis.validation.measures import brier
+from intervalbench.analysis.validation.onset_status import Onsets
+from intervalbench.analysis.validation.performance import checked_times, scored_rows
+from intervalbench.analysis.validation.reference import Reference, fit_reference
+from intervalbench.analysis.validation.shuffling import shuffler
 from intervalbench.arrays import Floats, Outcomes, Predictors
 from intervalbench.data.encoding import as_frame
 from intervalbench.data.folds import number_people
@@ -42,7 +42,7 @@ def brier_over_time(
     Parameters
     ----------
     model, X, y, groups, reference, seed
-        As for `intervalbench.analysis.performance.performance`.
+        As for `intervalbench.analysis.validation.performance.performance`.
     times : array of shape (k,), optional
         By default, 101 even steps that span the follow-up.
 

@@ -43,7 +43,7 @@ class ModelOptions(OptionGroup):
 
 def chosen_model(given: ModelOptions) -> "Entrant":
     """The model that a command's arguments spell out, checked."""
-    from intervalbench.analysis.winner import leader
+    from intervalbench.analysis.leaderboard.winner import leader
     from intervalbench.data.settings import validated
     from intervalbench.fitting.configured import enter
     from intervalbench.fitting.spec import ModelSpec

@@ -10,8 +10,8 @@ import pandas as pd
 import typer
 
 from intervalbench.analysis.leaderboard import problems
-from intervalbench.analysis.model_comparison import ModelComparison
-from intervalbench.analysis.progress import superseded
+from intervalbench.analysis.leaderboard.model_comparison import ModelComparison
+from intervalbench.analysis.leaderboard.progress import superseded
 from intervalbench.analysis.tables import MISSING, TITLES, difference_cells, labelled, mean_sd
 from intervalbench.metrics.catalogue import METRICS
 from intervalbench.store.files import Store

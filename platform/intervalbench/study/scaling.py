@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from intervalbench.analysis.projection import (
+from intervalbench.analysis.leaderboard.projection import (
     Overheads,
     projected_seconds,
     recorded_work,

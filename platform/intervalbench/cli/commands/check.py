@@ -43,8 +43,8 @@ def check(
     from intervalbench.analysis.cross_fitting import cross_fit
     from intervalbench.analysis.figures.calibration import calibration_chart
     from intervalbench.analysis.figures.checks import YARDSTICK, brier_chart, importance_chart
-    from intervalbench.analysis.performance import performance
-    from intervalbench.analysis.reference import fit_reference
+    from intervalbench.analysis.validation.performance import performance
+    from intervalbench.analysis.validation.reference import fit_reference
     from intervalbench.cli.held_out import held_out
     from intervalbench.cli.reporting import print_table, progress_bar, protect_inputs, write_report
     from intervalbench.metrics.evaluation import evaluate

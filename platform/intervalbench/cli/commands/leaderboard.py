@@ -25,8 +25,8 @@ def leaderboard(
     format: Annotated[Format, typer.Option(case_sensitive=False)] = Format.table,
 ) -> None:
     """Say which model wins on each data set, and how surely, and rank them all."""
-    from intervalbench.analysis.model_comparison import ModelComparison
-    from intervalbench.analysis.progress import progress, still_to_run
+    from intervalbench.analysis.leaderboard.model_comparison import ModelComparison
+    from intervalbench.analysis.leaderboard.progress import progress, still_to_run
     from intervalbench.analysis.tables import export
     from intervalbench.cli.printing import print_leaderboard, warn_of_damage
     from intervalbench.store.files import Store

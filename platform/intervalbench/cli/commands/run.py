@@ -41,7 +41,7 @@ def run(
 ) -> None:
     """Tune, fit and score models, store the results, and print the leaderboard."""
     import_sklearn_lightly()
-    from intervalbench.analysis.model_comparison import ModelComparison
+    from intervalbench.analysis.leaderboard.model_comparison import ModelComparison
     from intervalbench.cli.printing import print_leaderboard
     from intervalbench.data.tables.spelling import match_name
     from intervalbench.study.dry_run import describe

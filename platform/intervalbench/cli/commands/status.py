@@ -40,7 +40,7 @@ def _show_jobs(address: str, wanted: str | None) -> None:
 
 
 def _show_store(location: str) -> None:
-    from intervalbench.analysis.progress import progress
+    from intervalbench.analysis.leaderboard.progress import progress
     from intervalbench.store.results import load_plans, load_results
 
     table = progress(load_results(location), load_plans(location))

@@ -9,9 +9,9 @@ import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 
-from intervalbench.analysis.group_differences import compare_predictors
 from intervalbench.analysis.logrank import LogRank, logrank_test
-from intervalbench.analysis.peaks import find_valleys
+from intervalbench.analysis.subgroups.group_differences import compare_predictors
+from intervalbench.analysis.subgroups.peaks import find_valleys
 from intervalbench.arrays import Floats, Integers, Outcomes
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.folds import number_people

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 
-from intervalbench.analysis.onset_status import centred
+from intervalbench.analysis.validation.onset_status import centred
 from intervalbench.arrays import Floats, Integers
 
 SMALLEST_RISK = 1e-6

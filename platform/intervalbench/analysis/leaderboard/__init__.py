@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from intervalbench.analysis.pairs import head_to_head, ranks
+from intervalbench.analysis.leaderboard.pairs import head_to_head, ranks
 from intervalbench.errors import InputError, unknown
 from intervalbench.metrics.catalogue import METRICS
 from intervalbench.store.schema import SCORED, SETTLED

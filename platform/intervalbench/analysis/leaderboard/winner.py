@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from intervalbench.analysis.leaderboard import cohorts_apart, in_natural_order
-from intervalbench.analysis.model_comparison import ModelComparison
+from intervalbench.analysis.leaderboard.model_comparison import ModelComparison
 from intervalbench.errors import InputError, unknown
 from intervalbench.store.results import Location, load_results
 

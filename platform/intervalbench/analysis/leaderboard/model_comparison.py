@@ -7,10 +7,15 @@ from typing import Self
 
 import pandas as pd
 
-from intervalbench.analysis.comparison import WITHOUT_PREDICTORS, differences, labels_of, yardsticks
 from intervalbench.analysis.leaderboard import ENTRY, cohorts_apart, leaderboard, ranking_metric
-from intervalbench.analysis.pairs import head_to_head
-from intervalbench.analysis.verdicts import do_predictors_help, what_beats, who_wins
+from intervalbench.analysis.leaderboard.comparison import (
+    WITHOUT_PREDICTORS,
+    differences,
+    labels_of,
+    yardsticks,
+)
+from intervalbench.analysis.leaderboard.pairs import head_to_head
+from intervalbench.analysis.leaderboard.verdicts import do_predictors_help, what_beats, who_wins
 from intervalbench.data.tables.spelling import match_name
 from intervalbench.errors import InputError
 from intervalbench.store.bootstrap import Bootstrap, load_bootstrap

@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
 from intervalbench.analysis.calibration import usual_times
-from intervalbench.analysis.measures import MEASURES, Scored
-from intervalbench.analysis.onset_status import Onsets, comparable_rows
-from intervalbench.analysis.reference import Reference, fit_reference
+from intervalbench.analysis.validation.measures import MEASURES, Scored
+from intervalbench.analysis.validation.onset_status import Onsets, comparable_rows
+from intervalbench.analysis.validation.reference import Reference, fit_reference
 from intervalbench.arrays import Floats, Mask, Outcomes, Predictors
 from intervalbench.data.outcomes import as_outcomes, horizon
 from intervalbench.errors import InputError

@@ -14,7 +14,7 @@ from scipy.linalg import block_diag
 from scipy.optimize import minimize
 
 from intervalbench.analysis.cross_fitting import CrossFitted
-from intervalbench.analysis.reference import Reference, rough_times
+from intervalbench.analysis.validation.reference import Reference, rough_times
 from intervalbench.arrays import Floats, Integers, Mask, Outcomes, Predictors
 from intervalbench.data.outcomes import has_event, has_follow_up, horizon, intervals
 from intervalbench.errors import InputError

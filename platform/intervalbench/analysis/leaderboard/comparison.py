@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from intervalbench.analysis.intervals import margins
-from intervalbench.analysis.pairs import ranks
+from intervalbench.analysis.leaderboard.intervals import margins
+from intervalbench.analysis.leaderboard.pairs import ranks
 from intervalbench.metrics.catalogue import METRICS
 from intervalbench.models.registry import YARDSTICK
 from intervalbench.store.bootstrap import Bootstrap

@@ -1,0 +1,1 @@
+"""How well a model predicts for people that it was not fitted to."""
