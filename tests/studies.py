@@ -78,9 +78,9 @@ def assert_as_if_one_at_a_time(plan, trials):
     """Each search's trials, given as rows of the store, are those of a search in this process."""
     got = sorted((t["key"], t["trial"], t["status"], list(t["curve"])) for t in trials)
     expected = []
-    for job in (job for job in plan.jobs if job.entrant.trials):
+    for job in (job for job in plan.jobs if job.configured.trials):
         train, _ = prepared_split(job, plan.datasets[job.dataset])
-        records = run_search(job.entrant, train, job.seed).records.values()
+        records = run_search(job.configured, train, job.seed).records.values()
         expected += [(job.key, each.trial, each.status, each.curve) for each in records]
     assert got == sorted(expected)
 

@@ -10,7 +10,7 @@ import yaml
 
 from doc_pages import BLOCK, follow, steps
 from intervalbench.cli.app import app
-from intervalbench.fitting.configured import enter
+from intervalbench.fitting.configured import configure
 from intervalbench.study.study_file import validate_study
 from support import ROOT
 
@@ -67,7 +67,7 @@ def test_pieces_of_study_files_are_valid(page):
         if isinstance(piece, list) or "split" in piece:
             piece = {"datasets": piece if isinstance(piece, list) else [table | piece]}
         for model in validate_study({"datasets": [table], "models": ["cox-i"]} | piece).models:
-            assert ":" in model.model or enter(model, 1).identity
+            assert ":" in model.model or configure(model, 1).identity
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name)

@@ -41,9 +41,9 @@ def table_1(options: argparse.Namespace, **params: Any) -> dict[str, Any]:
 def trials(options: argparse.Namespace, count: int, **params: Any) -> list[Member]:
     """The study's first trials, search by search, cut short at `EPOCHS`."""
     plan, members = make_plan(validate_study(table_1(options))), []
-    for job in (job for job in plan.jobs if job.entrant.spec.search):
+    for job in (job for job in plan.jobs if job.configured.spec.search):
         train, _ = plan.datasets[job.dataset].load(job.split, None)
-        for settings in job.entrant.candidates(job.seed):
+        for settings in job.configured.candidates(job.seed):
             model = ICODEN(random_state=job.seed, **settings | params | {"max_epochs": EPOCHS})
             members.append((model, train.X, train.y, None))
         if len(members) >= count:

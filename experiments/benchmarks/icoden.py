@@ -25,8 +25,8 @@ from intervalbench.models.neural.ode.reference import (
     ReferenceObjective,
     reference_curves,
 )
-from intervalbench.models.neural.stack import Stack
-from intervalbench.models.neural.training import Task
+from intervalbench.models.neural.stack import NetworkStack
+from intervalbench.models.neural.training import TrainingTask
 
 SIZES = [*product([1000], (20, 300, 1497), (16, 32, 64, 128)), (7803, 20, 64), (7803, 1497, 64)]
 SAMPLES = 4
@@ -67,7 +67,7 @@ class Fit:
         for sample in range(SAMPLES):
             weights = self.visited[int((sample + 0.5) / SAMPLES * len(self.visited))]
             task = replace(self._task(), initial=self.trainer.named(weights))
-            stack = Stack([task], objective, torch.device("cpu"))
+            stack = NetworkStack([task], objective, torch.device("cpu"))
             batches = stack.batches()
             validation = cpu_seconds(stack.validation_losses, 1)
             step = cpu_seconds(partial(stack.step, batches[sample]), 1)
@@ -88,7 +88,7 @@ class Fit:
         exact = np.exp(-reference_curves(X[worst], weights, origin)(times[worst]))
         return float(np.abs(np.array([trained[worst], predicted[worst]]) - exact).max())
 
-    def _task(self) -> Task:
+    def _task(self) -> TrainingTask:
         model = clone(self.model)
         rows = model._training_rows(self.cohort.X, self.cohort.y, None)
         return model._task(*model._standardised(*rows))

@@ -27,7 +27,7 @@ from intervalbench.analysis.leaderboard.published import TABLE_1
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.folds import person_folds
 from intervalbench.data.outcomes import has_delayed_entry
-from intervalbench.fitting.configured import enter
+from intervalbench.fitting.configured import configure
 from intervalbench.fitting.local_search import tune
 from intervalbench.fitting.spec import ModelSpec
 from intervalbench.models.registry import make_model
@@ -71,7 +71,7 @@ class Scorer:
     def _search(self, model: str, train: Cohort) -> dict[str, Any]:
         if model not in TUNED:
             return {}
-        return tune(enter(ModelSpec(model=model), np.inf, trials=self.trials), train, seed=0)
+        return tune(configure(ModelSpec(model=model), np.inf, trials=self.trials), train, seed=0)
 
     def _cached(self, key: str, compute: Callable[[], float]) -> float:
         if self.folder is None:

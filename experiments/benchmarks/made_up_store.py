@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from intervalbench.metrics.catalogue import METRICS
 from intervalbench.store.files import Store
-from intervalbench.store.schema import CURVES, FORMAT_VERSION, SCORES, TRIALS, Table
+from intervalbench.store.schema import CURVES, FORMAT_VERSION, SCORES, TRIALS, StoreTable
 
 TRIALS_IN_A_SEARCH = 10
 EPOCHS = 20
@@ -48,7 +48,7 @@ def fill(folder: Path, datasets: int, models: int, splits: int, searched: int = 
     _write(store, CURVES, curves.assign(rows=100, reference="truth"))
 
 
-def _write(store: Store, table: Table, rows: pd.DataFrame) -> None:
+def _write(store: Store, table: StoreTable, rows: pd.DataFrame) -> None:
     rows = rows.assign(run_id="made-up", written=datetime.now(UTC), format_version=FORMAT_VERSION)
     columns = [
         pa.array(rows[field.name], field.type)

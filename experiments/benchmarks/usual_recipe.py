@@ -44,7 +44,7 @@ def run_search(job: Job, dataset: Dataset) -> tuple[float, float]:
         start = time.perf_counter()
         results = tune.Tuner(
             trial,
-            param_space={"params": tune.grid_search(job.entrant.candidates(job.seed))},
+            param_space={"params": tune.grid_search(job.configured.candidates(job.seed))},
             tune_config=tune.TuneConfig(
                 metric="loss", mode="min", scheduler=ASHAScheduler(max_t=201)
             ),

@@ -28,10 +28,10 @@ def tuned_icodens(study: str, scores: pd.DataFrame) -> Iterator[tuple[Any, Cohor
     """For each split of the study, the fitted model and the rows that it hasn't seen."""
     plan = make_plan(read_study(STUDIES / f"{study}.yaml"))
     chosen = scores.set_index(["dataset", "model", "split"])["chosen"]
-    for job in (job for job in plan.jobs if job.entrant.spec.name == "icoden"):
+    for job in (job for job in plan.jobs if job.configured.spec.name == "icoden"):
         train, test = prepared_split(job, plan.datasets[job.dataset])
         params = json.loads(chosen[job.dataset, "icoden", job.split])
-        yield fitted_copy(job.entrant.make(job.seed, "cpu", params), train), test
+        yield fitted_copy(job.configured.make(job.seed, "cpu", params), train), test
 
 
 def figure_2(scores: pd.DataFrame) -> dict[str, Chart]:

@@ -11,7 +11,7 @@ from sklearn.metrics import brier_score_loss, roc_auc_score
 import intervalbench as ib
 from intervalbench.analysis.checks import brier_over_time
 from intervalbench.analysis.cross_fitting import cross_fit
-from intervalbench.analysis.validation.measures import MEASURES, Scored
+from intervalbench.analysis.validation.measures import MEASURES, RowsAtRisk
 from intervalbench.analysis.validation.performance import performance
 from intervalbench.analysis.validation.reference import fit_reference
 from intervalbench.errors import InputError
@@ -67,7 +67,7 @@ def test_each_measures_derivatives_match_finite_differences(name):
     risk = rng.uniform(0.05, 0.9, 300).round(2)
     chance = (risk + rng.normal(0, 0.3, 300)).clip(0.01, 0.99)
     rows, estimate = (
-        Scored(chance, risk, rng.uniform(1, 5, 300), np.zeros(300, int)),
+        RowsAtRisk(chance, risk, rng.uniform(1, 5, 300), np.zeros(300, int)),
         MEASURES[name][0],
     )
     found = estimate(rows)
@@ -77,7 +77,9 @@ def test_each_measures_derivatives_match_finite_differences(name):
 
     numerical = approx_fprime(chance[:5], with_first_chances, 1e-5)
     np.testing.assert_allclose(found.by_chance[:5], numerical, atol=0.05 * found.by_chance.std())
-    without = [estimate(Scored(*(each[np.arange(300) != i] for each in rows))) for i in range(5)]
+    without = [
+        estimate(RowsAtRisk(*(each[np.arange(300) != i] for each in rows))) for i in range(5)
+    ]
     jackknife = [found.value - each.value for each in without]
     np.testing.assert_allclose(found.by_weight[:5], jackknife, atol=0.15 * found.by_weight.std())
 

@@ -13,7 +13,7 @@ from intervalbench.errors import InputError, UnsupportedDataError
 from intervalbench.models import ICODENPlus, IntervalCox
 from intervalbench.models.plus import curves
 from intervalbench.models.plus.growth import person_weights
-from intervalbench.models.plus.likelihood import EXACT_WIDTH, Likelihood
+from intervalbench.models.plus.likelihood import EXACT_WIDTH, PlusLikelihood
 from intervalbench.models.plus.priors import VARIANCES, Evidence
 from intervalbench.models.plus.terms import Design, Term, bends, weibull_terms
 from support import shared
@@ -85,14 +85,14 @@ def test_the_loss_is_the_likelihood_of_the_predicted_curves():
     left = MIXED["left"] * (1 - EXACT_WIDTH * exact)
     times = np.column_stack([MIXED["entry"], left, np.minimum(MIXED["right"], 1e30)])
     entry, left, right = np.exp(-curves.cumulative_hazard(axes, heads, np.zeros(7), times)).T
-    assert Likelihood(MIXED, axes).row_losses(heads) == pytest.approx(
+    assert PlusLikelihood(MIXED, axes).row_losses(heads) == pytest.approx(
         -np.log((left - right) / entry)
     )
 
 
 def test_the_gradient_matches_finite_differences():
     rng = np.random.default_rng(0)
-    design, likelihood = random_design(rng, 0.2), Likelihood(MIXED, curves.learn_axes(MIXED))
+    design, likelihood = random_design(rng, 0.2), PlusLikelihood(MIXED, curves.learn_axes(MIXED))
     likelihood.spread, likelihood.weight = rng.random((2, 7))
     coef = design.coef
     gradient, curvature = design.derivatives(likelihood.slopes(design.heads(coef)))

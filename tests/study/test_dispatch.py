@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from intervalbench.errors import InputError
-from intervalbench.fitting.pack import Pack
+from intervalbench.fitting.pack import TrialPack
 from intervalbench.study.plan import make_plan
 from intervalbench.study.scheduling import orders
 from intervalbench.study.scheduling import worker as worker_module
@@ -35,7 +35,7 @@ def plan(models, replicates=1, **study):
     """A plan of these models alone, without the yardstick that a study adds."""
     content = {"datasets": [simulated(replicates)], "models": models, **study}
     planned = make_plan(validate_study(content))
-    return replace(planned, entrants=planned.entrants[: len(models)])
+    return replace(planned, configured_models=planned.configured_models[: len(models)])
 
 
 class Simulation:
@@ -46,7 +46,7 @@ class Simulation:
         self._capacity, self._card_bytes, self._card_speed = capacity, card_bytes, card_speed
         self._start, self._mishap = start or (lambda on_card: 0), mishap or (lambda *_: None)
         self._workers, self._events = {}, {}
-        sizes = {(job.dataset, job.entrant.spec.name): TRIAL_BYTES for job in plan.jobs}
+        sizes = {(job.dataset, job.configured.spec.name): TRIAL_BYTES for job in plan.jobs}
         backlog = Backlog(plan.jobs, {}, capacity, messages.append)
         dispatcher = Dispatcher(backlog, capacity, sizes, lambda: self.now)
         while sum(isinstance(each, Scored) for each in messages) < len(plan.jobs):
@@ -115,7 +115,9 @@ def packed(monkeypatch):
     """Eight searches of 40 trials, of a model that trains in packs."""
     monkeypatch.setattr(Learner, "pack", LearnersAtOnce, raising=False)
     planned = plan([lab("Learner", trials=40)], replicates=8)
-    return replace(planned, entrants=[replace(planned.entrants[0], trains_in_packs=True)])
+    return replace(
+        planned, configured_models=[replace(planned.configured_models[0], trains_in_packs=True)]
+    )
 
 
 MIXED = plan([lab("Learner", trials=14), lab(trials=4), lab(label="plain")], replicates=2)
@@ -185,8 +187,10 @@ def test_a_neural_winner_is_scored_as_it_is_with_the_score_of_a_refit():
         (columns,) = Simulation(planned, Capacity(2)).scores.values()
     refit.assert_not_called()
     (job,) = planned.jobs
-    chosen = job.entrant.candidates(job.seed)[columns["chosen_trial"]]
-    refitted = score(job, planned.datasets[job.dataset], job.entrant.make(job.seed, "cpu", chosen))
+    chosen = job.configured.candidates(job.seed)[columns["chosen_trial"]]
+    refitted = score(
+        job, planned.datasets[job.dataset], job.configured.make(job.seed, "cpu", chosen)
+    )
     assert columns["nll"] == refitted.columns["nll"]
 
 
@@ -242,14 +246,14 @@ def test_a_card_that_is_slower_than_a_core_is_given_up(packed, monkeypatch):
 
 
 def test_a_trial_that_fails_only_on_a_card_is_run_on_a_cpu(packed, monkeypatch):
-    train = Pack.train
+    train = TrialPack.train
 
     def fail_on_a_card(pack, goals, watchdog=None):
         for trial in (trial for trial in goals if trial.record.device == "cuda"):
             trial.record.status, trial.record.message = "failed", "CUDA error"
         train(pack, goals, watchdog)
 
-    monkeypatch.setattr(Pack, "train", fail_on_a_card)
+    monkeypatch.setattr(TrialPack, "train", fail_on_a_card)
     run = Simulation(packed, A_CARD_HELPS, card_bytes=10**9)
     assert any(on_card for _, on_card, _ in run.orders)
     assert_as_if_one_at_a_time(packed, run.trials)

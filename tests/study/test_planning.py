@@ -26,7 +26,7 @@ def plan(models, datasets=None, trials=None, **settings):
 
 
 def keys(*arguments, **settings):
-    return {job.key for job in plan(*arguments, **settings).jobs if job.entrant.is_outside}
+    return {job.key for job in plan(*arguments, **settings).jobs if job.configured.is_outside}
 
 
 @pytest.mark.parametrize(
@@ -101,12 +101,12 @@ def test_editing_an_outside_model_changes_its_keys(tmp_path, monkeypatch):
     ],
 )
 def test_every_study_has_the_yardstick_once(models, names):
-    assert [entrant.spec.name for entrant in plan(models).entrants] == names
+    assert [configured.spec.name for configured in plan(models).configured_models] == names
 
 
 def test_trials_tune_only_what_has_a_space_and_leave_fixed_parameters_alone():
     models = ["cox-i", {"model": "icoden", "params": {"l1": 0.0}}]
-    cox, icoden, _ = plan(models, trials=8).entrants
+    cox, icoden, _ = plan(models, trials=8).configured_models
     assert (cox.trials, icoden.trials) == (0, 8)
     assert set(icoden.space) >= {"hidden", "max_epochs", "batch_size", "learning_rate"}
     assert "l1" not in icoden.space

@@ -8,9 +8,9 @@ from ray.tune.schedulers import ASHAScheduler
 
 import intervalbench as ib
 from intervalbench.analysis.leaderboard.projection import Overheads, projected_seconds
-from intervalbench.fitting.configured import enter
+from intervalbench.fitting.configured import configure
 from intervalbench.fitting.local_search import tune
-from intervalbench.fitting.pack import Pack, Trial
+from intervalbench.fitting.pack import Trial, TrialPack
 from intervalbench.fitting.search import Search
 from intervalbench.fitting.spec import ModelSpec
 from intervalbench.fitting.trial import TrialRecord
@@ -19,8 +19,8 @@ from studies import lab
 COHORT = ib.simulate("example", n=200)
 
 
-def entrant(*arguments, **settings):
-    return enter(ModelSpec(**lab(*arguments, **settings)), timeout=60)
+def configured(*arguments, **settings):
+    return configure(ModelSpec(**lab(*arguments, **settings)), timeout=60)
 
 
 def judged_by_ray_one_at_a_time(curves):
@@ -57,7 +57,7 @@ def test_reports_in_any_order_and_any_resumption_give_ashas_own_decisions(trials
     # Rounding makes ties, and the lengths end before, at and after each rung.
     lengths = [random.choice([2, 4, 9, 12, 20, 36, 50]) for _ in range(trials)]
     curves = [[round(random.random(), 2) for _ in range(length)] for length in lengths]
-    learner = entrant("Learner", trials=trials)
+    learner = configured("Learner", trials=trials)
     whole = Search(learner, seed=0)
     assert report_in_any_order(whole, curves, random) == judged_by_ray_one_at_a_time(curves)
 
@@ -69,7 +69,7 @@ def test_reports_in_any_order_and_any_resumption_give_ashas_own_decisions(trials
 
 @pytest.mark.parametrize(("solver", "tolerance"), [("fast", 0), ("tensor", 1e-3)])
 def test_a_trial_in_a_pack_equals_the_same_trial_alone_whatever_befalls_others(solver, tolerance):
-    icoden = enter(ModelSpec(model="icoden", params={"max_epochs": 5, "solver": solver}), 60)
+    icoden = configure(ModelSpec(model="icoden", params={"max_epochs": 5, "solver": solver}), 60)
     other_rows = ib.simulate("example", n=150, seed=1)
     members = [
         ({"hidden": [8, 8]}, COHORT),
@@ -86,14 +86,14 @@ def test_a_trial_in_a_pack_equals_the_same_trial_alone_whatever_befalls_others(s
         ]
 
     packed, alone = trials(), trials()
-    pack = Pack(packed)
+    pack = TrialPack(packed)
     pack.train(dict.fromkeys(packed, 2))
     pack.drop(packed[4])
     # One trial waits at its rung while the others run to their ends.
     pack.train(dict.fromkeys(packed[:3], 9))
     pack.train({packed[3]: 9})
     for trial, goal in zip(alone, [9, 9, 9, 9, 2], strict=True):
-        Pack([trial]).train({trial: goal})
+        TrialPack([trial]).train({trial: goal})
 
     statuses = [trial.record.status for trial in packed]
     assert statuses == ["completed", "failed", "failed", "completed", "stopped"]
@@ -106,7 +106,7 @@ def test_a_trial_in_a_pack_equals_the_same_trial_alone_whatever_befalls_others(s
 @pytest.mark.parametrize("name", ["Learner", "Exponential"])
 def test_tuning_finds_the_right_factor(name):
     space = {"factor": [0.01, 0.1, 1.0, 10.0]}
-    assert tune(entrant(name, trials=4, space=space), COHORT, seed=0) == {"factor": 1.0}
+    assert tune(configured(name, trials=4, space=space), COHORT, seed=0) == {"factor": 1.0}
 
 
 def test_projection_by_hand():

@@ -17,14 +17,18 @@ def test_sizes_multiply_out_and_share_each_split_s_selection(monkeypatch):
     rankings, rank = [], stepwise._rank
     plan = plan_of(*({"model": m, "select": {"k": [4, 1, 6]}} for m in ("cox-i", "weibull")))
     (dataset,) = plan.datasets.values()
-    assert [e.spec.name for e in plan.entrants[:3]] == ["cox-i K=4", "cox-i K=1", "cox-i K=6"]
+    assert [e.spec.name for e in plan.configured_models[:3]] == [
+        "cox-i K=4",
+        "cox-i K=1",
+        "cox-i K=6",
+    ]
 
     monkeypatch.setattr(stepwise, "_rank", lambda *given: rankings.append(1) or rank(*given))
-    jobs = [job for job in plan.jobs if job.entrant.spec.select]
+    jobs = [job for job in plan.jobs if job.configured.spec.select]
     columns = [list(prepared_split(job, dataset)[0].X) for job in jobs]
     assert len(rankings) == 2
     for job, found in zip(jobs, columns, strict=True):
-        train, k = dataset.load(job.split)[0], job.entrant.spec.select["k"]
+        train, k = dataset.load(job.split)[0], job.configured.spec.select["k"]
         assert found == stepwise.forward_selection(train.X, train.y, k).measures
 
 

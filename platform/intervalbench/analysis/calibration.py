@@ -125,11 +125,17 @@ class _Comparison:
         survival = held_out_rows(model, cohort.X, from_origin).survival
         self.predicted = given_survival_to(survival, entry)(self.grid)
         # Risk is judged from one time for all, so that entering late doesn't look like low risk.
-        self.outlook = given_survival_to(survival, np.full(len(entry), self.start))(times)
+        self.conditional_survival = given_survival_to(survival, np.full(len(entry), self.start))(
+            times
+        )
         if isinstance(model, CrossFitted):
             # A fold with many events gets a model that saw few, so risks compare only within folds.
-            by_fold = pd.DataFrame(self.outlook.round(10)).groupby(model.fold[followed])
-            self.outlook = ((by_fold.rank() - 0.5) / by_fold.transform("count")).to_numpy()
+            by_fold = pd.DataFrame(self.conditional_survival.round(10)).groupby(
+                model.fold[followed]
+            )
+            self.conditional_survival = (
+                (by_fold.rank() - 0.5) / by_fold.transform("count")
+            ).to_numpy()
         truth = cohort.truth and cohort.take(followed).true_survival
         self.true = given_survival_to(truth, entry)(self.grid) if truth else None
 
@@ -184,7 +190,9 @@ def _by_risk_group(
     """A row for each time and group, and the members of each."""
     table, members = [], []
     for k in np.searchsorted(comparison.times, times):
-        for number, rows in enumerate(_risk_groups(comparison.outlook[:, k], n_groups), 1):
+        for number, rows in enumerate(
+            _risk_groups(comparison.conditional_survival[:, k], n_groups), 1
+        ):
             predicted, observed = comparison.curves(rows)
             table.append((number, len(rows), comparison.times[k], predicted[k], observed[k]))
             members.append(rows)

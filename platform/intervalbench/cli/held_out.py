@@ -47,23 +47,23 @@ def held_out(
         for name in (name for name in choice.given() | table.given() if name in ABOUT_A_FIT):
             raise InputError(f"A saved model is used as it is, so --{name} can't go with --saved.")
         return _for_saved_model(path, saved, table.given())
-    entrant, seed = chosen_model(choice), choice.seed
+    configured, seed = chosen_model(choice), choice.seed
     datasets = dataset_spec(path, split=split, **table.given()).build(Path(), seed)
     if len(datasets) > 1:
         raise InputError("Give one --threshold.")
     note(*datasets[0].notes)
     models: list[Any] = []
     tests, splits = [], datasets[0].splits
-    with progress_bar(f"Fitting {entrant.spec.name}") as progress:
+    with progress_bar(f"Fitting {configured.spec.name}") as progress:
 
         def within_fit(done: int, total: int) -> None:
             progress(len(models) * total + done, len(splits) * total)
 
         for name in splits:
-            train, test = datasets[0].load(name, entrant.spec.columns)
-            models.append(refit(entrant, train, seed, within_fit))
+            train, test = datasets[0].load(name, configured.spec.columns)
+            models.append(refit(configured, train, seed, within_fit))
             tests.append(test)
-            within_fit(0, entrant.trials + 1)
+            within_fit(0, configured.trials + 1)
     used = list(dict.fromkeys(name for model in models for name in model.encoding_["columns"]))
 
     def covariates() -> pd.DataFrame:
@@ -73,9 +73,11 @@ def held_out(
         return pd.concat([dataset.load(name, in_table)[1].X for name in splits], ignore_index=True)
 
     if len(splits) == 1:
-        return HeldOut(entrant.spec.name, models[0], tests[0], used, covariates)
+        return HeldOut(configured.spec.name, models[0], tests[0], used, covariates)
     fold = np.repeat(np.arange(len(tests)), [len(test) for test in tests])
-    return HeldOut(entrant.spec.name, CrossFitted(models, fold), _joined(tests), used, covariates)
+    return HeldOut(
+        configured.spec.name, CrossFitted(models, fold), _joined(tests), used, covariates
+    )
 
 
 def _joined(parts: list[Cohort]) -> Cohort:

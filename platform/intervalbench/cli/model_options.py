@@ -11,7 +11,7 @@ from intervalbench.cli.option_groups import OptionGroup, names
 from intervalbench.errors import InputError
 
 if TYPE_CHECKING:
-    from intervalbench.fitting.configured import Entrant
+    from intervalbench.fitting.configured import ConfiguredModel
 
 
 def _model(text: str, metavar: str, **settings: Any) -> Any:
@@ -41,11 +41,11 @@ class ModelOptions(OptionGroup):
     seed: Seed = 0
 
 
-def chosen_model(given: ModelOptions) -> "Entrant":
+def chosen_model(given: ModelOptions) -> "ConfiguredModel":
     """The model that a command's arguments spell out, checked."""
     from intervalbench.analysis.leaderboard.winner import leader
     from intervalbench.data.settings import validated
-    from intervalbench.fitting.configured import enter
+    from intervalbench.fitting.configured import configure
     from intervalbench.fitting.spec import ModelSpec
     from intervalbench.terminal import note
 
@@ -62,7 +62,7 @@ def chosen_model(given: ModelOptions) -> "Entrant":
         note(verdict)
     entry["params"] = entry.get("params", {}) | dict(map(_parameter, given.param or ()))
     entry["columns"] = names(given.columns) or entry.get("columns")
-    return enter(validated(ModelSpec, entry, "The options"), math.inf, trials=given.trials)
+    return configure(validated(ModelSpec, entry, "The options"), math.inf, trials=given.trials)
 
 
 def parse_times(listed: str | None) -> list[float]:

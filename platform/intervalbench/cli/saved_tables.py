@@ -19,13 +19,13 @@ from intervalbench.store.saved_model import SavedModel
 
 # The PLINK reader is imported only for a model that needs it: `predict` is mostly start-up time.
 if TYPE_CHECKING:
-    from intervalbench.data.genotypes.panel import Panel
+    from intervalbench.data.genotypes.panel import SnpPanel
 
 REMEMBERED = ("left", "right", "entry", "group", "missing", "no_event", "genotype_id")
 
 
 def describe_training(
-    label: str, cohort: Cohort, options: Mapping[str, Any], panel: "Panel | None"
+    label: str, cohort: Cohort, options: Mapping[str, Any], panel: "SnpPanel | None"
 ) -> dict[str, Any]:
     """The ``about`` of a model that `fit` saves. It holds no person's values."""
     categories = cohort.X.select_dtypes("category")
@@ -100,7 +100,7 @@ def _from_table(
 def _from_genotypes(
     saved: SavedModel, table: Table, options: Mapping[str, Any]
 ) -> tuple[pd.DataFrame, Mask]:
-    from intervalbench.data.genotypes.panel import GRS, Panel, genetic_columns, read_panel
+    from intervalbench.data.genotypes.panel import GRS, SnpPanel, genetic_columns, read_panel
 
     panel, before = saved.about["panel"], saved.about["options"]
     used = set(genetic_columns(panel, saved.model.encoding_["columns"]))
@@ -112,7 +112,7 @@ def _from_genotypes(
     # Selection may have dropped most of the panel, and the new file needn't have those.
     weights = panel["weights"] if GRS in used else {}
     variants = {k: v for k, v in panel["variants"].items() if k in used or k in weights}
-    needed = Panel(variants=variants, weights=weights, means=panel["means"])
+    needed = SnpPanel(variants=variants, weights=weights, means=panel["means"])
     id_column = options.get("genotype_id") or before.get("genotype_id") or before["group"]
     path = Path(options["genotypes"])
     frame, matched = read_panel(needed, table, id_column, path)

@@ -34,7 +34,7 @@ class SimulateSpec(Settings):
         )
         return [
             _dataset(
-                Recipe(scenario, n, p, self.calibrated, seed),
+                SimulationDraw(scenario, n, p, self.calibrated, seed),
                 self._family(name, scenario, n),
                 splits,
             )
@@ -50,7 +50,7 @@ class SimulateSpec(Settings):
 
 
 @dataclass(frozen=True)
-class Recipe:
+class SimulationDraw:
     scenario: str
     n: int
     p: int
@@ -64,7 +64,7 @@ class Recipe:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class SimulatedDataset(Dataset):
-    recipe: Recipe
+    recipe: SimulationDraw
 
     def load(self, split: str, columns: tuple[str, ...] | None = None) -> tuple[Cohort, Cohort]:
         train, test = (self.recipe.draw(self.splits.index(split), test) for test in (False, True))
@@ -79,7 +79,7 @@ def drawn_content(cohort: Cohort) -> str:
     )
 
 
-def _dataset(recipe: Recipe, family: str, splits: tuple[str, ...]) -> SimulatedDataset:
+def _dataset(recipe: SimulationDraw, family: str, splits: tuple[str, ...]) -> SimulatedDataset:
     first = recipe.draw(0, test=False)
     return SimulatedDataset(
         name=family if recipe.scenario == "example" else f"{family} p={recipe.p}",

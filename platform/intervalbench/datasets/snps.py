@@ -8,7 +8,13 @@ import pandas as pd
 from intervalbench.arrays import Floats, Integers, Mask
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.genotypes.alleles import column_names
-from intervalbench.data.genotypes.panel import GRS, VARIANT_FIELDS, Panel, mean_counts, risk_score
+from intervalbench.data.genotypes.panel import (
+    GRS,
+    VARIANT_FIELDS,
+    SnpPanel,
+    mean_counts,
+    risk_score,
+)
 from intervalbench.datasets.fingerprints import fingerprint
 
 SNPS_AT_A_TIME = 4096
@@ -103,9 +109,9 @@ class Snps:
         means = mean_counts(self.scored.values[train])
         return frame.assign(**{GRS: risk_score(self.scored.values, self.weights, means)})
 
-    def panel(self, cohort: Cohort, train: Mask, columns: tuple[str, ...] | None) -> Panel:
+    def panel(self, cohort: Cohort, train: Mask, columns: tuple[str, ...] | None) -> SnpPanel:
         """What it takes to compute ``frame`` for new people."""
-        panel = Panel(variants={}, weights={}, means={})
+        panel = SnpPanel(variants={}, weights={}, means={})
         if counts := self._counts(cohort, train, columns):
             panel["variants"] = {
                 k: v for k, v in _fields(counts).items() if not columns or k in columns

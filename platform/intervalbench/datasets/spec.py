@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.dataset import Dataset
-from intervalbench.data.genotypes.panel import Panel
+from intervalbench.data.genotypes.panel import SnpPanel
 from intervalbench.data.genotypes.plink import files_of
 from intervalbench.data.known_outcomes import KnownOutcomes
 from intervalbench.data.roles import Roles
@@ -95,7 +95,7 @@ class DatasetSpec(Roles):
 
     def training(
         self, folder: Path, columns: Sequence[str] | None = None
-    ) -> tuple[Cohort, list[str], Panel | None]:
+    ) -> tuple[Cohort, list[str], SnpPanel | None]:
         """Every row that has follow-up, for a final fit: the cohort, notes, and its SNPs."""
         if self.genotypes and len(set(self.genotypes.threshold)) > 1:
             raise InputError("Give one threshold here. A study can compare several.")

@@ -28,7 +28,7 @@ def digest(*parts: Any) -> str:
 
 
 @dataclass(frozen=True)
-class Entrant:
+class ConfiguredModel:
     """Holds no estimator, so that scheduling it needs none of the model's libraries."""
 
     spec: ModelSpec
@@ -71,9 +71,9 @@ class Entrant:
         return model.set_params(**supplied | self.spec.params | chosen)
 
 
-def enter(
+def configure(
     spec: ModelSpec, timeout: float, folder: Path = Path(), trials: int | None = None
-) -> Entrant:
+) -> ConfiguredModel:
     """Check a model's entry against its class.
 
     ``trials`` replaces the size of the search, and starts one for a model that has a space.
@@ -90,7 +90,7 @@ def enter(
         raise InputError(f"'{spec.name}' has nothing to search. Give `space`, or remove `search`.")
     if spec.select is not None:
         selection_settings(spec.select)
-    return Entrant(
+    return ConfiguredModel(
         spec=spec,
         version=_version(spec, model),
         defaults=to_json({k: v for k, v in model.get_params().items() if _is_plain(v)}),

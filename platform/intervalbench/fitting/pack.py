@@ -13,7 +13,7 @@ from typing import Any
 
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.folds import person_folds
-from intervalbench.fitting.configured import INNER_FOLDS, Entrant
+from intervalbench.fitting.configured import INNER_FOLDS, ConfiguredModel
 from intervalbench.fitting.faults import MODEL_FAULTS, fault
 from intervalbench.fitting.trial import TrialRecord, timed_out
 from intervalbench.metrics.evaluation import evaluate
@@ -30,22 +30,22 @@ class Trial:
     """An unfitted model with one candidate's settings, its training rows, and its record."""
 
     record: TrialRecord
-    entrant: Entrant
+    configured: ConfiguredModel
     model: Any
     train: Cohort
     seed: int
 
     def __post_init__(self) -> None:
         epochs = getattr(self.model, "max_epochs", None)
-        self.record.max_steps = epochs if self.entrant.trains_in_epochs else INNER_FOLDS
+        self.record.max_steps = epochs if self.configured.trains_in_epochs else INNER_FOLDS
 
     @property
     def is_fitted(self) -> bool:
         """Whether the model is what `fit` would make of these rows, so that it needs no refit."""
-        return self.entrant.trains_in_packs and self.record.status == "completed"
+        return self.configured.trains_in_packs and self.record.status == "completed"
 
 
-class Pack:
+class TrialPack:
     """Trials of one model class, which may differ in settings, rows and seed.
 
     A trial that ends, fails or is dropped leaves the pack, and changes nothing for the others.
@@ -54,7 +54,7 @@ class Pack:
     def __init__(self, trials: Sequence[Trial]) -> None:
         self._size = len(trials)
         self._positions = {trial: position for position, trial in enumerate(trials)}
-        if trials[0].entrant.trains_in_packs:
+        if trials[0].configured.trains_in_packs:
             members = [(t.model, t.train.X, t.train.y, t.train.groups) for t in trials]
             self._members = type(trials[0].model).pack(members)
         else:
@@ -77,7 +77,7 @@ class Pack:
         """
         due = _short_of(goals, goals)
         while due:
-            time_left = sum(trial.entrant.timeout - trial.record.seconds for trial in due)
+            time_left = sum(trial.configured.timeout - trial.record.seconds for trial in due)
             # Setting the watchdog starts a thread, which is too slow to do for each quick epoch.
             set_again_at = time.monotonic() + SECONDS_A_WATCH
             with watchdog(time_left) if watchdog else nullcontext():
@@ -101,8 +101,8 @@ class Pack:
             record = trial.record
             record.seconds = float(self._members.seconds[position])
             _note(record, results[position])
-            if has_time_limit and record.can_go_on and record.seconds > trial.entrant.timeout:
-                record.status, record.message = timed_out(trial.entrant).values()
+            if has_time_limit and record.can_go_on and record.seconds > trial.configured.timeout:
+                record.status, record.message = timed_out(trial.configured).values()
 
 
 def _short_of(goals: Mapping[Trial, float], trials: Iterable[Trial]) -> list[Trial]:
@@ -149,7 +149,7 @@ class _InTurn:
 def _validation_losses(trial: Trial) -> Iterator[float]:
     """The loss after each step: an epoch's own, or the mean over the inner folds so far."""
     model, train = trial.model, trial.train
-    if trial.entrant.trains_in_epochs:
+    if trial.configured.trains_in_epochs:
         yield from map(float, fit_to(model, train, "fit_epochs"))
         return
     folds, total = person_folds(train.y, train.groups, INNER_FOLDS, trial.seed), 0.0

@@ -11,7 +11,7 @@ from intervalbench.arrays import Floats
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.encoding import Encoding
 from intervalbench.errors import InputError
-from intervalbench.fitting.configured import Entrant
+from intervalbench.fitting.configured import ConfiguredModel
 from intervalbench.fitting.preparation import as_numbers, prepare
 from intervalbench.models.training import fitted_copy
 from intervalbench.terminal import Progress, silent
@@ -28,18 +28,22 @@ class OnNumbers:
         return self.model.predict_survival(as_numbers(X, self.encoding_), times)
 
 
-def refit(entrant: Entrant, train: Cohort, seed: int = 0, progress: Progress = silent) -> Any:
+def refit(
+    configured: ConfiguredModel, train: Cohort, seed: int = 0, progress: Progress = silent
+) -> Any:
     """The fitted model. It finds its own predictors by name, so new rows need no selecting."""
-    spec, trials_done = entrant.spec, count(1)
-    train, encoding = prepare(entrant, train, {})
+    spec, trials_done = configured.spec, count(1)
+    train, encoding = prepare(configured, train, {})
     chosen = {}
-    if entrant.trials:
+    if configured.trials:
         # ASHA comes with all of Ray Tune, which takes a second to import.
         from intervalbench.fitting.local_search import tune
 
-        chosen = tune(entrant, train, seed, lambda: progress(next(trials_done), entrant.trials + 1))
+        chosen = tune(
+            configured, train, seed, lambda: progress(next(trials_done), configured.trials + 1)
+        )
     try:
-        model = fitted_copy(entrant.make(seed, "auto", chosen), train)
+        model = fitted_copy(configured.make(seed, "auto", chosen), train)
     except FloatingPointError as error:
         raise InputError(f"Fitting {spec.name} failed: {error}") from None
     return OnNumbers(model, encoding) if encoding else model

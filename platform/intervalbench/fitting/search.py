@@ -7,7 +7,7 @@ from typing import Any
 
 from ray.tune.schedulers import ASHAScheduler, TrialScheduler
 
-from intervalbench.fitting.configured import Entrant, to_json
+from intervalbench.fitting.configured import ConfiguredModel, to_json
 from intervalbench.fitting.trial import REDUCTION, TrialRecord, rungs
 
 
@@ -21,22 +21,24 @@ class Search:
 
     Parameters
     ----------
-    entrant, seed
+    configured, seed
         The model and the job's seed, which together give the candidates.
     stored
         Trials that an earlier run finished. They refill the rungs, so that a resumed search
         decides as it would have.
     """
 
-    def __init__(self, entrant: Entrant, seed: int, stored: Iterable[TrialRecord] = ()) -> None:
-        self.entrant = entrant
-        self.candidates = entrant.candidates(seed)
+    def __init__(
+        self, configured: ConfiguredModel, seed: int, stored: Iterable[TrialRecord] = ()
+    ) -> None:
+        self.configured = configured
+        self.candidates = configured.candidates(seed)
         self.records: dict[int, TrialRecord] = {}
         """The latest report of each trial."""
         self.finished: set[int] = set()
         self.winner: TrialRecord | None = None
         """The best trial that ran to its end or, failing that, the best that went furthest."""
-        self._rungs = rungs(entrant)
+        self._rungs = rungs(configured)
         self._passed: dict[int, int] = {}
         self._next_to_judge = dict.fromkeys(self._rungs, 0)
         self._next_to_enter = dict.fromkeys(self._rungs, 0)
@@ -90,8 +92,8 @@ class Search:
     def trial_columns(self, record: TrialRecord) -> dict[str, Any]:
         return vars(record) | {
             "params": to_json(self.candidates[record.trial]),
-            "loss": record.loss(self.entrant) if record.curve and not record.message else None,
-            "step": "epoch" if self.entrant.trains_in_epochs else "fold",
+            "loss": record.loss(self.configured) if record.curve and not record.message else None,
+            "step": "epoch" if self.configured.trains_in_epochs else "fold",
             "steps": len(record.curve),
         }
 
@@ -133,7 +135,7 @@ class Search:
         # ASHA needs nothing of a trial but an id, and nothing of Tune's controller.
         trial: Any = SimpleNamespace(trial_id=record.trial)
         controller: Any = None
-        result = {"step": rung, "loss": record.loss(self.entrant, rung)}
+        result = {"step": rung, "loss": record.loss(self.configured, rung)}
         assert isinstance(self._asha, ASHAScheduler)
         self._asha.on_trial_add(controller, trial)
         return self._asha.on_trial_result(controller, trial, result)
@@ -146,4 +148,4 @@ class Search:
 
     def _rank(self, record: TrialRecord) -> tuple[float, float, int]:
         shortfall = 0 if record.status == "completed" else 1 / len(record.curve)
-        return shortfall, record.loss(self.entrant), record.trial
+        return shortfall, record.loss(self.configured), record.trial

@@ -2,18 +2,18 @@
 
 from dataclasses import dataclass, field
 
-from intervalbench.fitting.configured import Entrant
+from intervalbench.fitting.configured import ConfiguredModel
 
 FIRST_CUT_EPOCH = 4
 REDUCTION = 3
 """ASHA keeps one trial in this many at each rung, and rungs are this many times apart."""
 
 
-def rungs(entrant: Entrant) -> list[int]:
+def rungs(configured: ConfiguredModel) -> list[int]:
     """The steps after which ASHA may stop a trial."""
-    if entrant.spec.search and not entrant.spec.search.asha:
+    if configured.spec.search and not configured.spec.search.asha:
         return []
-    if not entrant.trains_in_epochs:
+    if not configured.trains_in_epochs:
         return [1]
     return [FIRST_CUT_EPOCH * REDUCTION**rung for rung in range(6)]
 
@@ -37,12 +37,15 @@ class TrialRecord:
         """Whether it has steps left, which it runs unless ASHA stops it."""
         return self.status == "stopped"
 
-    def loss(self, entrant: Entrant, steps: int | None = None) -> float:
+    def loss(self, configured: ConfiguredModel, steps: int | None = None) -> float:
         """After this many steps: the best epoch's loss, or the mean over folds."""
         curve = self.curve[:steps]
-        return min(curve) if entrant.trains_in_epochs else curve[-1]
+        return min(curve) if configured.trains_in_epochs else curve[-1]
 
 
-def timed_out(entrant: Entrant) -> dict[str, str]:
+def timed_out(configured: ConfiguredModel) -> dict[str, str]:
     """The status and message of a trial or fit that ran past its time limit."""
-    return {"status": "timeout", "message": f"Stopped at the time limit of {entrant.timeout:g} s."}
+    return {
+        "status": "timeout",
+        "message": f"Stopped at the time limit of {configured.timeout:g} s.",
+    }

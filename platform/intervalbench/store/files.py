@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 from pyarrow import fs
 
 from intervalbench.errors import InputError
-from intervalbench.store.schema import FORMAT_VERSION, TABLES, Table
+from intervalbench.store.schema import FORMAT_VERSION, TABLES, StoreTable
 
 
 def is_uri(location: str | os.PathLike[str]) -> bool:
@@ -45,7 +45,7 @@ class Store:
             raise InputError(f"There is no results store at '{store.location}'.")
         return store
 
-    def files(self, table: Table) -> list[str]:
+    def files(self, table: StoreTable) -> list[str]:
         selector = fs.FileSelector(posixpath.join(self.root, table.name), allow_not_found=True)
         return sorted(
             info.path
@@ -59,10 +59,10 @@ class Store:
 
     def read(
         self,
-        table: Table,
+        table: StoreTable,
         columns: Sequence[str] | None = None,
         where: pc.Expression | None = None,
-    ) -> pa.Table:
+    ) -> pa.StoreTable:
         """Every row in the table's readable files, repeats included."""
         while True:
             # Compaction writes before it deletes, so a new listing has a vanished file's rows.
@@ -71,15 +71,15 @@ class Store:
 
     def read_files(
         self,
-        table: Table,
+        table: StoreTable,
         paths: Sequence[str],
         columns: Sequence[str] | None = None,
         where: pc.Expression | None = None,
-    ) -> pa.Table:
+    ) -> pa.StoreTable:
         names = list(table.schema.names if columns is None else columns)
         empty = table.schema.empty_table().select(names)
 
-        def read_one(path: str) -> pa.Table:
+        def read_one(path: str) -> pa.StoreTable:
             rows = self._parse(path, names)
             if rows is None or rows.schema != empty.schema:
                 self.damaged.add(path)
@@ -89,7 +89,7 @@ class Store:
         with ThreadPoolExecutor(4) as pool:
             return pa.concat_tables([empty, *pool.map(read_one, paths)])
 
-    def write(self, table: Table, rows: pa.Table) -> str:
+    def write(self, table: StoreTable, rows: pa.StoreTable) -> str:
         """Add one file, which readers see either whole or not at all."""
         buffer = pa.BufferOutputStream()
         pq.write_table(rows, buffer, compression="zstd", write_page_checksum=True)
@@ -120,7 +120,7 @@ class Store:
         self.damaged.clear()
         return paths
 
-    def _parse(self, path: str, columns: list[str]) -> pa.Table | None:
+    def _parse(self, path: str, columns: list[str]) -> pa.StoreTable | None:
         # Fetching is kept apart from parsing, so that a network error is never taken for damage.
         with self.filesystem.open_input_file(path) as stream:
             content = pa.BufferReader(stream.read_buffer())

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from intervalbench.store.files import Store
-from intervalbench.store.schema import PLANS, SCORES, SETTLED, Table
+from intervalbench.store.schema import PLANS, SCORES, SETTLED, StoreTable
 
 Location: TypeAlias = str | os.PathLike[str] | Store
 
@@ -34,7 +34,7 @@ def load_plans(store: Location) -> pd.DataFrame:
 
 def load_table(
     store: Location,
-    table: Table,
+    table: StoreTable,
     columns: Sequence[str] | None = None,
     keys: Sequence[str] | None = None,
 ) -> pd.DataFrame:
@@ -46,7 +46,7 @@ def load_table(
     return without_repeats(table, rows).select(wanted).to_pandas()
 
 
-def without_repeats(table: Table, rows: pa.Table) -> pa.Table:
+def without_repeats(table: StoreTable, rows: pa.StoreTable) -> pa.StoreTable:
     """The latest copy of each row. A settled score is never displaced by a failure."""
     rank = {"written": rows["written"]}
     if table is SCORES:

@@ -15,16 +15,16 @@ SETTLED = (*SCORED, "skipped")
 _TEXT, _WHOLE, _REAL, _FLAG = pa.string(), pa.int64(), pa.float64(), pa.bool_()
 
 
-class Table(NamedTuple):
+class StoreTable(NamedTuple):
     name: str
     identity: tuple[str, ...]
     """Rows that agree on these columns are the same row, written more than once."""
     schema: pa.Schema
 
 
-def _table(name: str, identity: tuple[str, ...], **columns: pa.DataType) -> Table:
+def _table(name: str, identity: tuple[str, ...], **columns: pa.DataType) -> StoreTable:
     stamp = {"run_id": _TEXT, "written": pa.timestamp("us", "UTC"), "format_version": _WHOLE}
-    return Table(name, identity, pa.schema(columns | stamp))
+    return StoreTable(name, identity, pa.schema(columns | stamp))
 
 
 SCORES = _table(

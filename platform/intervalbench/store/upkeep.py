@@ -5,10 +5,10 @@ from contextlib import suppress
 
 from intervalbench.store.files import Store
 from intervalbench.store.results import without_repeats
-from intervalbench.store.schema import TABLES, Table
+from intervalbench.store.schema import TABLES, StoreTable
 
 
-def join_files(store: Store, table: Table, paths: Sequence[str]) -> None:
+def join_files(store: Store, table: StoreTable, paths: Sequence[str]) -> None:
     """Replace files by one that has their rows.
 
     The new file is complete before any is deleted, and readers drop repeated rows, so this may be

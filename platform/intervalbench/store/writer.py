@@ -11,7 +11,7 @@ from typing import Any, Self
 import pyarrow as pa
 
 from intervalbench.store.files import Store
-from intervalbench.store.schema import FORMAT_VERSION, TABLES, Table
+from intervalbench.store.schema import FORMAT_VERSION, TABLES, StoreTable
 from intervalbench.store.upkeep import join_files
 
 SECONDS_BETWEEN_FILES = 1.0
@@ -28,7 +28,7 @@ class Writer:
         self._small_files: dict[str, list[str]] = defaultdict(list)
         self._flushed_at = -SECONDS_BETWEEN_FILES
 
-    def add(self, table: Table, rows: Iterable[Mapping[str, Any]]) -> None:
+    def add(self, table: StoreTable, rows: Iterable[Mapping[str, Any]]) -> None:
         """Queue rows. Columns that they lack are null."""
         stamp = {
             "run_id": self.run_id,
@@ -47,7 +47,7 @@ class Writer:
             if not (rows := self._waiting[table.name]):
                 continue
             small = self._small_files[table.name]
-            small.append(self.store.write(table, pa.Table.from_pylist(rows, table.schema)))
+            small.append(self.store.write(table, pa.StoreTable.from_pylist(rows, table.schema)))
             rows.clear()
             self._flushed_at = time.monotonic()
             if len(small) == FILES_TO_JOIN:

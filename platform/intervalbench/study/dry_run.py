@@ -30,10 +30,10 @@ def describe(plan: Plan, location: str | os.PathLike[str], workers: int | None =
                 + " ".join(dataset.notes)
                 for dataset in plan.datasets.values()
             ),
-            f"Models: {', '.join(entrant.spec.name for entrant in plan.entrants)}.",
+            f"Models: {', '.join(configured.spec.name for configured in plan.configured_models)}.",
             f"To do: {len(left):,} of {len(plan.jobs):,} scores, with "
-            f"{sum(job.entrant.trials for job in left):,} search trials; at most "
-            f"{sum(most_fits(job.entrant) for job in left):,} fits.",
+            f"{sum(job.configured.trials for job in left):,} search trials; at most "
+            f"{sum(most_fits(job.configured) for job in left):,} fits.",
             f"Estimated time on {workers} worker{'s' * (workers > 1)}: {clock(wall)} ({basis}).",
         ]
     )

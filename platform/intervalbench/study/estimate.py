@@ -8,7 +8,7 @@ import pandas as pd
 
 from intervalbench.data.dataset import Dataset
 from intervalbench.errors import InputError
-from intervalbench.fitting.configured import Entrant
+from intervalbench.fitting.configured import ConfiguredModel
 from intervalbench.study.plan import Job, Plan, most_fits
 
 SHARE_THAT_ASHA_RUNS = 0.45
@@ -39,20 +39,20 @@ COSTS = {
 UNKNOWN = Cost(1.0, 0.5)
 
 
-def rough_seconds(entrant: Entrant, dataset: Dataset) -> float:
-    cost = COSTS.get(entrant.spec.model, UNKNOWN)
-    p = len(entrant.spec.columns or ()) or dataset.p
+def rough_seconds(configured: ConfiguredModel, dataset: Dataset) -> float:
+    cost = COSTS.get(configured.spec.model, UNKNOWN)
+    p = len(configured.spec.columns or ()) or dataset.p
     fit = cost.seconds * max(dataset.n / 1000, 0.2) * max(p / 20, 1) ** cost.power_of_p
-    return fit * (1 + SHARE_THAT_ASHA_RUNS * (most_fits(entrant) - 1))
+    return fit * (1 + SHARE_THAT_ASHA_RUNS * (most_fits(configured) - 1))
 
 
-def trial_bytes(entrant: Entrant, dataset: Dataset) -> int:
+def trial_bytes(configured: ConfiguredModel, dataset: Dataset) -> int:
     """About how much memory a search's trial holds from one rung to the next."""
-    p = len(entrant.spec.columns or ()) or dataset.p
-    if entrant.trains_in_packs:
+    p = len(configured.spec.columns or ()) or dataset.p
+    if configured.trains_in_packs:
         # A setting that is wrong fails its own trial later, with the reason.
         with suppress(InputError, TypeError, ValueError):
-            models = [entrant.make(0, "cpu", each) for each in entrant.candidates(0)[:32]]
+            models = [configured.make(0, "cpu", each) for each in configured.candidates(0)[:32]]
             return int(fmean(model.pack_bytes(dataset.n, p) for model in models))
     return COPIES_OF_THE_ROWS * 8 * dataset.n * max(p, 1)
 
@@ -63,7 +63,7 @@ def expected_seconds(plan: Plan, jobs: list[Job], scores: pd.DataFrame) -> tuple
     identities = {name: plan.identity(dataset) for name, dataset in plan.datasets.items()}
     total, all_measured = 0.0, True
     for job in jobs:
-        seconds = measured.get((identities[job.dataset], job.entrant.identity))
+        seconds = measured.get((identities[job.dataset], job.configured.identity))
         all_measured &= seconds is not None
-        total += seconds or rough_seconds(job.entrant, plan.datasets[job.dataset])
+        total += seconds or rough_seconds(job.configured, plan.datasets[job.dataset])
     return total, all_measured

@@ -28,11 +28,14 @@ class Ledger:
 
         self.jobs_left = [job for job in plan.jobs if job.key not in position]
         # An interrupted search goes on from its trials. One that ended in failure starts afresh.
-        unscored = {job.key for job in self.jobs_left if job.entrant.trials} - set(known["key"])
+        unscored = {job.key for job in self.jobs_left if job.configured.trials} - set(known["key"])
         self._trials = _stored_trials(store, unscored)
         # Work that was done under another name is stored again under this one, not repeated.
         for job in plan.jobs:
-            if job.key in position and (job.key, job.dataset, job.entrant.spec.name) not in named:
+            if (
+                job.key in position
+                and (job.key, job.dataset, job.configured.spec.name) not in named
+            ):
                 (row,) = scores.slice(position[job.key], 1).to_pylist()
                 self.writer.add(SCORES, [row | plan.describe(job)])
 

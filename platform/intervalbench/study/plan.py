@@ -8,7 +8,13 @@ from typing import Any
 from intervalbench.data.dataset import Dataset
 from intervalbench.data.tables.spelling import match_name
 from intervalbench.errors import InputError
-from intervalbench.fitting.configured import INNER_FOLDS, Entrant, digest, enter, to_json
+from intervalbench.fitting.configured import (
+    INNER_FOLDS,
+    ConfiguredModel,
+    configure,
+    digest,
+    to_json,
+)
 from intervalbench.study.spec import StudySpec
 
 MOST_JOBS = 1_000_000
@@ -25,13 +31,13 @@ class Job:
     key: str
     dataset: str
     split: str
-    entrant: Entrant
+    configured: ConfiguredModel
     seed: int
     keeps_curves: bool
 
     @property
     def names(self) -> dict[str, str]:
-        model = self.entrant.spec.name
+        model = self.configured.spec.name
         return {"key": self.key, "dataset": self.dataset, "model": model, "split": self.split}
 
 
@@ -39,7 +45,7 @@ class Job:
 class Plan:
     spec: StudySpec
     datasets: dict[str, Dataset]
-    entrants: list[Entrant]
+    configured_models: list[ConfiguredModel]
 
     @cached_property
     def jobs(self) -> list[Job]:
@@ -51,7 +57,7 @@ class Plan:
                 curves = position < SPLITS_WITH_CURVES
                 jobs += [
                     Job(digest(identity, split, each.identity), name, split, each, seed, curves)
-                    for each in self.entrants
+                    for each in self.configured_models
                 ]
         return jobs
 
@@ -61,7 +67,7 @@ class Plan:
 
     @property
     def n_searches(self) -> int:
-        return self.n_splits * sum(entrant.trials > 0 for entrant in self.entrants)
+        return self.n_splits * sum(configured.trials > 0 for configured in self.configured_models)
 
     def identity(self, dataset: Dataset) -> str:
         return digest(dataset.fingerprint, self.spec.seed, SCORING_VERSION)
@@ -71,18 +77,18 @@ class Plan:
         return [
             {
                 "dataset": dataset.name,
-                "model": entrant.spec.name,
+                "model": configured.spec.name,
                 "splits": dataset.splits,
                 "dataset_id": self.identity(dataset),
-                "model_id": entrant.identity,
+                "model_id": configured.identity,
             }
             for dataset in self.datasets.values()
-            for entrant in self.entrants
+            for configured in self.configured_models
         ]
 
     def describe(self, job: Job) -> dict[str, Any]:
         """The columns of a job's score that are known before it runs."""
-        dataset, spec = self.datasets[job.dataset], job.entrant.spec
+        dataset, spec = self.datasets[job.dataset], job.configured.spec
         settings = spec.model_dump(include={"params", "search", "select", "columns"})
         traits = ("family", "scenario", "p", "threshold", "synthetic", "design")
         return (
@@ -91,24 +97,24 @@ class Plan:
             | {name: to_json(value) for name, value in settings.items() if value is not None}
             | {
                 "estimator": spec.model,
-                "estimator_version": job.entrant.version,
+                "estimator_version": job.configured.version,
                 "seed": self.spec.seed,
                 "dataset_id": self.identity(dataset),
-                "model_id": job.entrant.identity,
+                "model_id": job.configured.identity,
             }
         )
 
 
-def most_fits(entrant: Entrant) -> int:
+def most_fits(configured: ConfiguredModel) -> int:
     """The fits that one job makes if ASHA stops nothing."""
-    return 1 + entrant.trials * (1 if entrant.trains_in_epochs else INNER_FOLDS)
+    return 1 + configured.trials * (1 if configured.trains_in_epochs else INNER_FOLDS)
 
 
 def make_plan(
     spec: StudySpec, folder: Path = Path(), trials: int | None = None, dry_run: bool = False
 ) -> Plan:
     """Read the data and check everything that can be checked without fitting."""
-    entrants = [enter(model, spec.timeout, folder, trials) for model in spec.models]
+    configured_models = [configure(model, spec.timeout, folder, trials) for model in spec.models]
     datasets: dict[str, Dataset] = {}
     for entry in spec.datasets:
         for dataset in entry.build(folder, spec.seed, dry_run):
@@ -117,8 +123,11 @@ def make_plan(
             datasets[dataset.name] = dataset
             for column in (c for model in spec.models for c in model.columns or ()):
                 match_name(column, dataset.columns, f"{dataset.name} column")
-    plan = Plan(spec, datasets, entrants)
-    jobs, fits = plan.n_splits * len(entrants), plan.n_splits * sum(map(most_fits, entrants))
+    plan = Plan(spec, datasets, configured_models)
+    jobs, fits = (
+        plan.n_splits * len(configured_models),
+        plan.n_splits * sum(map(most_fits, configured_models)),
+    )
     if jobs > MOST_JOBS or fits > MOST_FITS:
         raise InputError(
             f"The study plans {jobs:,} scores from {fits:,} fits. The limits are {MOST_JOBS:,} "

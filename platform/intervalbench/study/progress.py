@@ -73,10 +73,10 @@ class StudyProgress:
         return ", ".join(parts)
 
     def _cost(self, job: Job) -> float:
-        return rough_seconds(job.entrant, self._plan.datasets[job.dataset])
+        return rough_seconds(job.configured, self._plan.datasets[job.dataset])
 
     def _step_cost(self, job: Job) -> float:
-        return self._cost(job) / (job.entrant.trials + 1)
+        return self._cost(job) / (job.configured.trials + 1)
 
 
 def clock(seconds: float) -> str:

@@ -56,9 +56,9 @@ def score(job: Job, dataset: Dataset, model: Any, fit_seconds: float | None = No
 
 def prepared_split(job: Job, dataset: Dataset) -> tuple[Cohort, Cohort]:
     """The rows with follow-up, and the predictors as the model should get them."""
-    *parts, selections = _load(dataset, job.split, job.entrant.spec.columns)
+    *parts, selections = _load(dataset, job.split, job.configured.spec.columns)
     train, test = map(with_follow_up, parts)
-    train, encoding = prepare(job.entrant, train, selections)
+    train, encoding = prepare(job.configured, train, selections)
     return train, replace(test, X=as_numbers(test.X, encoding)) if encoding else test
 
 
@@ -71,7 +71,7 @@ def _load(
 
 
 def _without_follow_up(job: Job, dataset: Dataset) -> int:
-    *parts, _ = _load(dataset, job.split, job.entrant.spec.columns)
+    *parts, _ = _load(dataset, job.split, job.configured.spec.columns)
     return sum(int((~has_follow_up(part.y)).sum()) for part in parts)
 
 

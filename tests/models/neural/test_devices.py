@@ -15,7 +15,7 @@ from intervalbench.models import ICODEN, BPNet
 from intervalbench.models.neural import devices
 from intervalbench.models.neural import stack as stacking
 from intervalbench.models.neural.ode.network import MOST_TENSOR_STEPS
-from intervalbench.models.neural.stack import Stack
+from intervalbench.models.neural.stack import NetworkStack
 from neural_cases import mixed_cohort, task_for
 
 COHORT = ib.simulate("s1", n=100)
@@ -86,7 +86,7 @@ def stack_of(kind, device="cpu"):
         kind(hidden=(3, 4), batch_size=30, learning_rate=0.1, max_epochs=2),
     ]
     tasks = [task_for(model, COHORT.X, COHORT.y) for model in models]
-    return Stack(tasks, models[0]._objective(), torch.device(device))
+    return NetworkStack(tasks, models[0]._objective(), torch.device(device))
 
 
 @pytest.mark.parametrize("kind", [ICODEN, BPNet])

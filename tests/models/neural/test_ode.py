@@ -25,7 +25,7 @@ from intervalbench.models.neural.ode.kernel.curves import adaptive_curves
 from intervalbench.models.neural.ode.reference import ReferenceObjective, reference_curves
 from intervalbench.models.neural.ode.tensor import objective as tensor
 from intervalbench.models.neural.ode.tensor.mesh import ZONES, Mesh, first_cuts
-from intervalbench.models.neural.stack import Stack
+from intervalbench.models.neural.stack import NetworkStack
 from intervalbench.models.neural.weights import dense_layers
 from neural_cases import mixed_cohort, task_for
 
@@ -34,7 +34,7 @@ X, Y = mixed_cohort()
 
 
 def named(trainer, task, flat):
-    on_tensors = isinstance(trainer, Stack)
+    on_tensors = isinstance(trainer, NetworkStack)
     return trainer.layout.read(flat, like=task.initial) if on_tensors else trainer.named(flat)
 
 
@@ -59,7 +59,7 @@ class FineReference(ReferenceObjective):
 
 
 def losses_and_gradient(trainer, task, rows):
-    if isinstance(trainer, Stack):
+    if isinstance(trainer, NetworkStack):
         rows = torch.as_tensor(rows)
         losses, gradient = trainer.losses(rows).numpy(), trainer.gradient(rows).numpy()
     else:
@@ -133,7 +133,7 @@ def test_prediction_matches_the_reference_at_any_depth(hidden):
 def test_losses_and_gradients_match_the_reference(solver, hidden, n_folds, monkeypatch):
     model, task, trainer = trained(8, solver=solver, hidden=hidden, n_folds=n_folds)
     rows = task.folds.validation[:, :24].copy()
-    reference = Stack([replace(task, initial=model.weights_)], FineReference, CPU)
+    reference = NetworkStack([replace(task, initial=model.weights_)], FineReference, CPU)
     exact_losses, exact = losses_and_gradient(reference, task, rows)
     losses, gradient = losses_and_gradient(trainer, task, rows)
     np.testing.assert_allclose(losses, exact_losses, atol=5e-3, rtol=1e-3)
@@ -141,7 +141,7 @@ def test_losses_and_gradients_match_the_reference(solver, hidden, n_folds, monke
     sizes = [np.linalg.norm(slope) for slope in exact.values()]
     assert np.linalg.norm(gaps) < 0.05 * np.linalg.norm(sizes)
 
-    if isinstance(trainer, Stack):
+    if isinstance(trainer, NetworkStack):
         trainer.objective.use_steps(np.full(n_folds, 128))
     monkeypatch.setattr(kernel, "TOLERANCE", 1e-6)
     _, gradient = losses_and_gradient(trainer, task, rows)

@@ -9,7 +9,7 @@ from sklearn.exceptions import NotFittedError
 from intervalbench.errors import InputError
 from intervalbench.models import ICODEN, BPNet
 from intervalbench.models.neural import estimator
-from intervalbench.models.neural.stack import Stack
+from intervalbench.models.neural.stack import NetworkStack
 from neural_cases import mixed_cohort
 
 SMALL, LARGE = mixed_cohort(90, shape=2, p=4), mixed_cohort(120)
@@ -119,6 +119,6 @@ def test_a_card_that_runs_out_of_memory_raises_memory_error(monkeypatch):
     def full(*_):
         raise torch.OutOfMemoryError("CUDA out of memory")
 
-    monkeypatch.setattr(Stack, "step", full)
+    monkeypatch.setattr(NetworkStack, "step", full)
     with pytest.raises(MemoryError):
         ICODEN.pack(members(ICODEN(solver="tensor"))).step()

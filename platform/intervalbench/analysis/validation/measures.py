@@ -13,7 +13,7 @@ SMALLEST_RISK = 1e-6
 NEWTON_STEPS = 50
 
 
-class Scored(NamedTuple):
+class RowsAtRisk(NamedTuple):
     """The rows that have entered by one time."""
 
     chance: Floats
@@ -26,7 +26,7 @@ class Scored(NamedTuple):
     """Risks are compared only between rows of one fold."""
 
 
-class Estimate(NamedTuple):
+class MeasureEstimate(NamedTuple):
     """A measure, with the derivatives from which its variance follows."""
 
     value: float
@@ -36,14 +36,14 @@ class Estimate(NamedTuple):
     """In each row's chance of onset."""
 
 
-def brier(rows: Scored) -> Estimate:
+def brier(rows: RowsAtRisk) -> MeasureEstimate:
     """The expected squared difference between the status and the risk."""
     losses = rows.chance * (1 - rows.risk) ** 2 + (1 - rows.chance) * rows.risk**2
     n = len(losses)
-    return Estimate(losses.mean(), (losses - losses.mean()) / n, (1 - 2 * rows.risk) / n)
+    return MeasureEstimate(losses.mean(), (losses - losses.mean()) / n, (1 - 2 * rows.risk) / n)
 
 
-def scaled_brier(rows: Scored) -> Estimate | None:
+def scaled_brier(rows: RowsAtRisk) -> MeasureEstimate | None:
     """One minus the ratio to the Brier score of the best forecast that has no predictors.
 
     That forecast is the share with onset. With delayed entry it is a smooth function of the time
@@ -60,14 +60,14 @@ def scaled_brier(rows: Scored) -> Estimate | None:
     if null.value < SMALLEST_RISK:
         return None
     ratio = own.value / null.value
-    return Estimate(
+    return MeasureEstimate(
         1 - ratio,
         (ratio * null.by_weight - own.by_weight) / null.value,
         (ratio * null.by_chance - own.by_chance) / null.value,
     )
 
 
-def auc(rows: Scored) -> Estimate | None:
+def auc(rows: RowsAtRisk) -> MeasureEstimate | None:
     """The chance that a row with onset has a higher risk than one without. Ties count half."""
     case, control = rows.chance, 1 - rows.chance
     # For each row: the other rows' controls and cases, and how many of them it is in order with.
@@ -84,10 +84,10 @@ def auc(rows: Scored) -> Estimate | None:
         return None
     value = float(np.clip(case @ below / pairs, 0, 1))
     as_case, as_control = (below - value * controls) / pairs, (above - value * cases) / pairs
-    return Estimate(value, case * as_case + control * as_control, as_case - as_control)
+    return MeasureEstimate(value, case * as_case + control * as_control, as_case - as_control)
 
 
-def calibration_slope(rows: Scored) -> Estimate | None:
+def calibration_slope(rows: RowsAtRisk) -> MeasureEstimate | None:
     """The slope of the status on the risk, both on the complementary log-log scale."""
     log_hazard = np.log(-np.log1p(-rows.risk.clip(SMALLEST_RISK, 1 - SMALLEST_RISK)))
     design = np.column_stack([np.ones(len(log_hazard)), centred(log_hazard, rows.fold)])
@@ -98,17 +98,17 @@ def calibration_slope(rows: Scored) -> Estimate | None:
         return None
     score, by_chance, curvature = _derivatives(design @ coef, rows.chance)
     leverage = design @ np.linalg.pinv(design.T * curvature @ design)[1]
-    return Estimate(coef[1], leverage * score, leverage * by_chance)
+    return MeasureEstimate(coef[1], leverage * score, leverage * by_chance)
 
 
-def observed_expected(rows: Scored) -> Estimate | None:
+def observed_expected(rows: RowsAtRisk) -> MeasureEstimate | None:
     """The number of onsets over the number that the risks add up to."""
     expected = rows.risk.sum()
     if expected <= 0:
         return None
     ratio = rows.chance.sum() / expected
     by_chance = np.full(len(rows.risk), 1 / expected)
-    return Estimate(ratio, (rows.chance - ratio * rows.risk) / expected, by_chance)
+    return MeasureEstimate(ratio, (rows.chance - ratio * rows.risk) / expected, by_chance)
 
 
 def _proportion_limits(value: float, margins: Floats) -> Floats:
@@ -124,7 +124,7 @@ def _gain_limits(value: float, margins: Floats) -> Floats:
 
 
 class Measure(NamedTuple):
-    estimate: Callable[[Scored], Estimate | None]
+    estimate: Callable[[RowsAtRisk], MeasureEstimate | None]
     """None where the rows leave it undefined."""
     limits: Callable[[float, Floats], Floats]
     """From the value and its two margins, on a scale that keeps the limits in range."""
@@ -139,7 +139,7 @@ MEASURES = {
 }
 
 
-def _has_both_statuses(rows: Scored) -> bool:
+def _has_both_statuses(rows: RowsAtRisk) -> bool:
     """Whether about one row, or more, is expected on each side."""
     return bool(min(rows.chance.sum(), (1 - rows.chance).sum()) > 0.5)
 

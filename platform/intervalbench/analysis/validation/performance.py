@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
 from intervalbench.analysis.calibration import usual_times
-from intervalbench.analysis.validation.measures import MEASURES, Scored
+from intervalbench.analysis.validation.measures import MEASURES, RowsAtRisk
 from intervalbench.analysis.validation.onset_status import Onsets, comparable_rows
 from intervalbench.analysis.validation.reference import Reference, fit_reference
 from intervalbench.arrays import Floats, Mask, Outcomes, Predictors
@@ -110,7 +110,7 @@ def checked_times(times: ArrayLike) -> Floats:
 
 def scored_rows(
     onsets: Onsets, model: Any, X: Predictors, y: Outcomes, times: Floats
-) -> Iterator[tuple[Mask, Scored | None]]:
+) -> Iterator[tuple[Mask, RowsAtRisk | None]]:
     """At each time, which rows have entered, and what to score. None outside follow-up."""
     survival, fold = held_out_rows(model, X, y).survival(times), comparable_rows(model, y)
     entry, end = onsets.y["entry"], horizon(onsets.y)
@@ -121,11 +121,11 @@ def scored_rows(
             yield entered, None
         else:
             columns = (onsets.chance(time), risk, time - entry, fold)
-            yield entered, Scored(*(column[entered] for column in columns))
+            yield entered, RowsAtRisk(*(column[entered] for column in columns))
 
 
 def _with_limits(
-    onsets: Onsets, time: float, entered: Mask, rows: Scored
+    onsets: Onsets, time: float, entered: Mask, rows: RowsAtRisk
 ) -> Iterator[Sequence[float]]:
     """Each measure's estimate, lower limit and upper limit."""
     people = len(np.unique(onsets.reference.person[entered]))

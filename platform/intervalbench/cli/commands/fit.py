@@ -28,13 +28,13 @@ def fit(
     refuse_to_overwrite(out, file, table.genotypes, table.gwas)
     if out.is_file() and out.stat().st_size and not is_saved_model(out):
         raise InputError(f"'{out}' exists, and is not a saved model. Give another name.")
-    entrant, options = chosen_model(choice), table.given()
-    require_savable(entrant.make(choice.seed, "auto", {}))
-    cohort, notes, panel = dataset_spec(file, **options).training(Path(), entrant.spec.columns)
+    configured, options = chosen_model(choice), table.given()
+    require_savable(configured.make(choice.seed, "auto", {}))
+    cohort, notes, panel = dataset_spec(file, **options).training(Path(), configured.spec.columns)
     note(*notes)
-    with progress_bar(f"Fitting {entrant.spec.name}") as progress:
-        fitted = refit(entrant, cohort, choice.seed, progress)
-    save_model(fitted, out, describe_training(entrant.spec.name, cohort, options, panel))
+    with progress_bar(f"Fitting {configured.spec.name}") as progress:
+        fitted = refit(configured, cohort, choice.seed, progress)
+    save_model(fitted, out, describe_training(configured.spec.name, cohort, options, panel))
     if imputed := fitted.encoding_["imputed"]:
         note(describe_imputed(imputed))
     if hasattr(fitted, "summary") and len(summary := fitted.summary()):

@@ -16,7 +16,7 @@ GRS = "grs"
 VARIANT_FIELDS = ["id", "place", "allele", "other"]
 
 
-class Panel(TypedDict):
+class SnpPanel(TypedDict):
     """Plain data, so that a saved model can hold it."""
 
     variants: dict[str, list[str]]
@@ -36,12 +36,14 @@ def risk_score(counts: Floats, weights: Floats, means: Floats) -> Floats:
     return np.where(np.isnan(counts), means, counts) @ weights
 
 
-def genetic_columns(panel: Panel, columns: Collection[str]) -> list[str]:
+def genetic_columns(panel: SnpPanel, columns: Collection[str]) -> list[str]:
     """Those of a model's ``columns`` that come from genotypes rather than from the table."""
     return [c for c in columns if c in panel["variants"] or (c == GRS and panel["weights"])]
 
 
-def read_panel(panel: Panel, table: Table, id_column: str, path: Path) -> tuple[pd.DataFrame, Mask]:
+def read_panel(
+    panel: SnpPanel, table: Table, id_column: str, path: Path
+) -> tuple[pd.DataFrame, Mask]:
     """The panel's columns for each row of the table, and whether that row has genotypes.
 
     Alleles are counted as they were in training. Rows with no genotypes are all NaN.

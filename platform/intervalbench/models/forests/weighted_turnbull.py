@@ -31,7 +31,7 @@ class Detail(TypedDict):
     """Before and after each of these, how many cells have passed, with a fraction."""
 
 
-class Cells(TypedDict):
+class TimeCells(TypedDict):
     start: Floats
     end: Floats
     patterns: Integers
@@ -42,7 +42,7 @@ class Cells(TypedDict):
     """Only where a limit on spans has made the cells fewer."""
 
 
-def find_cells(support: Support, most_spans: float = np.inf) -> tuple[Cells, Integers]:
+def find_cells(support: Support, most_spans: float = np.inf) -> tuple[TimeCells, Integers]:
     """The cells, as many as the limits allow, and each row's pattern."""
     most = count = min(len(support), MOST_CELLS)
     edges, kept = _even_edges(len(support), most), _even_edges(most, most)
@@ -66,18 +66,18 @@ def _even_edges(size: int, count: int) -> Integers:
     return np.linspace(0, size, count + 1).round().astype(int)
 
 
-def _span_keys(cells: Cells) -> Integers:
+def _span_keys(cells: TimeCells) -> Integers:
     """For each pattern with an event, its left and right as one number."""
     _, left, right = cells["patterns"].T
     return (left * (_size(cells) + 1) + right)[right > 0]
 
 
-def _size(cells: Cells) -> int:
+def _size(cells: TimeCells) -> int:
     """The number of cells whose hazard is to be estimated."""
     return len(cells["end"]) - cells["ends_in_last"]
 
 
-def _cells(support: Support, edges: Integers) -> tuple[Cells, Integers]:
+def _cells(support: Support, edges: Integers) -> tuple[TimeCells, Integers]:
     place = np.interp(np.arange(len(support) + 1), edges, np.arange(len(edges)))
     left, right = place[support.left].round(), np.zeros(len(support.left))
     right[support.events] = place[support.right].round()
@@ -91,11 +91,11 @@ def _cells(support: Support, edges: Integers) -> tuple[Cells, Integers]:
     start, end = support.start[edges[:-1]], support.end[edges[1:] - 1]
     if support.last:
         start, end = np.append(start, support.last[0]), np.append(end, support.last[1])
-    cells = Cells(start=start, end=end, patterns=patterns, ends_in_last=bool(support.last))
+    cells = TimeCells(start=start, end=end, patterns=patterns, ends_in_last=bool(support.last))
     return cells, pattern.ravel()
 
 
-def pattern_totals(cells: Cells) -> csr_array:
+def pattern_totals(cells: TimeCells) -> csr_array:
     """The matrix that turns a row of weights on the patterns into all that a fit needs of them.
 
     Its columns are the weight that enters before each cell, less the weight censored there, and
@@ -113,12 +113,12 @@ def pattern_totals(cells: Cells) -> csr_array:
     return csr_array((signs, places), (len(every), size + 1 + len(spans)))
 
 
-def weighted_curves(cells: Cells, weights: Floats, tolerance: float) -> Floats:
+def weighted_curves(cells: TimeCells, weights: Floats, tolerance: float) -> Floats:
     """For each row of positive weights on the patterns, survival before and after every cell."""
     return curves_from_totals(cells, [weights @ pattern_totals(cells)], tolerance)
 
 
-def curves_from_totals(cells: Cells, totals: Iterable[Floats], tolerance: float) -> Floats:
+def curves_from_totals(cells: TimeCells, totals: Iterable[Floats], tolerance: float) -> Floats:
     """`weighted_curves`, for blocks of rows that have been through `pattern_totals`."""
     size, curves = _size(cells), []
     ends = np.divmod(np.unique(_span_keys(cells)), size + 1)
@@ -134,7 +134,7 @@ def curves_from_totals(cells: Cells, totals: Iterable[Floats], tolerance: float)
     return before - (before - after) * (places % 1)
 
 
-def survival_at(cells: Cells, curves: Floats, times: Floats) -> Floats:
+def survival_at(cells: TimeCells, curves: Floats, times: Floats) -> Floats:
     """Read `weighted_curves`, which fall linearly inside a cell and are flat elsewhere."""
     finest = cells.get("detail", cells)
     passed = np.searchsorted(finest["end"], times, "right")

@@ -17,7 +17,7 @@ from intervalbench.models.base import EpochModel
 from intervalbench.models.neural.folds import InnerFolds, average_curves
 from intervalbench.models.neural.likelihood import event_kinds
 from intervalbench.models.neural.pack import Member, Pack
-from intervalbench.models.neural.training import History, Task, Trainer, epochs
+from intervalbench.models.neural.training import History, Trainer, TrainingTask, epochs
 from intervalbench.models.parameters import require_count, require_penalty
 from intervalbench.models.spaces import Choice, LogUniform, Space
 
@@ -152,7 +152,7 @@ class NeuralModel(EpochModel):
         device = self._device()
         return device is not None and device.type == "cuda" and not self._has_own_epochs()
 
-    def _stack_key(self, task: Task) -> Hashable:
+    def _stack_key(self, task: TrainingTask) -> Hashable:
         """Tasks with the same key share a stack. Padding at most doubles any size within one."""
         sizes = *self.hidden, task.X.shape[1], *task.folds.epoch_shape(task.batch_size)
         return self._objective(), self._device(), *map(_size_class, sizes)
@@ -173,7 +173,7 @@ class NeuralModel(EpochModel):
         self.scale_ = deviations / self._input_spread(*X.shape)
         return ((X - self.centre_) / self.scale_).astype(PRECISION, order="C"), y, groups
 
-    def _task(self, standard: Floats, y: Outcomes, groups: NDArray[Any] | None) -> Task:
+    def _task(self, standard: Floats, y: Outcomes, groups: NDArray[Any] | None) -> TrainingTask:
         # A fit that diverges or is abandoned must leave nothing to predict from.
         if self.__sklearn_is_fitted__():
             del self.weights_
@@ -182,7 +182,7 @@ class NeuralModel(EpochModel):
         for_weights, for_batches = np.random.default_rng(self.random_state).spawn(2)
         initial, outcomes = self._untrained(standard.shape[1], y, for_weights)
         learning_rate = float(self.learning_rate)
-        return Task(
+        return TrainingTask(
             X=standard,
             outcomes=outcomes | {"kinds": event_kinds(y)},
             initial=initial,
@@ -194,14 +194,14 @@ class NeuralModel(EpochModel):
             history=History(self.max_epochs, self.patience, learning_rate),
         )
 
-    def _trainer(self, tasks: Sequence[Task]) -> Trainer:
-        from intervalbench.models.neural.stack import Stack
+    def _trainer(self, tasks: Sequence[TrainingTask]) -> Trainer:
+        from intervalbench.models.neural.stack import NetworkStack
 
         device = self._device()
         assert device is not None
-        return Stack(tasks, self._objective(), device)
+        return NetworkStack(tasks, self._objective(), device)
 
-    def _train(self, task: Task, trainer: Trainer) -> Iterator[float]:
+    def _train(self, task: TrainingTask, trainer: Trainer) -> Iterator[float]:
         yield from epochs(trainer, task.history)
         self.validation_losses_ = np.array(task.history.losses)
         self.converged_ = task.history.accurate

@@ -11,7 +11,7 @@ from intervalbench.errors import unknown
 from intervalbench.models.neural.estimator import NeuralModel
 from intervalbench.models.neural.likelihood import finite_ends
 from intervalbench.models.neural.ode.network import MOST_TENSOR_STEPS, Clock, initial_weights
-from intervalbench.models.neural.training import Task, Trainer
+from intervalbench.models.neural.training import Trainer, TrainingTask
 
 if TYPE_CHECKING:
     import torch
@@ -104,7 +104,7 @@ class ICODEN(NeuralModel):
         ends, origin = finite_ends(y).T / clock.unit, np.full((len(y), 1), clock.origin)
         return initial, {"ends": ends, "origin": origin}
 
-    def _trainer(self, tasks: Sequence[Task]) -> Trainer:
+    def _trainer(self, tasks: Sequence[TrainingTask]) -> Trainer:
         if not self._uses_kernel():
             return super()._trainer(tasks)
         from intervalbench.models.neural.ode.kernel.trainer import KernelTrainer

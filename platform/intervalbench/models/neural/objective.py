@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from intervalbench.arrays import Mask
-from intervalbench.models.neural.training import Task
+from intervalbench.models.neural.training import TrainingTask
 
 Tensors = dict[str, Tensor]
 
@@ -24,7 +24,7 @@ class Objective(ABC):
     plan: Hashable = "the same at every step"
     """A step is replayed as a CUDA graph until this changes. None: it is never replayed."""
 
-    def __init__(self, tasks: Sequence[Task], owners: Tensor) -> None:
+    def __init__(self, tasks: Sequence[TrainingTask], owners: Tensor) -> None:
         """``owners`` has the position of each network's task, on the device to compute on."""
         self.owners = owners
 

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 
 from intervalbench.arrays import Outcomes, Predictors
-from intervalbench.models.neural.training import Task
+from intervalbench.models.neural.training import TrainingTask
 from intervalbench.models.threads import threads_for
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ class Pack:
         self.seconds = [0.0] * len(members)
         self._members = dict(enumerate(members))
         self._epochs: dict[int, Iterator[float]] = {}
-        self._stacked: dict[int, tuple[Hashable, Task]] = {}
+        self._stacked: dict[int, tuple[Hashable, TrainingTask]] = {}
         self._prepared: dict[Hashable, tuple[Any, ...]] = {}
 
     @property
@@ -152,7 +152,7 @@ def _alone(member: Member, prepared: dict[Hashable, tuple[Any, ...]]) -> Iterato
         yield from model._train(task, model._trainer([task]))
 
 
-def _task(member: Member, prepared: dict[Hashable, tuple[Any, ...]]) -> Task:
+def _task(member: Member, prepared: dict[Hashable, tuple[Any, ...]]) -> TrainingTask:
     """Encoding a table is shared, since it can outlast the few epochs that most trials get."""
     model, X, y, groups = member
     key = type(model), id(X), id(y), id(groups)

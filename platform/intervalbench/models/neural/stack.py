@@ -14,8 +14,8 @@ from intervalbench.arrays import Floats, Integers
 from intervalbench.models.neural.devices import Replayed
 from intervalbench.models.neural.objective import Objective
 from intervalbench.models.neural.optimiser import adam_rates, adam_update
-from intervalbench.models.neural.table import PADDING, Table, joined
-from intervalbench.models.neural.training import Task, validation_losses
+from intervalbench.models.neural.table import PADDING, StackedRows, joined
+from intervalbench.models.neural.training import TrainingTask, validation_losses
 from intervalbench.models.neural.weights import Layout
 
 # Networks that have ended sit idle until they are this share of the stack, since a change of shape
@@ -36,7 +36,7 @@ def _memory_errors() -> Iterator[None]:
         raise
 
 
-class Stack:
+class NetworkStack:
     """Trains tasks of one depth together. Nothing that one network computes reaches another.
 
     The tasks may differ in rows, predictors, widths, batches and every setting. Each is padded to
@@ -45,10 +45,10 @@ class Stack:
 
     @_memory_errors()
     def __init__(
-        self, tasks: Sequence[Task], objective: type[Objective], device: torch.device
+        self, tasks: Sequence[TrainingTask], objective: type[Objective], device: torch.device
     ) -> None:
         self.tasks, self._device = list(tasks), device
-        self.table = Table(tasks, device)
+        self.table = StackedRows(tasks, device)
         self.layout = Layout(
             {
                 name: np.max([task.initial[name].shape[1:] for task in tasks], axis=0).tolist()
@@ -70,7 +70,7 @@ class Stack:
         self._penalties = l1.repeat(1, self.layout.size)
         for name in objective.unpenalised:
             self.layout.views(self._penalties)[name].zero_()
-        self._unfinished: dict[Task, Integers] = {}
+        self._unfinished: dict[TrainingTask, Integers] = {}
         self._started = False
 
     def advance(self) -> None:
@@ -192,7 +192,7 @@ class Stack:
             return self.step
         if self._replayed is None or self._replayed[0] != plan:
             # With no cycle of references, the card's memory is freed as soon as the stack is.
-            step = partial(Stack.step, weakref.proxy(self))
+            step = partial(NetworkStack.step, weakref.proxy(self))
             self._replayed = plan, Replayed(step, rows)
         return self._replayed[1]
 

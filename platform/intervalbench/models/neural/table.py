@@ -8,16 +8,16 @@ from torch import Tensor
 
 from intervalbench.arrays import Floats, Integers
 from intervalbench.models.neural.objective import Tensors
-from intervalbench.models.neural.training import Task
+from intervalbench.models.neural.training import TrainingTask
 from intervalbench.models.neural.weights import corner
 
 PADDING = -1
 
 
-class Table:
+class StackedRows:
     """Each task's rows, one task after another. Predictors that tasks share are held once."""
 
-    def __init__(self, tasks: Sequence[Task], device: torch.device) -> None:
+    def __init__(self, tasks: Sequence[TrainingTask], device: torch.device) -> None:
         self._device = device
         self.starts = dict(zip(tasks, _starts([task.X for task in tasks]), strict=True))
         distinct = {id(task.X): task.X for task in tasks}

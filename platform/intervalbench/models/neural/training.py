@@ -65,7 +65,7 @@ class History:
 
 
 @dataclass(eq=False)
-class Task:
+class TrainingTask:
     """All that training one model needs, in NumPy.
 
     Each fold's network minimises its mean loss plus ``l1`` times the sum of its absolute weights.

@@ -18,7 +18,7 @@ from intervalbench.models.npmle.curvature import (
 from intervalbench.models.npmle.estimate import Estimate, first_estimate
 from intervalbench.models.npmle.likelihood import Derivatives, Likelihood
 from intervalbench.models.npmle.penalty import NO_PENALTY, Penalty
-from intervalbench.models.npmle.quadratic import best_move
+from intervalbench.models.npmle.quadratic import solve_lasso_step
 from intervalbench.models.npmle.support import Support, positions, spanning
 
 MOST_ITERATIONS = 200
@@ -110,7 +110,9 @@ def _newton_move(here: Likelihood, X: Floats, penalty: Penalty, point: Estimate)
     sign[:1] *= np.isfinite(point.origin)
     for damping in DAMPINGS:
         with suppress(LinAlgError):
-            move = best_move(make_system(_damped(blocks, penalty.l2, damping)), slope, value, sign)
+            move = solve_lasso_step(
+                make_system(_damped(blocks, penalty.l2, damping)), slope, value, sign
+            )
             if not slope @ move > -1e-9:
                 continue  # Rounding has spoilt a nearly singular solve.
             steps, coef = np.zeros_like(point.steps), np.zeros_like(point.coef)

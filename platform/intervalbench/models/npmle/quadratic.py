@@ -11,7 +11,7 @@ PATIENCE = 3
 NEGLIGIBLE_SLOPE = 1e-7
 
 
-def best_move(system: System, slope: Floats, value: Floats, sign: Floats) -> Floats:
+def solve_lasso_step(system: System, slope: Floats, value: Floats, sign: Floats) -> Floats:
     """Maximise slope'd - d'Hd / 2, keeping sign * (value + d) >= 0, by block principal pivoting.
 
     Raises LinAlgError where H is too far from positive definite for that to settle.

@@ -10,7 +10,7 @@ from intervalbench.arrays import Floats, Outcomes
 from intervalbench.data.folds import number_people
 from intervalbench.models.plus.curves import CLOCK, LEVEL, LINK, learn_axes
 from intervalbench.models.plus.features import learn_feature, product, step
-from intervalbench.models.plus.likelihood import Likelihood, Slopes
+from intervalbench.models.plus.likelihood import PlusLikelihood, Slopes
 from intervalbench.models.plus.posterior import Posterior, inverse_root
 from intervalbench.models.plus.priors import Evidence, prior_chance, shrink_group
 from intervalbench.models.plus.screening import Screen
@@ -48,7 +48,7 @@ def grow(
 def _start(y: Outcomes, *, straight_clock: bool = False) -> Posterior:
     """A fit with no predictors."""
     terms = weibull_terms(len(y)) + bends(LINK) + ([] if straight_clock else bends(CLOCK))
-    posterior = Posterior(Likelihood(y, learn_axes(y)), terms)
+    posterior = Posterior(PlusLikelihood(y, learn_axes(y)), terms)
     posterior.settle(tolerance=1.0, steps=10)
     return posterior
 

@@ -42,7 +42,7 @@ class Slopes(NamedTuple):
     shared_shared: Floats
 
 
-class Likelihood:
+class PlusLikelihood:
     """Arrays here run over rows, then nodes, then the three times: entry, left and right."""
 
     def __init__(self, y: Outcomes, axes: Axes) -> None:

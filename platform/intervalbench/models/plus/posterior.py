@@ -8,7 +8,7 @@ from scipy.linalg import blas, cholesky, lapack
 from intervalbench.arrays import Floats
 from intervalbench.models.plus import priors
 from intervalbench.models.plus.curves import LEVEL, Heads
-from intervalbench.models.plus.likelihood import Likelihood
+from intervalbench.models.plus.likelihood import PlusLikelihood
 from intervalbench.models.plus.priors import Evidence
 from intervalbench.models.plus.terms import FREE, LINEAR, Design, Term
 
@@ -19,7 +19,7 @@ class Posterior:
     level_root: Floats
     """Lower triangular. R'R is the covariance of the level's coefficients, given the others."""
 
-    def __init__(self, likelihood: Likelihood, terms: list[Term]) -> None:
+    def __init__(self, likelihood: PlusLikelihood, terms: list[Term]) -> None:
         self.likelihood = likelihood
         self.design = Design(terms)
         self.mixture = priors.LINEAR_START

@@ -29,10 +29,10 @@ def run_jobs(ledger: Ledger, capacity: Capacity) -> None:
     names = dict.fromkeys(job.dataset for job in left.values())
     datasets = {name: ray.put(plan.datasets[name]) for name in names}
     sizes = {
-        (name, entrant.spec.name): trial_bytes(entrant, plan.datasets[name])
+        (name, configured.spec.name): trial_bytes(configured, plan.datasets[name])
         for name in names
-        for entrant in plan.entrants
-        if entrant.trials
+        for configured in plan.configured_models
+        if configured.trials
     }
     failures = 0
     while failures < ATTEMPTS:

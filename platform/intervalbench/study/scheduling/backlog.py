@@ -50,11 +50,11 @@ class Backlog:
         for position in sorted(range(len(jobs)), key=self._urgency):
             job, suits_a_card = jobs[position], self.suits_a_card(position)
             self._unopened[suits_a_card].append(position)
-            trials_left = job.entrant.trials - len(stored.get(job.key, ()))
+            trials_left = job.configured.trials - len(stored.get(job.key, ()))
             self.tasks_left[suits_a_card] += max(trials_left, 1)
 
     def suits_a_card(self, position: int) -> bool:
-        return self._capacity.suits_a_card(self.jobs[position].entrant)
+        return self._capacity.suits_a_card(self.jobs[position].configured)
 
     def next_task(self, on_card: bool, current: int | None, taken: set[int | None]) -> Task | None:
         """The best task for a worker to take next, which stays here until `take` is called.
@@ -143,7 +143,7 @@ class Backlog:
 
     def _urgency(self, position: int) -> tuple[bool, int]:
         """Plain fits come first: they are quick, and give an early leaderboard."""
-        return self.jobs[position].entrant.trials > 0, position
+        return self.jobs[position].configured.trials > 0, position
 
     def _first(self, position: int) -> Task:
         return Task(position, self._trials[position][0])
@@ -153,7 +153,7 @@ class Backlog:
         if self._capacity.cards_required or not on_card:
             return on_card == (suits_a_card and self._capacity.cards_required)
         # Scoring runs on a CPU, where it doesn't keep a card waiting.
-        scores_a_pack = task.trial is None and self.jobs[task.position].entrant.trains_in_packs
+        scores_a_pack = task.trial is None and self.jobs[task.position].configured.trains_in_packs
         return suits_a_card and not scores_a_pack and task.position not in self._off_cards
 
     def _open_next(self, on_card: bool) -> bool:
@@ -163,12 +163,12 @@ class Backlog:
             return False
         position = min(queues, key=lambda queue: self._urgency(queue[0])).popleft()
         job = self.jobs[position]
-        if not job.entrant.trials:
+        if not job.configured.trials:
             self.put_back(Task(position, None))
             return True
-        search = Search(job.entrant, job.seed, self._stored.get(job.key, ()))
+        search = Search(job.configured, job.seed, self._stored.get(job.key, ()))
         self.searches[position] = search
-        for trial in sorted({*range(job.entrant.trials)} - search.finished):
+        for trial in sorted({*range(job.configured.trials)} - search.finished):
             self.put_back(Task(position, trial))
         self._end_if_over(position)
         return True

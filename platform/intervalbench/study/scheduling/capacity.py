@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from intervalbench.errors import InputError
-from intervalbench.fitting.configured import Entrant
+from intervalbench.fitting.configured import ConfiguredModel
 from intervalbench.study.estimate import rough_seconds
 from intervalbench.study.plan import Job, Plan
 
@@ -28,12 +28,12 @@ class Capacity:
     gpus_each: float = 0.0
     cards_required: bool = False
 
-    def suits_a_card(self, entrant: Entrant) -> bool:
+    def suits_a_card(self, configured: ConfiguredModel) -> bool:
         """Whether this model's jobs are offered to the workers that have a card."""
-        if not (self.card_workers and entrant.uses_gpu):
+        if not (self.card_workers and configured.uses_gpu):
             return False
         # One built-in network alone trains faster on a core, so only their searches gain.
-        return self.cards_required or entrant.trials > 0 or not entrant.trains_in_packs
+        return self.cards_required or configured.trials > 0 or not configured.trains_in_packs
 
 
 def plan_capacity(
@@ -41,7 +41,7 @@ def plan_capacity(
 ) -> Capacity:
     """Decide how these jobs use a cluster that has, or can grow to, so many CPUs and GPUs."""
     usable, share = usable_workers(workers, cpus), plan.spec.resources.gpus_per_trial
-    neural = [job for job in jobs if job.entrant.uses_gpu]
+    neural = [job for job in jobs if job.configured.uses_gpu]
     if share and neural and not gpus:
         raise InputError(
             f"Each trial asks for {share:g} of a GPU, but the cluster has none and can't "
@@ -49,16 +49,16 @@ def plan_capacity(
         )
     if share == 0 or gpus < 1 or not neural:
         return Capacity(usable)
-    if share or any("cuda" in str(job.entrant.spec.params.get("device")) for job in neural):
+    if share or any("cuda" in str(job.configured.spec.params.get("device")) for job in neural):
         share = share or SHARE_FOR_A_NAMED_DEVICE
         # A share can't span two cards.
         return Capacity(usable, min(usable, int(gpus) * int(1 / share + 1e-9)), share, True)
     helped = Capacity(usable, min(usable, int(gpus)), 1.0)
-    suited = [job for job in neural if helped.suits_a_card(job.entrant)]
+    suited = [job for job in neural if helped.suits_a_card(job.configured)]
     # Nothing is known of an outside model's cost, and it may be one that needs a card badly.
-    if any(job.entrant.is_outside for job in suited):
+    if any(job.configured.is_outside for job in suited):
         return helped
-    seconds = sum(rough_seconds(job.entrant, plan.datasets[job.dataset]) for job in suited)
+    seconds = sum(rough_seconds(job.configured, plan.datasets[job.dataset]) for job in suited)
     return helped if seconds > usable * SECONDS_TO_START_A_CARD else Capacity(usable)
 
 

@@ -148,12 +148,12 @@ class Dispatcher:
 
     def _blame(self, dead: WorkerState, task: Task) -> None:
         """End a task that was alone on a worker that died, if it ran too long or keeps doing so."""
-        entrant, seconds = dead.turns[task].job.entrant, self._clock() - dead.clock_start
+        configured, seconds = dead.turns[task].job.configured, self._clock() - dead.clock_start
         self._attempts[task] += 1
         self._writer.largest_order[task] = 1
         verdict: dict[str, Any] = {"seconds": seconds}
-        if seconds >= entrant.timeout:
-            verdict |= timed_out(entrant)
+        if seconds >= configured.timeout:
+            verdict |= timed_out(configured)
         elif self._attempts[task] >= ATTEMPTS:
             message = f"Its worker died {ATTEMPTS} times: it crashed, or ran out of memory."
             verdict |= {"status": "failed", "message": message}

@@ -56,7 +56,7 @@ class OrderWriter:
         if len(turns) < 2:
             return Order(turns, keep) if turns else None
         if worker.has_cuda:
-            return Order(turns, keep, max(turn.job.entrant.timeout for turn in turns))
+            return Order(turns, keep, max(turn.job.configured.timeout for turn in turns))
         return Order(turns, keep, PATIENCE * length)
 
     def _add(self, worker: WorkerState, turn: Turn, is_from_backlog: bool) -> None:
@@ -135,12 +135,12 @@ class OrderWriter:
 
     def _bytes(self, task: Task) -> int:
         job = self._backlog.jobs[task.position]
-        return 0 if task.trial is None else self._trial_bytes[job.dataset, job.entrant.spec.name]
+        return 0 if task.trial is None else self._trial_bytes[job.dataset, job.configured.spec.name]
 
 
 def _is_stacked(worker: WorkerState, turn: Turn) -> bool:
     """Whether this turn would run at the same time as the rest of its pack, and so add little."""
-    return worker.has_cuda and turn.task.trial is not None and turn.job.entrant.trains_in_packs
+    return worker.has_cuda and turn.task.trial is not None and turn.job.configured.trains_in_packs
 
 
 def _pays(card: WorkerState) -> bool:

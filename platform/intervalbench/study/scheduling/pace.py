@@ -36,4 +36,4 @@ class Pace:
 
 
 def _kind(turn: Turn) -> tuple[object, ...]:
-    return turn.job.dataset, turn.job.entrant.spec.name, turn.task.trial is None
+    return turn.job.dataset, turn.job.configured.spec.name, turn.task.trial is None

@@ -13,7 +13,7 @@ from typing import Any
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.dataset import Dataset
 from intervalbench.fitting.faults import MODEL_FAULTS, fault
-from intervalbench.fitting.pack import Pack, Trial, Watchdog
+from intervalbench.fitting.pack import Trial, TrialPack, Watchdog
 from intervalbench.fitting.trial import TrialRecord
 from intervalbench.study.plan import Job
 from intervalbench.study.provenance import hardware
@@ -39,7 +39,7 @@ class Worker:
         self._dataset = dataset
         self._card_bytes = _card_bytes(gpus) if gpus else 0
         self._device, self._gpus = "cuda" if self._card_bytes else "cpu", gpus
-        self._held: dict[Task, tuple[Pack, Trial]] = {}
+        self._held: dict[Task, tuple[TrialPack, Trial]] = {}
         self._prepared: tuple[str, Cohort] | None = None
 
     def greeting(self) -> Report:
@@ -79,23 +79,25 @@ class Worker:
             assert number is not None
             record = TrialRecord(number, device=self._device, gpus=self._gpus)
             try:
-                model = job.entrant.make(job.seed, self._device, turn.params)
-                trial = Trial(record, job.entrant, model, self._training_rows(job), job.seed)
-                by_model[job.entrant.spec.model][turn.task] = trial
+                model = job.configured.make(job.seed, self._device, turn.params)
+                trial = Trial(record, job.configured, model, self._training_rows(job), job.seed)
+                by_model[job.configured.spec.model][turn.task] = trial
             except MODEL_FAULTS as error:
                 report.outcomes[turn.task] = Outcome(replace(record, **fault(error)))
         for trials in by_model.values():
-            pack = Pack(list(trials.values()))
+            pack = TrialPack(list(trials.values()))
             self._held |= {task: (pack, trial) for task, trial in trials.items()}
 
     def _training_rows(self, job: Job) -> Cohort:
         if self._prepared is None or self._prepared[0] != job.key:
             dataset = self._dataset(job.dataset)
-            with time_limit(job.entrant.timeout):
+            with time_limit(job.configured.timeout):
                 self._prepared = job.key, prepared_split(job, dataset)[0]
         return self._prepared[1]
 
-    def _train(self, pack: Pack, turns: list[Turn], watchdog: Watchdog, report: Report) -> None:
+    def _train(
+        self, pack: TrialPack, turns: list[Turn], watchdog: Watchdog, report: Report
+    ) -> None:
         trials = {turn.task: self._held[turn.task][1] for turn in turns}
         before = {task: (t.record.seconds, len(t.record.curve)) for task, t in trials.items()}
         try:
@@ -119,11 +121,11 @@ class Worker:
             if fitted:
                 model = pickle.loads(fitted.pickled)
             else:
-                model = job.entrant.make(job.seed, self._device, turn.params)
+                model = job.configured.make(job.seed, self._device, turn.params)
         except MODEL_FAULTS as error:
             return Score(fault(error))
         dataset = self._dataset(job.dataset)
-        with watchdog(job.entrant.timeout):
+        with watchdog(job.configured.timeout):
             result = score(job, dataset, model, fitted.seconds if fitted else None)
         result.columns |= fitted.columns if fitted else self._place()
         return result

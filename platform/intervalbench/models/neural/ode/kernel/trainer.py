@@ -11,7 +11,7 @@ from intervalbench.models.neural.ode.kernel.compiling import compiled, inner
 from intervalbench.models.neural.ode.kernel.forward import route_for
 from intervalbench.models.neural.ode.kernel.solver import Network, workspace_for
 from intervalbench.models.neural.ode.kernel.vectors import aligned_zeros, padded
-from intervalbench.models.neural.training import Task, validation_losses
+from intervalbench.models.neural.training import TrainingTask, validation_losses
 from intervalbench.models.neural.weights import Layout
 
 MOST_STEPS = 512
@@ -24,7 +24,7 @@ _adam_rates, _adam_update = inner(optimiser.adam_rates), inner(optimiser.adam_up
 class KernelTrainer:
     """Trains one task, taking its folds in turn."""
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: TrainingTask) -> None:
         self.task = task
         # The solver's weights are padded to whole vectors. The predictors' have no need to be.
         self._initial = _split(task.initial)

@@ -13,8 +13,8 @@ from intervalbench.models.neural.objective import Objective, Tensors
 from intervalbench.models.neural.ode.network import MOST_TENSOR_STEPS
 from intervalbench.models.neural.ode.tensor.mesh import ZONES, Mesh, first_cuts
 from intervalbench.models.neural.ode.tensor.sensitivity import Sensitivity
-from intervalbench.models.neural.ode.tensor.sweep import Sweep, Workspace
-from intervalbench.models.neural.training import Task
+from intervalbench.models.neural.ode.tensor.sweep import Activations, Sweep
+from intervalbench.models.neural.training import TrainingTask
 from intervalbench.models.neural.weights import layers_of
 
 TOLERANCE = 8e-4
@@ -31,12 +31,12 @@ class SweepObjective(Objective):
 
     plan: int
 
-    def __init__(self, tasks: Sequence[Task], owners: Tensor) -> None:
+    def __init__(self, tasks: Sequence[TrainingTask], owners: Tensor) -> None:
         super().__init__(tasks, owners)
         cuts = np.array([first_cuts(task.outcomes["ends"]) for task in tasks])
         self.mesh = Mesh(torch.as_tensor(cuts, device=owners.device)[owners], FIRST_STEPS)
         self.plan, self._n_tasks = FIRST_STEPS, len(tasks)
-        self._workspace: Workspace | None = None
+        self._workspace: Activations | None = None
         # The epoch's largest error of a step in each zone, and then of a whole row.
         self._errors = torch.zeros(
             len(owners), ZONES + 1, dtype=torch.float64, device=owners.device
@@ -49,7 +49,7 @@ class SweepObjective(Objective):
         if not most <= self.plan <= most * headroom**2:
             self.plan = max(most, min(math.floor(most * headroom), MOST_STEPS))
 
-    def sweep(self, named: Tensors, batch: Tensors, keep: Workspace | None = None) -> Sweep:
+    def sweep(self, named: Tensors, batch: Tensors, keep: Activations | None = None) -> Sweep:
         steps = self.mesh.lay_out(batch["ends"], batch["origin"], self.plan, batch["X"].dtype)
         return Sweep(layers_of(named), batch["X"], steps, keep)
 
@@ -63,7 +63,7 @@ class SweepObjective(Objective):
         size = *shares.shape, self.plan
         if self._workspace is None or self._workspace.size != size:
             self._workspace = None  # The old memory is freed before the new is taken.
-            self._workspace = Workspace(layers_of(named), *size[1:])
+            self._workspace = Activations(layers_of(named), *size[1:])
         sweep, shares = self.sweep(named, batch, self._workspace), shares[..., None]
         sensitivity = Sensitivity(sweep, self._workspace)
         self._note_errors(sensitivity.step_errors().masked_fill_(shares == 0, 0), sweep.steps.zone)

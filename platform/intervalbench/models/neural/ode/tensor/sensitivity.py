@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from intervalbench.models.neural.ode.network import LARGEST_INPUT
-from intervalbench.models.neural.ode.tensor.sweep import Sweep, Workspace
+from intervalbench.models.neural.ode.tensor.sweep import Activations, Sweep
 
 LARGEST_LOG_GROWTH = 10.0
 relu_backward = torch.ops.aten.threshold_backward.grad_input
@@ -19,7 +19,7 @@ relu_backward = torch.ops.aten.threshold_backward.grad_input
 class Sensitivity:
     """The backward pass over a sweep's nodes, three to a step and one at the end."""
 
-    def __init__(self, sweep: Sweep, kept: Workspace) -> None:
+    def __init__(self, sweep: Sweep, kept: Activations) -> None:
         self._sweep, self._activations, self._slopes = sweep, kept.activations, kept.slopes
         cumulative, time, hazard = zip(*sweep.nodes, strict=True)
         self._hazard = torch.stack(hazard)

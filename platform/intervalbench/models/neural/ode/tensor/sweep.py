@@ -14,7 +14,7 @@ from intervalbench.models.neural.ode.tensor.mesh import Steps
 Layers = list[tuple[Tensor, Tensor]]
 
 
-class Workspace:
+class Activations:
     """Each hidden layer's activations and slopes at every node: (networks, nodes * batch, width).
 
     Batches share one, because faulting in this much fresh memory costs more than filling it.
@@ -45,7 +45,7 @@ class Sweep:
     Its nodes are each step's first three stages, and the last step's end.
     """
 
-    def __init__(self, layers: Layers, X: Tensor, steps: Steps, keep: Workspace | None) -> None:
+    def __init__(self, layers: Layers, X: Tensor, steps: Steps, keep: Activations | None) -> None:
         self.layers, self.X, self.steps = layers, X, steps
         (first, bias), *self._middle, (last, self._last_bias) = layers
         self._by_cumulative, self._by_time, self._last = first[:, :1], first[:, 1:2], last.mT
