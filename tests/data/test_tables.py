@@ -86,6 +86,19 @@ def test_other_formats_read_as_the_csv(tmp_path):
         assert_clean(tmp_path / f"t.{suffix}")
 
 
+def test_a_dataframe_reads_as_its_file_does_and_rows_go_by_their_index():
+    frame = FRAME.set_axis(list("abcd"))
+    for each in (frame, frame.convert_dtypes(), frame.astype(object), frame.set_index("site")):
+        assert cohort_of(each)[0].y.tolist() == cohort_of(FRAME)[0].y.tolist()
+    assert_clean(frame)
+    assert_clean(frame.set_index("age", drop=False))
+    assert list(read_table(frame.reindex(list("azbcd"))).index) == list("abcd")
+    with pytest.raises(InputError, match="index 'c' in the DataFrame: right is before left"):
+        cohort_of(frame.assign(right=[1, 3, 0.5, 4]))
+    with pytest.raises(InputError, match="DataFrame, not ndarray"):
+        read_table(np.ones((3, 2)))
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [

@@ -5,7 +5,9 @@ import warnings
 import zipfile
 from collections.abc import Mapping, Sequence
 from contextlib import closing
+from dataclasses import replace
 from itertools import zip_longest
+from os import PathLike
 from pathlib import Path
 
 import pandas as pd
@@ -23,8 +25,10 @@ from intervalbench.errors import InputError
 UNREAD = (".xls", ".ods", ".sav", ".dta", ".sas7bdat", ".xpt", ".zip", ".json", ".pdf", ".docx")
 
 
-def read_table(path: Path | str, wanted: Sequence[str] = (), sheet: str | None = None) -> Table:
-    """Read the table in a file.
+def read_table(
+    path: Path | str | pd.DataFrame, wanted: Sequence[str] = (), sheet: str | None = None
+) -> Table:
+    """Read the table in a file or a DataFrame.
 
     Parameters
     ----------
@@ -33,7 +37,11 @@ def read_table(path: Path | str, wanted: Sequence[str] = (), sheet: str | None =
     sheet
         The Excel sheet or R object, where several have the ``wanted`` columns.
     """
-    path = Path(path)
+    if isinstance(path, pd.DataFrame):
+        return replace(from_frame(path, "the DataFrame"), frame_index=path.index)
+    if not isinstance(path, str | PathLike):
+        raise InputError(f"Give a file's path or a pandas DataFrame, not {type(path).__name__}.")
+    path = Path(path).expanduser()
     if not path.exists() or path.is_dir():
         raise InputError(f"There is no file {path}.")
     limits.require_within(path.stat().st_size, limits.FILE_BYTES, f"bytes in {path.name}")
@@ -57,8 +65,9 @@ def read_table(path: Path | str, wanted: Sequence[str] = (), sheet: str | None =
 
 
 def from_frame(frame: pd.DataFrame, source: str) -> Table:
-    """A DataFrame as a Table, with its rows counted from 1."""
-    frame = frame.reset_index(drop=not any(frame.index.names))
+    """A DataFrame as a Table, with its rows counted from 1. A named index becomes a column."""
+    if named := [name for name in frame.index.names if name and name not in frame.columns]:
+        frame = frame.reset_index(named)
     return _table(Cells.from_frame(frame.set_axis(range(1, len(frame) + 1))), source)
 
 

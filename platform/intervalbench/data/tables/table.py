@@ -47,6 +47,8 @@ class Table:
     """The decimal mark, or None if nothing in the file settles it."""
     notes: list[str] = field(default_factory=list)
     """What the user should hear about how the file was read."""
+    frame_index: pd.Index | None = None
+    """The whole index of the caller's DataFrame, if the table came from one."""
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -71,7 +73,16 @@ class Table:
         """A column's cells as the file has them."""
         return self.cells.column(self._places[self.name(column)])
 
+    @property
+    def index(self) -> pd.Index:
+        """Each row's label in the caller's DataFrame or, for a file, its row number there."""
+        numbers = self.cells.row_numbers
+        return pd.Index(numbers) if self.frame_index is None else self.frame_index[numbers - 1]
+
     def name_row(self, position: int) -> str:
+        """The words with which a message about the row at this position starts."""
+        if self.frame_index is not None:
+            return f"The row with index {self.index[[position]].tolist()[0]!r} in {self.source}"
         return f"Row {self.cells.row_numbers[position]} of {self.source}"
 
     def take(self, rows: Integers | Mask) -> "Table":
