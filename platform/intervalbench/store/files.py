@@ -62,7 +62,7 @@ class Store:
         table: StoreTable,
         columns: Sequence[str] | None = None,
         where: pc.Expression | None = None,
-    ) -> pa.StoreTable:
+    ) -> pa.Table:
         """Every row in the table's readable files, repeats included."""
         while True:
             # Compaction writes before it deletes, so a new listing has a vanished file's rows.
@@ -75,11 +75,11 @@ class Store:
         paths: Sequence[str],
         columns: Sequence[str] | None = None,
         where: pc.Expression | None = None,
-    ) -> pa.StoreTable:
+    ) -> pa.Table:
         names = list(table.schema.names if columns is None else columns)
         empty = table.schema.empty_table().select(names)
 
-        def read_one(path: str) -> pa.StoreTable:
+        def read_one(path: str) -> pa.Table:
             rows = self._parse(path, names)
             if rows is None or rows.schema != empty.schema:
                 self.damaged.add(path)
@@ -89,7 +89,7 @@ class Store:
         with ThreadPoolExecutor(4) as pool:
             return pa.concat_tables([empty, *pool.map(read_one, paths)])
 
-    def write(self, table: StoreTable, rows: pa.StoreTable) -> str:
+    def write(self, table: StoreTable, rows: pa.Table) -> str:
         """Add one file, which readers see either whole or not at all."""
         buffer = pa.BufferOutputStream()
         pq.write_table(rows, buffer, compression="zstd", write_page_checksum=True)
@@ -120,7 +120,7 @@ class Store:
         self.damaged.clear()
         return paths
 
-    def _parse(self, path: str, columns: list[str]) -> pa.StoreTable | None:
+    def _parse(self, path: str, columns: list[str]) -> pa.Table | None:
         # Fetching is kept apart from parsing, so that a network error is never taken for damage.
         with self.filesystem.open_input_file(path) as stream:
             content = pa.BufferReader(stream.read_buffer())

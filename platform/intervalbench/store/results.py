@@ -46,7 +46,7 @@ def load_table(
     return without_repeats(table, rows).select(wanted).to_pandas()
 
 
-def without_repeats(table: StoreTable, rows: pa.StoreTable) -> pa.StoreTable:
+def without_repeats(table: StoreTable, rows: pa.Table) -> pa.Table:
     """The latest copy of each row. A settled score is never displaced by a failure."""
     rank = {"written": rows["written"]}
     if table is SCORES:

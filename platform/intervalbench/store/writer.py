@@ -47,7 +47,7 @@ class Writer:
             if not (rows := self._waiting[table.name]):
                 continue
             small = self._small_files[table.name]
-            small.append(self.store.write(table, pa.StoreTable.from_pylist(rows, table.schema)))
+            small.append(self.store.write(table, pa.Table.from_pylist(rows, table.schema)))
             rows.clear()
             self._flushed_at = time.monotonic()
             if len(small) == FILES_TO_JOIN:
