@@ -11,7 +11,8 @@ Integers: TypeAlias = NDArray[np.integer[Any]]
 Mask: TypeAlias = NDArray[np.bool_]
 
 Outcomes: TypeAlias = NDArray[Any]
-"""A structured array with the fields ``left``, ``right`` and ``entry``."""
+"""A structured array with the fields ``left``, ``right`` and ``entry``, and perhaps ``end`` and
+``died``."""
 
 Predictors: TypeAlias = Any
 """A DataFrame, or anything that NumPy reads as a two-dimensional array."""

@@ -20,16 +20,17 @@ LONGEST_RUN = 4
 """In tolerances. Close times that stretch further than this are dense data, and are left alone."""
 
 
-def without_rounding(left: Floats, right: Floats, entry: Floats) -> tuple[Floats, Floats, Floats]:
+def without_rounding(left: Floats, right: Floats, entry: Floats, *others: Floats) -> list[Floats]:
     """The times with near ties merged, and with intervals too narrow to resolve made exact.
 
     Times that differ only by rounding all become the earliest of them. Nothing else moves, and
-    times that are invalid by more than rounding stay invalid.
+    times that are invalid by more than rounding stay invalid. Any ``others``, such as the times of
+    death, are merged along with the rest.
     """
-    times = np.array([left, right, entry])
+    times = np.array([left, right, entry, *others])
     distinct = np.unique(times[(times > 0) & (times < np.inf)])
     if not len(distinct):
-        return left, right, entry
+        return [left, right, entry, *others]
     span = distinct[-1] - distinct[0]
 
     # A start that should be 0, but came from a subtraction, has no size of its own to go by.
@@ -48,7 +49,7 @@ def without_rounding(left: Floats, right: Floats, entry: Floats) -> tuple[Floats
     left, entry = times[0], times[2]
     start = np.where(left == 0, entry, left)
     narrow = (start <= right) & (start >= right - NARROW * np.minimum(right, span))
-    return np.where(narrow & (right < np.inf), right, left), right, entry
+    return [np.where(narrow & (right < np.inf), right, left), right, entry, *times[3:]]
 
 
 def level_constant_columns(X: Floats) -> None:

@@ -1,4 +1,4 @@
-"""The ICODEN paper's simulations (its section 3), with their true curves."""
+"""Synthetic cohorts with known true curves: the ICODEN paper's (its section 3), and ours."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -9,6 +9,7 @@ import pandas as pd
 
 from intervalbench.arrays import Floats, Integers, Mask, Outcomes
 from intervalbench.data.cohort import Cohort
+from intervalbench.data.death_simulations import DEATH_SCENARIOS, FEWEST_PREDICTORS, draw_with_death
 from intervalbench.data.outcomes import bracket, has_event, intervals
 from intervalbench.errors import InputError, unknown
 
@@ -31,6 +32,11 @@ class WeibullTruth:
         with np.errstate(divide="ignore", over="ignore"):
             return np.exp(-np.exp(self.log_rate[:, None] + self.shape[:, None] * np.log(times)))
 
+    def transition_hazards(self, times: Floats) -> Floats:
+        with np.errstate(divide="ignore"):
+            onset = -np.log(self.survival(times))
+        return np.stack([onset, np.zeros_like(onset), np.zeros_like(onset)])
+
     def take(self, rows: Integers | Mask) -> Self:
         return type(self)(self.log_rate[rows], self.shape[rows])
 
@@ -41,33 +47,57 @@ class WeibullTruth:
 def simulate(
     scenario: str, n: int = 1000, p: int = SMALLEST_P, seed: int = 0, calibrated: bool = False
 ) -> Cohort:
-    """Draw a synthetic cohort from one of the paper's designs.
+    """Draw a synthetic cohort whose true curves are known.
 
     Parameters
     ----------
-    scenario
-        ``s1`` (proportional hazards, linear), ``s2`` (non-linear), ``s3`` (non-proportional),
-        ``s4`` (both), or ``example`` (one binary predictor, crossing curves; ``p`` is unused).
-    seed
+    scenario : str
+        One of the ICODEN paper's designs: ``s1`` (proportional hazards, linear), ``s2``
+        (nonlinear), ``s3`` (non-proportional), ``s4`` (both), or ``example`` (one binary predictor
+        and crossing curves). Or an ageing cohort with entry ages and deaths, in which the
+        predictors' effects are ``death-linear`` or ``death-nonlinear``.
+    n : int, default 1000
+        The number of people.
+    p : int, default 20
+        The number of predictors: at least 20 for ``s1`` to ``s4``, and at least 6 with deaths.
+        ``example`` ignores it.
+    seed : int, default 0
         Varies the draw. The coefficients depend on ``p`` alone.
-    calibrated
-        Give the linear predictor the mean and spread that it has at p = 20. As printed it grows
-        with p, until every event precedes the first visit.
+    calibrated : bool, default False
+        In ``s1`` to ``s4``, give the linear predictor the mean and spread that it has at p = 20.
+        As printed in the paper it grows with p, until every event precedes the first visit.
+
+    Returns
+    -------
+    Cohort
+        With the predictors ``X``, the outcomes ``y``, and the methods ``true_survival`` and
+        ``true_risk``.
+
+    Examples
+    --------
+    >>> cohort = simulate("s1", n=100)
+    >>> cohort.X.shape, cohort.true_survival([1.0, 1.2]).shape
+    ((100, 20), (100, 2))
+    >>> simulate("death-linear", n=100).y.dtype.names
+    ('left', 'right', 'entry', 'end', 'died')
     """
     scenario = scenario.lower()
-    if scenario not in SCENARIOS:
-        raise unknown("scenario", scenario, SCENARIOS)
+    if scenario not in (known := SCENARIOS + DEATH_SCENARIOS):
+        raise unknown("scenario", scenario, known)
     if n < 1:
         raise InputError(f"n must be at least 1, not {n}.")
+    fewest = FEWEST_PREDICTORS if scenario in DEATH_SCENARIOS else SMALLEST_P
+    if p < fewest and scenario != "example":
+        raise InputError(f"Scenario {scenario} needs p of at least {fewest}, not {p}.")
     rng = np.random.default_rng(seed)
 
+    if scenario in DEATH_SCENARIOS:
+        return draw_with_death(scenario, correlated_normals(n, p, rng), rng)
     if scenario == "example":
         X = rng.integers(2, size=(n, 1)).astype(float)
         truth = WeibullTruth(np.full(n, np.log(2)), 1 + X[:, 0])
         visits = np.full(n, 20)
     else:
-        if p < SMALLEST_P:
-            raise InputError(f"Scenario {scenario} needs p of at least {SMALLEST_P}, not {p}.")
         X = _predictors(n, p, rng)
         truth = _scenario_truth(scenario, X, calibrated)
         visits = rng.poisson(MEAN_VISITS, n)

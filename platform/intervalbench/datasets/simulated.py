@@ -1,4 +1,4 @@
-"""The ``simulate:`` key: the ICODEN paper's scenarios, as recipes that are drawn when needed."""
+"""The ``simulate:`` key: synthetic cohorts, kept as recipes and drawn when they are needed."""
 
 from dataclasses import dataclass
 from itertools import product
@@ -10,6 +10,7 @@ from pydantic import Field
 from intervalbench.data import limits
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.dataset import Dataset, describe_rows, with_columns
+from intervalbench.data.outcomes import records_death
 from intervalbench.data.settings import OneOrMore, Settings
 from intervalbench.data.simulations import SMALLEST_P, simulate
 from intervalbench.data.splits import split_seed
@@ -73,7 +74,8 @@ class SimulatedDataset(Dataset):
 
 def drawn_content(cohort: Cohort) -> str:
     """A hash of a draw, which changes if the generator does, but not with a CPU's last digits."""
-    times = np.stack([cohort.y["left"], cohort.y["right"], np.asarray(cohort.event_time)])
+    deaths = [cohort.y["end"], cohort.y["died"]] if records_death(cohort.y) else []
+    times = np.stack([cohort.y["left"], cohort.y["right"], np.asarray(cohort.event_time), *deaths])
     return fingerprint(
         cohort.X.select_dtypes("number").to_numpy(np.float16), times.astype(np.float16)
     )

@@ -1,4 +1,4 @@
-"""The one evaluator, which scores any model from its ``predict_survival`` alone."""
+"""The one evaluator, which scores any model from its predictions alone."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -9,12 +9,13 @@ import numpy as np
 
 from intervalbench.arrays import Floats, Outcomes, Predictors
 from intervalbench.data.cohort import Cohort
-from intervalbench.data.outcomes import as_outcomes, has_follow_up, horizon
+from intervalbench.data.outcomes import as_outcomes, has_follow_up, horizon, records_death
 from intervalbench.errors import InputError, unknown
 from intervalbench.metrics.catalogue import METRICS
 from intervalbench.metrics.concordance import concordance, concordance_influence, mean_survival
 from intervalbench.metrics.curves import given_survival_to
-from intervalbench.metrics.held_out import Block, held_out_blocks
+from intervalbench.metrics.death_scores import DEATH_METRICS, death_row_scores
+from intervalbench.metrics.held_out import Block, held_out_blocks, last_estimator
 from intervalbench.metrics.likelihood import common_knots, row_nll
 from intervalbench.metrics.medians import (
     median_distances,
@@ -29,6 +30,7 @@ from intervalbench.metrics.squared_error import (
 
 _SHARED = {"d_out_all": "d_out"} | {name: "p_out" for name in METRICS if name.startswith("p_")}
 """Metrics that come from the same reading of each row as another."""
+_NEED_TRUTH = ("mse", "risk_mse")
 
 
 def evaluate(
@@ -40,16 +42,49 @@ def evaluate(
 ) -> dict[str, float]:
     """Score a fitted model, or a Pipeline that ends in one, on held-out rows.
 
-    Rows with no follow-up are left out. A metric that no row qualifies for is NaN.
+    Rows with no follow-up are left out. An outcome that records death has metrics of its own,
+    ``death_nll`` and ``risk_mse``, which can't be compared with the others.
 
     Parameters
     ----------
-    truth
-        The simulated cohort that ``X`` and ``y`` belong to. It adds ``mse``.
-    metrics
-        The names to compute. All of them by default.
+    model : estimator
+        A fitted model with ``predict_survival``. For ``death_nll`` it must allow for death.
+    X : DataFrame or array-like of shape (n, p)
+        The held-out rows' predictors.
+    y : structured array of shape (n,)
+        Their outcomes, from `intervalbench.intervals`.
+    truth : Cohort, default None
+        The simulated cohort that ``X`` and ``y`` belong to. It adds ``mse`` or, with deaths,
+        ``risk_mse``.
+    metrics : iterable of str, default None
+        The names to compute. By default, all that apply to this outcome.
+
+    Returns
+    -------
+    dict of str to float
+        Each metric's value, which is NaN if no row qualifies for it.
+
+    Examples
+    --------
+    >>> import intervalbench as ib
+    >>> from intervalbench.models import WeibullAFT
+    >>> train, test = ib.simulate("s1", n=200, seed=0), ib.simulate("s1", n=200, seed=1)
+    >>> model = WeibullAFT().fit(train.X, train.y)
+    >>> list(evaluate(model, test.X, test.y, truth=test, metrics=["nll", "mse"]))
+    ['nll', 'mse']
     """
     return score_rows(model, X, y, truth, metrics).scores
+
+
+def likelihood_metric(y: Outcomes) -> str:
+    """The name of the held-out likelihood that ranks models of this outcome."""
+    return "death_nll" if records_death(y) else "nll"
+
+
+def metrics_for(y: Outcomes, with_truth: bool = False) -> list[str]:
+    """The names of the metrics that apply to this outcome."""
+    names = DEATH_METRICS if records_death(y) else [m for m in METRICS if m not in DEATH_METRICS]
+    return [name for name in names if with_truth or name not in _NEED_TRUTH]
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,14 +121,17 @@ def score_rows(
     metrics: Iterable[str] | None = None,
 ) -> RowScores:
     """`evaluate`, before the rows are summed up."""
-    wanted = [m for m in METRICS if m != "mse" or truth] if metrics is None else list(metrics)
+    y = as_outcomes(y, with_death=True)
+    wanted = metrics_for(y, with_truth=bool(truth)) if metrics is None else list(metrics)
     for name in wanted:
-        if name not in METRICS:
-            raise unknown("metric", name, METRICS)
-    y = as_outcomes(y)
-    if "mse" in wanted and (truth is None or truth.event_time is None or len(truth) != len(y)):
-        raise InputError("mse needs `truth`: the simulated cohort that these rows belong to.")
+        _require_applicable(name, y, truth)
     followed = y[has_follow_up(y)]
+    if records_death(y):
+        return RowScores(followed, death_row_scores(model, X, y, truth, wanted))
+    if getattr(last_estimator(model), "allows_for_death_", False):
+        raise InputError(
+            "This model allows for death, so the outcome that scores it needs end and died too."
+        )
     knots, last = cache(lambda: common_knots(followed)), cache(lambda: horizon(followed))
     start = cache(lambda: float(np.median(followed["entry"])))
     readings: dict[str, Callable[[Block], Floats]] = {
@@ -114,6 +152,18 @@ def score_rows(
     if "p_out" in values:
         values |= median_shares(values["p_out"], followed)
     return RowScores(followed, {name: values[name] for name in wanted})
+
+
+def _require_applicable(name: str, y: Outcomes, truth: Cohort | None) -> None:
+    if name not in (usable := metrics_for(y, with_truth=True)):
+        if name not in (*METRICS, *DEATH_METRICS):
+            raise unknown("metric", name, usable)
+        kind = "records" if records_death(y) else "doesn't record"
+        raise InputError(
+            f"{name} doesn't apply to an outcome that {kind} death. Use {likelihood_metric(y)}."
+        )
+    if name in _NEED_TRUTH and (truth is None or truth.event_time is None or len(truth) != len(y)):
+        raise InputError(f"{name} needs `truth`: the simulated cohort that these rows belong to.")
 
 
 def _distance_to_truth(block: Block, truth: Cohort | None) -> Floats:

@@ -35,21 +35,33 @@ class Block:
 
 
 def held_out_blocks(model: Any, X: Predictors, y: Outcomes) -> Iterator[Block]:
-    """`held_out_rows` a few thousand at a time, which keeps memory flat, if the model allows it."""
+    """`held_out_rows`, a few thousand at a time, so that memory doesn't grow with the rows."""
+    for estimator, some, rows in row_batches(model, X, y):
+        yield _block(estimator, some, y[rows], rows.start)
+
+
+def held_out_rows(model: Any, X: Predictors, y: Outcomes) -> Block:
+    """The model's curves for all the rows that have follow-up."""
+    _require_rows(X, y)
+    return _block(*_last_step(model, X), y, 0)
+
+
+def row_batches(model: Any, X: Predictors, y: Outcomes) -> Iterator[tuple[Any, Predictors, slice]]:
+    """The estimator to ask, with the predictors and positions of a few thousand rows at a time."""
     _require_rows(X, y)
     model, X = _last_step(model, X)
-    # Any other model is asked about all of X, so that it may know its rows by position.
+    # A user's own model is asked about all of X, because it may know its rows by position.
     size = ROWS_A_BLOCK if hasattr(model, "survival_curves") else len(y)
     for start in range(0, len(y), size):
         rows = slice(start, start + size)
         if has_follow_up(y[rows]).any():
             some = X if size >= len(y) else X.iloc[rows] if hasattr(X, "iloc") else X[rows]
-            yield _block(model, some, y[rows], start)
+            yield model, some, rows
 
 
-def held_out_rows(model: Any, X: Predictors, y: Outcomes) -> Block:
-    _require_rows(X, y)
-    return _block(*_last_step(model, X), y, 0)
+def last_estimator(model: Any) -> Any:
+    """The model itself, or the one at the end of a Pipeline."""
+    return last_estimator(model[-1]) if hasattr(model, "steps") else model
 
 
 def _require_rows(X: Predictors, y: Outcomes) -> None:

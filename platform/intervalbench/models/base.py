@@ -15,16 +15,26 @@ from intervalbench.arrays import Curves, Floats, Outcomes, Predictors
 from intervalbench.data.encoding import as_frame, encode, learn_encoding
 from intervalbench.data.outcomes import (
     as_outcomes,
+    deaths_declined,
     endpoints,
     has_delayed_entry,
     has_follow_up,
     horizon,
+    records_death,
     require_events,
 )
 from intervalbench.data.rounding import level_constant_columns
+from intervalbench.data.states import States, integration_grid
 from intervalbench.errors import InputError, UnsupportedDataError
-from intervalbench.metrics.evaluation import evaluate
+from intervalbench.metrics.curves import given_survival_to
+from intervalbench.metrics.evaluation import evaluate, likelihood_metric
 from intervalbench.metrics.medians import unbounded_median
+from intervalbench.models.asked_times import (
+    checked_curves,
+    checked_start,
+    checked_times,
+    states_by_block,
+)
 from intervalbench.models.spaces import Space
 from intervalbench.models.threads import threads_for
 from intervalbench.models.time_origin import (
@@ -51,20 +61,53 @@ class IntervalModel(TableEstimator, ABC):
     A subclass writes ``_fit`` and ``_cumulative_hazard``. What it learns goes into attributes that
     end in an underscore and hold only plain data (arrays, numbers, text, None, and lists or
     dicts of these), so that a model can be saved without pickling. ``converged_ = False`` flags a
-    fit that can be scored but not trusted.
+    fit that can be scored but not trusted. To allow for death, a subclass sets ``takes_death`` and
+    also writes ``_transition_hazards``.
+
+    Attributes
+    ----------
+    allows_for_death_ : bool
+        Whether the model was fitted to an outcome that records death.
+    n_features_in_ : int
+        The number of predictors, before categories are encoded.
+    n_without_follow_up_ : int
+        The number of training rows that were left out because they carry no information.
+    horizon_ : float
+        The end of the longest follow-up. Predictions beyond it are extrapolations.
+
+    Examples
+    --------
+    >>> import intervalbench as ib
+    >>> class Exponential(IntervalModel):
+    ...     def _fit(self, X, y, groups):
+    ...         self.rate_ = np.isfinite(y["right"]).sum() / (y["left"] - y["entry"]).sum()
+    ...
+    ...     def _cumulative_hazard(self, X):
+    ...         return lambda times: self.rate_ * times * np.ones((len(X), 1))
+    >>> model = Exponential().fit([[0], [1]], ib.intervals([1, 3], [1, None]))
+    >>> model.predict_cumulative_hazard([[0]], [2]).tolist()
+    [[0.5]]
     """
 
     version: ClassVar[int] = 1
     """Raise this when the same inputs start to give another answer: stored results depend on it."""
     takes_entry: ClassVar[bool] = True
+    takes_death: ClassVar[bool] = False
     uses_gpu: ClassVar[bool] = False
     needs_near_origin: ClassVar[bool] = False
     """Whether the fit suffers when times start far from 0. If so, ``_fit`` and
     ``_cumulative_hazard`` see such times counted from shortly before the data start."""
     time_shift_: TimeShift | None = None
+    allows_for_death_: bool = False
 
     def search_space(self) -> Space:
-        """The parameters that a study tunes when it isn't given a space."""
+        """The parameters that a study tunes when it isn't given a space.
+
+        Returns
+        -------
+        dict
+            For each parameter's name, the range or the choices to draw from.
+        """
         return {}
 
     @classmethod
@@ -79,72 +122,272 @@ class IntervalModel(TableEstimator, ABC):
     def _cumulative_hazard(self, X: Floats) -> Curves:
         """The rows' cumulative hazards, as a function of finite times of shape (1, k) or (n, k)."""
 
+    def _transition_hazards(self, X: Floats) -> Curves:
+        """Like `_cumulative_hazard`, after a fit with deaths. Its values have shape (3, n, k)."""
+        raise NotImplementedError
+
     def fit(self, X: Predictors, y: Outcomes, groups: ArrayLike | None = None) -> Self:
-        """Fit to ``y`` from `intervalbench.intervals`. Inner splits keep each group together."""
+        """Fit the model. Rows with no follow-up are counted and left out.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n, p)
+            The predictors. A DataFrame may have categories, and any value may be missing.
+        y : structured array of shape (n,)
+            The outcomes, from `intervalbench.intervals`.
+        groups : array-like of shape (n,), default None
+            The person that each row belongs to. Inner splits keep a person's rows together.
+
+        Returns
+        -------
+        self
+
+        Raises
+        ------
+        UnsupportedDataError
+            If ``y`` has entry times or records death, and this model can't use that.
+        """
         matrix, y, groups = self._training_rows(X, y, groups)
         with threads_for(self._largest_call(*matrix.shape)):
             self._fit(matrix, y, groups)
         return self
 
-    def hazard_curves(self, X: Predictors) -> Callable[[ArrayLike], Floats]:
-        """`predict_cumulative_hazard` for these rows, to ask many times for the cost of one."""
+    def predict_risk(self, X: Predictors, times: ArrayLike, start: ArrayLike = 0) -> Floats:
+        """The chance of an onset by each time, for people who are event-free at ``start``.
+
+        If the model allows for death, this is the absolute risk: people who die first have no
+        onset. Otherwise it is ``1 - S(t) / S(start)``, which supposes that nobody dies.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n, p)
+            The predictors, with the columns that the model was fitted to.
+        times : array-like of shape (k,) or (n, k)
+            The same times for every row, or each row's own.
+        start : float or array-like of shape (n,), default 0
+            The time at which the person is known to be alive and event-free, such as their age now.
+
+        Returns
+        -------
+        ndarray of shape (n, k)
+            It is 0 at times up to ``start``.
+
+        Examples
+        --------
+        >>> import intervalbench as ib
+        >>> from intervalbench.models import NoPredictors
+        >>> model = NoPredictors().fit(None, ib.simulate("death-linear", n=200).y)
+        >>> model.predict_risk(None, [70, 90], start=70).round(1).tolist()
+        [[0.0, 0.3]]
+        """
+        if self.allows_for_death_:
+            return self.predict_states(X, times, start).risk
+        rows = len(self._matrix(X))
+        since, grid = checked_start(start, rows), checked_times(times, rows)
+        survival = given_survival_to(self.survival_curves(X), np.broadcast_to(since, rows))
+        return np.where(grid <= since[:, None], 0.0, 1 - survival(grid))
+
+    def predict_states(self, X: Predictors, times: ArrayLike, start: ArrayLike = 0) -> States:
+        """The chances of being healthy, ill or dead, from a model that allows for death.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n, p)
+            The predictors, with the columns that the model was fitted to.
+        times : array-like of shape (k,) or (n, k)
+            The same times for every row, or each row's own.
+        start : float or array-like of shape (n,), default 0
+            The time at which the person is known to be alive and event-free, such as their age now.
+
+        Returns
+        -------
+        States
+            A named tuple of (n, k) arrays. ``healthy``, ``ill`` (and alive) and ``dead`` add up to
+            1. ``risk`` is the chance of having had an onset, whether or not death followed.
+
+        Examples
+        --------
+        >>> import intervalbench as ib
+        >>> from intervalbench.models import NoPredictors
+        >>> model = NoPredictors().fit(None, ib.simulate("death-linear", n=200).y)
+        >>> states = model.predict_states(None, [90], start=70)
+        >>> (states.healthy + states.ill + states.dead).round(9).tolist()
+        [[1.0]]
+        """
         matrix = self._matrix(X)
-        rows, hazard = len(matrix), self._hazard_of(matrix) if len(matrix) else None
+        self._require_death()
+        grid = integration_grid(self.first_endpoint_, self.horizon_)
+        return states_by_block(self._transitions_of, matrix, times, start, grid)
 
-        def at(times: ArrayLike) -> Floats:
-            grid = np.atleast_2d(np.asarray(times, dtype=float))
-            if grid.ndim != 2 or len(grid) not in (1, rows):
-                raise InputError(f"times must have shape (k,) or ({rows}, k), not {grid.shape}.")
-            if not (grid >= 0).all():
-                raise InputError("times must be numbers, none of them negative.")
-            if hazard is None or not grid.size:
-                return np.empty((rows, grid.shape[1]))
-            if (never := np.isinf(grid)).any():
-                return np.where(never, np.inf, hazard(np.where(never, 0.0, grid)))
-            return hazard(grid)
+    def predict_transition_hazards(self, X: Predictors, times: ArrayLike) -> Floats:
+        """The three cumulative hazards of a model that allows for death.
 
-        return at
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n, p)
+            The predictors, with the columns that the model was fitted to.
+        times : array-like of shape (k,) or (n, k)
+            The same times for every row, or each row's own.
+
+        Returns
+        -------
+        ndarray of shape (3, n, k)
+            For onset, for death while healthy, and for death while ill.
+        """
+        matrix = self._matrix(X)
+        self._require_death()
+        return checked_curves(self._transitions_of, matrix, leading=(3,))(times)
+
+    def predict_survival(self, X: Predictors, times: ArrayLike) -> Floats:
+        """The chance S(t) of being event-free at each time.
+
+        If the model allows for death, this is the chance of being alive and without an onset.
+        One minus that is not the risk of onset, which `predict_risk` gives.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n, p)
+            The predictors, with the columns that the model was fitted to.
+        times : array-like of shape (k,) or (n, k)
+            The same times for every row, or each row's own.
+
+        Returns
+        -------
+        ndarray of shape (n, k)
+
+        Examples
+        --------
+        >>> import intervalbench as ib
+        >>> from intervalbench.models import NoPredictors
+        >>> model = NoPredictors().fit(None, ib.simulate("s1", n=200).y)
+        >>> model.predict_survival(None, [0, 3]).round(2).tolist()
+        [[1.0, 0.0]]
+        """
+        return np.exp(-self.predict_cumulative_hazard(X, times))
+
+    def predict_cumulative_hazard(self, X: Predictors, times: ArrayLike) -> Floats:
+        """The cumulative hazard, which is minus the log of `predict_survival`.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n, p)
+            The predictors, with the columns that the model was fitted to.
+        times : array-like of shape (k,) or (n, k)
+            The same times for every row, or each row's own.
+
+        Returns
+        -------
+        ndarray of shape (n, k)
+        """
+        return self.hazard_curves(X)(times)
+
+    def predict_median(self, X: Predictors) -> Floats:
+        """The first time at which `predict_survival` is 0.5 or less.
+
+        If the model allows for death, this is the median time to onset or death, whichever is
+        first. Onset alone often has no median, because most people die without one.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n, p)
+            The predictors, with the columns that the model was fitted to.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+            It is inf where the curve never falls that far.
+
+        Examples
+        --------
+        >>> import intervalbench as ib
+        >>> from intervalbench.models import NoPredictors
+        >>> model = NoPredictors().fit(None, ib.simulate("s1", n=200).y)
+        >>> model.predict_median(None).round(1).tolist()
+        [1.2]
+        """
+        matrix = self._matrix(X)
+        hazard = self._hazard_of(matrix)
+        return unbounded_median(lambda t: np.exp(-hazard(t)), np.zeros(len(matrix)), self.horizon_)
+
+    def predict(self, X: Predictors) -> Floats:
+        """`predict_median`, under the name that a Pipeline passes through.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n, p)
+            The predictors, with the columns that the model was fitted to.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+        """
+        return self.predict_median(X)
+
+    def score(self, X: Predictors, y: Outcomes) -> float:
+        """The mean held-out log-likelihood, so that higher is better.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n, p)
+            The predictors, with the columns that the model was fitted to.
+        y : structured array of shape (n,)
+            The outcomes, from `intervalbench.intervals`.
+
+        Returns
+        -------
+        float
+            Minus the ``nll`` metric or, if ``y`` records death, minus ``death_nll``.
+        """
+        metric = likelihood_metric(np.asarray(y))
+        return -evaluate(self, X, y, metrics=[metric])[metric]
+
+    def hazard_curves(self, X: Predictors) -> Callable[[ArrayLike], Floats]:
+        """`predict_cumulative_hazard` for fixed rows, which is quicker to ask many times.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n, p)
+            The predictors, with the columns that the model was fitted to.
+
+        Returns
+        -------
+        callable
+            It takes times of shape (k,) or (n, k), and returns an (n, k) array.
+        """
+        return checked_curves(self._hazard_of, self._matrix(X))
 
     def survival_curves(self, X: Predictors) -> Curves:
-        """The same for `predict_survival`, whose answer stands if a subclass has changed it."""
+        """`predict_survival` for fixed rows, which is quicker to ask many times.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n, p)
+            The predictors, with the columns that the model was fitted to.
+
+        Returns
+        -------
+        callable
+            It takes times of shape (k,) or (n, k), and returns an (n, k) array.
+        """
+        # If a subclass has replaced either method, its own answer must be the one that is used.
         own = ("predict_survival", "predict_cumulative_hazard")
         if any(getattr(type(self), name) is not getattr(IntervalModel, name) for name in own):
             return partial(self.predict_survival, X)
         hazard = self.hazard_curves(X)
         return lambda times: np.exp(-hazard(times))
 
-    def predict_cumulative_hazard(self, X: Predictors, times: ArrayLike) -> Floats:
-        """An (n, k) array, for ``times`` of shape (k,) or (n, k)."""
-        return self.hazard_curves(X)(times)
-
-    def predict_survival(self, X: Predictors, times: ArrayLike) -> Floats:
-        """P(T > t) as an (n, k) array, for ``times`` of shape (k,) or (n, k)."""
-        return np.exp(-self.predict_cumulative_hazard(X, times))
-
-    def predict_median(self, X: Predictors) -> Floats:
-        """The first t with S(t) <= 0.5, or inf where the model's curve never gets there."""
-        matrix = self._matrix(X)
-        hazard = self._hazard_of(matrix)
-        return unbounded_median(lambda t: np.exp(-hazard(t)), np.zeros(len(matrix)), self.horizon_)
-
-    def predict(self, X: Predictors) -> Floats:
-        """The median, under the name that a Pipeline passes through."""
-        return self.predict_median(X)
-
-    def score(self, X: Predictors, y: Outcomes) -> float:
-        """Minus the ``nll`` metric, so that higher is better."""
-        return -evaluate(self, X, y, metrics=["nll"])["nll"]
-
     def _training_rows(
         self, X: Predictors, y: Outcomes, groups: ArrayLike | None
     ) -> tuple[Floats, Outcomes, NDArray[Any] | None]:
-        y = as_outcomes(y)
+        y = as_outcomes(y, with_death=True)
         rows = len(as_frame(X))
         if rows != len(y) or (groups is not None and len(np.asarray(groups)) != rows):
             raise InputError(f"X has {rows} rows, so y and groups must have {rows} too.")
         require_events(y)
         if has_delayed_entry(y) and not self.takes_entry:
             raise UnsupportedDataError(f"{type(self).__name__} can't take entry times.")
+        if records_death(y) and not self.takes_death:
+            raise deaths_declined(type(self).__name__)
         followed = has_follow_up(y)
         if not followed.all():
             X = X.iloc[followed] if hasattr(X, "iloc") else np.asarray(X)[followed]
@@ -153,7 +396,7 @@ class IntervalModel(TableEstimator, ABC):
         self.n_features_in_ = len(self.encoding_["columns"])
         self.n_without_follow_up_ = rows - len(y)
         self.first_entry_, self.first_endpoint_ = float(y["entry"].min()), float(endpoints(y)[0])
-        self.horizon_ = horizon(y)
+        self.horizon_, self.allows_for_death_ = horizon(y), records_death(y)
         if self.needs_near_origin:
             self.time_shift_ = find_shift(y)
             y = shifted_outcomes(y, self.time_shift_)
@@ -163,8 +406,23 @@ class IntervalModel(TableEstimator, ABC):
 
     def _hazard_of(self, matrix: Floats) -> Curves:
         """`_cumulative_hazard`, as a function of the user's own times."""
+        if self.allows_for_death_:
+            hazards = self._transitions_of(matrix)
+            return lambda times: hazards(times)[:2].sum(axis=0)
         hazard, shift = self._cumulative_hazard(matrix), self.time_shift_
         return lambda times: hazard(shifted_times(times, shift))
+
+    def _transitions_of(self, matrix: Floats) -> Curves:
+        """`_transition_hazards`, as a function of the user's own times."""
+        hazards, shift = self._transition_hazards(matrix), self.time_shift_
+        return lambda times: hazards(shifted_times(times, shift))
+
+    def _require_death(self) -> None:
+        if not self.allows_for_death_:
+            raise UnsupportedDataError(
+                f"This {type(self).__name__} was fitted without deaths, so it can't predict them. "
+                "Fit a model such as illness-death to an outcome that has end and died."
+            )
 
     def _largest_call(self, n: int, p: int) -> float:
         """About how many multiplications the fit's largest matrix product takes."""
@@ -187,7 +445,22 @@ class EpochModel(IntervalModel):
     def fit_epochs(
         self, X: Predictors, y: Outcomes, groups: ArrayLike | None = None
     ) -> Iterator[float]:
-        """``fit``, one epoch at a time. Yields the validation loss, without any penalty."""
+        """Fit the model one epoch at a time.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n, p)
+            The predictors. A DataFrame may have categories, and any value may be missing.
+        y : structured array of shape (n,)
+            The outcomes, from `intervalbench.intervals`.
+        groups : array-like of shape (n,), default None
+            The person that each row belongs to. Inner splits keep a person's rows together.
+
+        Returns
+        -------
+        iterator of float
+            Each epoch's validation loss, without any penalty. The model is fitted when it ends.
+        """
         matrix, y, groups = self._training_rows(X, y, groups)
         epochs, work = self._epochs(matrix, y, groups), self._largest_call(*matrix.shape)
         # The limit on threads is lifted between epochs, which are the caller's time.

@@ -17,7 +17,9 @@ class OneCurveModel(IntervalModel):
 
     def fit(self, X: Predictors, y: Outcomes, groups: ArrayLike | None = None) -> Self:
         """Fit to ``y`` from `intervalbench.intervals`. Only the length of ``X`` is read."""
-        return super().fit(np.empty((len(as_outcomes(y) if X is None else X), 0)), y, groups)
+        return super().fit(
+            np.empty((len(as_outcomes(y, with_death=True) if X is None else X), 0)), y, groups
+        )
 
     def _matrix(self, X: Predictors) -> Floats:
         check_is_fitted(self)

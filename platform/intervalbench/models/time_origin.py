@@ -10,7 +10,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 
 from intervalbench.arrays import Floats, Outcomes
-from intervalbench.data.outcomes import endpoints, has_event
+from intervalbench.data.outcomes import endpoints, has_event, records_death
 
 EARLY_SHARE = 0.01
 """This share of the times may lie before the data's start, so that a stray one doesn't set it."""
@@ -64,7 +64,7 @@ def shifted_outcomes(y: Outcomes, shift: TimeShift | None) -> Outcomes:
     if shift is None:
         return y
     moved = y.copy()
-    for name in ("left", "right", "entry"):
+    for name in ("left", "right", "entry", "end")[: 3 + records_death(y)]:
         moved[name] = shifted_times(y[name], shift)
     return moved
 
