@@ -11,7 +11,6 @@ from intervalbench.data.tables import read_table
 from intervalbench.data.tables.files import from_frame
 from intervalbench.data.visits import Recipe, prepare
 from intervalbench.data.visits.recipe import parse_recipe, preset_text
-from intervalbench.data.visits.report import characteristics
 from intervalbench.errors import InputError
 from intervalbench.models import Turnbull
 from support import shared
@@ -30,7 +29,7 @@ def visits(**histories):
 
 
 def prepared(frame, folder=None, **keys):
-    return prepare(from_frame(frame, "visits"), validated(Recipe, KEYS | keys, "recipe"), folder)
+    return prepare(from_frame(frame, "visits"), folder=folder, **KEYS | keys)
 
 
 def outcomes(result):
@@ -155,7 +154,7 @@ def test_public_intervals_are_rebuilt_from_their_visits(source, target, keys):
     np.testing.assert_allclose(result.table[columns].astype(float), expected[columns], atol=1e-4)
 
     expected = expected[np.isfinite(expected["right"]) | (expected["left"] > 0)]
-    event, p = np.isfinite(expected["right"]), characteristics(result)["P"]
+    event, p = np.isfinite(expected["right"]), result.tables()["characteristics"]["P"]
     welch = stats.ttest_ind(expected["age"][event], expected["age"][~event], equal_var=False)
     chi2 = stats.chi2_contingency(pd.crosstab(event, expected["sex"]), correction=False)
     assert (p["age, mean (SD)"], p["sex, n (%)"]) == (f"{welch.pvalue:.4f}", f"{chi2.pvalue:.4f}")
@@ -167,7 +166,8 @@ def test_paquid_loses_its_outcome_columns_and_is_described_as_analysed(scale):
     assert list(result.dropped) == ["agedem", "dem"]
     assert ("age" in result.covariates) == (not scale)
     assert any(note.startswith("'age'") for note in result.notes)
-    assert (len(result.table), characteristics(result).loc["n", "Overall"]) == (497, "422")
+    described = result.tables()["characteristics"]
+    assert (len(result.table), described.loc["n", "Overall"]) == (497, "422")
 
 
 def risk_by(time, result):
@@ -263,3 +263,47 @@ def test_a_comparison_does_not_take_a_code_for_an_event():
         prepared(frame, event=">=1")
     assert outcomes(prepared(frame, event=">=1", ignore="9"))["B"] == (2, INF)
     assert outcomes(prepared(frame, event=[">=1", "9"]))["C"] == (0, 1)
+
+
+def test_a_recoded_status_is_recoded_at_every_visit():
+    frame = pd.DataFrame({"id": list("AAAABBBB"), "t": [0, 1, 2, 5, 0, 1, 3, 4]})
+    frame["old_dx"] = [2, 2, 3, None, 2, 2, None, None]
+    frame["dx"] = [None, None, None, 3, None, None, 2, 3]
+    recode = {"dx": {"source": "old_dx", "lookup": {1: 1, 2: 2, 3: 3}}}
+    result = prepared(frame, event=3, event_free=[1, 2], recode=recode)
+    assert outcomes(result) == {"A": (1, 2), "B": (3, 4)}
+    assert not list(result.covariates)
+
+    words = {"dx": {"lookup": {"MCI": "no", "dementia": "yes"}}}
+    for event in ("yes", "dementia"):
+        assert outcomes(prepared(visits(A="MMD"), event=event, recode=words)) == {"A": (1, 2)}
+
+
+@pytest.mark.parametrize(
+    "sex",
+    [{"SEX": [1, 2]}, {"NACCSEX": [1, 2]}, {"SEX": [1, -4], "NACCSEX": [1, 2]}],
+    ids=["version 3", "version 4", "both"],
+)
+def test_the_nacc_preset_finds_sex_in_every_version_of_the_forms(sex):
+    frame = pd.DataFrame({"NACCID": list("abab"), "VISITYR": [2024, 2024, 2025, 2025]})
+    frame = frame.assign(VISITMO=3, VISITDAY=4, NACCUDSD=[3, 3, 4, 8])
+    result = prepare(frame.assign(**{k: 2 * v for k, v in sex.items()}), preset="nacc")
+    assert result.covariates.to_dict("list") == {"SEX": ["Male", "Female"]}
+
+
+def test_python_callers_get_the_commands_checks_and_a_result_that_draws(tmp_path):
+    from matplotlib.figure import Figure
+
+    frame = visits(A="MMD", B="MM", C="D").assign(ill=lambda each: each["dx"] == "dementia")
+    keys = KEYS | {"status": "ill", "event": True, "covariates": []}
+    frame.to_csv(path := tmp_path / "visits.csv", index=False)
+    result = prepare(frame, out=tmp_path / "out.csv", **keys)
+    assert (tmp_path / "out.csv").read_text() == "id,left,right\nA,1,2\nB,1,Inf\n"
+    assert result.table.equals(prepare(str(path), keys).table)
+    assert result.tables()["flow"]["people"].tolist() == [3, -1, 2]
+    onsets = result.plot(Figure().subplots()).collections[1].get_segments()
+    assert [segment[:, 0].tolist() for segment in onsets] == [[1, 2]]
+    with pytest.raises(InputError, match="one of the inputs"):
+        prepare(path, out=path, **keys)
+    with pytest.raises(InputError, match="Did you mean 'event_free'"):
+        prepare(frame, eventfree=False, **keys)

@@ -10,7 +10,11 @@ T = TypeVar("T")
 
 
 def _as_list(value: object) -> object:
-    return value if isinstance(value, list | tuple) else [value]
+    """Python callers may also pass an array, an Index or a set, and True as a status."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    values = value if isinstance(value, list | tuple | set | range) else [value]
+    return [str(each) if isinstance(each, bool) else each for each in values]
 
 
 OneOrMore = Annotated[list[T], BeforeValidator(_as_list)]
@@ -18,7 +22,9 @@ OneOrMore = Annotated[list[T], BeforeValidator(_as_list)]
 
 
 class Settings(BaseModel):
-    # YAML reads a column or level named 2010 as a number.
+    """Settings that can't be changed once made, and that refuse a key they don't know."""
+
+    # YAML reads a column or level named 2010 as a number, so numbers are accepted as text.
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
 

@@ -58,13 +58,8 @@ def prepare(
     sheet: Sheet = None,
 ) -> None:
     """Turn one row a visit into one row a person, with an interval and baseline covariates."""
-    from intervalbench.data import visits as steps
-    from intervalbench.data.settings import validated
-    from intervalbench.data.tables import read_table
-    from intervalbench.data.tables.writing import check_format, write_table
-    from intervalbench.data.visits.recipe import parse_recipe, preset_text
-    from intervalbench.data.visits.report import report
-    from intervalbench.outputs import refuse_to_overwrite
+    from intervalbench.data.visits import prepare
+    from intervalbench.data.visits.recipe import preset_text
 
     if visits is None and preset is not None:
         print(preset_text(preset), end="")
@@ -72,36 +67,13 @@ def prepare(
     if visits is None or out is None:
         raise InputError("Give a table of visits, and --out for the file to write.")
 
-    keys = parse_recipe(preset_text(preset), preset) if preset else {}
-    keys |= parse_recipe(recipe.read_bytes(), recipe.name) if recipe else {}
-    single = {"unit": unit, "date_order": date_order, "status": status, "sheet": sheet}
-    single |= {"reversions": reversions, "prevalent": prevalent, "age": age, "origin": origin}
+    keys: dict[str, Any] = {"unit": unit, "date_order": date_order, "status": status}
+    keys |= {"reversions": reversions, "prevalent": prevalent, "age": age, "origin": origin}
+    keys |= {"sheet": sheet, "truncated": dict([condition(truncated)]) if truncated else None}
     lists = {"id": id, "time": time, "event": event, "event_free": event_free, "ignore": ignore}
     lists |= {"covariates": covariates, "drop": drop, "keep": keep, "categorical": categorical}
-    lists |= {"real_times": real_times}
-    keys |= {key: value for key, value in single.items() if value is not None}
+    lists |= {"real_times": real_times, "baseline": baseline, "missing": missing}
     keys |= {key: names(value) for key, value in lists.items() if value is not None}
-    if truncated is not None:
-        keys["truncated"] = dict([condition(truncated)])
-    settings = validated(steps.Recipe, keys, recipe.name if recipe else "The options")
-    if baseline is not None:
-        settings.baseline[settings.status] = names(baseline)
-    if missing is not None:
-        settings.missing["*"] = [*settings.missing.get("*", []), *names(missing)]
-
-    folder = recipe.parent if recipe else Path()
-    if excluded is not None and excluded.resolve() == out.resolve():
-        raise InputError("--out and --excluded must be different files.")
-    for output in filter(None, [out, excluded]):
-        check_format(output)
-        refuse_to_overwrite(output, visits, recipe, *settings.files(folder))
-    table = read_table(visits, [*settings.id, *settings.time, settings.status], settings.sheet)
-    prepared = steps.prepare(table, settings, folder)
-    write_table(prepared.table, out)
-    if excluded is not None:
-        write_table(prepared.excluded, excluded)
-    person, *eye = prepared.ids.columns
-    roles = [*(f"--{name} {name}" for name in prepared.outcomes), f"--group {person}"]
-    unused = [*eye, *prepared.carried]
-    roles += [f"--drop {','.join(unused)}"] if unused else []
-    print(f"{report(prepared)}\n\nWrote {out}. Use it with: {' '.join(roles)}")
+    cohort = prepare(visits, recipe, preset=preset, out=out, excluded=excluded, **keys)
+    roles = (f"--{k} {v if isinstance(v, str) else ','.join(v)}" for k, v in cohort.roles.items())
+    print(f"{cohort}\n\nWrote {out}. Use it with: {' '.join(roles)}")

@@ -1,6 +1,7 @@
-"""From one row a visit to one row a person, with an interval and baseline covariates."""
+"""From one row for each visit to one row for each person, with an interval and covariates."""
 
-from intervalbench.data.visits.preparation import Prepared, prepare
+from intervalbench.data.visits.prepared import PreparedCohort
+from intervalbench.data.visits.preparing import prepare
 from intervalbench.data.visits.recipe import Recipe
 
-__all__ = ["Prepared", "Recipe", "prepare"]
+__all__ = ["PreparedCohort", "Recipe", "prepare"]

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from intervalbench.data.tables import Table, read_table
-from intervalbench.data.tables.cells import Cells
 from intervalbench.data.tables.filters import rows_where
-from intervalbench.data.tables.spelling import find_name, label_key, match_name
-from intervalbench.data.visits.recipe import Join, Recipe, Recode
+from intervalbench.data.tables.spelling import find_name, match_name
+from intervalbench.data.visits.recipe import Join, Recipe
+from intervalbench.data.visits.recoding import apply_recodes, read_column, recode_sources
 from intervalbench.data.visits.timeline import missing_codes
 from intervalbench.errors import InputError
 
@@ -18,43 +18,34 @@ _AGE = re.compile(r"(?<![A-Za-z])(age|AGE)|Age")
 
 
 def read_covariates(baseline: Table, recipe: Recipe, folder: Path, dated: bool) -> pd.DataFrame:
-    """A row for each row of ``baseline``, under the names that the files use.
+    """The covariates of each row of ``baseline``, under the names that the files use.
 
     ``dated`` says that the visits' times are dates.
     """
     chosen = _chosen(baseline, recipe, dated)
-    sources = _present([each.source or name for name, each in recipe.recode.items()], baseline)
-    columns = {name: _column(baseline, name, recipe) for name in dict.fromkeys(chosen + sources)}
+    needed = dict.fromkeys(chosen + _present(recode_sources(recipe), baseline))
+    columns = {name: read_column(baseline, name, recipe) for name in needed}
     for join in recipe.join:
         joined = _joined(baseline, join, recipe, folder)
         if both := sorted(joined.keys() & columns.keys()):
             raise InputError(f"Column '{both[0]}' is in {join.table} too. Drop one of the two.")
         columns |= joined
         chosen += joined
-    known = [*baseline.columns, *(name for name in columns if name not in baseline.columns)]
-    for name, recode in recipe.recode.items():
-        if not recipe.skip_absent or find_name(recode.source or name, known):
-            source = match_name(recode.source or name, known)
-            name = find_name(name, known) or name
-            recoded = _recoded(columns[source], source, recode, folder)
-            if name != source and name in columns:
-                recoded = _typed(columns[name].astype(object).fillna(recoded.astype(object)))
-            columns[name] = recoded
-            chosen.append(name)
+    chosen += apply_recodes(columns, baseline.columns, recipe, folder)
     if not recipe.skip_absent:
         for name in (
             *(recipe.covariates or ()),
             *recipe.missing.keys() - {"*"},
             *recipe.categorical,
         ):
-            match_name(name, list(dict.fromkeys([*known, *columns])))
+            match_name(name, list(dict.fromkeys([*baseline.columns, *columns])))
     elif absent := [n for n in recipe.covariates or () if not find_name(n, columns)]:
         baseline.notes.append(f"Not in {baseline.source}, and skipped: {', '.join(absent)}.")
     return pd.DataFrame({name: columns[name] for name in chosen}, index=range(len(baseline)))
 
 
 def filter_columns(X: pd.DataFrame, recipe: Recipe) -> dict[str, str]:
-    """The columns to leave out, each with the reason."""
+    """The columns that are too often missing or too nearly constant, each with the reason."""
     reasons = {}
     exempt = {find_name(name, X.columns) for name in recipe.exempt}
     for name in X.columns.difference(exempt, sort=False):
@@ -88,7 +79,7 @@ def _outcome_columns(table: Table, recipe: Recipe, dated: bool) -> list[str]:
     if recipe.age is not None:
         used.append(age := table.name(recipe.age))
         if age not in settled:
-            table.notes.append(f"'{age}' is on the time scale, so it is no covariate.")
+            table.notes.append(f"'{age}' is on the time scale, so it is not a covariate.")
     if dated or time in used or not _is_own_clock(table, recipe):
         used += recipe.time
     elif time not in settled:
@@ -109,12 +100,6 @@ def _is_own_clock(baseline: Table, recipe: Recipe) -> bool:
     return bool(starts.median() > 0 and not together and not starts.between(1900, 2100).all())
 
 
-def _column(table: Table, name: str, recipe: Recipe) -> pd.Series:
-    categorical = table.name(name) in _present(recipe.categorical, table)
-    read = table.labels if categorical else table.values
-    return pd.Series(read(name, missing_codes(table, recipe, name)))
-
-
 def _joined(baseline: Table, join: Join, recipe: Recipe, folder: Path) -> dict[str, pd.Series]:
     keys = join.by if isinstance(join.by, dict) else {name: name for name in join.by}
     other = read_table(folder / join.table, [*keys.values(), *join.columns], join.sheet)
@@ -128,7 +113,7 @@ def _joined(baseline: Table, join: Join, recipe: Recipe, folder: Path) -> dict[s
     codes, distinct = theirs.factorize()
     columns = {}
     for name in map(other.name, join.columns):
-        by_key = _column(other, name, recipe).groupby(codes)
+        by_key = read_column(other, name, recipe).groupby(codes)
         if (clash := by_key.nunique().to_numpy()[codes] > 1).any():
             advice = "Add the visit's column to `by`, or pick the baseline rows with `where`."
             raise other.fault(clash, name, "disagrees with another row of the same key", advice)
@@ -138,45 +123,3 @@ def _joined(baseline: Table, join: Join, recipe: Recipe, folder: Path) -> dict[s
         f"{other.source} matches {ours.isin(theirs).sum():,} of {len(ours):,} rows."
     )
     return columns
-
-
-def _recoded(values: pd.Series, source: str, recode: Recode, folder: Path) -> pd.Series:
-    if recode.lookup is not None:
-        lookup = (
-            recode.lookup if isinstance(recode.lookup, dict) else _lookup(folder / recode.lookup)
-        )
-        new = {label_key(old): new for old, new in lookup.items()}
-        keys = values.astype(object).map(lambda value: label_key(str(value)), na_action="ignore")
-        if unlisted := sorted(set(keys.dropna()) - set(new)):
-            raise InputError(
-                f"The lookup for '{source}' lacks {', '.join(unlisted[:10])}. Add each, or list "
-                "it under `missing`."
-            )
-        values = _typed(keys.map(new))
-    if recode.rescale is not None:
-        (low, high), (new_low, new_high) = recode.rescale.old, recode.rescale.new
-        if values.dtype == "category":
-            raise InputError(f"Column '{source}' holds labels, so it can't be rescaled.")
-        if len(outside := values[(values - low) * (values - high) > 0]):
-            raise InputError(
-                f"Column '{source}' has {outside.iloc[0]:g}, outside the range {low:g} to {high:g} "
-                "that is rescaled. If it is a code, list it under `missing`."
-            )
-        values = new_low + (values - low) * (new_high - new_low) / (high - low)
-    return values
-
-
-def _lookup(path: Path) -> dict[str, str]:
-    table = read_table(path)
-    if len(table.columns) != 2 or any(name[:1].isdigit() for name in table.columns):
-        raise InputError(f"{table.source} must have a header and two columns: old and new values.")
-    old, new = (pd.Series(table.values(name)).astype(str).fillna("") for name in table.columns)
-    if old[new.groupby(old).transform("nunique") > 1].size:
-        raise InputError(f"{table.source} gives one old value two new ones.")
-    return dict(zip(old, new, strict=True))
-
-
-def _typed(values: pd.Series) -> pd.Series:
-    """Numbers if the values are numbers, and categories otherwise."""
-    cells = Cells.from_frame(values.astype("string").to_frame("value"))
-    return pd.Series(Table(cells, "a lookup").values("value"))

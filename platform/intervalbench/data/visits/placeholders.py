@@ -22,11 +22,11 @@ def placeholder_dates(days: Floats) -> Iterator[tuple[float, str]]:
 
 
 def placeholder_times(times: Floats, person: Integers) -> Iterator[tuple[float, str]]:
-    """The same for elapsed times, such as 9999, or -4 where no other time is negative."""
+    """Elapsed times such as 9999, or -4 where no other time is negative, each with its spelling."""
     # A single visit on day 999 may just be the last one.
     codes = [c for c in far_codes(times) if abs(c) > 999 or (c > 0 and (times == c).sum() > 1)]
     early = times < 0
-    # Screening visits are at all sorts of times, or else most people have one.
+    # Negative times are real screening visits if they vary, or if most people have one.
     few = 2 * len(np.unique(person[early])) <= person.max() + 1
     if few and np.isin(times[early], NEGATIVE_CODES).all():
         codes += np.unique(times[early]).tolist()

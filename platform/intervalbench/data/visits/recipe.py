@@ -1,5 +1,6 @@
-"""What ``prepare`` is told about a table of visits, and the presets that ship with it."""
+"""The settings of `prepare`, and the presets that ship with it."""
 
+from collections.abc import Mapping
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -7,7 +8,7 @@ from typing import Any, Literal, Self
 import yaml
 from pydantic import Field, model_validator
 
-from intervalbench.data.settings import OneOrMore, Settings
+from intervalbench.data.settings import OneOrMore, Settings, validated
 from intervalbench.data.tables.dates import DateOrder
 from intervalbench.errors import InputError, unknown
 
@@ -16,15 +17,19 @@ PRESETS = ("nacc", "adnimerge", "adnimerge-age")
 
 
 class Join(Settings):
+    """Another table, from which covariates are taken."""
+
     table: str
     by: OneOrMore[str] | dict[str, str]
-    """Key columns. As a mapping: the visit table's names, each with this table's."""
+    """The key columns, or a mapping from their names in the visits to their names here."""
     columns: OneOrMore[str]
     where: Conditions = Field(default={})
     sheet: str | None = None
 
 
 class Rescale(Settings):
+    """A linear change from the ``old`` range to the ``new`` one."""
+
     old: tuple[float, float]
     new: tuple[float, float]
 
@@ -36,20 +41,24 @@ class Rescale(Settings):
 
 
 class Recode(Settings):
+    """One step in the recoding of a column."""
+
     source: str | None = None
-    """Another column, which then fills only the gaps in the recoded one."""
+    """Another column to recode instead. The result fills only the gaps in this one."""
     rescale: Rescale | None = None
     lookup: dict[str, str] | str | None = None
     """Old values with their new ones, or a file that has these as its two columns."""
 
 
 class Recipe(Settings):
+    """How to turn a table of visits into a cohort. docs/prepare.md describes each key."""
+
     id: OneOrMore[str] = Field(min_length=1)
     time: OneOrMore[str] = Field(min_length=1)
     unit: Literal["days", "weeks", "months", "years"] | None = None
     date_order: DateOrder | None = None
     real_times: OneOrMore[str] = Field(default=[])
-    """Times that look like placeholders, and are not."""
+    """Times that are real, although they look like placeholders for an unknown time."""
     sheet: str | None = None
 
     status: str
@@ -62,7 +71,7 @@ class Recipe(Settings):
     age: str | None = None
     origin: float | None = Field(default=None, ge=0)
     prevalent: Literal["exclude", "left-censor"] | None = None
-    """By default they are excluded and every entry is delayed, unless `truncated` says whose is."""
+    """What to do with people who had the event at their first visit. The default excludes them."""
     truncated: Conditions = Field(default={})
 
     covariates: OneOrMore[str] | None = None
@@ -73,7 +82,7 @@ class Recipe(Settings):
     categorical: OneOrMore[str] = Field(default=[])
     missing: Conditions = Field(default={})
     join: OneOrMore[Join] = Field(default=[])
-    recode: dict[str, Recode] = Field(default={})
+    recode: dict[str, OneOrMore[Recode]] = Field(default={})
     complete: OneOrMore[str] = Field(default=[])
     rename: dict[str, str] = Field(default={})
     max_missing: float = Field(default=0.5, ge=0, le=1)
@@ -96,18 +105,51 @@ class Recipe(Settings):
         return [*self.keep, *self.carry]
 
     def files(self, folder: Path) -> list[Path]:
-        lookups = [each.lookup for each in self.recode.values() if isinstance(each.lookup, str)]
+        """The other files that the recipe reads."""
+        steps = [step for steps in self.recode.values() for step in steps]
+        lookups = [step.lookup for step in steps if isinstance(step.lookup, str)]
         return [folder / path for path in (*(each.table for each in self.join), *lookups)]
 
 
+def gather_recipe(preset: str | None, recipe: object, settings: Mapping[str, Any]) -> Recipe:
+    """Combine a preset, a recipe and single settings. Each overrides the ones before it.
+
+    ``recipe`` is a Path, a mapping, a Recipe or None.
+    """
+    keys = parse_recipe(preset_text(preset), preset) if preset else {}
+    source = "The options"
+    if isinstance(recipe, Path):
+        if not recipe.exists():
+            raise InputError(f"There is no file {recipe}.")
+        keys, source = keys | parse_recipe(recipe.read_bytes(), recipe.name), recipe.name
+    elif isinstance(recipe, Recipe):
+        keys |= recipe.model_dump(exclude_unset=True)
+    elif isinstance(recipe, Mapping):
+        keys |= recipe
+    elif recipe is not None:
+        raise InputError(f"A recipe is a YAML file or a dict, not {type(recipe).__name__}.")
+    given = {key: value for key, value in settings.items() if value is not None}
+    extra = {key: given.pop(key) for key in ("baseline", "missing") if key in given}
+    rules = validated(Recipe, keys | given, source)
+
+    # These two settings add to the recipe's. Given without a column, each has its usual one.
+    usual = {"baseline": rules.status, "missing": "*"}
+    extra = {key: v if isinstance(v, Mapping) else {usual[key]: v} for key, v in extra.items()}
+    added = validated(Recipe, keys | given | {"baseline": {}, "missing": {}} | extra, "The options")
+    codes = {name: [*rules.missing.get(name, []), *new] for name, new in added.missing.items()}
+    combined = {"baseline": rules.baseline | added.baseline, "missing": rules.missing | codes}
+    return rules.model_copy(update=combined)
+
+
 def preset_text(name: str) -> str:
+    """A preset's YAML, with its comments."""
     if name.lower() not in PRESETS:
         raise unknown("preset", name, PRESETS)
     return (files(__package__) / "presets" / f"{name.lower()}.yaml").read_text(encoding="utf-8")
 
 
 def parse_recipe(text: str | bytes, source: str) -> dict[str, Any]:
-    """A recipe's keys. Values stay as typed: to YAML, a status of Yes or 010 is something else."""
+    """A recipe's keys. Values stay as text, since YAML would read Yes as true and 010 as 8."""
     try:
         content = yaml.load(text, yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError) as error:

@@ -1,4 +1,4 @@
-"""Each person's visits in order: where they start, and which two bracket the event."""
+"""Each person's visits in order: which is the baseline, and which two bracket the event."""
 
 import re
 from collections.abc import Iterable
@@ -25,11 +25,15 @@ class Timeline:
     """Arrays with one entry for each person, in order of id. Times run from the baseline visit."""
 
     baseline: Table
+    """Each person's row at the baseline visit."""
     left: Floats
     right: Floats
     faults: dict[str, Mask]
+    """Each reason why a person's visits can't be used, with the people it applies to."""
     reverted: Mask
+    """Whether the person was free of the event again after having it."""
     in_years: bool
+    """Whether the times are known to be in years."""
     start: Floats
     """The baseline visit's time, as the file counts it."""
     age: Floats
@@ -43,6 +47,7 @@ class Timeline:
 
 
 def build_timeline(table: Table, recipe: Recipe) -> Timeline:
+    """Put each person's visits in order, and find the interval in which onset lies."""
     person = _people(table, recipe)
     time, per_year, dated = _times(table, recipe, person)
     event, free = _statuses(table, recipe)
@@ -183,7 +188,7 @@ def _statuses(table: Table, recipe: Recipe) -> tuple[Mask, Mask]:
     if re.match("[<>]", recipe.event[0]):
         status = np.where(known, table.numbers(column), np.nan)
         for code in likely_codes(status):
-            # On a scale that is cut at 9, such as AMD severity, 9 is no code.
+            # On a scale that is cut at 9, such as AMD severity, 9 is a real value.
             if not any(str(int(code)) in each for each in (*recipe.event, *recipe.event_free)):
                 advice = f"List {code:.0f} under one of `event`, `event_free` and `ignore`."
                 raise table.fault(status == code, column, 'looks like a code for "unknown"', advice)
@@ -202,7 +207,7 @@ def _statuses(table: Table, recipe: Recipe) -> tuple[Mask, Mask]:
 
 
 def _baseline(table: Table, person: Integers, first: Mask, usable: Mask) -> Table:
-    """One row for each person. Repeats of the first visit fill each other's blanks."""
+    """Each person's first visit. If it is recorded twice, one row fills the other's blanks."""
     rows = np.flatnonzero(first)
     rows = rows[np.lexsort((~usable[rows], person[rows]))]
     leading = rows[np.append(True, np.diff(person[rows]) > 0)]

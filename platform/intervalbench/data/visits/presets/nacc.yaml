@@ -26,12 +26,14 @@ missing:
   NACCMMSE: [88, 95, 96, 97, 98]
   MOCATOTS: 88
   NACCMOCA: [88, 99]
+  NACCSEX: [8, 9]
   NACCNE4S: 9
   EDUC: 99
   NACCBMI: 888.8
 
 recode:
-  SEX: {lookup: {1: Male, 2: Female}}
+  # Files with version 4 forms have NACCSEX in place of SEX.
+  SEX: [{source: NACCSEX}, {lookup: {1: Male, 2: Female}}]
   # Version 3 has the Craft story in place of logical memory, and MoCA in place of MMSE.
   MEMUNITS: {source: CRAFTDVR, rescale: {old: [0, 44], new: [0, 25]}}
   # No crosswalk is shipped. Put a published one (Monsell et al. 2016) in a two-column file:

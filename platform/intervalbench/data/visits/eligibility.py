@@ -1,50 +1,28 @@
-"""The steps of ``prepare``, and who is excluded at each."""
+"""The steps that build a cohort from visits, and who is excluded at each."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from intervalbench.arrays import Mask, Outcomes
-from intervalbench.data.outcomes import has_follow_up, intervals
+from intervalbench.arrays import Mask
+from intervalbench.data.outcomes import intervals
 from intervalbench.data.tables import Table
 from intervalbench.data.tables.filters import rows_where, rows_with
 from intervalbench.data.tables.spelling import find_name, match_name
 from intervalbench.data.visits.covariates import filter_columns, read_covariates
 from intervalbench.data.visits.leaks import leaking_columns
+from intervalbench.data.visits.prepared import PreparedCohort
 from intervalbench.data.visits.recipe import Recipe
+from intervalbench.data.visits.recoding import recode_outcome
 from intervalbench.data.visits.timeline import Timeline, build_timeline
 from intervalbench.errors import InputError
 
 
-@dataclass(frozen=True, eq=False)
-class Prepared:
-    ids: pd.DataFrame
-    outcomes: pd.DataFrame
-    """left and right, and entry if any row has one."""
-    covariates: pd.DataFrame
-    excluded: pd.DataFrame
-    """The id columns and ``reason``, in the order in which the rules apply."""
-    dropped: dict[str, str]
-    """Covariates that were filtered out, each with the reason."""
-    notes: list[str]
-    carried: list[str]
-    """Covariates that are there to pick rows by, and are no predictors."""
-
-    @property
-    def table(self) -> pd.DataFrame:
-        return pd.concat([self.ids, self.outcomes, self.covariates], axis=1)
-
-    @property
-    def analysed(self) -> Mask:
-        """The rows that have follow-up. Fits and scores leave the others out."""
-        return has_follow_up(_packed(self.outcomes))
-
-
-def prepare(visits: Table, recipe: Recipe, folder: Path = Path()) -> Prepared:
+def build_cohort(visits: Table, recipe: Recipe, folder: Path) -> PreparedCohort:
     """One row for each person or eye. The recipe's own files are relative to ``folder``."""
+    visits, recipe = recode_outcome(visits, recipe, folder)
     timeline = build_timeline(visits, recipe)
     baseline = timeline.baseline
     outcomes, faults = _outcomes(timeline, recipe)
@@ -63,7 +41,7 @@ def prepare(visits: Table, recipe: Recipe, folder: Path = Path()) -> Prepared:
     X = X[complete].reset_index(drop=True)
     kept = reasons < 0
     outcomes = outcomes[kept].reset_index(drop=True)
-    leaks = leaking_columns(X, _packed(outcomes), timeline, kept, recipe)
+    leaks = leaking_columns(X, intervals(**outcomes), timeline, kept, recipe)
     dropped = filter_columns(X, recipe) | leaks
 
     ids = pd.DataFrame({visits.name(name): np.asarray(baseline.ids(name)) for name in recipe.id})
@@ -83,11 +61,7 @@ def prepare(visits: Table, recipe: Recipe, folder: Path = Path()) -> Prepared:
             f"'{recipe.status}' must give the status at each visit, and not at the last."
         )
     ids = ids[kept].reset_index(drop=True)
-    return Prepared(ids, outcomes, X, excluded, dropped, notes, carried)
-
-
-def _packed(outcomes: pd.DataFrame) -> Outcomes:
-    return intervals(outcomes["left"], outcomes["right"], outcomes.get("entry"))
+    return PreparedCohort(ids, outcomes, X, excluded, dropped, notes, carried)
 
 
 def _new_names(X: pd.DataFrame, recipe: Recipe) -> dict[str, str]:
@@ -96,7 +70,7 @@ def _new_names(X: pd.DataFrame, recipe: Recipe) -> dict[str, str]:
 
 
 def _outcomes(timeline: Timeline, recipe: Recipe) -> tuple[pd.DataFrame, dict[str, Mask]]:
-    """Everyone's interval, and the rules that exclude people, in order."""
+    """Everyone's interval, and each reason for exclusion with the people it applies to."""
     baseline, left, right = timeline.baseline, timeline.left, timeline.right
     faults = dict(timeline.faults)
     for column, values in recipe.baseline.items():
@@ -113,7 +87,7 @@ def _outcomes(timeline: Timeline, recipe: Recipe) -> tuple[pd.DataFrame, dict[st
         faults[f"had the event by age {recipe.origin:g}"] = start + right <= 0
         left, right = np.where(prevalent, 0, start + left).clip(min=0), start + right
         entry = np.where(truncated, start.clip(min=0), 0)
-    # Rounding clears what subtraction leaves in the last digits, so that ties stay ties.
+    # Subtraction leaves errors in the last digits. Rounding them away keeps equal times equal.
     return pd.DataFrame({"entry": entry, "left": left, "right": right}).round(10), faults
 
 
@@ -136,7 +110,7 @@ def _truncated(baseline: Table, recipe: Recipe) -> Mask:
 def _choices(
     timeline: Timeline, outcomes: pd.DataFrame, kept: Mask, recipe: Recipe
 ) -> Iterator[str]:
-    """How the rules that a recipe can change were applied to these people."""
+    """Notes on how the rules for reversions and for delayed entry were applied."""
     if reverted := timeline.reverted[kept].sum():
         yield f"{reverted:,} were free of the event at a later visit, and count from first onset."
     if recipe.origin is not None:
