@@ -10,11 +10,12 @@ import pytest
 from moto.server import ThreadedMotoServer
 
 from intervalbench.errors import InputError
+from intervalbench.store import files, migrations
 from intervalbench.store import writer as writing
 from intervalbench.store.files import Store
 from intervalbench.store.results import load_results, load_table
 from intervalbench.store.schema import BOOTSTRAP, PLANS, SCORES, TABLES, TRIALS
-from intervalbench.store.upkeep import compact, merge
+from intervalbench.store.upkeep import compact_store, merge_stores
 from intervalbench.store.writer import Writer
 from support import intervalbench
 
@@ -57,13 +58,13 @@ def test_two_writers_a_compactor_and_a_reader_share_a_store(store):
             write(store, score(f"{name}{number}"), score("both"))
 
     def watch():
-        counts = [(compact(store), len(load_results(store)))[1] for _ in range(4)]
+        counts = [(compact_store(store), len(load_results(store)))[1] for _ in range(4)]
         assert counts == sorted(counts)
 
     with ThreadPoolExecutor() as pool:
         for job in [pool.submit(fill, "a"), pool.submit(fill, "b"), pool.submit(watch)]:
             job.result()
-    compact(store)
+    compact_store(store)
     assert len(store.files(SCORES)) == 1
     assert len(load_results(store.location)) == 18
 
@@ -74,7 +75,7 @@ def test_merging_counts_each_result_once(store, tmp_path):
     write(other, score(1), score(2), score(3))
     write(other, {"key": "1", "trial": 0, "curve": [2.0, 1.0]}, table=TRIALS)
     for _ in range(2):
-        merge(other, store)
+        merge_stores(other, store)
     assert load_results(store)["status"].tolist() == ["ok"] * 3
     assert [list(curve) for curve in load_table(store, TRIALS)["curve"]] == [[2, 1]]
 
@@ -104,7 +105,8 @@ def test_a_damaged_file_is_passed_over_and_never_deleted(tmp_path, damage):
     content[20:40] = bytes(20)
     victim.write_bytes(content if damage == "flip" else content[:500])
 
-    compact(store)
+    with pytest.warns(UserWarning, match="damaged file"):
+        compact_store(store)
     assert load_results(store)["key"].tolist() == ["1", "2"]
     assert store.set_aside_damaged() == [str(victim)]
     assert len(list((tmp_path / "scores").iterdir())) == 2
@@ -135,6 +137,79 @@ def test_a_long_run_joins_its_own_small_files(tmp_path, monkeypatch):
         writer.flush()
     assert len(writer.store.files(SCORES)) == 3
     assert len(pd.read_parquet(tmp_path / "scores")) == 9
+
+
+def test_compaction_beside_a_long_run_harms_neither(store, monkeypatch):
+    monkeypatch.setattr(writing, "FILES_TO_JOIN", 4)
+    writer = Writer(store)
+    for key in range(6):
+        writer.add(SCORES, [score(key)])
+        writer.flush()
+        if key == 1:
+            assert compact_store(store.location) == 2
+    assert sorted(store.read(SCORES)["key"].to_pylist()) == list("012345")
+
+
+@pytest.mark.parametrize("moment", ["get_file_info", "open_input_file"])
+def test_a_reader_misses_nothing_when_files_are_joined_under_it(store, moment):
+    for key in range(2):
+        write(store, score(key))
+    real, once = store.filesystem, iter([True])
+
+    class Overtaken:
+        """The store's file system, on which a compaction comes in the middle of one call."""
+
+        def __getattr__(self, name):
+            def call(target):
+                result = getattr(real, name)(target)
+                if name == moment and next(once, False):
+                    compact_store(store.location)
+                    # A local listing leaves out the files that go before it has described them.
+                    return [] if name == "get_file_info" else result
+                return result
+
+            return call
+
+    store.filesystem = Overtaken()
+    assert sorted(store.read(SCORES)["key"].to_pylist()) == ["0", "1"]
+    assert not store.damaged
+
+
+def test_a_column_is_blank_in_files_that_lack_it_and_upkeep_keeps_unknown_ones(tmp_path):
+    store = Store(tmp_path / "store")
+    write(store, score("today", ibs=0.1))
+    rows = store.read(SCORES).drop_columns("key")
+    store.write(SCORES, rows.drop_columns("ibs").append_column("key", [["older"]]))
+    store.write(SCORES, rows.append_column("key", [["newer"]]).append_column("auc", [[0.7]]))
+    assert compact_store(store) == 3
+    assert merge_stores(store, tmp_path / "all") == 3
+    blank = load_results(tmp_path / "all").set_index("key")["ibs"].isna()
+    assert blank.to_dict() == {"today": False, "older": True, "newer": False}
+    assert pd.read_parquet(tmp_path / "all/scores")["auc"].dropna().tolist() == [0.7]
+
+
+def test_a_migration_is_applied_once_however_often_files_are_joined(tmp_path, monkeypatch):
+    def doubled(table, rows):
+        return rows.drop_columns("nll").append_column("nll", [2 * rows["nll"].to_numpy()])
+
+    for key in range(2):
+        write(Store(tmp_path), score(key))
+    monkeypatch.setitem(migrations.MIGRATIONS, 1, doubled)
+    for module in (files, migrations):
+        monkeypatch.setattr(module, "FORMAT_VERSION", 2)
+    assert load_results(tmp_path)["nll"].tolist() == [2, 2]
+    compact_store(tmp_path)
+    assert load_results(tmp_path)["nll"].tolist() == [2, 2]
+
+
+def test_merging_refuses_bad_places_before_it_writes(tmp_path):
+    write(Store(tmp_path / "a"), score(1))
+    (tmp_path / "file").touch()
+    with pytest.raises(InputError, match="must be a folder"):
+        merge_stores(tmp_path / "a", tmp_path / "file")
+    with pytest.raises(InputError, match="no results store"):
+        merge_stores([tmp_path / "a", tmp_path / "missing"], tmp_path / "all")
+    assert not (tmp_path / "all").exists()
 
 
 def test_a_store_from_a_later_format_is_refused_by_name(tmp_path):

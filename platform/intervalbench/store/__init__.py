@@ -1,1 +1,1 @@
-"""Parquet in and out."""
+"""The results store, which is a folder of Parquet tables, and saved models."""

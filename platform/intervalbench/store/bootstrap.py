@@ -32,7 +32,7 @@ def load_bootstrap(
 
 
 def by_metric(table: pa.Table) -> dict[str, Bootstrap]:
-    """Rows of the store's table, as arrays."""
+    """Turn rows of the bootstrap table into arrays, for each metric."""
     found = {}
     for metric in table["metric"].unique().to_pylist():
         rows = table.filter(pc.field("metric") == metric)

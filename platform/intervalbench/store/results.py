@@ -10,16 +10,40 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from intervalbench.store.files import Store
-from intervalbench.store.schema import PLANS, SCORES, SETTLED, StoreTable
+from intervalbench.store.schema import PLANS, SCORES, SETTLED, TRIALS, StoreTable
 
 Location: TypeAlias = str | os.PathLike[str] | Store
 
+RANKING_COLUMNS = {SCORES.name: ["status", "failed_trials"], TRIALS.name: ["provisional"]}
+"""What `without_repeats` reads, besides a table's identity and the time of writing."""
+
 
 def load_results(store: Location) -> pd.DataFrame:
-    """One row for each data set, model and split, with its status, seconds and metrics.
+    """Read the scores in a results store.
 
-    Where a name has stood for different data or settings, the version that was run last keeps
-    it, and the others get their id added, as in ``icoden #3fa9c1``.
+    Each result appears once, however often it was tried or merged. Where a name has stood for
+    different data or settings, the version that was run last keeps it, and the others get their
+    id added, as in ``icoden #3fa9c1``.
+
+    Parameters
+    ----------
+    store : str or path
+        A folder, or a URI such as ``s3://bucket/results``.
+
+    Returns
+    -------
+    pandas.DataFrame
+        One row for each ``dataset``, ``model`` and ``split``, with its ``status``, ``seconds`` and
+        a column for each metric. docs/store.md lists the other columns.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import intervalbench as ib
+    >>> with tempfile.TemporaryDirectory() as empty_store:
+    ...     scores = ib.load_results(empty_store)
+    >>> list(scores.columns[:4])
+    ['dataset', 'model', 'split', 'status']
     """
     store = Store.existing(store)
     scores = _named_apart(load_table(store, SCORES), load_table(store, PLANS))
@@ -40,17 +64,25 @@ def load_table(
 ) -> pd.DataFrame:
     """Any of the store's tables, with each row once. ``keys`` keeps the rows of those scores."""
     wanted = list(table.schema.names if columns is None else columns)
-    needed = [*table.identity, "written", *(["status"] if table is SCORES else [])]
+    needed = [*table.identity, "written", *RANKING_COLUMNS.get(table.name, [])]
     where = None if keys is None else pc.field("key").isin(pa.array(keys, pa.string()))
     rows = Store.existing(store).read(table, list(dict.fromkeys(wanted + needed)), where)
     return without_repeats(table, rows).select(wanted).to_pandas()
 
 
+def is_final(scores: pa.Table) -> pa.ChunkedArray:
+    """Which scores would stay as they are if run again: neither the fit nor any trial failed."""
+    no_failed_trial = pc.equal(scores["failed_trials"].fill_null(0), 0)
+    return pc.and_(pc.is_in(scores["status"], pa.array(SETTLED)), no_failed_trial)
+
+
 def without_repeats(table: StoreTable, rows: pa.Table) -> pa.Table:
-    """The latest copy of each row. A settled score is never displaced by a failure."""
+    """The latest copy of each row, except that a failure never displaces a final result."""
     rank = {"written": rows["written"]}
     if table is SCORES:
-        rank = {"settled": pc.is_in(rows["status"], pa.array(SETTLED))} | rank
+        rank = {"final": is_final(rows)} | rank
+    elif table is TRIALS:
+        rank = {"final": pc.invert(rows["provisional"].fill_null(False))} | rank
     order = pc.sort_indices(pa.table(rank), [(name, "ascending") for name in rank])
     ranked = rows.select(table.identity).take(order)
     ranked = ranked.append_column("place", pa.array(np.arange(len(rows))))
@@ -61,6 +93,7 @@ def without_repeats(table: StoreTable, rows: pa.Table) -> pa.Table:
 
 
 def _named_apart(rows: pd.DataFrame, plans: pd.DataFrame) -> pd.DataFrame:
+    """Add an id to each name that the latest plan uses for other data or settings."""
     rows = rows.copy()
     for name in ("dataset", "model"):
         identifier = f"{name}_id"

@@ -9,6 +9,7 @@ from intervalbench.metrics.catalogue import METRICS
 FORMAT_VERSION = 1
 
 SCORED = ("ok", "not-converged")
+"""The statuses of a fit that has a score."""
 SETTLED = (*SCORED, "skipped")
 """Statuses that running again would not change. The others are ``failed`` and ``timeout``."""
 
@@ -16,6 +17,8 @@ _TEXT, _WHOLE, _REAL, _FLAG = pa.string(), pa.int64(), pa.float64(), pa.bool_()
 
 
 class StoreTable(NamedTuple):
+    """One of the store's tables. A column that is added to it is blank in older files."""
+
     name: str
     identity: tuple[str, ...]
     """Rows that agree on these columns are the same row, written more than once."""
@@ -40,6 +43,7 @@ SCORES = _table(
     fit_seconds=_REAL,
     search_seconds=_REAL,
     trials=_WHOLE,
+    failed_trials=_WHOLE,  # those that failed or timed out, which the next run tries again
     chosen_trial=_WHOLE,
     chosen=_TEXT,  # JSON: the parameters that the search chose
     overlapped=_FLAG,  # no longer written, and kept so that released stores open whole
@@ -62,6 +66,8 @@ SCORES = _table(
     device=_TEXT,
     gpus=_REAL,  # the share of a GPU that Ray set aside
     hardware=_TEXT,
+    has_curves=_FLAG,  # whether the curves table should have rows for this score
+    has_bootstrap=_FLAG,  # and whether the bootstrap table should
     key=_TEXT,
     dataset_id=_TEXT,
     model_id=_TEXT,
@@ -78,6 +84,7 @@ TRIALS = _table(
     params=_TEXT,  # JSON
     status=_TEXT,  # completed, stopped (by ASHA), failed or timeout
     message=_TEXT,
+    provisional=_FLAG,  # it failed, or an earlier trial had failed by the time that it ended
     loss=_REAL,
     curve=pa.list_(_REAL),  # the validation loss after each step
     step=_TEXT,  # epoch or fold

@@ -1,37 +1,104 @@
-"""Compacting a store's small files, and merging stores."""
+"""Compacting a store's small files, and merging stores.
 
-from collections.abc import Sequence
-from contextlib import suppress
+Both write new files before they delete any, and readers drop repeated rows. So both may be
+interrupted, and both may run beside studies, readers and each other.
+"""
 
-from intervalbench.store.files import Store
-from intervalbench.store.results import without_repeats
-from intervalbench.store.schema import TABLES, StoreTable
+import os
+import warnings
+from collections.abc import Iterable, Sequence
+
+from intervalbench.store.files import Store, joined
+from intervalbench.store.results import Location, load_table, without_repeats
+from intervalbench.store.schema import SCORES, TABLES, StoreTable
 
 
-def join_files(store: Store, table: StoreTable, paths: Sequence[str]) -> None:
-    """Replace files by one that has their rows.
+def compact_store(store: Location) -> int:
+    """Join a results store's small files, leaving one for each table.
 
-    The new file is complete before any is deleted, and readers drop repeated rows, so this may be
-    interrupted, or run beside a study. Damaged files stay where they are.
+    It is safe to interrupt, and safe while a study is running. A damaged file stays where it is,
+    and a warning names it.
+
+    Parameters
+    ----------
+    store : str or path
+        A folder, or a URI such as ``s3://bucket/results``.
+
+    Returns
+    -------
+    int
+        The number of files that were joined.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import intervalbench as ib
+    >>> with tempfile.TemporaryDirectory() as empty_store:
+    ...     ib.compact_store(empty_store)
+    0
     """
-    store.write(table, store.read_files(table, paths))
-    for path in set(paths) - store.damaged:
-        with suppress(FileNotFoundError):
-            store.filesystem.delete_file(path)
+    store = Store.existing(store)
+    count = sum(join_files(store, table, store.files(table)) for table in TABLES)
+    warn_of_damage(store)
+    return count
 
 
-def compact(store: Store) -> int:
-    """Leave one file for each table. Returns how many files were joined."""
-    joined = 0
-    for table in TABLES:
-        if len(paths := store.files(table)) > 1:
-            join_files(store, table, paths)
-            joined += len(set(paths) - store.damaged)
-    return joined
+def merge_stores(stores: Location | Iterable[Location], into: Location) -> int:
+    """Add the results of some stores to another. A result that several have counts once.
+
+    It is safe to interrupt, and safe while studies are running. A damaged file is left out, and a
+    warning names it.
+
+    Parameters
+    ----------
+    stores : str, path or list of them
+        The folders or URIs to read. They are not changed.
+    into : str or path
+        The store to add them to, which is created if it doesn't exist.
+
+    Returns
+    -------
+    int
+        The number of scores that ``into`` now has.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import intervalbench as ib
+    >>> with tempfile.TemporaryDirectory() as mine, tempfile.TemporaryDirectory() as everyones:
+    ...     ib.merge_stores([mine], into=everyones)
+    0
+    """
+    locations = [stores] if isinstance(stores, str | os.PathLike | Store) else stores
+    sources, target = [Store.existing(each) for each in locations], Store.for_writing(into)
+    target.filesystem.create_dir(target.root)
+    for source in sources:
+        # A score must never arrive without its trials, curves and draws. So scores are read
+        # first, in case a study is still writing, and written last, in case this is interrupted.
+        scores = source.read(SCORES)
+        for table in reversed(TABLES):
+            rows = scores if table is SCORES else source.read(table)
+            if len(rows):
+                target.write(table, without_repeats(table, rows))
+        warn_of_damage(source)
+    return len(load_table(target, SCORES, ["key"]))
 
 
-def merge(source: Store, target: Store) -> None:
-    """Add the source's results to the target. The source is only read."""
-    for table in TABLES:
-        if len(rows := without_repeats(table, source.read(table))):
-            target.write(table, rows)
+def join_files(store: Store, table: StoreTable, paths: Sequence[str]) -> int:
+    """Replace files by one that has their rows, and return how many were replaced.
+
+    A file that has gone was joined by another process, so its rows are safe in that one's file.
+    """
+    found = store.read_files(table, paths) if len(paths) > 1 else {}
+    if len(found) < 2:
+        return 0
+    store.write(table, joined(table, found.values()))
+    for path in found:
+        store.delete(path)
+    return len(found)
+
+
+def warn_of_damage(store: Store) -> None:
+    """Warn of each damaged file that reading the store has passed over."""
+    for path in sorted(store.damaged):
+        warnings.warn(f"Left out a damaged file: {path}", stacklevel=3)

@@ -19,7 +19,10 @@ FILES_TO_JOIN = 64
 
 
 class Writer:
-    """Gathers rows for up to a second, so that a fast study doesn't leave a file for each."""
+    """Writes one run's rows.
+
+    It gathers them for up to a second, so that a fast study doesn't leave a file for each row.
+    """
 
     def __init__(self, store: Store) -> None:
         self.store = store
@@ -38,11 +41,13 @@ class Writer:
         self._waiting[table.name] += [{**row, **stamp} for row in rows]
 
     def flush_if_due(self) -> None:
+        """Write the queued rows, unless a file was written less than a second ago."""
         if time.monotonic() - self._flushed_at >= SECONDS_BETWEEN_FILES:
             self.flush()
 
     def flush(self) -> None:
-        # Scores go last: once one is stored, so is all that belongs to it.
+        """Write the queued rows. If that fails, they stay in the queue."""
+        # Scores go last, so that a stored score always has its trials, curves and draws.
         for table in reversed(TABLES):
             if not (rows := self._waiting[table.name]):
                 continue
@@ -50,7 +55,7 @@ class Writer:
             small.append(self.store.write(table, pa.Table.from_pylist(rows, table.schema)))
             rows.clear()
             self._flushed_at = time.monotonic()
-            if len(small) == FILES_TO_JOIN:
+            if len(small) >= FILES_TO_JOIN:
                 join_files(self.store, table, small)
                 small.clear()
 
