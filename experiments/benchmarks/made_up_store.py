@@ -25,7 +25,7 @@ def fill(folder: Path, datasets: int, models: int, splits: int, searched: int = 
     scores["dataset"] = scores["dataset_id"] = family + " p=" + scores["p"].astype(str)
     scores["model"] = scores["model_id"] = "model " + pd.Series(model).astype(str)
     scores["split"], scores["key"] = split.astype(str), scores.index.astype(str)
-    for name in (*METRICS, "seconds"):
+    for name in (*(name for name in METRICS if not METRICS[name].with_death), "seconds"):
         scores[name] = 0.3 + 0.01 * model + p / 1e4 + rng.normal(0, 0.02, len(scores))
     scores["status"] = np.where(rng.random(len(scores)) < 0.001, "failed", "ok")
     _write(store, SCORES, scores.assign(design="replicates", synthetic=True, chosen_trial=0))

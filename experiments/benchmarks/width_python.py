@@ -70,7 +70,7 @@ def metrics(size: Size, folder: Path) -> Calls:
         test = cohort(shape, size, rows=FILE_ROWS)
         test = replace(test, truth=WeibullTruth(np.full(len(test), -2.0), np.full(len(test), 1.5)))
         model = make_model("cox-ridge", l2=1.0).fit(test.X, test.y)
-        for name in METRICS:
+        for name in (name for name in METRICS if not METRICS[name].with_death):
             yield name, shape, partial(ib.evaluate, model, test.X, test.y, test, [name])
 
 

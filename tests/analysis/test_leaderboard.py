@@ -4,12 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from intervalbench import compare_models
 from intervalbench.analysis.leaderboard import leaderboard, problems
 from intervalbench.analysis.leaderboard.progress import progress
 from intervalbench.errors import InputError
 from intervalbench.store.results import load_plans, load_results
 from intervalbench.store.schema import SCORES
-from made_up import FAILED, as_scores, plan, score_rows, scores, write
+from made_up import FAILED, NOISE, as_scores, plan, score_rows, scores, write
 
 
 def ranks(nll, metric="nll"):
@@ -99,3 +100,17 @@ def test_progress_follows_the_latest_plan(tmp_path):
     write(tmp_path, SCORES, score_rows({"a": [1, FAILED, "skipped"]}))
     table = progress(load_results(tmp_path), load_plans(tmp_path))
     assert table.values.tolist() == [["cohort", "a", 4, 2, 1, 1], ["cohort", "b", 4, 0, 0, 0]]
+
+
+def test_each_data_set_is_ranked_by_the_likelihood_of_its_own_outcome(tmp_path):
+    plain = score_rows({"a": 1 + NOISE, "no-predictors": 2 - NOISE}, "plain")
+    with_death = [
+        row | {"nll": None, "concordance": None, "death_nll": row["nll"]}
+        for row in score_rows({"b": 5 + NOISE, "no-predictors": 6 - NOISE}, "with death")
+    ]
+    for rows, models in ((with_death, ["b"]), (plain, ["a", "b"])):
+        comparison = compare_models(write(tmp_path, SCORES, rows))
+        best = comparison.table[comparison.table["rank"] == 1]
+        assert best["model"].tolist() == models
+        assert best["difference"].round(9).tolist() == [-1] * len(models)
+        assert comparison.verdicts["predictors"].str.startswith("The predictors help").all()

@@ -27,7 +27,7 @@ def eighty_columns(monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
 
 
-EVERY_METRIC = dict.fromkeys(set(METRICS) - {"nll"}, 0.25)
+EVERY_METRIC = {name: 0.25 for name, m in METRICS.items() if not (m.is_likelihood or m.with_death)}
 
 
 def test_every_metric_is_one_option_away_and_fits_in_80_columns(tmp_path, capsys):

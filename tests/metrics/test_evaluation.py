@@ -113,7 +113,7 @@ def test_mse_against_a_closed_form():
 
     got = ib.evaluate(EXPONENTIAL, [[2], [2]], y, truth=truth)
     assert got["mse"] == approx((mean_decay(2) - 2 * mean_decay(3) + mean_decay(4)).mean())
-    assert list(got) == list(METRICS)
+    assert list(got) == [name for name, metric in METRICS.items() if not metric.with_death]
 
 
 def test_median_metrics_by_hand():

@@ -130,7 +130,9 @@ def _checked(
     """The number of splits, once the settings are known to be sound."""
     if protocol not in DEFAULT_SPLITS:
         raise unknown("protocol", protocol, DEFAULT_SPLITS)
-    if metric not in (usable := [name for name in METRICS if name != "mse"]):
+    if metric not in (
+        usable := [name for name, m in METRICS.items() if not (m.needs_truth or m.with_death)]
+    ):
         raise unknown("metric", metric, usable)
     if not 0 < fraction < 1:
         raise InputError(f"The test fraction must lie between 0 and 1, not {fraction}.")

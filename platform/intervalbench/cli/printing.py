@@ -13,7 +13,7 @@ from intervalbench.analysis.leaderboard import problems
 from intervalbench.analysis.leaderboard.model_comparison import ModelComparison
 from intervalbench.analysis.leaderboard.progress import superseded
 from intervalbench.analysis.tables import MISSING, TITLES, difference_cells, labelled, mean_sd
-from intervalbench.metrics.catalogue import METRICS
+from intervalbench.metrics.catalogue import LIKELIHOODS, METRICS
 from intervalbench.store.files import Store
 from intervalbench.terminal import note
 from intervalbench.text import one_line
@@ -75,11 +75,11 @@ def _key(comparison: ModelComparison, everything: bool) -> Iterator[str]:
 
 def _columns(board: pd.DataFrame, metric: str, everything: bool) -> dict[str, np.ndarray]:
     """The cells under each title, with the columns that matter most first."""
-    cells = mean_sd(board)
+    cells, ranking = mean_sd(board), LIKELIHOODS if metric in LIKELIHOODS else [metric]
     columns = {
         "#": board["rank"].astype("string").fillna(""),
         "Model": board["model"].map(one_line),
-        TITLES[metric]: cells.get(metric, pd.Series("", board.index)),
+        **{TITLES[name]: cells[name] for name in ranking if name in cells},
         "vs {rival} (95% interval)": difference_cells(board),
     }
     if everything:

@@ -12,11 +12,12 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from intervalbench.arrays import Floats, Integers
+from intervalbench.metrics.catalogue import METRICS
 from intervalbench.metrics.evaluation import RowScores
 
 DRAWS = 512
 DRAWS_FOR_OTHER_METRICS = 64
-"""An interval's width is off by about 1 / sqrt(2 draws). Only nll, which decides, gets them all."""
+"""An interval's width is off by about 1 / sqrt(2 draws). Only likelihoods keep them all."""
 FEWEST_PEOPLE = 5
 PEOPLE_A_BLOCK = 2000
 
@@ -34,11 +35,14 @@ def bootstrap_scores(rows: RowScores, person: Integers, seed: int) -> list[dict[
     influence = np.column_stack([rows.influence(name) for name in names])
     # Influences are measured from the test rows' own mean, which costs one degree of freedom.
     draws = _weighted_sums(influence, person, seed) * np.sqrt(people / (people - 1))
-    fewer = DRAWS_FOR_OTHER_METRICS
     return [
-        {"metric": name, "people": people, "draws": each if name == "nll" else each[:fewer]}
+        {"metric": name, "people": people, "draws": each[: _draws_to_keep(name)]}
         for name, each in zip(names, draws.astype(np.float32), strict=True)
     ]
+
+
+def _draws_to_keep(metric: str) -> int:
+    return DRAWS if METRICS[metric].is_likelihood else DRAWS_FOR_OTHER_METRICS
 
 
 def _weighted_sums(influence: Floats, person: Integers, seed: int) -> Floats:

@@ -1,17 +1,39 @@
-"""Every metric: what it means, and which way is better."""
+"""Every metric: what it means, and which way is better.
+
+To add a metric, add a row to `METRICS`, and a function of the same name to per_row.py. The store,
+the leaderboard, the exports and the dashboard follow from this table.
+"""
 
 from typing import NamedTuple
 
 
 class Metric(NamedTuple):
+    """What reports need to know about a metric."""
+
     title: str
     higher_is_better: bool
     meaning: str
+    is_likelihood: bool = False
+    """Whether it is a held-out likelihood. Only such a metric can show that predictors help."""
+    needs_truth: bool = False
+    """Whether it needs the true curves, which only a simulation has."""
+    with_death: bool = False
+    """Whether it scores outcomes that record death. No metric scores both kinds of outcome."""
 
 
 METRICS = {
-    "nll": Metric("nll", False, "Mean negative log probability given to each observed interval."),
-    "mse": Metric("MSE", False, "Mean squared distance to the true curve, where that is known."),
+    "nll": Metric(
+        "nll",
+        False,
+        "Mean negative log probability given to each observed interval.",
+        is_likelihood=True,
+    ),
+    "mse": Metric(
+        "MSE",
+        False,
+        "Mean squared distance to the true curve, where that is known.",
+        needs_truth=True,
+    ),
     "ibs": Metric(
         "IBS", False, "Mean squared distance to the status, which the model fills in where unseen."
     ),
@@ -25,4 +47,19 @@ METRICS = {
     "concordance": Metric(
         "Concordance", True, "Share of pairs, at risk together, whose order is predicted rightly."
     ),
+    "death_nll": Metric(
+        "nll (with death)",
+        False,
+        "Mean negative log-likelihood of each row's visits and death, in the illness-death model.",
+        is_likelihood=True,
+        with_death=True,
+    ),
+    "risk_mse": Metric(
+        "MSE of risk",
+        False,
+        "Mean squared distance to the true absolute risk, where that is known.",
+        needs_truth=True,
+        with_death=True,
+    ),
 }
+LIKELIHOODS = [name for name, metric in METRICS.items() if metric.is_likelihood]

@@ -15,7 +15,6 @@ from intervalbench.metrics.held_out import row_batches
 from intervalbench.metrics.illness_death import log_likelihoods, row_paths
 from intervalbench.metrics.likelihood import SMALLEST_PROBABILITY
 
-DEATH_METRICS = ("death_nll", "risk_mse")
 WINDOW = 0.002
 """A hazard is read as the mean over this share of the follow-up, on each side of its time."""
 RISK_NODES = 24

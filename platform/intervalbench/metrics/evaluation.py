@@ -1,36 +1,21 @@
 """The one evaluator, which scores any model from its predictions alone."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from intervalbench.arrays import Floats, Outcomes, Predictors
 from intervalbench.data.cohort import Cohort
-from intervalbench.data.outcomes import as_outcomes, has_follow_up, horizon, records_death
+from intervalbench.data.outcomes import as_outcomes, has_follow_up, records_death
 from intervalbench.errors import InputError, unknown
+from intervalbench.metrics import per_row
 from intervalbench.metrics.catalogue import METRICS
-from intervalbench.metrics.concordance import concordance, concordance_influence, mean_survival
-from intervalbench.metrics.curves import given_survival_to
-from intervalbench.metrics.death_scores import DEATH_METRICS, death_row_scores
-from intervalbench.metrics.held_out import Block, held_out_blocks, last_estimator
-from intervalbench.metrics.likelihood import common_knots, row_nll
-from intervalbench.metrics.medians import (
-    median_distances,
-    median_misses,
-    median_shares,
-    median_sides,
-)
-from intervalbench.metrics.squared_error import (
-    row_brier,
-    row_squared_error,
-)
-
-_SHARED = {"d_out_all": "d_out"} | {name: "p_out" for name in METRICS if name.startswith("p_")}
-"""Metrics that come from the same reading of each row as another."""
-_NEED_TRUTH = ("mse", "risk_mse")
+from intervalbench.metrics.concordance import concordance, concordance_influence
+from intervalbench.metrics.death_scores import death_row_scores
+from intervalbench.metrics.held_out import held_out_blocks, last_estimator
 
 
 def evaluate(
@@ -83,8 +68,11 @@ def likelihood_metric(y: Outcomes) -> str:
 
 def metrics_for(y: Outcomes, with_truth: bool = False) -> list[str]:
     """The names of the metrics that apply to this outcome."""
-    names = DEATH_METRICS if records_death(y) else [m for m in METRICS if m not in DEATH_METRICS]
-    return [name for name in names if with_truth or name not in _NEED_TRUTH]
+    return [
+        name
+        for name, metric in METRICS.items()
+        if metric.with_death == records_death(y) and (with_truth or not metric.needs_truth)
+    ]
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,42 +120,22 @@ def score_rows(
         raise InputError(
             "This model allows for death, so the outcome that scores it needs end and died too."
         )
-    knots, last = cache(lambda: common_knots(followed)), cache(lambda: horizon(followed))
-    start = cache(lambda: float(np.median(followed["entry"])))
-    readings: dict[str, Callable[[Block], Floats]] = {
-        "nll": lambda block: row_nll(block.survival, block.y, knots()),
-        "mse": lambda block: _distance_to_truth(block, truth),
-        "ibs": lambda block: row_brier(block.survival, block.y, block.ends, last()),
-        "concordance": lambda block: mean_survival(block, start(), last()),
-        "d_out": lambda block: median_misses(block.survival, block.y, block.ends, last()),
-        "p_out": lambda block: median_sides(block.ends),
-    }
-    parts: dict[str, list[Floats]] = {_SHARED.get(name, name): [] for name in wanted}
+    test = per_row.TestRows(followed, truth)
+    parts: dict[str, list[Floats]] = {name: [] for name in wanted}
     for block in held_out_blocks(model, X, y):
         for name, found in parts.items():
-            found.append(readings[name](block))
-    values = {name: np.concatenate(found) for name, found in parts.items()}
-    if "d_out" in values:
-        values |= median_distances(values["d_out"])
-    if "p_out" in values:
-        values |= median_shares(values["p_out"], followed)
-    return RowScores(followed, {name: values[name] for name in wanted})
+            found.append(getattr(per_row, name)(block, test))
+    return RowScores(followed, {name: np.concatenate(found) for name, found in parts.items()})
 
 
 def _require_applicable(name: str, y: Outcomes, truth: Cohort | None) -> None:
     if name not in (usable := metrics_for(y, with_truth=True)):
-        if name not in (*METRICS, *DEATH_METRICS):
+        if name not in METRICS:
             raise unknown("metric", name, usable)
         kind = "records" if records_death(y) else "doesn't record"
         raise InputError(
             f"{name} doesn't apply to an outcome that {kind} death. Use {likelihood_metric(y)}."
         )
-    if name in _NEED_TRUTH and (truth is None or truth.event_time is None or len(truth) != len(y)):
+    has_truth = truth is not None and truth.event_time is not None and len(truth) == len(y)
+    if METRICS[name].needs_truth and not has_truth:
         raise InputError(f"{name} needs `truth`: the simulated cohort that these rows belong to.")
-
-
-def _distance_to_truth(block: Block, truth: Cohort | None) -> Floats:
-    assert truth is not None and truth.event_time is not None
-    entry = block.y["entry"]
-    true_curves = given_survival_to(truth.take(block.rows).true_survival, entry)
-    return row_squared_error(block.survival, true_curves, entry, truth.event_time[block.rows])

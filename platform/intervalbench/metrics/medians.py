@@ -3,7 +3,6 @@
 import numpy as np
 
 from intervalbench.arrays import Curves, Floats, Outcomes
-from intervalbench.data.outcomes import has_event, is_exact
 from intervalbench.metrics.curves import between
 
 # A step that lands on one half often does so a rounding error above it.
@@ -52,18 +51,6 @@ def median_sides(ends: tuple[Floats, Floats]) -> Floats:
     return np.select([ends[0] <= HALF, ends[1] > HALF], [-1.0, 1.0])
 
 
-def median_shares(sides: Floats, y: Outcomes) -> dict[str, Floats]:
-    """Each row's 0 or 1 for P_within, p_out and P_before, or NaN if it doesn't count for one."""
-    within, bracketed, event = sides == 0, ~is_exact(y), has_event(y)
-    return {
-        "p_out": np.where(bracketed, ~within, np.nan),
-        "p_within": np.where(bracketed, within, np.nan),
-        "p_within_event": np.where(bracketed & event, within, np.nan),
-        "p_within_censored": np.where(~event, within, np.nan),
-        "p_before": np.where(bracketed & event, sides < 0, np.nan),
-    }
-
-
 def median_misses(
     survival: Curves, y: Outcomes, ends: tuple[Floats, Floats], horizon: float
 ) -> Floats:
@@ -72,7 +59,3 @@ def median_misses(
     median = np.minimum(median_between(survival, y["entry"], last), last)
     distances = [y["left"] - median, median - y["right"]]
     return np.select([sides < 0, sides > 0], distances, np.nan).clip(0)
-
-
-def median_distances(misses: Floats) -> dict[str, Floats]:
-    return {"d_out": misses, "d_out_all": np.nan_to_num(misses)}

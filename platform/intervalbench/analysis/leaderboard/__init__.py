@@ -8,7 +8,7 @@ import pandas as pd
 
 from intervalbench.analysis.leaderboard.pairs import head_to_head, ranks
 from intervalbench.errors import InputError, unknown
-from intervalbench.metrics.catalogue import METRICS
+from intervalbench.metrics.catalogue import LIKELIHOODS, METRICS
 from intervalbench.store.schema import SCORED, SETTLED
 
 ENTRY = ["dataset", "model"]
@@ -40,7 +40,9 @@ def leaderboard(scores: pd.DataFrame, metric: str = "nll") -> pd.DataFrame:
     summary = {"mean": by_entry.mean(), "sd": by_entry.std()}
 
     board = counts.groupby(ENTRY).sum().astype(int)
-    rank = ranks(head_to_head(scores, [metric])).droplevel("metric")
+    ranked_by = metric_by_dataset(scores, metric)
+    rank = ranks(head_to_head(scores, list({metric, *ranked_by.unique()}))).reset_index()
+    rank = on_own_metric(rank, ranked_by).set_index(ENTRY)["rank"]
     board.insert(0, "rank", rank.reindex(board.index).astype("Int64"))
     board = board.assign(**{f"{m}_{kind}": summary[kind][m] for m in MEASURES for kind in summary})
     board = board.reset_index()
@@ -72,11 +74,31 @@ def ranking_metric(scores: pd.DataFrame, name: str) -> str:
     if metric not in METRICS:
         raise unknown("metric", name, METRICS)
     if (measured := measured_metrics(scores)) and metric not in measured:
+        if metric == "nll" and (others := [name for name in LIKELIHOODS if name in measured]):
+            return others[0]
         raise InputError(f"No result has a value of {metric}. Choose from: {', '.join(measured)}.")
     return metric
 
 
+def metric_by_dataset(scores: pd.DataFrame, metric: str) -> pd.Series:
+    """The metric that ranks each data set.
+
+    Where a likelihood is asked for, each data set is ranked by that of its own kind of outcome.
+    """
+    chosen = pd.Series(metric, scores["dataset"].unique(), dtype=object)
+    for name in [*LIKELIHOODS, metric] if metric in LIKELIHOODS else ():
+        if name in scores:
+            chosen[scores["dataset"][scores[name].notna()].unique()] = name
+    return chosen
+
+
+def on_own_metric(rows: pd.DataFrame, ranked_by: pd.Series) -> pd.DataFrame:
+    """The rows whose ``metric`` is the one that `metric_by_dataset` gave for their data set."""
+    return rows[rows["metric"].to_numpy(object) == ranked_by.reindex(rows["dataset"]).to_numpy()]
+
+
 def measured_metrics(scores: pd.DataFrame) -> list[str]:
+    """The metrics that have a value in any of these scores."""
     return [name for name in METRICS if name in scores and scores[name].notna().any()]
 
 

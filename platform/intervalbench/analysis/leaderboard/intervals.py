@@ -4,21 +4,23 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 from scipy.sparse import csr_array
-from scipy.special import chdtri, stdtrit
 
+from intervalbench.metrics.catalogue import LIKELIHOODS
 from intervalbench.store.bootstrap import Bootstrap
 from intervalbench.store.schema import SCORED
 
 ERROR_RATE = 0.05
 CHANCE = 0.15
-"""How often people alone may spread the splits so far apart that the fits are blamed."""
+"""The level of the test that asks whether splits differ by more than their test people explain.
+Any spread beyond its critical value is put down to the fits, and widens the interval."""
 PAIR = ["dataset", "model", "rival"]
-OVERLAP_FACTORS = {"nll": 1.0, "mse": 1.0, "concordance": 2.0}
+OVERLAP_FACTORS = dict.fromkeys([*LIKELIHOODS, "mse", "risk_mse"], 1.0) | {"concordance": 2.0}
 OTHER_OVERLAP_FACTOR = 1.5
 """When splits overlap, each person is tested on fits to the others and also helps to train theirs,
-which can as much as double the variance. A metric that is least at the truth barely feels it.
-Concordance feels all of it, since the slightest coefficient decides the order of every pair."""
+which can as much as double the variance. That barely affects a metric that is least at the truth.
+It affects concordance in full, since the slightest coefficient decides the order of every pair."""
 
 
 def margins(
@@ -35,7 +37,7 @@ def margins(
         valued = scores[scores["status"].isin(SCORED) & np.isfinite(scores[metric].astype(float))]
         found = _over_people(pairs[chosen], design[chosen], valued, bootstrap[metric], metric)
         errors.loc[found.index] = found
-    quantile = stdtrit(errors["freedom"], 1 - ERROR_RATE / 2 / pairs["comparisons"])
+    quantile = stats.t.isf(ERROR_RATE / 2 / pairs["comparisons"], errors["freedom"])
     margin = quantile * np.sqrt(errors["variance"])
     return pd.DataFrame({"margin": margin, "over": errors["over"].where(margin.notna())})
 
@@ -66,7 +68,7 @@ def _over_people(
     bootstrap: Bootstrap,
     metric: str,
 ) -> pd.DataFrame:
-    """For the pairs that have draws."""
+    """The bootstrap variance and its degrees of freedom, for the pairs that have draws."""
     found = _bootstrap_variances(pairs, scores, bootstrap)
     pairs, design = pairs.loc[found.index], design.loc[found.index]
     splits, resampled = pairs["splits"], design["name"] != "external"
@@ -76,7 +78,7 @@ def _over_people(
     overlap = np.where(resampled, OVERLAP_FACTORS.get(metric, OTHER_OVERLAP_FACTOR), 1.0)
     variance = found["variance"] * np.maximum(own_error, overlap)
     # Splits may differ by more than their people explain, as when some fits are luckier.
-    by_chance = found["within"] * chdtri(splits - 1, CHANCE) / (splits - 1)
+    by_chance = found["within"] * stats.chi2.isf(CHANCE, splits - 1) / (splits - 1)
     excess = (pairs["sd"] ** 2 - by_chance).clip(lower=0).fillna(0) * resampled / splits
     people = found["people"] * np.minimum(splits, 1 + 1 / design["ratio"])
     unsure = variance**2 * (1 / bootstrap.draws.shape[1] + 1 / (people - 1))

@@ -7,7 +7,14 @@ from typing import Self
 
 import pandas as pd
 
-from intervalbench.analysis.leaderboard import ENTRY, cohorts_apart, leaderboard, ranking_metric
+from intervalbench.analysis.leaderboard import (
+    ENTRY,
+    cohorts_apart,
+    leaderboard,
+    metric_by_dataset,
+    on_own_metric,
+    ranking_metric,
+)
 from intervalbench.analysis.leaderboard.comparison import (
     WITHOUT_PREDICTORS,
     differences,
@@ -72,7 +79,7 @@ class ModelComparison:
         scores, metric = cohorts_apart(scores), ranking_metric(scores, metric)
         if against is not None and len(scores):
             against = match_name(against, scores["model"].unique(), "model for --against")
-        metrics = list(dict.fromkeys([metric, "nll", *also]))
+        metrics = list(dict.fromkeys([metric, *metric_by_dataset(scores, "nll").unique(), *also]))
         bootstrap = load_bootstrap(store, scores["key"], metrics)
         return cls(scores, metric, against, head_to_head(scores, metrics), bootstrap)
 
@@ -106,7 +113,7 @@ class ModelComparison:
         found = who_wins(self._ranking(self.from_best))
         without = labels_of(self.scores, *WITHOUT_PREDICTORS)
         # Other metrics can reward a curve for its shape alone, so only nll can credit predictors.
-        on_nll = self.from_yardstick[self.from_yardstick["metric"] == "nll"]
+        on_nll = on_own_metric(self.from_yardstick, metric_by_dataset(self.scores, "nll"))
         sentences = {
             "predictors": do_predictors_help(on_nll, without),
             "reference": what_beats(self._ranking(self.from_reference)) if self.against else {},
@@ -135,4 +142,4 @@ class ModelComparison:
         return differences(self.scores, self.pairs, self.bootstrap, references)
 
     def _ranking(self, found: pd.DataFrame) -> pd.DataFrame:
-        return found[found["metric"] == self.metric]
+        return on_own_metric(found, metric_by_dataset(self.scores, self.metric))

@@ -40,7 +40,10 @@ def head_to_head(scores: pd.DataFrame, metrics: Sequence[str]) -> pd.DataFrame:
         values = scores[name].to_numpy(float, na_value=np.nan)
         values = np.where(scored & np.isfinite(values), values, np.nan)
         better = 1 if METRICS[name].higher_is_better else -1
-        totals = _totals(pair, values[one] - values[other], more_scored, better)
+        # A model that the metric doesn't apply to neither beats nor loses to one that failed.
+        takes_part = ~(scored & np.isnan(values))
+        contested = more_scored * takes_part[one] * takes_part[other]
+        totals = _totals(pair, values[one] - values[other], contested, better)
         half = pd.DataFrame({"dataset": place, "model": first, "rival": second} | totals)
         tables += [half.assign(metric=code), _mirrored(half).assign(metric=code)]
     pairs = pd.concat(tables, ignore_index=True)
