@@ -124,9 +124,9 @@ def test_replaying_a_step_trains_as_calling_it_does(kind, monkeypatch):
 
     expected, _ = losses()
     monkeypatch.setattr(stacking, "REPLAYING_DEVICE", "cpu")
-    monkeypatch.setattr(stacking, "Replayed", Graph)
+    monkeypatch.setattr(stacking, "GraphedStep", Graph)
     found, stack = losses()
-    assert stack._replayed[1].calls > 2
+    assert stack._graphed[1].calls > 2
     assert found == expected
 
 
@@ -164,7 +164,7 @@ def test_warm_up_capture_and_replay_train_on_each_batch_once(monkeypatch):
     graph = Mock(replay=lambda: trained_on.append(captured[0].item()))
     cuda = Mock(graph=capture, CUDAGraph=lambda: graph, device=nullcontext, stream=nullcontext)
     monkeypatch.setattr(devices, "torch", Mock(cuda=cuda, empty_like=torch.empty_like))
-    replayed = devices.Replayed(step, torch.tensor(0))
+    replayed = devices.GraphedStep(step, torch.tensor(0))
     for batch in torch.arange(8):
         replayed(batch)
     assert trained_on == list(range(8))

@@ -174,7 +174,7 @@ def test_an_inaccurate_epoch_is_undone_and_repeated_with_more_steps():
     trainer.objective.use_steps(np.array([3]))
     trainer.advance()
     assert len(task.history.losses) == 12 and torch.equal(trainer.weights, weights)
-    assert trainer.objective.plan > 3
+    assert trainer.objective.n_steps > 3
     while len(task.history.losses) == 12:
         trainer.advance()
     assert trainer._updates.item() == updates + 4

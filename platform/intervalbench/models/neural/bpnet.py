@@ -18,24 +18,66 @@ from intervalbench.models.neural.weights import dense_layers, layers_of
 from intervalbench.models.parameters import require_count
 from intervalbench.models.spaces import Choice, Space
 
-# The baseline's log coefficients must travel much further than a weight does, at Adam's one pace.
-BASELINE_PACE = 10.0
+# Adam moves every parameter at about the same rate, but the baseline's log coefficients must travel
+# much further than a weight does. They are therefore stored divided by this factor.
+BASELINE_STEP_FACTOR = 10.0
 LARGEST_LOG_TERM = 50.0
 HIGHEST_DEGREE = 100
 
 
 class BPNet(NeuralModel):
-    """H(t | x) = H0(t) exp(g(x)), where g is a ReLU network.
+    """A proportional-hazards model with a neural network for the log hazard ratio.
 
-    H0 is a rising Bernstein polynomial from the earliest entry to the last endpoint. Past that,
-    the hazard keeps its last value.
+    The cumulative hazard is H(t | x) = H0(t) exp(g(x)), where g is a ReLU network. H0 is an
+    increasing Bernstein polynomial from the earliest entry time to the last endpoint, after which
+    the hazard keeps its last value. The model takes entry times and exact times.
 
     Parameters
     ----------
-    degree
-        Of the polynomial.
-    hidden, l1, learning_rate, batch_size, max_epochs, patience, n_folds, device, random_state
-        As for `ICODEN`.
+    hidden : sequence of int, default=(64, 64)
+        The width of each hidden layer. There may be at most 16 layers, of at most 4,096 units.
+    degree : int, default=10
+        The degree of the Bernstein polynomial, at most 100. Its coefficients are not penalised.
+    l1 : float, default=0.0005
+        The loss is the mean negative log-likelihood plus ``l1`` times the sum of the absolute
+        weights and biases.
+    learning_rate : float, default=0.005
+        Adam's learning rate.
+    batch_size : int, default=100
+        An epoch is cut into equal batches of at most this many rows.
+    max_epochs : int, default=200
+        The most passes over the training rows.
+    patience : int, default=10
+        Training stops after this many epochs without a better validation loss.
+    n_folds : int, default=1
+        The number of cross-validation folds whose networks are averaged. With 1, a single 20% of
+        the rows is held out for validation.
+    device : str, default="auto"
+        Where to train: "cpu", "cuda", "cuda:N", or "auto" for a GPU if there is one.
+    random_state : int or None, default=0
+        Seeds the validation split, the initial weights and the batches.
+
+    Attributes
+    ----------
+    weights_ : dict of ndarray
+        Each layer's weights and bias, as in `ICODEN`, and the polynomial's parameters under
+        ``baseline``. The first axis of each is the fold.
+    validation_losses_ : ndarray of shape (n_epochs,)
+        The held-out negative log-likelihood after each epoch, as in `ICODEN`.
+
+    References
+    ----------
+    The model is built from its description as a comparator in *ICODEN: Ordinary Differential
+    Equation Neural Networks for Interval-Censored Data*.
+
+    Examples
+    --------
+    >>> import intervalbench as ib
+    >>> from intervalbench.models import BPNet
+    >>> cohort = ib.simulate("example", n=200)
+    >>> model = BPNet(hidden=(8,), max_epochs=3).fit(cohort.X, cohort.y)
+    >>> model.validation_losses_.shape
+    (3,)
     """
 
     version = 2
@@ -84,9 +126,9 @@ class BPNet(NeuralModel):
     def _objective(self) -> type[Objective]:
         return BernsteinObjective
 
-    def _numbers_a_row(self) -> int:
+    def _numbers_per_row(self) -> int:
         require_count("degree", self.degree, most=HIGHEST_DEGREE)
-        return super()._numbers_a_row() + 3 * self.degree * (1 + self.n_folds)
+        return super()._numbers_per_row() + 3 * self.degree * (1 + self.n_folds)
 
     def _fold_hazards(self, X: Floats, weights: dict[str, Floats]) -> Curves:
         named = {name: torch.tensor(array) for name, array in weights.items()}
@@ -97,6 +139,8 @@ class BPNet(NeuralModel):
 
 
 class BernsteinObjective(Objective):
+    """BPNet's negative log-likelihood, whose gradient comes from autograd."""
+
     unpenalised = ("baseline",)
 
     def losses(self, named: Tensors, batch: Tensors) -> Tensor:
@@ -107,8 +151,11 @@ class BernsteinObjective(Objective):
 
 
 def _basis(ends: Floats, degree: int) -> Floats:
-    """What each coefficient adds to a row's H0 before left and within its interval, and to its
-    hazard at left. The shape is (rows, 3, degree)."""
+    """The Bernstein basis for each row, of shape (rows, 3, degree).
+
+    Multiplied by the coefficients, it gives H0(left) - H0(entry), H0(right) - H0(left), and the
+    baseline hazard at left.
+    """
     terms = np.arange(degree)
     entry, left, right = bdtrc(terms, degree, ends[..., None]) / degree
     hazard = binom.pmf(terms, degree - 1, ends[1, :, None])
@@ -116,17 +163,17 @@ def _basis(ends: Floats, degree: int) -> Floats:
 
 
 def _factors(named: Tensors, X: Tensor) -> tuple[Tensor, Tensor]:
-    """exp(g(x)), and the Bernstein coefficients of the baseline hazard."""
+    """The hazard ratio exp(g(x)), and the Bernstein coefficients of the baseline hazard."""
     *hidden, (last_weight, last_bias) = layers_of(named)
     for weight, bias in hidden:
         X = torch.relu(X @ weight + bias)
-    logs = X @ last_weight + last_bias, BASELINE_PACE * named["baseline"]
+    logs = X @ last_weight + last_bias, BASELINE_STEP_FACTOR * named["baseline"]
     risk, coefficients = (log.clamp_max(LARGEST_LOG_TERM).exp() for log in logs)
     return risk, coefficients
 
 
 def _baseline(share: Floats, coefficients: Floats) -> Floats:
-    """H0 at a share of the way along the polynomial's span."""
+    """H0 at times that are given as a share of the polynomial's span. It is linear past 1."""
     degree, inside = len(coefficients), np.minimum(share, 1)
     rising = np.append(0, coefficients.cumsum()) / degree
     return BPoly(rising[:, None], [0, 1])(inside) + coefficients[-1] * (share - inside)

@@ -10,10 +10,11 @@ from intervalbench.errors import InputError
 
 WARM_UP_STEPS = 3
 USABLE_MEMORY = 0.8
-"""The rest is left for CUDA's own needs, and for gaps between tensors."""
+"""The share of a GPU's memory to plan on. CUDA itself and fragmentation take the rest."""
 
 
 def find_device(name: str) -> torch.device:
+    """The torch device that a model's ``device`` parameter names, after checking that it exists."""
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
     if not re.fullmatch(r"cpu|cuda(:(0|[1-9]\d?))?", str(name)):
@@ -40,7 +41,7 @@ def card_bytes(share: float) -> int:
     return int(USABLE_MEMORY * min(free, share * total))
 
 
-class Replayed:
+class GraphedStep:
     """Calls ``step(rows)``, from a CUDA graph once it has warmed up.
 
     ``step`` must do the same operations at every call, on tensors that outlive this object, and

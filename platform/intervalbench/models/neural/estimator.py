@@ -28,17 +28,18 @@ if TYPE_CHECKING:
 
 MOST_LAYERS = 16
 WIDEST_LAYER = 4096
-# As a multiple of the last training endpoint. Curves are flat from here, so nothing overflows.
+# Curves are flat from this multiple of the last training endpoint, so that nothing overflows.
 LAST_TIME = 1e12
-# In training SDs. Further out, a predictor could overflow the network.
+# Predictors are clipped at this many training SDs, since more could overflow the network.
 FURTHEST_PREDICTOR = 1e6
 PRECISION = np.float32
-# Adam's moments, the best weights, an epoch's starting point, the gradient and temporary values.
+# Training copies the weights for Adam's moments, the best epoch, the start of the current epoch,
+# the gradient and temporary values. This is an upper bound on the number of copies.
 COPIES_OF_WEIGHTS = 16
 
 
 class NeuralModel(EpochModel):
-    """A ReLU network for each inner fold, whose survival curves are averaged.
+    """The base of models that train a ReLU network on each inner fold and average the curves.
 
     PyTorch takes seconds to import, so it is imported only by the methods that use it.
     """
@@ -103,33 +104,34 @@ class NeuralModel(EpochModel):
         each_fold = (
             COPIES_OF_WEIGHTS * weights + rows + self._solver_numbers(batch, held_out, widths)
         )
-        return 4 * (n_rows * (n_columns + self._numbers_a_row()) + self.n_folds * each_fold)
+        return 4 * (n_rows * (n_columns + self._numbers_per_row()) + self.n_folds * each_fold)
 
     @abstractmethod
     def _untrained(
         self, n_predictors: int, y: Outcomes, rng: np.random.Generator
     ) -> tuple[dict[str, Floats], dict[str, Floats]]:
-        """A task's ``initial`` weights and its ``outcomes``."""
+        """The initial weights and the outcome arrays for this model's `TrainingTask`."""
 
     @abstractmethod
     def _objective(self) -> type["Objective"]:
-        """The loss, on PyTorch."""
+        """The class that computes this model's loss on PyTorch."""
 
     @abstractmethod
     def _fold_hazards(self, X: Floats, weights: dict[str, Floats]) -> Curves:
         """One fold's cumulative hazards, for standardised predictors."""
 
-    def _numbers_a_row(self) -> int:
-        """The size of a row's ``outcomes`` and its places in the batches, in units of 4 bytes."""
+    def _numbers_per_row(self) -> int:
+        """The memory for one row's outcomes and its batch indices, in units of 4 bytes."""
         return 16 + 8 * self.n_folds
 
     def _solver_numbers(self, batch: int, held_out: int, widths: list[int]) -> int:
-        """How many numbers one fold needs beyond a single pass through its network."""
+        """How many numbers one fold's ODE solver stores, beyond a single forward pass."""
         return 0
 
     def _largest_call(self, n: int, p: int) -> float:
         self._check_settings()
-        # Threads are limited next, which reaches PyTorch only if it has been imported.
+        # The caller limits threads next, and that affects PyTorch only if it is already imported.
+        # Finding the device imports it.
         self._device()
         return min(n, self.batch_size) * self.n_folds * max(self.hidden) * max(p, *self.hidden)
 
@@ -153,12 +155,12 @@ class NeuralModel(EpochModel):
         return device is not None and device.type == "cuda" and not self._has_own_epochs()
 
     def _stack_key(self, task: TrainingTask) -> Hashable:
-        """Tasks with the same key share a stack. Padding at most doubles any size within one."""
+        """A key that tasks share when their sizes are within a factor of 2, so they can stack."""
         sizes = *self.hidden, task.X.shape[1], *task.folds.epoch_shape(task.batch_size)
         return self._objective(), self._device(), *map(_size_class, sizes)
 
     def _has_own_epochs(self) -> bool:
-        """Whether a subclass has changed how it trains, so that a pack must leave that to it."""
+        """Whether a subclass overrides the training loop, which a pack must then call as it is."""
         own = ("fit_epochs", "_epochs")
         return any(getattr(type(self), name) is not getattr(NeuralModel, name) for name in own)
 
@@ -178,7 +180,7 @@ class NeuralModel(EpochModel):
         if self.__sklearn_is_fitted__():
             del self.weights_
         folds = InnerFolds(y, groups, self.n_folds, self.random_state)
-        # The weights have a stream of their own, so that every width sees the same batches.
+        # The weights have their own random stream, so that the batches don't depend on the width.
         for_weights, for_batches = np.random.default_rng(self.random_state).spawn(2)
         initial, outcomes = self._untrained(standard.shape[1], y, for_weights)
         learning_rate = float(self.learning_rate)

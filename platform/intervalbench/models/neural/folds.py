@@ -1,4 +1,4 @@
-"""A fit's inner folds, their batches, and the average of their models."""
+"""The validation folds inside one neural fit, their batches, and the average of their curves."""
 
 import math
 from collections.abc import Sequence
@@ -14,14 +14,14 @@ PARTS_FOR_A_HOLD_OUT = 5
 
 
 class InnerFolds:
-    """Row numbers for every fold at once. One fold means a single 20% hold-out.
+    """The training and validation rows of each fold. ``n_folds=1`` means a single 20% hold-out.
 
     Attributes
     ----------
     training : list of ndarray
         Each fold's training rows.
     validation : ndarray of shape (folds, rows)
-        Each fold's held-out rows. A shorter fold starts its rows again.
+        Each fold's held-out rows. A shorter fold is padded by repeating its rows.
     shares : ndarray of shape (folds, rows)
         Weights that give the mean over folds of each fold's mean. They are 0 for a repeated row.
     """
@@ -30,7 +30,8 @@ class InnerFolds:
         self, y: Outcomes, groups: NDArray[Any] | None, n_folds: int, seed: int | None
     ) -> None:
         fold = person_folds(y, groups, n_folds if n_folds > 1 else PARTS_FOR_A_HOLD_OUT, seed)
-        # Events are dealt from fold 0 up, so holding out the last leaves some to train on.
+        # Events are assigned from fold 0 upward, so even a cohort with one event keeps it for
+        # training if the last fold is the one held out.
         parts = range(n_folds) if n_folds > 1 else [PARTS_FOR_A_HOLD_OUT - 1]
         self.training = [np.flatnonzero(fold != part) for part in parts]
         held_out = [np.flatnonzero(fold == part) for part in parts]
@@ -42,7 +43,7 @@ class InnerFolds:
         return len(self.training)
 
     def epoch_shape(self, batch_size: int) -> tuple[int, int]:
-        """How many batches an epoch has, and their one size, which is at most ``batch_size``."""
+        """The number of batches in an epoch, and their common size of at most ``batch_size``."""
         longest = max(len(rows) for rows in self.training)
         count = math.ceil(longest / batch_size)
         return count, math.ceil(longest / count)
@@ -50,7 +51,7 @@ class InnerFolds:
     def batches(self, batch_size: int, rng: np.random.Generator) -> Integers:
         """One epoch's shuffled rows, of shape (batches, folds, rows).
 
-        A fold that can't fill its batches starts its rows again.
+        A fold with too few rows to fill its batches repeats its first rows.
         """
         count, size = self.epoch_shape(batch_size)
         rows = _filled([rng.permutation(rows) for rows in self.training], count * size)

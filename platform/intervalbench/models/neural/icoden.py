@@ -10,7 +10,7 @@ from intervalbench.arrays import Curves, Floats, Outcomes
 from intervalbench.errors import unknown
 from intervalbench.models.neural.estimator import NeuralModel
 from intervalbench.models.neural.likelihood import finite_ends
-from intervalbench.models.neural.ode.network import MOST_TENSOR_STEPS, Clock, initial_weights
+from intervalbench.models.neural.ode.network import MOST_TENSOR_STEPS, TimeScale, initial_weights
 from intervalbench.models.neural.training import Trainer, TrainingTask
 
 if TYPE_CHECKING:
@@ -23,40 +23,70 @@ SMALL_COHORT = 100
 
 
 class ICODEN(NeuralModel):
-    """dH/dt = f(H, t, x) with H(0) = 0, where f is a ReLU network with a Softplus output.
+    """A neural ordinary differential equation for the cumulative hazard.
 
-    It assumes neither proportional hazards nor a shape for the baseline.
+    The cumulative hazard solves dH/dt = f(H, t, x) with H(0) = 0, where f is a ReLU network with a
+    Softplus output. The model assumes neither proportional hazards nor a shape for the baseline. It
+    takes entry times and exact times.
 
     Parameters
     ----------
-    hidden
-        The width of each hidden layer.
-    l1
-        The loss is the mean negative log-likelihood plus ``l1`` times the sum of absolute weights.
-        None is 0.003 up to 1,000 rows, and 3 / rows beyond, so that more data count for more.
-    learning_rate, batch_size, max_epochs
-        For Adam.
-    patience
-        Training stops after this many epochs with no better validation loss, and keeps the best.
-    n_folds
-        1 validates on a single 20% hold-out. More trains a network for each fold of a
-        cross-validation, all at once, and averages their survival curves.
-    solver
-        ``fast`` trains two hidden layers on a CPU with the compiled kernel, and otherwise on
-        tensors. ``tensor`` always trains on tensors. ``dopri5`` is torchdiffeq, which is the
-        reference: setting it on a fitted model changes how the same network's curves are computed.
-    device
-        Where to train: ``auto``, ``cpu``, ``cuda`` or ``cuda:N``. ``auto`` takes the compiled
-        kernel where it applies, and otherwise a GPU if there is one. Prediction uses the CPU.
-    random_state
-        Seeds the inner split, the first weights and the batches.
+    hidden : sequence of int, default=(64, 64)
+        The width of each hidden layer. There may be at most 16 layers, of at most 4,096 units.
+    l1 : float or None, default=None
+        The loss is the mean negative log-likelihood plus ``l1`` times the sum of the absolute
+        weights and biases. The paper's alpha, which goes with a summed loss, is ``l1`` times the
+        number of training rows. None means 0.003 up to 1,000 rows and 3 / rows beyond, since a
+        fixed 0.003 would erase weak effects that a large cohort can show.
+    learning_rate : float, default=0.005
+        Adam's learning rate.
+    batch_size : int, default=100
+        An epoch is cut into equal batches of at most this many rows.
+    max_epochs : int, default=200
+        The most passes over the training rows.
+    patience : int, default=10
+        Training stops after this many epochs without a better validation loss, and keeps the
+        weights of the best epoch.
+    n_folds : int, default=1
+        With 1, a single 20% of the rows is held out for validation. With more, a network is trained
+        for each fold of a cross-validation, and their survival curves are averaged.
+    solver : {"fast", "tensor", "dopri5"}, default="fast"
+        "fast" trains a network with two hidden layers on the compiled CPU kernel, and any other on
+        PyTorch. "tensor" always trains on PyTorch. "dopri5" is torchdiffeq's solver, which is slow
+        and serves as the reference. Setting it on a fitted model changes how the same network's
+        curves are computed.
+    device : str, default="auto"
+        Where to train: "auto", "cpu", "cuda" or "cuda:N". "auto" takes the compiled kernel where it
+        applies, and otherwise a GPU if there is one. Prediction always uses the CPU.
+    random_state : int or None, default=0
+        Seeds the validation split, the initial weights and the batches. On one CPU thread, a seed
+        repeats a fit bit for bit.
 
     Attributes
     ----------
-    weights_
-        Each layer's weights and bias, with a leading axis of folds.
-    validation_losses_
-        The held-out negative log-likelihood after each epoch, as a mean over folds.
+    weights_ : dict of ndarray
+        ``weight0``, ``bias0``, ``weight1`` and so on. A weight has shape (n_folds, n_inputs,
+        n_outputs), and a bias (n_folds, 1, n_outputs).
+    validation_losses_ : ndarray of shape (n_epochs,)
+        The held-out negative log-likelihood after each epoch, as a mean over folds and without the
+        penalty. One row counts for at most 30. It is for comparing settings of this model; use the
+        ``nll`` metric to compare different models.
+    converged_ : bool
+        False if the solver ran out of steps before it met its tolerance, in any epoch up to the one
+        that was kept.
+
+    References
+    ----------
+    *ICODEN: Ordinary Differential Equation Neural Networks for Interval-Censored Data.*
+
+    Examples
+    --------
+    >>> import intervalbench as ib
+    >>> from intervalbench.models import ICODEN
+    >>> cohort = ib.simulate("example", n=200)
+    >>> model = ICODEN(max_epochs=5).fit(cohort.X, cohort.y)
+    >>> model.predict_survival([[0], [1]], [0.5, 1.0, 1.5]).shape
+    (2, 3)
     """
 
     version = 2
@@ -90,18 +120,19 @@ class ICODEN(NeuralModel):
         return 3 / max(rows, 1000) if self.l1 is None else super()._penalty(rows)
 
     def _input_spread(self, n: int, p: int) -> float:
-        # Adam moves every weight at one pace, so with more columns than rows the network would
-        # memorise them before it had learnt the hazard's shape. Smaller inputs slow that down. A
-        # small cohort needs more of this, as it has too few validation rows to notice.
+        # Adam moves every weight at about the same rate, so with more columns than rows the network
+        # would memorise the rows before it had learnt the hazard's shape. Smaller inputs slow that
+        # down. A small cohort needs smaller inputs still, because it has too few validation rows
+        # for early stopping to notice overfitting.
         return min(1.0, math.sqrt(n / max(p, 1)) * min(1.0, n / SMALL_COHORT))
 
     def _untrained(
         self, n_predictors: int, y: Outcomes, rng: np.random.Generator
     ) -> tuple[dict[str, Floats], dict[str, Floats]]:
-        clock = Clock.of(y)
-        self.time_origin_, self.time_unit_ = clock.origin, clock.unit
-        initial = initial_weights(n_predictors, list(self.hidden), self.n_folds, y, clock, rng)
-        ends, origin = finite_ends(y).T / clock.unit, np.full((len(y), 1), clock.origin)
+        time_scale = TimeScale.of(y)
+        self.time_origin_, self.time_unit_ = time_scale.origin, time_scale.unit
+        initial = initial_weights(n_predictors, list(self.hidden), self.n_folds, y, time_scale, rng)
+        ends, origin = finite_ends(y).T / time_scale.unit, np.full((len(y), 1), time_scale.origin)
         return initial, {"ends": ends, "origin": origin}
 
     def _trainer(self, tasks: Sequence[TrainingTask]) -> Trainer:
@@ -136,15 +167,15 @@ class ICODEN(NeuralModel):
         return None if self._uses_kernel() else super()._device()
 
     def _stacks(self) -> bool:
-        on_a_card = super()._stacks()
+        on_a_gpu = super()._stacks()
         if self.solver == "tensor":
             return not self._has_own_epochs()
-        # torchdiffeq takes networks in turn, and one that blew up would stop the others.
-        return on_a_card and self.solver != "dopri5"
+        # torchdiffeq solves one network at a time, and an overflow in one would stop the rest.
+        return on_a_gpu and self.solver != "dopri5"
 
     def _solver_numbers(self, batch: int, held_out: int, widths: list[int]) -> int:
         if self._uses_kernel():
-            return 250_000  # The record of a few rows' steps.
+            return 250_000  # The kernel records the steps of only a few rows at a time.
         # Training keeps each unit's value and slope at three nodes a step. The steps themselves,
         # and the sums that are made from them, take some tens of numbers each.
         return MOST_TENSOR_STEPS * (batch * (7 * sum(widths) + 100) + held_out * 40)

@@ -1,7 +1,7 @@
 """The interval likelihood, with entry times and exact times, in terms of cumulative hazard.
 
-The formulas serve every path. ``xp`` is ``numpy`` or ``torch``, and the other arguments are that
-library's arrays, or plain numbers inside the compiled kernel.
+The compiled kernel and PyTorch share these formulas. ``xp`` is the module ``numpy`` or ``torch``,
+and the other arguments are that library's arrays, or plain numbers inside the kernel.
 """
 
 from types import ModuleType
@@ -21,12 +21,13 @@ def event_kinds(y: Outcomes) -> Floats:
 
 
 def finite_ends(y: Outcomes) -> Floats:
-    """Entry, left and right as a (3, n) array. A right-censored row ends at its left."""
+    """Entry, left and right as a (3, n) array, with a right-censored row's right set to its
+    left."""
     return np.stack([y["entry"], y["left"], np.where(has_event(y), y["right"], y["left"])])
 
 
 def event_rate(y: Outcomes) -> float:
-    """Events over time at risk, with each event in the middle of its interval."""
+    """The number of events per unit of time at risk, with each event at its interval's middle."""
     entry, left, right = finite_ends(y)
     return float(has_event(y).sum() / ((left + right) / 2 - entry).sum())
 
@@ -48,5 +49,8 @@ def interval_nll(
 def nll_slopes(
     xp: ModuleType, within: Any, hazard: Any, bracketed: Any, exact: Any
 ) -> tuple[Any, Any]:
-    """The derivatives of `interval_nll` in ``within`` and ``hazard``. That in ``before`` is 1."""
+    """The derivatives of `interval_nll` with respect to ``within`` and ``hazard``.
+
+    The derivative with respect to ``before`` is always 1.
+    """
     return -bracketed / (xp.expm1(within) + TINY), -exact / (hazard + TINY)

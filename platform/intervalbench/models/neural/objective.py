@@ -20,20 +20,22 @@ class Objective(ABC):
     """
 
     unpenalised: tuple[str, ...] = ()
-    """The weights that L1 leaves alone."""
-    plan: Hashable = "the same at every step"
-    """A step is replayed as a CUDA graph until this changes. None: it is never replayed."""
+    """The names of the weights that the L1 penalty does not apply to."""
 
     def __init__(self, tasks: Sequence[TrainingTask], owners: Tensor) -> None:
-        """``owners`` has the position of each network's task, on the device to compute on."""
+        """``owners`` gives the index of each network's task, and is on the training device."""
         self.owners = owners
+
+    def graph_key(self) -> Hashable:
+        """A captured CUDA graph is reused until this value changes. None turns graphs off."""
+        return "the same at every step"
 
     @abstractmethod
     def losses(self, named: Tensors, batch: Tensors) -> Tensor:
         """Each row's negative log-likelihood under its own network."""
 
     def gradient(self, named: Tensors, batch: Tensors, shares: Tensor) -> Tensors:
-        """Of the sum of the losses, each times its share. Padding has a share of 0."""
+        """The gradient of sum(shares * losses). Padding rows have a share of 0."""
         with torch.enable_grad():
             named = {name: view.detach().requires_grad_() for name, view in named.items()}
             loss = (self.losses(named, batch) * shares).sum()
@@ -41,13 +43,13 @@ class Objective(ABC):
         return dict(zip(named, slopes, strict=True))
 
     def review_epoch(self) -> tuple[Mask, Mask]:
-        """For each network, whether its epoch stands, and whether it met the solver's tolerance.
+        """For each network, whether to accept its epoch, and whether the solver met its tolerance.
 
-        An epoch that doesn't stand is undone and repeated. A task's folds get the same answers.
+        A rejected epoch is undone and repeated. All folds of one task get the same answers.
         """
         everyone = torch.ones(len(self.owners), dtype=torch.bool).numpy()
         return everyone, everyone
 
     def keep(self, networks: Tensor) -> None:
-        """Forget all but these networks."""
+        """Drop every network but those at these indices."""
         self.owners = self.owners[networks]

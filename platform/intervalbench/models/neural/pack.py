@@ -30,8 +30,8 @@ class Pack:
     Parameters
     ----------
     members : sequence of (model, X, y, groups)
-        They may differ in anything. Those that are given the very same ``X``, ``y`` and ``groups``
-        objects share one encoded copy.
+        Each model, with the arguments for its ``fit``. Members may differ in data and settings.
+        Members that are given the same ``X``, ``y`` and ``groups`` objects share one encoded copy.
 
     Attributes
     ----------
@@ -69,13 +69,13 @@ class Pack:
         Parameters
         ----------
         members : iterable of int, default=None
-            The positions to train, of which any that have left are ignored. None is all of them.
+            The positions to train, or None for all. Members that have left the pack are ignored.
 
         Returns
         -------
         dict
-            For each position, the epoch's validation loss; or None if training has ended, in which
-            case the model is fitted; or the exception that stopped it. The last two leave the pack.
+            The result for each position: the epoch's validation loss, None if the model is now
+            fitted, or the exception that stopped it. In the last two cases it leaves the pack.
 
         Raises
         ------
@@ -98,7 +98,13 @@ class Pack:
         return results
 
     def drop(self, member: int) -> None:
-        """Stop training the member at this position, if it hasn't left. It stays unfitted."""
+        """Stop training a member, which stays unfitted. A member that has left is ignored.
+
+        Parameters
+        ----------
+        member : int
+            The member's position in the sequence that the pack was made from.
+        """
         self._members.pop(member, None)
         self._epochs.pop(member, None)
         if member in self._stacked:
@@ -143,7 +149,7 @@ class Pack:
 
 
 def _alone(member: Member, prepared: dict[Hashable, tuple[Any, ...]]) -> Iterator[float]:
-    """A member that takes turns uses no memory until its first."""
+    """The epochs of a member that is not stacked. It takes no memory until its first epoch."""
     model, X, y, groups = member
     if model._has_own_epochs():
         yield from model.fit_epochs(X, y, groups)
@@ -153,14 +159,15 @@ def _alone(member: Member, prepared: dict[Hashable, tuple[Any, ...]]) -> Iterato
 
 
 def _task(member: Member, prepared: dict[Hashable, tuple[Any, ...]]) -> TrainingTask:
-    """Encoding a table is shared, since it can outlast the few epochs that most trials get."""
+    """A member's training task. Members with the same data share its encoding, which can take
+    longer than the few epochs that most trials get."""
     model, X, y, groups = member
     key = type(model), id(X), id(y), id(groups)
     if key not in prepared:
         blank = clone(model)
         rows = blank._standardised(*blank._training_rows(X, y, groups))
         learnt = {name: value for name, value in vars(blank).items() if name.endswith("_")}
-        # Holding the inputs keeps their ids from being used again.
+        # The key uses the inputs' ids, which Python may reuse unless the inputs are kept alive.
         prepared[key] = rows, learnt, (X, y, groups)
     rows, learnt, _ = prepared[key]
     for name, value in learnt.items():

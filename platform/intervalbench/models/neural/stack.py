@@ -11,15 +11,15 @@ import torch
 from torch import Tensor
 
 from intervalbench.arrays import Floats, Integers
-from intervalbench.models.neural.devices import Replayed
+from intervalbench.models.neural.devices import GraphedStep
 from intervalbench.models.neural.objective import Objective
 from intervalbench.models.neural.optimiser import adam_rates, adam_update
 from intervalbench.models.neural.table import PADDING, StackedRows, joined
 from intervalbench.models.neural.training import TrainingTask, validation_losses
-from intervalbench.models.neural.weights import Layout
+from intervalbench.models.neural.weights import WeightLayout
 
-# Networks that have ended sit idle until they are this share of the stack, since a change of shape
-# costs a new CUDA graph.
+# Networks that have finished stay in the stack, idle, until they make up this share of it. Removing
+# them changes the tensors' shapes, so a new CUDA graph must be captured.
 MOST_IDLE = 0.25
 REPLAYING_DEVICE = "cuda"
 _OUT_OF_MEMORY = re.compile(r"out of memory|ALLOC_FAILED|can't allocate memory")
@@ -27,7 +27,7 @@ _OUT_OF_MEMORY = re.compile(r"out of memory|ALLOC_FAILED|can't allocate memory")
 
 @contextmanager
 def _memory_errors() -> Iterator[None]:
-    """PyTorch has several ways to say that memory ran out, and callers need only one."""
+    """Turn each of PyTorch's ways of reporting a lack of memory into a MemoryError."""
     try:
         yield
     except RuntimeError as error:
@@ -40,7 +40,7 @@ class NetworkStack:
     """Trains tasks of one depth together. Nothing that one network computes reaches another.
 
     The tasks may differ in rows, predictors, widths, batches and every setting. Each is padded to
-    the largest, and sits out the steps that its own epoch doesn't have.
+    the largest, and skips the steps that its own epoch doesn't have.
     """
 
     @_memory_errors()
@@ -49,7 +49,7 @@ class NetworkStack:
     ) -> None:
         self.tasks, self._device = list(tasks), device
         self.table = StackedRows(tasks, device)
-        self.layout = Layout(
+        self.layout = WeightLayout(
             {
                 name: np.max([task.initial[name].shape[1:] for task in tasks], axis=0).tolist()
                 for name in tasks[0].initial
@@ -74,7 +74,7 @@ class NetworkStack:
         self._started = False
 
     def advance(self) -> None:
-        """Attempt an epoch of each task that hasn't ended, and record those that stand."""
+        """Attempt an epoch of each unfinished task, and record the epochs that are accepted."""
         try:
             with _memory_errors():
                 self._advance()
@@ -97,7 +97,7 @@ class NetworkStack:
         return self._tensor(rows)
 
     def gradient(self, rows: Tensor) -> Tensor:
-        """Of each network's mean loss over its rows, laid out as ``weights`` is."""
+        """The gradient of each network's mean loss over its rows, in the shape of ``weights``."""
         real = (rows != PADDING).to(self.weights.dtype)
         counts = real.sum(dim=1, keepdim=True)
         shares = real / counts.clamp_min(1)
@@ -106,7 +106,7 @@ class NetworkStack:
         return flat.masked_fill_(counts == 0, 0)
 
     def step(self, rows: Tensor) -> None:
-        """One update of every network that has rows. Nothing here waits for the host."""
+        """Update every network that has rows. No operation here makes the CPU wait for the GPU."""
         gradient = self.gradient(rows)
         moving = (rows[:, :1] != PADDING).to(gradient.dtype)
         updates = self._updates.add_(moving).clamp_min(1)
@@ -121,7 +121,7 @@ class NetworkStack:
         return self.objective.losses(self.named, self.table.take(rows))
 
     def validation_losses(self) -> Floats:
-        """One for each task."""
+        """Each task's validation loss, as the mean over its folds."""
         by_network = validation_losses(self.losses(self._validation), self._shares)
         return np.bincount(self._owners, by_network.cpu().numpy()).astype(float)
 
@@ -130,26 +130,26 @@ class NetworkStack:
             self._started = True
             for task, loss in zip(self.tasks, self.validation_losses(), strict=True):
                 task.history.untrained = float(loss)
-        self._shed_ended()
+        self._drop_ended()
         state = self.weights, self._mean, self._square, self._updates
         saved = [tensor.clone() for tensor in state]
         batches = self.batches()
         step = self._fastest_step(batches[0])
         for rows in batches:
             step(rows)
-        stands, accurate = self.objective.review_epoch()
-        if not stands.all():
-            undone = self._tensor(np.flatnonzero(~stands))
+        accepted, accurate = self.objective.review_epoch()
+        if not accepted.all():
+            undone = self._tensor(np.flatnonzero(~accepted))
             for tensor, earlier in zip(state, saved, strict=True):
                 tensor[undone] = earlier[undone]
-        if stands.any():
-            self._record(stands, accurate)
+        if accepted.any():
+            self._record(accepted, accurate)
 
-    def _record(self, stands: np.ndarray, accurate: np.ndarray) -> None:
-        improved, finished = np.zeros_like(stands), []
+    def _record(self, accepted: np.ndarray, accurate: np.ndarray) -> None:
+        improved, finished = np.zeros_like(accepted), []
         losses = self.validation_losses().tolist()
         for (task, networks), loss in zip(self._networks.items(), losses, strict=True):
-            if stands[networks.start] and not task.history.ended:
+            if accepted[networks.start] and not task.history.ended:
                 del self._unfinished[task]
                 improved[networks] = task.history.record(loss, bool(accurate[networks.start]))
                 finished += [task] * task.history.ended
@@ -159,7 +159,7 @@ class NetworkStack:
             best = self._best[self._networks[task]].cpu().numpy()
             task.history.weights = self.layout.read(best, like=task.initial)
 
-    def _shed_ended(self) -> None:
+    def _drop_ended(self) -> None:
         ended = np.array([task.history.ended for task in self.tasks])[self._owners]
         if ended.mean() < MOST_IDLE:
             return
@@ -184,17 +184,17 @@ class NetworkStack:
         held_out = [task.folds.validation + self.table.starts[task] for task in self.tasks]
         self._validation = self._tensor(joined(held_out, PADDING))
         self._shares = self._tensor(joined([task.folds.shares for task in self.tasks]))
-        self._replayed: tuple[Hashable, Replayed] | None = None
+        self._graphed: tuple[Hashable, GraphedStep] | None = None
 
     def _fastest_step(self, rows: Tensor) -> Callable[[Tensor], None]:
-        plan = self.objective.plan
-        if rows.device.type != REPLAYING_DEVICE or plan is None:
+        graph_key = self.objective.graph_key()
+        if rows.device.type != REPLAYING_DEVICE or graph_key is None:
             return self.step
-        if self._replayed is None or self._replayed[0] != plan:
-            # With no cycle of references, the card's memory is freed as soon as the stack is.
+        if self._graphed is None or self._graphed[0] != graph_key:
+            # A weak reference avoids a cycle, so the GPU's memory is freed as soon as the stack is.
             step = partial(NetworkStack.step, weakref.proxy(self))
-            self._replayed = plan, Replayed(step, rows)
-        return self._replayed[1]
+            self._graphed = graph_key, GraphedStep(step, rows)
+        return self._graphed[1]
 
     def _column(self, by_task: Sequence[float]) -> Tensor:
         return self._tensor(np.array(by_task)[self._owners, None]).to(self.weights.dtype)

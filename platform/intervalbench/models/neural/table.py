@@ -15,7 +15,7 @@ PADDING = -1
 
 
 class StackedRows:
-    """Each task's rows, one task after another. Predictors that tasks share are held once."""
+    """The rows of each task, one task after another. Predictors that tasks share are held once."""
 
     def __init__(self, tasks: Sequence[TrainingTask], device: torch.device) -> None:
         self._device = device
@@ -30,8 +30,8 @@ class StackedRows:
         }
 
     def take(self, rows: Tensor) -> Tensors:
-        """The batch for rows of shape (networks, rows), which may end in `PADDING`."""
-        # A copy of a network's first row can't overflow unless that network already does.
+        """The predictors and outcomes at indices of shape (networks, rows), which may be padded."""
+        # Padding repeats the network's first row, which cannot cause an overflow of its own.
         rows = torch.where(rows == PADDING, rows[:, :1], rows)
         outcomes = {name: column[rows] for name, column in self._outcomes.items()}
         return outcomes | {"X": self._X[self._X_rows[rows]]}

@@ -10,9 +10,11 @@ import numpy as np
 from intervalbench.arrays import Floats
 from intervalbench.models.neural.folds import InnerFolds
 
-# A probability of 1e-13. One hopeless row mustn't decide when training stops.
+# A row's validation loss is capped here, at a probability of 1e-13, so that one badly predicted row
+# cannot decide when training stops.
 LARGEST_ROW_LOSS = 30.0
 DIVERGED_BY = 3.0
+"""Training has diverged if even its best validation loss exceeds the untrained one by this."""
 
 
 class History:
@@ -40,7 +42,7 @@ class History:
         self.error: Exception | None = None
 
     def record(self, loss: float, accurate: bool) -> bool:
-        """Note an epoch, end training if the rule says so, and return whether it is the best."""
+        """Record an epoch, apply the stopping rule, and return whether it is the best so far."""
         epoch = len(self.losses) + 1
         if not math.isfinite(loss) or min(loss, self._best) > self.untrained + DIVERGED_BY:
             message = (
@@ -59,7 +61,7 @@ class History:
         return self._best_epoch == epoch
 
     def end(self, error: Exception | None = None) -> None:
-        """Train no further. The first reason given stands."""
+        """End training, with the error that stopped it if any. Later calls change nothing."""
         if not self.ended:
             self.ended, self.error = True, error
 
@@ -93,7 +95,10 @@ class Trainer(Protocol):
 
 
 def epochs(trainer: Trainer, history: History) -> Iterator[float]:
-    """One task's validation losses. In a stack, it may have trained ahead of its reader."""
+    """Yield one task's validation losses, training only when none is waiting.
+
+    In a stack, advancing another task also trains this one, so several losses may be waiting.
+    """
     given = 0
     while given < len(history.losses) or not history.ended:
         if given < len(history.losses):

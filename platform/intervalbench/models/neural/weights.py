@@ -12,7 +12,7 @@ from intervalbench.arrays import Floats
 Array = TypeVar("Array")
 
 
-class Layout:
+class WeightLayout:
     """Where each named array lies in a buffer, of NumPy or PyTorch, with a row for each network.
 
     A smaller network is padded with zeros. A padded unit is never active, so it has no gradient

@@ -12,30 +12,32 @@ from intervalbench.data.outcomes import endpoints
 from intervalbench.models.neural.likelihood import event_rate
 from intervalbench.models.neural.weights import dense_layers
 
-# The network reads H up to here, where S is 4e-44. Past it, feedback can't make H overflow.
+# The network's input H is capped here, where S is 4e-44, so that H cannot feed its own overflow.
 LARGEST_INPUT = 100.0
-# A short unit keeps hazards where Softplus is nearly exp, and makes bends in time cheap under L1.
-UNITS_A_SPREAD = 4
+# The network's unit of time is the spread of the endpoints divided by this. A short unit keeps
+# hazards small, where Softplus is nearly exp, and lets small weights bend the hazard in time.
+UNITS_PER_SPREAD = 4
 # The most steps that the tensor path takes, which bounds its memory.
 MOST_TENSOR_STEPS = 128
 
 
-class Clock(NamedTuple):
-    """The network's time: 0 in the middle of the data, in a unit set by their spread."""
+class TimeScale(NamedTuple):
+    """The standardised time that the network reads: (t - middle) / unit."""
 
     middle: float
     unit: float
 
     @classmethod
     def of(cls, y: Outcomes) -> Self:
+        """Centre on the median endpoint, and scale by the mean absolute deviation from it."""
         ends = endpoints(y)
         middle = float(np.median(ends))
         spread = max(float(np.abs(ends - middle).mean()), middle / 10)
-        return cls(middle, spread / UNITS_A_SPREAD)
+        return cls(middle, spread / UNITS_PER_SPREAD)
 
     @property
     def origin(self) -> float:
-        """When H is 0."""
+        """The standardised time at t = 0, where H is 0."""
         return -self.middle / self.unit
 
 
@@ -44,13 +46,13 @@ def initial_weights(
     hidden: list[int],
     n_folds: int,
     y: Outcomes,
-    clock: Clock,
+    time_scale: TimeScale,
     rng: np.random.Generator,
 ) -> dict[str, Floats]:
     """Random networks whose hazard is close to the data's overall event rate."""
     weights = dense_layers([2 + n_predictors, *hidden, 1], n_folds, rng)
-    # Time starts with as much say as all predictors together, however many there are.
-    weights["weight0"][:, 1] = rng.uniform(-1, 1, (n_folds, hidden[0])) / UNITS_A_SPREAD
-    rate = event_rate(y) * clock.unit
+    # Time starts with as much influence as all the predictors together, however many they are.
+    weights["weight0"][:, 1] = rng.uniform(-1, 1, (n_folds, hidden[0])) / UNITS_PER_SPREAD
+    rate = event_rate(y) * time_scale.unit
     weights[f"bias{len(hidden)}"][:] = rate + np.log(-np.expm1(-rate))
     return weights

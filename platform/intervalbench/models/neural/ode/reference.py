@@ -1,4 +1,4 @@
-"""The reference: the paper's recipe, on torchdiffeq's adaptive Dormand-Prince solver."""
+"""The reference solver: the ICODEN paper's method, on torchdiffeq's adaptive Dormand-Prince."""
 
 from collections.abc import Callable
 
@@ -17,7 +17,7 @@ from intervalbench.models.neural.weights import layers_of
 Field = Callable[[Tensor, Tensor], Tensor]
 TRAINING_TOLERANCES = {"rtol": 1e-4, "atol": 1e-6}
 TIGHT_TOLERANCES = {"rtol": 1e-7, "atol": 1e-8}
-ROWS_A_TIGHT_SOLVE = 256
+ROWS_PER_TIGHT_SOLVE = 256
 
 
 def hazard(named: Tensors, cumulative: Tensor, time: Tensor, X: Tensor) -> Tensor:
@@ -30,9 +30,10 @@ def hazard(named: Tensors, cumulative: Tensor, time: Tensor, X: Tensor) -> Tenso
 
 
 class ReferenceObjective(Objective):
-    """Every end of every row in one solve, rescaled to [0, 1], with plain backpropagation."""
+    """Solves for all endpoints at once, each rescaled to [0, 1], and backpropagates through it."""
 
-    plan = None
+    def graph_key(self) -> None:
+        """An adaptive solve does different work at every step, so it can't be captured."""
 
     def losses(self, named: Tensors, batch: Tensors) -> Tensor:
         def one(stacked: Tensors, network: int) -> Tensors:
@@ -42,6 +43,7 @@ class ReferenceObjective(Objective):
         return torch.stack([self._own_losses(one(named, i), one(batch, i)) for i in networks])
 
     def integrate(self, field: Field, start: Tensor, named: Tensors) -> Tensor:
+        """Solve dH/ds = field(s, H) from s = 0 to 1. A benchmark overrides this method."""
         return odeint(field, start, start.new_tensor([0, 1]), **TRAINING_TOLERANCES)[1]
 
     def _own_losses(self, named: Tensors, batch: Tensors) -> Tensor:
@@ -56,7 +58,7 @@ class ReferenceObjective(Objective):
                 torch.zeros_like(span),
                 named,
             )
-        except AssertionError as error:  # How torchdiffeq reports a solve that has blown up.
+        except AssertionError as error:  # This is how torchdiffeq reports an overflow.
             reason = str(error).partition(":")[0]
             raise FloatingPointError(f"Training diverged: dopri5 stopped with {reason}.") from None
         entry, left, right = torch.zeros_like(ends).masked_scatter(solved, reached)
@@ -71,7 +73,7 @@ def reference_curves(X: Floats, weights: dict[str, Floats], origin: float) -> Cu
 
     def curves(times: Floats) -> Floats:
         times = np.broadcast_to(times, (len(X), times.shape[-1]))
-        blocks = np.array_split(np.arange(len(X)), -(-len(X) // ROWS_A_TIGHT_SOLVE))
+        blocks = np.array_split(np.arange(len(X)), -(-len(X) // ROWS_PER_TIGHT_SOLVE))
         return np.vstack(
             [
                 _tight(named, torch.tensor(X[rows]), torch.tensor(times[rows]), origin)
@@ -83,7 +85,7 @@ def reference_curves(X: Floats, weights: dict[str, Floats], origin: float) -> Cu
 
 
 def _tight(named: Tensors, X: Tensor, times: Tensor, origin: float) -> Floats:
-    """Solves from each row's one time to its next, holding every row to the tolerance."""
+    """Solve through each row's times in order, holding every single row to the tolerance."""
     ordered, order = times.sort(dim=1)
     reached = [torch.zeros_like(ordered[:, :1])]
     spans = ordered.diff(dim=1, prepend=reached[0])

@@ -31,7 +31,7 @@ from intervalbench.models.neural.ode.kernel.vectors import (
 )
 
 
-class Backward(NamedTuple):
+class GradientSums(NamedTuple):
     """A batch's gradient, and the memory in which it is summed."""
 
     gradient: Network
@@ -41,15 +41,15 @@ class Backward(NamedTuple):
     """For each first-layer unit, partial sums of the gradient in a and in c."""
 
 
-def backward_for(gradient: Network, rows: int) -> Backward:
-    """Room for a batch of up to this many rows."""
+def gradient_sums_for(gradient: Network, rows: int) -> GradientSums:
+    """Allocate the sums for a batch of up to this many rows."""
     first = gradient.first.shape[1]
-    return Backward(gradient, aligned_zeros(rows, first), aligned_zeros(2, first, FOLDED))
+    return GradientSums(gradient, aligned_zeros(rows, first), aligned_zeros(2, first, FOLDED))
 
 
 @inner
-def open_gradient(back: Backward, rows: int) -> None:
-    """Start the sums of a batch of this many rows."""
+def open_gradient(back: GradientSums, rows: int) -> None:
+    """Set the sums to zero for a batch of this many rows."""
     _clear(back.gradient.later[0])
     _clear(back.by_first[0])
     _clear(back.by_first[1])
@@ -61,10 +61,14 @@ def open_gradient(back: Backward, rows: int) -> None:
 def find_output_slopes(
     nodes: NDArray[Any], steps: NDArray[Any], share: float, by_within: float, by_hazard: float
 ) -> None:
-    """Turn each node's ``by_output`` from the hazard's slope into that of the row's share of the
-    loss, given the loss's slopes in the gain within the interval and in the last hazard."""
+    """Backpropagate one row's loss through its Runge-Kutta steps.
+
+    On entry, each node's ``by_output`` is the derivative of its hazard with respect to the
+    network's output. On return it is the derivative of ``share`` times the row's loss.
+    ``by_within`` and ``by_hazard`` come from `likelihood.nll_slopes`.
+    """
     last = nodes[4 * len(steps)]
-    # This is the slope in H, through the feedback of H on every later hazard.
+    # This is the loss's derivative with respect to H, through H's effect on later hazards.
     by_cumulative = share * by_hazard * last.feedback
     last.by_output *= share * by_hazard
     for index in range(len(steps) - 1, -1, -1):
@@ -88,7 +92,9 @@ def find_output_slopes(
 
 
 @inner
-def add_row(network: Network, work: Workspace, back: Backward, drives: Floats, slot: int) -> None:
+def add_row(
+    network: Network, work: Workspace, back: GradientSums, drives: Floats, slot: int
+) -> None:
     """Add one row to the sums. `close_gradient` multiplies in the output's weights."""
     solve, nodes, active = work.solves[slot], work.nodes[slot], work.active[slot]
     drive, by_drive = drives[solve.row], back.by_drive[solve.row]
@@ -101,7 +107,8 @@ def add_row(network: Network, work: Workspace, back: Backward, drives: Floats, s
             node = nodes[n]
             slopes = only(active[n, blocks + part], filled(node.by_output))
             by_1, by_H, by_t = by_1 + slopes, by_H + slopes * node.H, by_t + slopes * node.t
-            # A unit that comes on here takes part in the nodes passed. One that goes off doesn't.
+            # A unit that switches on here is active in the later nodes, so their sums are added.
+            # For a unit that switches off they are subtracted.
             for block in range(blocks):
                 on = active[n, block]
                 # Before node 0, the index wraps round to the node with every unit off.
@@ -123,7 +130,7 @@ def add_row(network: Network, work: Workspace, back: Backward, drives: Floats, s
 
 
 @inner
-def close_gradient(network: Network, back: Backward) -> None:
+def close_gradient(network: Network, back: GradientSums) -> None:
     """Finish the gradient from the sums over rows."""
     first, later, last = back.gradient.first, back.gradient.later[0], back.gradient.last
     for which in range(2):
@@ -133,7 +140,8 @@ def close_gradient(network: Network, back: Backward) -> None:
                 whole += part
             first[which, unit] = whole
     for j in range(0, later.shape[1], LANES):
-        # An active unit is linear in its weights, so they and their slopes add up to its value.
+        # An active unit's value is linear in its weights, so the gradient of its output weight is
+        # the sum of its weights times their gradients.
         values = filled(0)
         for unit in range(len(later)):
             slopes = load(later[unit], j)

@@ -15,7 +15,7 @@ _SOURCES = [
     _HERE.parents[1] / "optimiser.py",
 ]
 _DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:12]
-# The kernel allocates nothing, so it can do without reference counts, which would lead its time.
+# The kernel allocates nothing, so it needs no reference counts, which would dominate its time.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 

@@ -53,6 +53,7 @@ def adaptive_curves(X: Floats, weights: dict[str, Floats], origin: float) -> Cur
 
 
 def _network(weights: dict[str, Floats]) -> Network:
+    """The weights in the padded layout that the compiled solver reads."""
     layers = layers_of(weights)
     # Compiled code checks no bounds, and these weights may have come from a file.
     if any(a.shape[1] != len(b) for (a, _), (b, _) in pairwise(layers)):
@@ -86,7 +87,7 @@ def _solve(
 ) -> bool:
     """Write each row's H at its times to ``out``. Returns False if the network overflowed.
 
-    ``done`` counts the times that each slot has passed.
+    ``done`` counts, for each slot, the requested times that have been written.
     """
     for first_row in range(0, len(drives), GROUP):
         count = start_group(network, work, drives, first_row)

@@ -1,4 +1,4 @@
-"""Training's solve: each row takes its own steps from time 0 through its entry, left and right."""
+"""The forward solve in training. Each row steps from 0 through its entry, left and right."""
 
 import math
 from typing import Any, NamedTuple
@@ -20,54 +20,55 @@ from intervalbench.models.neural.ode.kernel.solver import (
 )
 
 LONGEST_STEP = 2.0
-"""A longer step could pass over a bump in the hazard. Far from 0, it is a quarter of the time."""
+"""A longer step could miss a bump in the hazard. At large t, the limit is t / 4 instead."""
 LEAST_SCALE = 0.03
 """An error in H is measured against H plus this, since it hardly moves S while H is near 0."""
 TO_ENTRY, BEFORE, WITHIN = range(3)
-"""A row's spans, which end at its entry, left and right."""
+"""A row's three spans of time: from 0 to entry, from entry to left, and from left to right."""
 
 PROGRESS = np.dtype(
     [
         ("span", "u8"),
-        # Summing each span's own steps keeps a narrow interval's probability free of cancellation.
+        # This is the increase of H in each span. Summing it directly, instead of subtracting two
+        # values of H, keeps a narrow interval's probability accurate.
         ("gains", "f8", 3),
-        ("wanted", "f8"),  # The step's length, had it not been cut short to land on an end.
-        ("forced", "u8"),  # Whether the step is too short to refuse.
+        ("wanted", "f8"),  # The step's length before it was shortened to hit an endpoint.
+        ("forced", "u8"),  # Whether the step is so short that it must be accepted.
     ]
 )
 STEP = np.dtype([("length", "f8"), ("span", "u8")])
 
 
-class Route(NamedTuple):
+class StepLog(NamedTuple):
     """For each slot of a group, its row's progress through its spans, and the steps it took."""
 
     progress: NDArray[Any]
     steps: NDArray[Any]
 
 
-def route_for(steps: int) -> Route:
-    """Room for this many steps of each row."""
-    return Route(np.zeros(GROUP, PROGRESS), np.zeros((GROUP, steps), STEP))
+def step_log_for(steps: int) -> StepLog:
+    """Allocate a log of this many steps for each row of a group."""
+    return StepLog(np.zeros(GROUP, PROGRESS), np.zeros((GROUP, steps), STEP))
 
 
 @inner
 def solve_group(
     network: Network,
     work: Workspace,
-    route: Route,
+    log: StepLog,
     drives: Floats,
     outcomes: Floats,
     rows: Integers,
     count: int,
     tolerance: float,
 ) -> bool:
-    """Take a started group to its last ends, and return whether every step met the tolerance.
+    """Solve a group to its rows' last endpoints, and return whether all steps met the tolerance.
 
     A row's ends are the first three columns of ``outcomes``. If it overflows, its gains are NaN.
     """
-    accurate, most = True, route.steps.shape[1]
+    accurate, most = True, log.steps.shape[1]
     for slot in range(count):
-        solve, progress = work.solves[slot], route.progress[slot]
+        solve, progress = work.solves[slot], log.progress[slot]
         progress.span = TO_ENTRY
         progress.gains[TO_ENTRY] = progress.gains[BEFORE] = progress.gains[WITHIN] = 0.0
         _plan(solve, progress, outcomes[rows[solve.row]], LONGEST_STEP / 2, most)
@@ -76,7 +77,7 @@ def solve_group(
         tried, count = count, 0
         for index in range(tried):
             slot = work.live[index]
-            solve, progress = work.solves[slot], route.progress[slot]
+            solve, progress = work.solves[slot], log.progress[slot]
             ends, gains, span = outcomes[rows[solve.row]], progress.gains, progress.span
             gain, error = step_result(solve, work.nodes[slot])
             gained = gains[TO_ENTRY] if span == TO_ENTRY else gains[BEFORE] + gains[WITHIN]
@@ -87,7 +88,7 @@ def solve_group(
             proposed = next_length(solve.h, excess)
             if excess <= 1 or progress.forced:
                 accurate &= excess <= 1
-                step = route.steps[slot, solve.node // 4]
+                step = log.steps[slot, solve.node // 4]
                 step.length, step.span = solve.h, span
                 gains[span] += gain
                 solve.H += gain
@@ -95,7 +96,7 @@ def solve_group(
                 if solve.h < ends[span] - solve.t:
                     solve.t += solve.h
                 else:
-                    # A step that was cut short to land on an end says little about the next.
+                    # A step that was shortened to hit an endpoint shouldn't shorten the next.
                     solve.t, proposed = ends[span], max(proposed, progress.wanted)
             work.live[count] = slot
             count += _plan(solve, progress, ends, proposed, most)
@@ -104,7 +105,7 @@ def solve_group(
 
 @inner
 def _plan(solve: Any, progress: Any, ends: Floats, proposed: float, most: int) -> bool:
-    """Choose the row's next step, or return False if it has arrived."""
+    """Choose the length of the row's next step, or return False if it is at its last endpoint."""
     t, taken = solve.t, solve.node // 4
     while progress.span < WITHIN and t >= ends[progress.span]:
         progress.span += 1

@@ -31,7 +31,7 @@ from intervalbench.models.neural.ode.kernel.vectors import (
 from intervalbench.models.neural.ode.network import LARGEST_INPUT
 
 SHORTEST_STEP = 1e-12
-"""As a share of the time reached. A step this short is accepted whatever its error."""
+"""A step shorter than this share of the time reached is accepted whatever its error."""
 GROUP = 8
 
 NODE = np.dtype(
@@ -55,8 +55,9 @@ SOLVE = np.dtype(
         ("h", "f8"),  # The length of the next step.
     ]
 )
-"""How far a row has got."""
-# Kutta's 3/8 rule, and then its result: the weights of the earlier hazards in H, and then the time.
+"""The state of one row's solve."""
+# Kutta's 3/8 rule, with a row for each of stages 2 to 4 and one for the step's result. A row holds
+# the weights of the earlier stages' hazards, and then the time as a share of the step.
 _STAGES = np.array(
     [
         [1 / 3, 0, 0, 0, 1 / 3],
@@ -86,15 +87,15 @@ class Workspace(NamedTuple):
     lines: Floats
     """A, B and C, and then the input of each later layer, if there are several."""
     active: Integers
-    """For each node, a set of lanes for each vector of the first layer, and then of the second."""
+    """For each node, bit masks of the active units: those of the first layer, then the second."""
     live: Integers
-    """The slots that have further to go come first."""
+    """The slots whose rows are not yet finished, at the front of this array."""
     origin: float
     """The network's time when H is 0. A solve's t counts from there."""
 
 
 def workspace_for(network: Network, origin: float, steps: int) -> Workspace:
-    """Room to record this many steps of each row."""
+    """Allocate a workspace that records this many steps of each row."""
     first, (layers, _, width) = network.first.shape[1], network.later.shape
     # The last node is never evaluated, so it stands for a network with every unit off.
     shape = GROUP, 4 * steps + 2
@@ -146,11 +147,11 @@ def try_steps(network: Network, work: Workspace, drives: Floats, count: int) -> 
 
 @inner
 def step_result(solve: Any, nodes: NDArray[Any]) -> tuple[float, float]:
-    """What H gains in the step that was tried, and an estimate of that gain's error."""
+    """The increase of H in the step that was tried, and an estimate of its error."""
     n, h = solve.node, solve.h
     k1, k2, k3 = nodes[n].hazard, nodes[n + 1].hazard, nodes[n + 2].hazard
     k4, k5 = nodes[n + 3].hazard, nodes[n + 4].hazard
-    # This is the distance to the rule's third-order companion.
+    # The error estimate is the difference from an embedded third-order rule.
     error = (abs(k1 - 3 * k2 + 3 * k3 - k5) + 3 * abs(k4 - k5)) * (1 / 24)
     # That estimate is 0 by chance where h df/dH is 2, so the hazard's curvature counts too.
     error += abs(k1 - k2 - k3 + k5) * (1 / 400)
@@ -159,7 +160,7 @@ def step_result(solve: Any, nodes: NDArray[Any]) -> tuple[float, float]:
 
 @inner
 def _evaluate(network: Network, work: Workspace, drives: Floats, count: int) -> None:
-    """The hazard at each live row's pending node."""
+    """Evaluate the hazard and its derivatives at each unfinished row's pending node."""
     for index in range(count):
         _find_active(network, work, drives, work.live[index])
     for index in range(count):
@@ -184,7 +185,10 @@ def _find_active(network: Network, work: Workspace, drives: Floats, slot: int) -
 
 @inner
 def next_switch(block: int, on: int, switched: int) -> tuple[np.uint32, np.float32, int]:
-    """The first unit that switched, 1 if it came on or -1 if it went off, and the other units."""
+    """Take the first unit from the bit mask ``switched``.
+
+    Returns its index, 1 if it switched on or -1 if it switched off, and the mask without it.
+    """
     lane = first_lane(switched)
     sign = np.float32(2 * (on >> lane & 1) - 1)
     return np.uint32(block * LANES + lane), sign, switched & (switched - 1)
@@ -232,7 +236,8 @@ def _find_output(network: Network, work: Workspace, drives: Floats, slot: int) -
 
 @inner
 def _deep_output(network: Network, lines: Floats, H: float, t: float) -> np.float32:
-    """The output, less its bias, through the layers after the second. Training has none."""
+    """The output, without its bias, of a network with over two hidden layers. Only prediction uses
+    this."""
     width = lines.shape[1]
     for j in range(0, width, LANES):
         store(lines[3], j, load(lines[0], j) + load(lines[2], j) * t + load(lines[1], j) * H)
@@ -255,7 +260,7 @@ def _deep_output(network: Network, lines: Floats, H: float, t: float) -> np.floa
 
 @inner
 def error_scale(H: float, gain: float) -> float:
-    """What a step's error is measured against: H, and up to 20 times more as S nears 0."""
+    """The scale for a step's relative error. It is H, eased by up to 20 times as S nears 0."""
     return (H + gain) * max(1.0, min(H, 20.0))
 
 

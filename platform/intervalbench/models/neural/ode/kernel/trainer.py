@@ -5,31 +5,34 @@ import numpy as np
 from intervalbench.arrays import Floats, Integers
 from intervalbench.models.neural import optimiser
 from intervalbench.models.neural.likelihood import interval_nll
-from intervalbench.models.neural.ode.kernel.backward import backward_for
+from intervalbench.models.neural.ode.kernel.backward import gradient_sums_for
 from intervalbench.models.neural.ode.kernel.batch import solve_batch
 from intervalbench.models.neural.ode.kernel.compiling import compiled, inner
-from intervalbench.models.neural.ode.kernel.forward import route_for
+from intervalbench.models.neural.ode.kernel.forward import step_log_for
 from intervalbench.models.neural.ode.kernel.solver import Network, workspace_for
 from intervalbench.models.neural.ode.kernel.vectors import aligned_zeros, padded
 from intervalbench.models.neural.training import TrainingTask, validation_losses
-from intervalbench.models.neural.weights import Layout
+from intervalbench.models.neural.weights import WeightLayout
 
 MOST_STEPS = 512
 TOLERANCE = 2e-4
-"""Each step's relative error in H. The error in S is then under 2e-4 for 999 rows in 1,000.
-The rest of the way to 1e-3 is a margin for steps whose estimate is small by chance."""
+"""The limit on each step's relative error in H.
+
+It keeps the error in S under 2e-4 for 999 rows in 1,000. The aim is 1e-3, and the margin is for
+steps whose error estimate is small by chance.
+"""
 _adam_rates, _adam_update = inner(optimiser.adam_rates), inner(optimiser.adam_update)
 
 
 class KernelTrainer:
-    """Trains one task, taking its folds in turn."""
+    """Trains one task on the compiled kernel, one fold after another."""
 
     def __init__(self, task: TrainingTask) -> None:
         self.task = task
         # The solver's weights are padded to whole vectors. The predictors' have no need to be.
         self._initial = _split(task.initial)
         (_, first, second), predictors = task.initial["weight1"].shape, task.X.shape[1]
-        self._layout = Layout(
+        self._layout = WeightLayout(
             {"first": (2, padded(first))}
             | {"weight1": (first, padded(second)), "bias1": (1, padded(second))}
             | {"weight2": (padded(second), 1), "bias2": (1, 1)}
@@ -45,7 +48,7 @@ class KernelTrainer:
         self._outcomes = np.column_stack([task.outcomes[k] for k in ("ends", "kinds")])
         self._drives = aligned_zeros(0, padded(first))
         self._work = workspace_for(gradient, float(task.outcomes["origin"][0, 0]), MOST_STEPS)
-        self._route, self._back = route_for(MOST_STEPS), backward_for(gradient, rows=0)
+        self._log, self._back = step_log_for(MOST_STEPS), gradient_sums_for(gradient, rows=0)
         self._accurate = True
         task.history.untrained = self.validation_loss()
 
@@ -85,12 +88,13 @@ class KernelTrainer:
         return interval_nll(np, *self.solve(fold, rows), *kinds.T)
 
     def validation_loss(self) -> float:
+        """The held-out negative log-likelihood, as the mean over folds."""
         folds = self.task.folds
         losses = np.array([self.losses(*each) for each in enumerate(folds.validation)])
         return float(validation_losses(losses, folds.shares).sum())
 
     def named(self, flat: Floats) -> dict[str, Floats]:
-        """A buffer like ``weights``, as arrays like the task's ``initial``."""
+        """Turn a buffer shaped like ``weights`` into named arrays like the task's ``initial``."""
         parts = self._layout.read(flat, like=self._initial)
         parts["weight0"] = np.concatenate([parts["first"], parts["predictors"]], axis=1)
         return {name: parts[name] for name in self.task.initial}
@@ -99,14 +103,14 @@ class KernelTrainer:
         network, by_predictor, bias = self._networks[fold]
         if len(rows) > len(self._drives):
             self._drives = aligned_zeros(len(rows), self._drives.shape[1])
-            self._back = backward_for(self._back.gradient, len(rows))
+            self._back = gradient_sums_for(self._back.gradient, len(rows))
         drives = self._drives[: len(rows)]
         np.add(X @ by_predictor, bias, out=drives[:, : len(bias)])
         solved = np.empty((3, len(rows)))
         self._accurate &= solve_batch(
             network,
             self._work,
-            self._route,
+            self._log,
             self._back,
             drives,
             self._outcomes,
@@ -128,7 +132,7 @@ class KernelTrainer:
 
 
 def _split(named: dict[str, Floats]) -> dict[str, Floats]:
-    """The first layer's weights for H and t apart from those for the predictors."""
+    """Separate the first layer's weights for H and t from its weights for the predictors."""
     return named | {"first": named["weight0"][:, :2], "predictors": named["weight0"][:, 2:]}
 
 

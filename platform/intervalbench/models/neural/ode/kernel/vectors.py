@@ -1,4 +1,4 @@
-"""Sixty-four single-precision numbers as one value in compiled code.
+"""A SIMD vector type for Numba, which holds 64 single-precision numbers as one value.
 
 The kernel's loops run over 16 to 128 units, which is too few for a compiler to vectorise well by
 itself. LLVM maps these vectors to whatever registers the processor has. They take ``+`` and ``*``,
@@ -30,7 +30,7 @@ _ARRAY = types.Array(types.float32, 1, "C")
 
 
 def padded(width: int) -> int:
-    """The least whole number of vectors' lanes that holds ``width`` numbers."""
+    """Round ``width`` up to a multiple of `LANES`."""
     return -(-width // LANES) * LANES
 
 

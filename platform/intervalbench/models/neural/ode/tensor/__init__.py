@@ -1,1 +1,2 @@
-"""The tensor path, for GPUs and other depths: every row of a stack takes each step at once."""
+"""ICODEN's solver on PyTorch, for GPUs and any depth. All rows of a stack take each step at
+once."""

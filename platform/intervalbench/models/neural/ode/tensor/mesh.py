@@ -14,7 +14,7 @@ from torch.nn.functional import pad
 from intervalbench.arrays import Floats
 
 ZONES = 12
-# This share of the steps always follows the first cuts, so that no stretch of time is starved.
+# This share of the steps always follows the first cuts, so that every stretch of time gets some.
 ANCHORED = 0.2
 
 
@@ -46,24 +46,25 @@ class Mesh:
         self.counts = torch.full((len(cuts),), count, device=cuts.device)
 
     def keep(self, networks: Tensor) -> None:
-        """Forget all but these networks."""
+        """Drop every network but those at these indices."""
         self._first_cuts, self._cuts = self._first_cuts[networks], self._cuts[networks]
         self.counts = self.counts[networks]
 
     def move_cuts(self, errors: Tensor) -> None:
-        """Move toward equal errors, given each network's largest in each zone."""
+        """Move the cuts so as to even out ``errors``, each network's largest error in each zone."""
         largest = errors.amax(dim=1, keepdim=True)
-        # A long step is booked to the zone of its middle, but its neighbours share the blame.
+        # A step's error is recorded in the zone of its middle. A long step also covers the zones
+        # beside it, so they get a part of that error.
         padded = pad(errors / largest, (1, 1)).double()
-        blame = padded[:, 1:-1].maximum(padded[:, :-2].maximum(padded[:, 2:]) / 4)
-        shares = pad(blame.nan_to_num().clamp_min(0.01) ** 0.3, (1, 0)).cumsum(dim=1)
+        smoothed = padded[:, 1:-1].maximum(padded[:, :-2].maximum(padded[:, 2:]) / 4)
+        shares = pad(smoothed.nan_to_num().clamp_min(0.01) ** 0.3, (1, 0)).cumsum(dim=1)
         numbers = self._numbers.repeat(len(errors), 1)
         anchor = _interpolate(self._cuts, self._first_cuts, numbers)
         progress = (1 - ANCHORED) * ZONES * shares / shares[:, -1:] + ANCHORED * anchor
         self._cuts.copy_(_interpolate(numbers, progress, self._cuts).where(largest > 0, self._cuts))
 
     def lay_out(self, ends: Tensor, origin: Tensor, depth: int, dtype: torch.dtype) -> Steps:
-        """``depth`` steps for each row, of which those past its network's count have no length.
+        """Place ``depth`` steps for each row. Steps past its network's count have length 0.
 
         ``ends`` holds entry, left and right as time since ``origin``: (networks, rows, 3).
         """
@@ -92,7 +93,10 @@ class Mesh:
 
 
 def first_cuts(ends: Floats) -> Floats:
-    """Half even in time, and half even among the data's ends, which have shape (rows, 3)."""
+    """The initial cuts between zones: a blend of even spacing and quantiles of the endpoints.
+
+    ``ends`` holds each row's entry, left and right, in shape (rows, 3).
+    """
     seen, numbers = ends[:, 1:][ends[:, 1:] > 0], np.arange(ZONES + 1)
     times = np.append(0.0, np.unique(np.quantile(seen, numbers[1:] / ZONES)))
     progress = times / times[-1] + np.linspace(0, 1, len(times))

@@ -20,37 +20,44 @@ from intervalbench.models.neural.weights import layers_of
 TOLERANCE = 8e-4
 """An epoch is trained again if the estimated error in S passes this for any row of any batch."""
 AIM = 3.5e-4
+"""The error in S that the number of steps is adjusted toward after each epoch."""
 FEWEST_STEPS, FIRST_STEPS, MOST_STEPS = 3, 8, MOST_TENSOR_STEPS
-# The most that any of several tasks needs changes in most epochs. Some spare steps save capturing
-# a CUDA graph each time.
+# The largest number of steps among several tasks changes in most epochs. A few spare steps avoid
+# capturing a new CUDA graph each time.
 HEADROOM = 1.15
 
 
 class SweepObjective(Objective):
-    """Each task has its own steps. ``plan`` is how many a sweep takes, which is enough for all."""
+    """ICODEN's loss and gradient from a Runge-Kutta sweep.
 
-    plan: int
+    Each task has its own number of steps. ``n_steps`` is the number that a sweep takes, which is
+    enough for every task.
+    """
 
     def __init__(self, tasks: Sequence[TrainingTask], owners: Tensor) -> None:
         super().__init__(tasks, owners)
         cuts = np.array([first_cuts(task.outcomes["ends"]) for task in tasks])
         self.mesh = Mesh(torch.as_tensor(cuts, device=owners.device)[owners], FIRST_STEPS)
-        self.plan, self._n_tasks = FIRST_STEPS, len(tasks)
+        self.n_steps, self._n_tasks = FIRST_STEPS, len(tasks)
         self._workspace: Activations | None = None
         # The epoch's largest error of a step in each zone, and then of a whole row.
         self._errors = torch.zeros(
             len(owners), ZONES + 1, dtype=torch.float64, device=owners.device
         )
 
+    def graph_key(self) -> int:
+        return self.n_steps
+
     def use_steps(self, counts: Integers) -> None:
         """Set each network's number of steps."""
         self.mesh.counts.copy_(torch.as_tensor(counts))
         most, headroom = int(counts.max()), HEADROOM if self._n_tasks > 1 else 1
-        if not most <= self.plan <= most * headroom**2:
-            self.plan = max(most, min(math.floor(most * headroom), MOST_STEPS))
+        if not most <= self.n_steps <= most * headroom**2:
+            self.n_steps = max(most, min(math.floor(most * headroom), MOST_STEPS))
 
     def sweep(self, named: Tensors, batch: Tensors, keep: Activations | None = None) -> Sweep:
-        steps = self.mesh.lay_out(batch["ends"], batch["origin"], self.plan, batch["X"].dtype)
+        """Solve the equation for a batch, storing the activations in ``keep`` if it is given."""
+        steps = self.mesh.lay_out(batch["ends"], batch["origin"], self.n_steps, batch["X"].dtype)
         return Sweep(layers_of(named), batch["X"], steps, keep)
 
     @torch.inference_mode()
@@ -60,7 +67,7 @@ class SweepObjective(Objective):
 
     @torch.inference_mode()
     def gradient(self, named: Tensors, batch: Tensors, shares: Tensor) -> Tensors:
-        size = *shares.shape, self.plan
+        size = *shares.shape, self.n_steps
         if self._workspace is None or self._workspace.size != size:
             self._workspace = None  # The old memory is freed before the new is taken.
             self._workspace = Activations(layers_of(named), *size[1:])
@@ -90,7 +97,7 @@ class SweepObjective(Objective):
 
     def _note_errors(self, step_errors: Tensor, zones: Tensor) -> None:
         squares = step_errors.square_()[..., 0]
-        # Errors of unknown sign add in squares.
+        # The steps' errors have unknown signs, so they are combined as a root sum of squares.
         by_row = squares.sum(dim=1).amax(dim=(0, 2)).sqrt_()
         self._errors[:, ZONES].clamp_min_(by_row)
         by_step = squares.amax(dim=0).sqrt_().transpose(0, 1).flatten(1).double()

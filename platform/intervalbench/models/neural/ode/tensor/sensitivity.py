@@ -51,7 +51,7 @@ class Sensitivity:
         """Each step's error, up to sign, in S(left) and S(right) given entry: (2, steps, ...)."""
         sweep, steps = self._sweep, self._sweep.steps
         k1, k2, k3, k5 = _by_stage(self._hazard)
-        # The distance to the rule's third-order companion.
+        # The error estimate is the difference from an embedded third-order rule.
         local = (k3 - k2).add_(torch.stack(sweep.fourth_stages)).mul_(3).add_(k1).sub_(k5, alpha=4)
         local.mul_(steps.length).div_(24)
         # An error in H grows with the feedback that follows it, and counts in proportion to S.
@@ -60,12 +60,13 @@ class Sensitivity:
         grown = (growth * (followed + unfollowed)).cumsum(dim=1)
         reached = torch.stack([sweep.before, sweep.before + sweep.within])[:, None]
         reach = (grown[:, -1:] - reached).sub(grown).clamp_max_(LARGEST_LOG_GROWTH).exp_()
-        # One from before entry cancels, but for what feedback makes of it after entry.
+        # An error from before entry cancels in H(t) - H(entry), except for the part that the
+        # feedback adds after entry.
         after_entry = (growth * followed).sum(dim=1, keepdim=True).clamp_min_(-LARGEST_LOG_GROWTH)
         return reach.mul_(followed.addcmul(unfollowed, after_entry.neg_().expm1_())).mul_(local)
 
     def gradient(self, by_within: Tensor, by_hazard: Tensor, shares: Tensor) -> dict[str, Tensor]:
-        """Of the sum of shares * (before + by_within * within + by_hazard * last_hazard)."""
+        """The gradient of sum(shares * (before + by_within * within + by_hazard * last_hazard))."""
         X, activations = self._sweep.X, self._activations
         networks, batch, _ = X.shape
         seed = self._influence(by_within, by_hazard).mul_(self._softplus_slope).mul_(shares)
@@ -83,7 +84,7 @@ class Sensitivity:
         return gradient
 
     def _influence(self, by_within: Tensor, by_hazard: Tensor) -> Tensor:
-        """How the loss moves with the hazard at each node, times the node's share of the time."""
+        """The loss's derivative with respect to each node's hazard, with its quadrature weight."""
         steps, growth = self._sweep.steps, self._log_growth.exp()
         # A gain in H counts directly in its own span, and through feedback in every later step.
         direct = steps.before.addcmul(steps.within, by_within)

@@ -17,7 +17,7 @@ Layers = list[tuple[Tensor, Tensor]]
 class Activations:
     """Each hidden layer's activations and slopes at every node: (networks, nodes * batch, width).
 
-    Batches share one, because faulting in this much fresh memory costs more than filling it.
+    The buffers are reused between batches, since allocating them takes longer than filling them.
     """
 
     def __init__(self, layers: Layers, batch: int, steps: int) -> None:
@@ -54,13 +54,14 @@ class Sweep:
         self.nodes: list[Node] = []
         self.fourth_stages: list[Tensor] = []
         gains = self._integrate(iter(keep.by_node) if keep else repeat(scratch), scratch)
-        # Summing each span's own steps keeps a narrow interval's probability free of cancellation.
+        # Summing each span directly, instead of subtracting two values of H, keeps a narrow
+        # interval's probability accurate.
         self.before = (gains * steps.before).sum(dim=0)
         self.within = (gains * steps.within).sum(dim=0)
         self.last_hazard = self.nodes[-1].hazard
 
     def _integrate(self, slots: Iterator[Sequence[Tensor]], scratch: Sequence[Tensor]) -> Tensor:
-        """What H gains in each step."""
+        """The increase of H in each step."""
 
         def node(cumulative: Tensor, time: Tensor) -> Tensor:
             self.nodes.append(Node(cumulative, time, self._hazard(cumulative, time, next(slots))))
