@@ -15,7 +15,7 @@ from intervalbench.models.plus import curves
 from intervalbench.models.plus.growth import person_weights
 from intervalbench.models.plus.likelihood import EXACT_WIDTH, PlusLikelihood
 from intervalbench.models.plus.priors import VARIANCES, Evidence
-from intervalbench.models.plus.terms import Design, Term, bends, weibull_terms
+from intervalbench.models.plus.terms import Term, TermDesign, bends, weibull_terms
 from support import shared
 
 TIMES = np.array([0.2, 0.5, 1.0, 2.0])
@@ -56,7 +56,7 @@ def sure_terms(model):
 def random_design(rng, scale):
     """Terms on every head."""
     rows = [Term(head, "any", rng.normal(size=(7, 2))) for head in range(curves.ROW_HEADS)]
-    design = Design(weibull_terms(7) + bends(curves.CLOCK) + bends(curves.LINK) + rows)
+    design = TermDesign(weibull_terms(7) + bends(curves.CLOCK) + bends(curves.LINK) + rows)
     design.coef = scale * rng.normal(size=len(design.coef))
     return design
 

@@ -13,7 +13,7 @@ from intervalbench.data.simulations import observe_at_visits
 from intervalbench.errors import InputError, NotIdentifiedWarning
 from intervalbench.models import IntervalCox, NoPredictors, Turnbull
 from intervalbench.models.registry import make_model
-from intervalbench.models.smooth_baseline import _Likelihood
+from intervalbench.models.smooth_baseline import _SplineLikelihood
 from npmle_support import INF, draw, outcomes, small_outcomes
 from support import shared
 
@@ -57,7 +57,7 @@ def test_the_likelihood_and_its_derivatives_are_those_of_the_curve():
     )
     edges, ratio = np.linspace(0, 4, 8), rng.lognormal(size=6)
     design = np.column_stack([np.ones(7), rng.normal(size=(7, 2))])
-    likelihood, theta = _Likelihood(y, ratio, edges, design), np.array([-0.5, 0.2, 0.1])
+    likelihood, theta = _SplineLikelihood(y, ratio, edges, design), np.array([-0.5, 0.2, 0.1])
     hazard = likelihood.rate * np.exp(design @ theta)
     total = np.append(0, np.cumsum(hazard * np.diff(edges)))
     entry, left, right = (

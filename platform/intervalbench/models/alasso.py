@@ -23,34 +23,60 @@ from intervalbench.models.parameters import require_penalty
 from intervalbench.models.smooth_baseline import BaselineKind
 
 PATH = np.logspace(0, -4, 101)
-# Newton's last step is still taken, so what remains is about the square of this.
-ROUGH = 0.05
-# How many coefficients' worth of BIC a rough fit may be behind, and still be made exact.
-CONTENDING = 10
-EVENTS_A_COEFFICIENT = 10
+# Most fits on the path stop at this tolerance. Newton's last step is still taken, so their
+# remaining error is about its square.
+ROUGH_TOLERANCE = 0.05
+# A rough fit is solved exactly if its BIC is within this many times log(n) of the lowest.
+BIC_MARGIN = 10
+EVENTS_PER_COEFFICIENT = 10
 
 
 class AdaptiveLassoCox(ProportionalHazards):
-    """Minimises ``-log likelihood + theta / 2 * sum(|b| / |pilot|)`` on standardised columns.
+    """The interval-censored Cox model with an adaptive lasso penalty, which selects predictors.
 
-    The pilot is the unpenalised fit or, where that doesn't exist, the tuned ridge fit.
+    The fit minimises ``-log likelihood + theta / 2 * sum(|b| / |pilot|)`` on standardised columns.
+    The pilot estimate is the unpenalised fit or, where that does not exist, the tuned ridge fit.
 
     Parameters
     ----------
-    theta : float or None, default None
-        The penalty. None takes the lowest BIC among 101 values, which run down four decades
-        from the one that keeps every predictor out. At p >= n, only fits with about ten events
-        for each coefficient are considered.
-    baseline : {"smooth", "step"}, default "smooth"
-        What predictions use: a spline fitted with the coefficients held fixed, or the step function
-        that maximises the likelihood, as in R. Coefficients and log-likelihood are the same.
+    theta : float or None, default=None
+        The penalty. None takes the one with the lowest BIC among 101 values, which run down four
+        decades from the smallest that keeps every predictor out. With at least as many columns as
+        rows, only fits with about ten events for each coefficient are considered.
+    baseline : {"smooth", "step"}, default="smooth"
+        The baseline that predictions use, as in `IntervalCox`.
 
     Attributes
     ----------
-    coef_, theta_, bic_, log_likelihood_
-        Of the chosen fit. BIC is -2 log likelihood + log(n) * (non-zero coefficients).
-    pilot_
-        "unpenalised" or "ridge".
+    coef_ : ndarray of shape (n_encoded_columns,)
+        The log hazard ratio for one unit of each encoded column. It is 0 for those left out.
+    theta_ : float
+        The penalty that was used.
+    log_likelihood_ : float
+        The log-likelihood of the chosen fit, without the penalty.
+    bic_ : float
+        Its BIC: -2 log likelihood + log(n) * (the number of non-zero coefficients).
+    bic_path_ : ndarray of shape (n_penalties,)
+        The BIC for each row of `path`.
+    pilot_ : {"unpenalised", "ridge"}
+        The fit that gave the pilot estimate.
+    converged_ : bool
+        Whether the chosen fit converged.
+
+    References
+    ----------
+    Li, C., Pak, D. and Todem, D. (2020). Adaptive lasso for the Cox regression with interval
+    censored and possibly left truncated data. *Statistical Methods in Medical Research*, 29,
+    1243-1255.
+
+    Examples
+    --------
+    >>> import intervalbench as ib
+    >>> from intervalbench.models import AdaptiveLassoCox
+    >>> cohort = ib.simulate("example", n=200)
+    >>> model = AdaptiveLassoCox().fit(cohort.X, cohort.y)
+    >>> model.pilot_, len(model.path())
+    ('unpenalised', 101)
     """
 
     def __init__(self, theta: float | None = None, baseline: BaselineKind = "smooth") -> None:
@@ -58,14 +84,26 @@ class AdaptiveLassoCox(ProportionalHazards):
         self.baseline = baseline
 
     def summary(self) -> pd.DataFrame:
-        """The predictors that were kept, with their shrunken hazard ratios."""
+        """Tabulate the predictors that were selected, with their shrunken hazard ratios.
+
+        Returns
+        -------
+        DataFrame of shape (n_selected, 2)
+            The columns are ``coef`` and ``hazard_ratio``.
+        """
         check_is_fitted(self)
         names = pd.Index(encoded_names(self.encoding_), name="predictor")
         table = pd.DataFrame({"coef": self.coef_, "hazard_ratio": np.exp(self.coef_)}, names)
         return table[self.coef_ != 0]
 
     def path(self) -> pd.DataFrame:
-        """The coefficients at each theta. ``bic_path_`` holds the matching BIC values."""
+        """Tabulate the coefficients at each penalty that was tried.
+
+        Returns
+        -------
+        DataFrame of shape (n_penalties, n_encoded_columns)
+            It is indexed by theta, from the largest down.
+        """
         check_is_fitted(self)
         thetas = pd.Index(self.thetas_, name="theta")
         return pd.DataFrame(self.coef_path_, thetas, encoded_names(self.encoding_))
@@ -91,13 +129,13 @@ class AdaptiveLassoCox(ProportionalHazards):
 
         # With as many columns as rows, some fit explains noise perfectly, and BIC would take it.
         most = (
-            np.ceil(has_event(y).sum() / EVENTS_A_COEFFICIENT) if used.sum() >= len(y) else np.inf
+            np.ceil(has_event(y).sum() / EVENTS_PER_COEFFICIENT) if used.sum() >= len(y) else np.inf
         )
         eligible = np.count_nonzero(self.coef_path_, axis=1) <= most
         best = int(np.where(eligible, self.bic_path_, np.inf).argmin()) if theta is None else -1
         self.theta_, self.bic_ = float(self.thetas_[best]), float(self.bic_path_[best])
-        self._keep(support, fits[best], used, centre, scale)
-        self._settle_baseline(support, X, y)
+        self._store_estimate(support, fits[best], used, centre, scale)
+        self._fit_prediction_baseline(support, X, y)
 
 
 def _pilot(support: Support, Z: Floats, groups: NDArray[Any] | None) -> tuple[Estimate, str]:
@@ -109,21 +147,21 @@ def _pilot(support: Support, Z: Floats, groups: NDArray[Any] | None) -> tuple[Es
 def _follow_path(
     support: Support, Z: Floats, null: Estimate, thetas: Floats, weights: Floats
 ) -> list[Estimate]:
-    """A fit at each theta: exact at the last, and wherever it could have the lowest BIC."""
+    """Fit at each theta. The last fit, and any that could have the lowest BIC, is made exact."""
     fits, n = [null, null], len(Z)
     lowest = _bic(null, n)
     for theta in thetas:
         penalty = Penalty(l1=theta * weights)
-        fit = maximise(support, Z, penalty, _carried_on(*fits[-2:]), ROUGH)
-        if _bic(fit, n) < lowest + CONTENDING * np.log(n) or theta == thetas[-1]:
+        fit = maximise(support, Z, penalty, _extrapolated(*fits[-2:]), ROUGH_TOLERANCE)
+        if _bic(fit, n) < lowest + BIC_MARGIN * np.log(n) or theta == thetas[-1]:
             fit = maximise(support, Z, penalty, fit)
         fits.append(fit)
         lowest = min(lowest, _bic(fit, n))
     return fits[2:]
 
 
-def _carried_on(before: Estimate, last: Estimate) -> Estimate:
-    """The last change along the path made again, short of taking anything through zero."""
+def _extrapolated(before: Estimate, last: Estimate) -> Estimate:
+    """A starting point that repeats the path's last change, without letting any value cross 0."""
 
     def again(old: Floats, new: Floats) -> Floats:
         return new + np.clip(new - old, -np.abs(new) / 2, np.abs(new) / 2)
@@ -132,7 +170,7 @@ def _carried_on(before: Estimate, last: Estimate) -> Estimate:
 
 
 def _largest_theta(support: Support, Z: Floats, null: Estimate, weights: Floats) -> float:
-    """Just past the penalty at which the first predictor enters."""
+    """A penalty just large enough to keep every coefficient at 0."""
     slope = Likelihood(support, null.levels, np.zeros(len(Z))).derivatives().by_row()[0]
     return float(np.max(np.abs(slope @ Z) / weights, initial=1e-12)) * (1 + 1e-4)
 

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import ndtr, ndtri
+from scipy.stats import norm
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
@@ -24,35 +24,57 @@ from intervalbench.models.smooth_baseline import BaselineKind
 from intervalbench.models.spaces import LogUniform, Space
 
 FALLBACK_L2 = 1.0
-# In log hazard ratio per SD. An error this large means that the likelihood is flat.
+# A standard error this large, for the log hazard ratio per SD, means that the likelihood is flat.
 NO_INFORMATION = 1e4
 
 
 class IntervalCox(ProportionalHazards):
-    """The semiparametric maximum-likelihood Cox model, or its ridge version.
+    """The Cox proportional-hazards model for interval-censored data, with an optional ridge.
 
-    Minimises ``-log likelihood + l2 / 2 * sum(b ** 2)``, with b on standardised columns.
+    The model is S(t | x) = S0(t) ** exp(x'b), with the baseline S0 left unspecified. The fit
+    minimises ``-log likelihood + l2 / 2 * sum(b ** 2)``, with b on standardised columns. It takes
+    entry times and exact times.
 
     Parameters
     ----------
-    l2 : float or "cv", default 0
-        The ridge penalty: 0 for none, or "cv" to choose it by approximate
-        leave-one-person-out likelihood.
-    baseline : {"smooth", "step"}, default "smooth"
-        What predictions use: a spline fitted with the coefficients held fixed, or the step function
-        that maximises the likelihood, as in R. Coefficients and log-likelihood are the same.
+    l2 : float or "cv", default=0
+        The ridge penalty. With 0 the fit is the maximum-likelihood estimate. "cv" chooses the
+        penalty by approximate leave-one-person-out likelihood.
+    baseline : {"smooth", "step"}, default="smooth"
+        The baseline that predictions use. "smooth" is a spline, fitted with the coefficients held
+        fixed. "step" is the step function that maximises the likelihood, as in R's icenReg. The
+        coefficients and the log-likelihood are the same for both.
 
     Attributes
     ----------
-    coef_
-        Log hazard ratios, per unit of each encoded column. Without a penalty, a column that is
-        constant or a combination of earlier ones gets 0.
-    log_likelihood_
-        At the returned fit, without the penalty.
-    converged_
-        False where the maximum doesn't exist. The fit is then the one with ``l2=1``.
-    l2_
+    coef_ : ndarray of shape (n_encoded_columns,)
+        The log hazard ratio for one unit of each encoded column. Without a penalty, a column that
+        is constant or a linear combination of earlier ones gets 0.
+    standard_error_ : ndarray of shape (n_encoded_columns,)
+        The standard errors of ``coef_``, as described in `summary`.
+    log_likelihood_ : float
+        The log-likelihood of the fit, without the penalty.
+    converged_ : bool
+        False if the maximum-likelihood estimate does not exist. A warning then names the cause, and
+        the model is fitted with ``l2=1`` instead.
+    l2_ : float
         The penalty that was used.
+
+    References
+    ----------
+    Finkelstein, D. M. (1986). A proportional hazards model for interval-censored failure time data.
+    *Biometrics*, 42, 845-854.
+
+    Examples
+    --------
+    >>> import intervalbench as ib
+    >>> from intervalbench.models import IntervalCox
+    >>> cohort = ib.simulate("s1", n=200)
+    >>> model = IntervalCox().fit(cohort.X, cohort.y)
+    >>> model.predict_survival(cohort.X[:3], [0.5, 1.0]).shape
+    (3, 2)
+    >>> list(model.summary())
+    ['coef', 'se', 'hazard_ratio', 'lower', 'upper', 'z', 'p_value']
     """
 
     def __init__(self, l2: float | Literal["cv"] = 0, baseline: BaselineKind = "smooth") -> None:
@@ -63,16 +85,28 @@ class IntervalCox(ProportionalHazards):
         return {} if self.l2 == 0 else {"l2": LogUniform(0.1, 1e4)}
 
     def summary(self, level: float = 0.95) -> pd.DataFrame:
-        """A row for each encoded column: its hazard ratio, with a Wald interval and test.
+        """Tabulate the hazard ratios, with Wald confidence intervals and tests.
 
-        Errors allow for clustering if ``fit`` was given groups. They are NaN for a column that
+        Standard errors come from the curvature of the profile likelihood, and are cluster-robust if
+        ``fit`` was given groups in which people have several rows. They are NaN for a column that
         was left out, and for a penalised fit, whose estimates are biased on purpose.
+
+        Parameters
+        ----------
+        level : float, default=0.95
+            The confidence level of the intervals.
+
+        Returns
+        -------
+        DataFrame of shape (n_encoded_columns, 7)
+            The columns are ``coef``, ``se``, ``hazard_ratio``, its limits ``lower`` and ``upper``,
+            ``z`` and ``p_value``.
         """
         check_is_fitted(self)
         if not 0 < level < 1:
             raise InputError(f"level must lie between 0 and 1, not {level}.")
         coef, error = self.coef_, self.standard_error_
-        margin = ndtri((1 + level) / 2) * error
+        margin = norm.ppf((1 + level) / 2) * error
         with np.errstate(over="ignore"):
             columns = {
                 "coef": coef,
@@ -81,7 +115,7 @@ class IntervalCox(ProportionalHazards):
                 "lower": np.exp(coef - margin),
                 "upper": np.exp(coef + margin),
                 "z": coef / error,
-                "p_value": 2 * ndtr(-np.abs(coef / error)),
+                "p_value": 2 * norm.sf(np.abs(coef / error)),
             }
         return pd.DataFrame(columns, pd.Index(encoded_names(self.encoding_), name="predictor"))
 
@@ -95,8 +129,8 @@ class IntervalCox(ProportionalHazards):
             l2 = None if self.l2 == "cv" else float(self.l2) or FALLBACK_L2
             used = np.ptp(Z, axis=0) > 0
             estimate, self.l2_ = fit_ridge(support, take_columns(Z, used), l2, groups)
-            self._keep(support, estimate, used, centre, scale)
-        self._settle_baseline(support, X, y)
+            self._store_estimate(support, estimate, used, centre, scale)
+        self._fit_prediction_baseline(support, X, y)
         if fault:
             self.converged_ = False
             warnings.warn(
@@ -109,7 +143,8 @@ class IntervalCox(ProportionalHazards):
     def _fit_unpenalised(
         self, support: Support, Z: Floats, centre: Floats, scale: Floats, groups: Any
     ) -> str | None:
-        """Keep the maximum-likelihood fit, or say why there is none."""
+        """Store the maximum-likelihood fit and return None, or return the reason that none
+        exists."""
         used = informative_columns(Z)
         if used.sum() >= len(Z):
             return f"there are {used.sum()} predictors for {len(Z)} rows"
@@ -123,6 +158,6 @@ class IntervalCox(ProportionalHazards):
         errors = standard_errors(support, Z, estimate, groups)
         if (errors > NO_INFORMATION).any():
             return f"the outcomes say nothing about '{names[errors.argmax()]}'"
-        self._keep(support, estimate, used, centre, scale)
+        self._store_estimate(support, estimate, used, centre, scale)
         self.standard_error_[used], self.l2_ = errors / scale[used], 0.0
         return None

@@ -2,7 +2,7 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import chdtrc
+from scipy.stats import chi2
 
 from intervalbench.arrays import Floats, Outcomes, Predictors
 from intervalbench.data.encoding import encode, learn_encoding
@@ -19,17 +19,34 @@ CELLS_AT_A_TIME = 250_000
 def score_scan(
     X: Predictors, y: Outcomes, adjust: Predictors | None = None, groups: ArrayLike | None = None
 ) -> Floats:
-    """For each column of X, the p-value of adding it to the Cox-I model on ``adjust``.
+    """Test each column of X for entry into a Cox model, with one fit for all of them.
+
+    Each test is the score test for adding that column alone to `IntervalCox` on ``adjust``.
 
     Parameters
     ----------
-    X
-        Numbers of any type, read a few columns at a time. NaN counts as the column's mean. A
-        column that is constant, or that ``adjust`` already explains, gets 1.
-    adjust
-        Covariates in every model, encoded as any model encodes its predictors.
-    groups
-        Each row's person. Where people have several rows, the variance allows for it.
+    X : array-like of shape (n_rows, n_columns)
+        Numbers of any type. They are read a few columns at a time, so a matrix of genotypes is
+        never copied whole. NaN counts as the column's mean.
+    y : structured array of shape (n_rows,)
+        The outcomes, from `intervalbench.intervals`.
+    adjust : DataFrame or array-like of shape (n_rows, n_covariates), default=None
+        Covariates to adjust for. They are encoded as a model's predictors are.
+    groups : array-like of shape (n_rows,), default=None
+        Each row's person. Where people have several rows, the variance is cluster-robust.
+
+    Returns
+    -------
+    ndarray of shape (n_columns,)
+        The P values. A column that is constant, or a linear combination of ``adjust``, gets 1.
+
+    Examples
+    --------
+    >>> import intervalbench as ib
+    >>> from intervalbench.models.score_scan import score_scan
+    >>> cohort = ib.simulate("s1", n=200, p=20)
+    >>> score_scan(cohort.X.iloc[:, 2:], cohort.y, adjust=cohort.X.iloc[:, :2]).shape
+    (18,)
     """
     X, y = np.asarray(X), as_outcomes(y)
     if X.ndim != 2 or any(len(each) != len(y) for each in (X, adjust, groups) if each is not None):  # type: ignore[arg-type]
@@ -56,7 +73,7 @@ def score_scan(
         else:
             variance = (profile.scores(Z, people) ** 2).sum(axis=0)
         variance[variance <= 1e-10 * size] = np.inf
-        return chdtrc(1, (profile.slope @ Z) ** 2 / variance)
+        return chi2.sf((profile.slope @ Z) ** 2 / variance, df=1)
 
     width = max(CELLS_AT_A_TIME // len(y), 16)
     return np.concatenate(
@@ -65,10 +82,10 @@ def score_scan(
 
 
 def _centred(columns: Floats) -> Floats:
-    """A float copy about each column's mean, with 0 for what is missing."""
+    """A float copy with each column's mean subtracted, and 0 for missing values."""
     Z = np.array(columns, dtype=float, order="C")
     missing = np.isnan(Z)
-    # Taking off a value that was seen makes a constant column exactly zero.
+    # Subtracting one of its own values first makes a constant column exactly zero.
     Z -= Z[missing.argmin(axis=0), np.arange(Z.shape[1])]
     Z[missing] = 0
     Z -= Z.sum(axis=0) / np.maximum(len(Z) - missing.sum(axis=0), 1)

@@ -1,4 +1,4 @@
-"""Forward selection as a step before any model."""
+"""Forward selection as a scikit-learn transformer, to put before any model in a Pipeline."""
 
 from collections.abc import Sequence
 from typing import Any, Self
@@ -16,12 +16,36 @@ from intervalbench.models.stepwise import Signs, forward_selection
 
 
 class ForwardSelector(TransformerMixin, TableEstimator):
-    """Keeps the first ``k`` measures of `forward_selection`, whose parameters it takes.
+    """A transformer that keeps the columns chosen by forward selection with a Cox model.
+
+    See `intervalbench.models.stepwise.forward_selection` for the method.
+
+    Parameters
+    ----------
+    k : int, default=18
+        The most columns to keep.
+    pool : int, default=30
+        How many of the columns that fit best alone are candidates.
+    signs : dict, default=None
+        The expected sign of a column's log hazard ratio, by name: 1 or "+", or -1 or "-".
+    demote : sequence of str, default=()
+        Columns that are added only when no other can be.
 
     Attributes
     ----------
-    selected_
-        Their names, in order of entry. An array's columns are called x0, x1 and so on.
+    selected_ : list of str
+        The names of the selected columns, in order of entry. An array's columns are named x0, x1
+        and so on.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+
+    Examples
+    --------
+    >>> import intervalbench as ib
+    >>> from intervalbench.models import ForwardSelector
+    >>> cohort = ib.simulate("s1", n=200)
+    >>> ForwardSelector(k=2, pool=5).fit(cohort.X, cohort.y).transform(cohort.X).shape
+    (200, 2)
     """
 
     def __init__(
@@ -33,14 +57,39 @@ class ForwardSelector(TransformerMixin, TableEstimator):
         self.demote = demote
 
     def fit(self, X: Predictors, y: Outcomes, groups: ArrayLike | None = None) -> Self:
-        """Select on these rows. Nothing is split, so ``groups`` changes nothing."""
+        """Select the columns.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_rows, n_columns)
+            The predictors.
+        y : structured array of shape (n_rows,)
+            The outcomes, from `intervalbench.intervals`.
+        groups : array-like of shape (n_rows,), default=None
+            Ignored, because selection does not split the rows.
+
+        Returns
+        -------
+        self
+        """
         self.selected_ = forward_selection(X, y, **self.get_params()).measures
         self.columns_ = list(as_frame(X).columns)
         self.n_features_in_ = len(self.columns_)
         return self
 
     def transform(self, X: Predictors) -> Predictors:
-        """The selected columns, as they are: by name from a DataFrame, else by position."""
+        """Keep the selected columns, with their values unchanged.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_rows, n_columns)
+            Columns are matched by name in a DataFrame, and otherwise by position.
+
+        Returns
+        -------
+        DataFrame or ndarray of shape (n_rows, n_selected)
+            It is a DataFrame if X is one.
+        """
         check_is_fitted(self)
         frame = as_frame(X)
         named = any(isinstance(name, str) for name in getattr(X, "columns", ()))
@@ -53,5 +102,17 @@ class ForwardSelector(TransformerMixin, TableEstimator):
         return frame[self.selected_] if hasattr(X, "columns") else frame[self.selected_].to_numpy()
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[Any]:
+        """Get the names of the selected columns.
+
+        Parameters
+        ----------
+        input_features : array-like of str, default=None
+            Ignored. It is accepted because a Pipeline passes it.
+
+        Returns
+        -------
+        ndarray of shape (n_selected,)
+            The names, in order of entry.
+        """
         check_is_fitted(self)
         return np.array(self.selected_, dtype=object)

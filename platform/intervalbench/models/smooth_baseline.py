@@ -16,17 +16,21 @@ from intervalbench.errors import NotIdentifiedWarning, unknown
 
 BaselineKind: TypeAlias = Literal["smooth", "step"]
 
-# Priors on the log hazard. Slopes are for one SD of log time.
+# These are the prior SDs of the log hazard's level, and of its slope per SD of log time.
 LEVEL_SD = 10.0
 SLOPE_SD = 5.0
 BEND_SDS = np.geomspace(0.03, 30, 16)
-"""The values that the prior SD of a change of slope may take, all equally likely beforehand."""
+"""The candidates for the prior SD of a change of slope. All are equally likely a priori."""
 LATER_ORIGIN_COST = 3.0
-"""In log evidence. The later origin is read off the same rows, which flatters it."""
+"""How much a later origin must raise the log marginal likelihood before it is preferred to 0.
+
+That origin is estimated from the same rows, which gives it an unfair advantage.
+"""
 FEW_ENTRANTS = 10
 NOTABLE_HAZARD = 0.1
-ALL_BUT_EXACT = 1e-3
-"""An interval is taken for an exact time up to this share of the follow-up after first onset."""
+NEARLY_EXACT = 1e-3
+"""An interval counts as exact if its width is under this share of the time from the first right end
+to the end of follow-up."""
 CELLS = 40
 MOST_STEPS = 60
 NEGLIGIBLE_GAIN = 1e-4
@@ -39,7 +43,7 @@ class SmoothBaseline(TypedDict):
     time: Floats
     cumulative_hazard: Floats
     final_hazard: float
-    """The hazard at the end of follow-up, which it keeps from then on."""
+    """The hazard at the end of follow-up, which also applies to all later times."""
     first_entry: float
     """Curves are for people who are event-free at this time."""
 
@@ -58,9 +62,10 @@ def smooth_hazard_at(baseline: SmoothBaseline, times: Floats) -> Floats:
 
 
 def fit_smooth_baseline(y: Outcomes, ratio: Floats | None = None) -> SmoothBaseline:
-    """The baseline for rows whose hazards are ``ratio`` times it.
+    """Fit the baseline, given that each row's hazard is ``ratio`` times the baseline hazard.
 
-    It starts at the earliest entry, unless a few early entrants would then lower all of the curve.
+    The curve starts at the earliest entry. If events among a few early entrants would then lower
+    the whole curve, it starts when the other rows begin to enter, with a warning.
     """
     y, ratio = spread_ties(y), np.ones(len(y)) if ratio is None else ratio
     baseline, (start, few) = _fit(y, ratio), end_of_thin_start(y)
@@ -79,15 +84,14 @@ def fit_smooth_baseline(y: Outcomes, ratio: Floats | None = None) -> SmoothBasel
 
 
 def spread_ties(y: Outcomes) -> Outcomes:
-    """Turn each exact time that rows share into an interval from the exact time before it.
+    """Turn each tied exact time into an interval that starts at the previous exact time.
 
-    Shared times have been rounded, as to whole years or to a visit. Taken literally they would
-    reward a spike of hazard at each. This way a smooth curve meets Kaplan-Meier's there.
+    Tied times have been rounded, for example to whole years or to a visit. Taken literally, each
+    would reward a spike in the hazard. As intervals, they make the smooth curve agree with the
+    Kaplan-Meier curve at those times.
     """
     # People also write an exact time as an interval of a day or so.
-    exact = np.flatnonzero(
-        y["right"] - y["left"] <= ALL_BUT_EXACT * (horizon(y) - y["right"].min())
-    )
+    exact = np.flatnonzero(y["right"] - y["left"] <= NEARLY_EXACT * (horizon(y) - y["right"].min()))
     times, place, counts = np.unique(y["right"][exact], return_inverse=True, return_counts=True)
     if not (tied := counts[place] > 1).any():
         return y
@@ -98,16 +102,16 @@ def spread_ties(y: Outcomes) -> Outcomes:
 
 
 def end_of_thin_start(y: Outcomes) -> tuple[float, int]:
-    """The time before which only a handful of rows have entered, and how many those are."""
+    """The time before which only a few rows have entered, and the number of those rows."""
     few = min(FEW_ENTRANTS, len(y) // 25)
     time = np.partition(y["entry"], few)[few]
     return float(time), int((y["entry"] < time).sum())
 
 
 def _fit(y: Outcomes, ratio: Floats) -> SmoothBaseline:
-    """Log time counts from 0, unless the data clearly prefer the time at which events begin.
+    """Fit with log time counted from 0 or, if that fits clearly better, from the first events.
 
-    They do when times are ages or calendar years.
+    The later origin wins when times are ages or calendar years.
     """
     baseline, evidence = _fit_from(0.0, y, ratio)
     if (origin := _start_of_events(y)) > 0:
@@ -118,11 +122,11 @@ def _fit(y: Outcomes, ratio: Floats) -> SmoothBaseline:
 
 
 def _start_of_events(y: Outcomes) -> float:
-    """A time before every event, by about as much as a new row's event could precede them."""
+    """A time shortly before the first event, by about the spacing of the first three events."""
     events = y[has_event(y)]
     earliest = np.sort(events["left"])[:3]
     origin = max(2 * earliest[0] - earliest[-1], y["entry"].min())
-    # Tied exact times leave no room before themselves.
+    # If the first events are tied exact times, there is no gap to go back by.
     return float(origin) if origin < events["right"].min() else 0.0
 
 
@@ -134,7 +138,7 @@ def _fit_from(origin: float, y: Outcomes, ratio: Floats) -> tuple[SmoothBaseline
     edges = _cell_edges(origin, ends, max(y["entry"].min(), origin), horizon(y))
     middles = edges[:-1] - origin + np.diff(edges) / 2
     design = _spline(np.log(middles), np.log(ends - origin), len(events))
-    likelihood = _Likelihood(y, ratio, edges, design)
+    likelihood = _SplineLikelihood(y, ratio, edges, design)
     theta, evidence = _posterior_mode(likelihood)
     hazard = likelihood.hazards(theta)
     total = np.append(0.0, np.cumsum(hazard * np.diff(edges)))
@@ -146,7 +150,10 @@ def _fit_from(origin: float, y: Outcomes, ratio: Floats) -> tuple[SmoothBaseline
 
 
 def _cell_edges(origin: float, ends: Floats, start: float, end: float) -> Floats:
-    """Cells that are narrow in time, in log time and in events, so the hazard is flat in each."""
+    """The edges of the cells on which the hazard is taken to be constant.
+
+    They combine even spacing in time, in log time and in events, so each cell is narrow in all.
+    """
     # An irrational offset keeps edges off round times, where rounding would choose the cell.
     steps = (np.arange(CELLS) + 0.5**0.5) / CELLS
     least = max(start - origin, (ends[0] - origin) / 64)
@@ -157,7 +164,7 @@ def _cell_edges(origin: float, ends: Floats, start: float, end: float) -> Floats
 
 
 def _spline(log_times: Floats, log_ends: Floats, events: int) -> Floats:
-    """Columns for the level, the slope, and a change of slope at quantiles of the events' ends."""
+    """The linear spline's basis: a constant, log time, and a hinge at each knot."""
     spread = log_ends.std() if log_ends[-1] - log_ends[0] > 1e-9 else 1.0
     count = int(np.clip(2 * np.cbrt(events), 6, 24))
     knots = np.quantile(log_ends, (np.arange(count) + 0.5) / count)
@@ -165,7 +172,7 @@ def _spline(log_times: Floats, log_ends: Floats, events: int) -> Floats:
     return np.column_stack([np.ones(len(log_times)), (log_times - log_ends.mean()) / spread, bends])
 
 
-class _Likelihood:
+class _SplineLikelihood:
     """The log-likelihood of ``theta``, where the cells' hazards are rate * exp(design theta)."""
 
     def __init__(self, y: Outcomes, ratio: Floats, edges: Floats, design: Floats) -> None:
@@ -205,10 +212,11 @@ class _Likelihood:
         return (np.searchsorted(self.edges, times) - 1).clip(0, len(self.widths) - 1)
 
     def _spans(self, start: Floats, end: Floats, ratio: Floats) -> csr_array:
-        """Weights that integrate each row's span, from the cells' values and their running sums.
+        """A sparse matrix that integrates a piecewise-constant function from each start to its end.
 
-        Four numbers a row cover the part cells at both ends and the whole cells between, so the
-        cost doesn't depend on how many cells a span crosses.
+        It multiplies the cells' values followed by their running integrals. Four entries in a row
+        cover the partial cells at both ends and all the whole cells between, so the cost does not
+        depend on how many cells a span crosses.
         """
         start, end = np.maximum(start, self.edges[0]), np.maximum(end, self.edges[0])
         first, last, cells = self._cell(start), self._cell(end), len(self.widths)
@@ -230,15 +238,19 @@ class _Likelihood:
         return (parts + self.widths * np.cumsum(running[::-1])[::-1]).clip(0)
 
 
-def _posterior_mode(likelihood: _Likelihood) -> tuple[Floats, float]:
-    """Newton's method, which learns the bends' prior SD as it nears the mode."""
+def _posterior_mode(likelihood: _SplineLikelihood) -> tuple[Floats, float]:
+    """The posterior mode by Newton's method, and the log marginal likelihood.
+
+    The prior SD of the changes of slope is re-estimated at each step near the mode.
+    """
     theta = np.zeros(likelihood.design.shape[1])
     precisions = np.repeat(BEND_SDS[:, None] ** -2, len(theta), axis=1)
     precisions[:, :2] = LEVEL_SD**-2, SLOPE_SD**-2
     precision, value, gain = precisions[0], likelihood.value(theta), np.inf
     for count in range(MOST_STEPS):
         gradient, information = likelihood.derivatives(theta)
-        # Far from the mode the normal approximation misleads. Late on, the SD is left to settle.
+        # Far from the mode, the normal approximation gives a poor estimate of the SD. In the second
+        # half of the steps the SD is held fixed, so that the iteration converges.
         if learning := gain < 10 and count < MOST_STEPS // 2:
             precision = _likely_precision(precisions, information, information @ theta + gradient)
         gradient -= precision * theta
@@ -256,7 +268,7 @@ def _posterior_mode(likelihood: _Likelihood) -> tuple[Floats, float]:
 
 
 def _likely_precision(precisions: Floats, information: Floats, pull: Floats) -> Floats:
-    """The geometric mean of ``precisions``, weighted by their evidence in Laplace's method."""
+    """The geometric mean of ``precisions``, weighted by Laplace's marginal likelihood of each."""
     curvatures = information + precisions[:, None] * np.eye(len(pull))
     logs = np.log(precisions)
     fit = np.linalg.solve(curvatures, pull) @ pull

@@ -26,21 +26,46 @@ from intervalbench.models.spaces import LogUniform, Space
 MAX_STEPS = 100
 NEGLIGIBLE_GAIN = 1e-10
 NEGLIGIBLE_STEP = 1e-3
-"""Where no maximum exists the gains vanish, but the steps stay longer than this."""
+"""A fit has converged only if its last step is shorter than this. Where no maximum exists, the
+gains vanish but the steps stay long."""
 
 
 class WeibullAFT(IntervalModel):
-    """S(t | x) = exp(-(t / exp(intercept_ + x @ coef_)) ** shape_).
+    """The Weibull accelerated failure time model, with an optional ridge.
 
-    ``exp(coef_)`` are time ratios, and ``exp(-shape_ * coef_)`` hazard ratios.
-    ``log_likelihood_`` has no penalty in it, and counts an exact time by its density. Without a
-    penalty, a column that is constant or a combination of earlier ones gets the coefficient 0.
+    The model is S(t | x) = exp(-(t / exp(intercept_ + x @ coef_)) ** shape_). It takes entry times
+    and exact times.
 
     Parameters
     ----------
-    l2
-        Subtracts ``l2 / 2`` times the sum of squared log hazard ratios, each for one standard
-        deviation of its predictor. Any positive value gives an answer at p > n.
+    l2 : float, default=0.0
+        The ridge penalty. It subtracts from the log-likelihood ``l2 / 2`` times the sum of the
+        squared log hazard ratios, each for one standard deviation of its predictor. Any positive
+        value allows a fit with more predictors than rows.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (n_encoded_columns,)
+        The log time ratio for one unit of each encoded column. The hazard ratios are ``exp(-shape_
+        * coef_)``. Without a penalty, a column that is constant or a linear combination of earlier
+        ones gets 0.
+    intercept_ : float
+        The log of the Weibull scale where every encoded column is 0.
+    shape_ : float
+        The Weibull shape. The hazard rises with time if this is above 1.
+    log_likelihood_ : float
+        The log-likelihood without the penalty. An exact time contributes its density.
+    converged_ : bool
+        False if the likelihood has no maximum.
+
+    Examples
+    --------
+    >>> import intervalbench as ib
+    >>> from intervalbench.models import WeibullAFT
+    >>> cohort = ib.simulate("s1", n=200)
+    >>> model = WeibullAFT().fit(cohort.X, cohort.y)
+    >>> model.converged_, model.predict_median(cohort.X).shape
+    (True, (200,))
     """
 
     version = 2
@@ -52,7 +77,13 @@ class WeibullAFT(IntervalModel):
         return {"l2": LogUniform(0.1, 1000.0)}
 
     def summary(self) -> pd.DataFrame:
-        """A row for each encoded column, with its time ratio and hazard ratio."""
+        """Tabulate the effect of each encoded column.
+
+        Returns
+        -------
+        DataFrame of shape (n_encoded_columns, 3)
+            The columns are ``coef``, ``time_ratio`` and ``hazard_ratio``.
+        """
         check_is_fitted(self)
         with np.errstate(over="ignore"):
             ratios = np.exp([self.coef_, -self.shape_ * self.coef_])
@@ -71,7 +102,7 @@ class WeibullAFT(IntervalModel):
             )
         Z = take_columns(Z, used)
         Z, rotation = row_span(Z) if Z.shape[1] > len(Z) else (Z, None)
-        likelihood = _Likelihood(np.column_stack([np.ones(len(y)), Z]), y)
+        likelihood = _WeibullLikelihood(np.column_stack([np.ones(len(y)), Z]), y)
         penalty = np.append([0.0, 0.0], np.full(Z.shape[1], self.l2))
         theta, self.converged_ = _maximise(likelihood, penalty)
         self.log_likelihood_ = likelihood.value(theta)
@@ -98,10 +129,11 @@ class WeibullAFT(IntervalModel):
         return hazard
 
 
-class _Likelihood:
-    """log H(t) = theta[0] * clock(t) + design @ theta[1:], the clock being standardised log time.
+class _WeibullLikelihood:
+    """The log-likelihood of theta, where log H(t) = theta[0] * log_time + design @ theta[1:].
 
-    In these terms it is concave, unless there are entry times.
+    ``log_time`` is standardised. In these parameters the log-likelihood is concave, unless there
+    are entry times.
     """
 
     def __init__(self, design: Floats, y: Outcomes) -> None:
@@ -111,7 +143,7 @@ class _Likelihood:
         self.design, self.exact, self.bracketed = design, is_exact(y), has_event(y) & ~is_exact(y)
         self.known = (times > 0) & np.isfinite(times)
         log_times = np.log(np.where(self.known, times, 1.0))
-        self.clock = np.where(self.known, (log_times - self.origin) / self.spread, 0.0)
+        self.log_time = np.where(self.known, (log_times - self.origin) / self.spread, 0.0)
         self.jacobian = -(log_times[1, self.exact] + np.log(self.spread)).sum()
 
     def value(self, theta: Floats) -> float:
@@ -126,8 +158,9 @@ class _Likelihood:
     def derivatives(self, theta: Floats) -> tuple[Floats, Floats]:
         """The gradient, and minus the Hessian."""
         hazards = self._hazards(theta)
-        # Axis 0 counts derivatives in the shape; one in the linear predictor changes nothing.
-        entry, left, right = np.stack([hazards * self.clock**k for k in range(3)], axis=1)
+        # Row k holds the kth derivative of H with respect to theta[0]. Differentiating with respect
+        # to the linear predictor leaves H as it is.
+        entry, left, right = np.stack([hazards * self.log_time**k for k in range(3)], axis=1)
         inside = np.where(self.bracketed, right - left, 0.0)
         odds = np.zeros(len(self.design))
         odds[self.bracketed] = 1 / np.expm1(np.minimum(inside[0, self.bracketed], 700))
@@ -135,7 +168,7 @@ class _Likelihood:
         bend = odds * (1 + odds) * np.array([inside[0] ** 2, inside[0] * inside[1], inside[1] ** 2])
         second, exact = bend - first, self.exact.sum()
 
-        by_shape = first[1].sum() + self.clock[1, self.exact].sum() + exact / theta[0]
+        by_shape = first[1].sum() + self.log_time[1, self.exact].sum() + exact / theta[0]
         weighted = self.design * np.sqrt(second[0].clip(0))[:, None]
         information = np.empty((len(theta), len(theta)))
         information[0, 0] = second[2].sum() + exact / theta[0] ** 2
@@ -145,16 +178,18 @@ class _Likelihood:
 
     def _hazards(self, theta: Floats) -> Floats:
         """H at entry, left and right, with 0 where that time is 0 or inf."""
-        return self.known * np.exp(np.minimum(theta[0] * self.clock + self.design @ theta[1:], 200))
+        return self.known * np.exp(
+            np.minimum(theta[0] * self.log_time + self.design @ theta[1:], 200)
+        )
 
 
-def _maximise(likelihood: _Likelihood, penalty: Floats) -> tuple[Floats, bool]:
+def _maximise(likelihood: _WeibullLikelihood, penalty: Floats) -> tuple[Floats, bool]:
     """The penalised maximum, and whether it was reached."""
 
     def objective(theta: Floats) -> float:
         return likelihood.value(theta) - float(penalty @ theta**2) / 2
 
-    theta = np.append(min(1.0, 3 / np.abs(likelihood.clock).max(initial=1)), 0 * penalty[1:])
+    theta = np.append(min(1.0, 3 / np.abs(likelihood.log_time).max(initial=1)), 0 * penalty[1:])
     best = objective(theta)
     for _ in range(MAX_STEPS):
         gradient, information = likelihood.derivatives(theta)
@@ -172,7 +207,7 @@ def _maximise(likelihood: _Likelihood, penalty: Floats) -> tuple[Floats, bool]:
 
 
 def _ascent(information: Floats, gradient: Floats) -> Floats:
-    """Newton's step, damped just enough for a flat direction or a saddle."""
+    """Newton's step, with the least damping that makes the information positive definite."""
     for damping in 10.0 ** np.arange(-8, 16):
         try:
             return cho_solve(cho_factor(information + damping * np.eye(len(gradient))), gradient)

@@ -18,6 +18,7 @@ class Baseline(TypedDict):
 
 
 def fitted_baseline(support: Support, estimate: Estimate) -> Baseline:
+    """The estimate's cumulative baseline hazard, at the intervals where it rises."""
     jumps = estimate.jumps
     hazard = np.exp(estimate.levels[1:][jumps]) - np.exp(estimate.origin)
     table = np.column_stack([support.start[jumps], support.end[jumps], hazard])
@@ -43,7 +44,8 @@ def hazard_at(baseline: Baseline, times: Floats) -> Floats:
 
 
 def hazard_bounds(baseline: Baseline, times: Floats) -> tuple[Floats, Floats]:
-    """The cumulative hazard with each jump at the end of its interval, and at the start."""
+    """The lowest and highest cumulative hazards, which put each jump at its interval's end or
+    start."""
     reached = np.append(0.0, baseline["cumulative_hazard"])
     return (
         reached[np.searchsorted(baseline["end"], times, "right")],

@@ -1,4 +1,4 @@
-"""Standardised predictors, and which of them add nothing to the others."""
+"""Standardising predictors, and finding the columns that are aliased with others."""
 
 import numpy as np
 from scipy.linalg import cholesky
@@ -22,7 +22,8 @@ def standardise(X: Floats) -> tuple[Floats, Floats, Floats]:
 def informative_columns(Z: Floats) -> Mask:
     """False for each standardised column that is constant, or a combination of earlier ones.
 
-    With no more rows than columns any column is such a combination, so only copies count.
+    With at least as many columns as rows, some are always such combinations. Only constant columns
+    and copies are then marked.
     """
     n, p = Z.shape
     if p < n:
@@ -35,13 +36,14 @@ def informative_columns(Z: Floats) -> Mask:
 
 
 def take_columns(Z: Floats, kept: Mask) -> Floats:
+    """The ``kept`` columns, without a copy if that is all of them."""
     return Z if kept.all() else Z.compress(kept, axis=1)
 
 
 def row_span(Z: Floats) -> tuple[Floats, Floats]:
-    """At p > n: n columns that stand in for all p, and the rotation back to p coefficients.
+    """Reduce p > n columns to n, and return them with the rotation back to p coefficients.
 
-    A ridge fit lies in the span of the rows, and its penalty is the same in any rotation.
+    A ridge fit lies in the span of the rows, and rotating does not change its penalty.
     """
     rotation, triangle = np.linalg.qr(Z.T)
     return np.ascontiguousarray(triangle.T), rotation

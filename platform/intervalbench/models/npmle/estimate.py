@@ -12,14 +12,16 @@ STARTING_GRID = 24
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
+    """The coefficients and the baseline at one iteration, or at the end of a fit."""
+
     coef: Floats
     steps: Floats
     """How far the log cumulative hazard rises at each jump. The first rises from ``origin``."""
     origin: float
-    """The level before any jump. If it is -inf, the first step is that jump's own level.
+    """The level before any jump. If it is -inf, the first step holds the first jump's level.
 
-    With delayed entry the first jump may be zero, which no finite level could say. Only
-    differences of cumulative hazard matter then, so the baseline starts from a finite level.
+    With delayed entry the first jump may be zero, and a rise from -inf could not express that. Only
+    differences of cumulative hazard matter in that case, so the origin is finite.
     """
     log_likelihood: float = -np.inf
     converged: bool = False
@@ -32,14 +34,14 @@ class Estimate:
 
     @property
     def jumps(self) -> Mask:
-        """Where the hazard does jump."""
+        """A mask of the jumps at which the cumulative hazard rises."""
         found = self.steps > 0
         found[:1] |= np.isinf(self.origin)
         return found
 
 
 def first_estimate(support: Support, p: int) -> Estimate:
-    """Nelson-Aalen on a few jumps, with each event in the middle of its interval."""
+    """A starting point: the Nelson-Aalen estimate on a few jumps, with events at mid-interval."""
     steps = np.zeros(len(support))
     if not len(support):
         return Estimate(np.zeros(p), steps, -np.inf)

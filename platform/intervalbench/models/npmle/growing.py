@@ -1,4 +1,4 @@
-"""Cox-I fits that grow by one measure at a time, each starting from the one before."""
+"""Cox-I fits that add one measure at a time, each starting from the fit before it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -18,18 +18,20 @@ from intervalbench.models.npmle.penalty import NO_PENALTY, Penalty
 from intervalbench.models.npmle.support import find_support
 from intervalbench.models.smooth_baseline import fit_smooth_baseline, smooth_hazard_at
 
-# Newton's last step is still taken, so the log-likelihood is far closer than this.
+# Newton's last step is still taken, so the error in the log-likelihood is far below this.
 TOLERANCE = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
+class SubsetFit:
+    """An estimate, and the encoded columns that it was fitted on."""
+
     columns: Integers
     estimate: Estimate
 
 
 @dataclass(frozen=True, eq=False)
-class KnownRows:
+class FixedPredictions:
     """A fit's predictions for rows that were fixed beforehand, in the form `evaluate` takes."""
 
     baseline_hazard: Callable[[Floats], Floats]
@@ -40,7 +42,10 @@ class KnownRows:
 
 
 class Measures:
-    """Rows with follow-up, encoded once for all the fits. A measure is a column of ``X``."""
+    """Fits on growing subsets of the measures, which are the columns of ``X`` before encoding.
+
+    The rows must all have follow-up. They are encoded once for all the fits.
+    """
 
     def __init__(self, X: pd.DataFrame, y: Outcomes) -> None:
         self._y, self._support, self._encoding = y, find_support(y), learn_encoding(X)
@@ -48,10 +53,11 @@ class Measures:
         self._by_column = Z.T.copy()
         every, places = np.arange(len(self.scale)), encoded_places(self._encoding)
         self.columns: dict[str, Integers] = {name: every[at] for name, at in places.items()}
-        self.null = Fit(np.empty(0, dtype=int), maximise(self._support, Z[:, :0]))
+        self.null = SubsetFit(np.empty(0, dtype=int), maximise(self._support, Z[:, :0]))
 
-    def extended(self, fit: Fit, measure: str, penalty: Penalty = NO_PENALTY) -> Fit:
-        """``fit`` with a measure added, or ``fit`` itself if the measure tells nothing new."""
+    def extended(self, fit: SubsetFit, measure: str, penalty: Penalty = NO_PENALTY) -> SubsetFit:
+        """``fit`` with a measure added, or ``fit`` itself if the measure is aliased with its
+        own."""
         columns = np.append(fit.columns, self.columns[measure])
         columns = columns[informative_columns(self._by_column[columns].T)]
         added = len(columns) - len(fit.columns)
@@ -61,10 +67,11 @@ class Measures:
         Z = np.ascontiguousarray(self._by_column[columns].T)
         # Telling a maximum at infinity from a real one takes the full tolerance.
         rough = {"tolerance": TOLERANCE} if penalty else {}
-        return Fit(columns, maximise(self._support, Z, penalty, start, **rough))
+        return SubsetFit(columns, maximise(self._support, Z, penalty, start, **rough))
 
-    def predictions(self, new_rows: pd.DataFrame, smooth: bool) -> list[KnownRows]:
-        """From the first measure, the first two and so on, for as long as the fits exist."""
+    def predictions(self, new_rows: pd.DataFrame, smooth: bool) -> list[FixedPredictions]:
+        """Predict from the first measure, the first two and so on, until a fit fails to
+        converge."""
         Z = (encode(new_rows, self._encoding) - self._centre) / self.scale
         fit, found = self.null, []
         for measure in self.columns:
@@ -72,10 +79,10 @@ class Measures:
             if not fit.estimate.converged:
                 break
             ratio = hazard_ratio(Z[:, fit.columns] @ fit.estimate.coef)
-            found.append(KnownRows(self._baseline_hazard(fit, smooth), ratio))
+            found.append(FixedPredictions(self._baseline_hazard(fit, smooth), ratio))
         return found
 
-    def _baseline_hazard(self, fit: Fit, smooth: bool) -> Callable[[Floats], Floats]:
+    def _baseline_hazard(self, fit: SubsetFit, smooth: bool) -> Callable[[Floats], Floats]:
         if not smooth:
             return partial(hazard_at, fitted_baseline(self._support, fit.estimate))
         ratio = hazard_ratio(fit.estimate.coef @ self._by_column[fit.columns])

@@ -1,4 +1,4 @@
-"""What the data say about coefficients once the baseline is profiled out."""
+"""The profile likelihood's information and scores, from which standard errors and tests come."""
 
 from typing import Any
 
@@ -24,19 +24,19 @@ class Profile:
         derivatives = Likelihood(support, estimate.levels, X @ estimate.coef).derivatives()
         self.slope, self._curvature = derivatives.by_row()
         position, basis = positions(estimate.jumps), _basis(estimate.levels[1:][estimate.jumps])
-        stiffness = by_level_and_row(derivatives, position, "stiffness")
-        self._stiffness = (basis.T @ stiffness).tocsc()
+        cross = by_level_and_row(derivatives, position, "curvature")
+        self._cross = (basis.T @ cross).tocsc()
         self._slopes = (basis.T @ by_level_and_row(derivatives, position, "slope")).tocsc()
         stretch = basis[position[support.right]] - basis[position[support.left[support.events]]]
-        baseline = stretch.T @ sparse.diags_array(derivatives.tension) @ stretch
-        baseline += basis.T @ sparse.diags_array(stiffness.sum(axis=1)) @ basis
+        baseline = stretch.T @ sparse.diags_array(derivatives.coupling) @ stretch
+        baseline += basis.T @ sparse.diags_array(cross.sum(axis=1)) @ basis
         # With delayed entry, hazard can sometimes pass between two jumps at no cost.
         values, vectors = np.linalg.eigh(baseline.toarray())
         self._inverse = vectors / np.where(values > FLAT, values, np.inf) @ vectors.T
 
     def weigh(self, Z: Floats) -> Floats:
-        """The matrix whose product with Z', on the left, is the profile information."""
-        return self._curvature[:, None] * Z - self._stiffness.T @ self._baseline_response(Z)
+        """The matrix W for which Z.T @ W is the profile information about Z's coefficients."""
+        return self._curvature[:, None] * Z - self._cross.T @ self._baseline_response(Z)
 
     def scores(self, Z: Floats, groups: NDArray[Any]) -> Floats:
         """Each person's efficient score for each column."""
@@ -45,7 +45,7 @@ class Profile:
         return sparse.csr_array((np.ones(len(Z)), (person, np.arange(len(Z))))) @ rows
 
     def _baseline_response(self, Z: Floats) -> Floats:
-        return self._inverse @ (self._stiffness @ Z)
+        return self._inverse @ (self._cross @ Z)
 
 
 def are_clustered(groups: NDArray[Any] | None) -> bool:
@@ -56,7 +56,7 @@ def are_clustered(groups: NDArray[Any] | None) -> bool:
 def standard_errors(
     support: Support, X: Floats, estimate: Estimate, groups: NDArray[Any] | None
 ) -> Floats:
-    """From the profile information, or its sandwich where people have several rows."""
+    """The coefficients' standard errors, with a sandwich estimate if people have several rows."""
     profile = Profile(support, X, estimate)
     information = X.T @ profile.weigh(X)
     covariance = np.linalg.inv(information + 1e-12 * np.eye(len(information)))
@@ -70,10 +70,11 @@ def standard_errors(
 
 
 def _basis(levels: Floats) -> sparse.csr_array:
-    """The ways the levels may move: each alone, or by interpolation between a few hundred.
+    """A basis for changes in the levels, of shape (positions, at most `MOST_DENSE_STEPS`).
 
-    The move that mimics a coefficient is smooth, so the coarser basis loses almost nothing.
-    Row 0, the position before any jump, is empty.
+    With few levels, each has its own column. With more, the levels are interpolated between knots.
+    The baseline's response to a coefficient is smooth, so this loses almost nothing. Row 0, the
+    position before any jump, is zero.
     """
     k = len(levels)
     size = min(k, MOST_DENSE_STEPS)

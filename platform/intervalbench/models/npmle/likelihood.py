@@ -12,36 +12,37 @@ import numpy as np
 from intervalbench.arrays import Floats, Integers
 from intervalbench.models.npmle.support import Support
 
-# Far past where survival rounds to zero, and far short of overflow.
+# These caps are far beyond where survival rounds to zero, and far short of overflow.
 LARGEST_LOG_HAZARD = 200.0
 LARGEST_EXPONENT = 200.0
 
 
-class End(NamedTuple):
-    """One kind of end (entry, left or right) of the rows that have it."""
+class EndpointDerivatives(NamedTuple):
+    """The derivatives at one kind of endpoint (entry, left or right), for the rows that have it."""
 
     rows: Integers | slice
     position: Integers
     slope: Floats
-    stiffness: Floats
+    curvature: Floats
 
 
 class Derivatives(NamedTuple):
-    """Weighted slopes, and minus the Hessian as a sum of squares.
+    """The weighted log-likelihood's first derivatives, and minus its Hessian as a sum of squares.
 
-    Each end adds stiffness * (its move)^2, and each event tension * (right's - left's move)^2.
+    For changes d in the log cumulative hazards, each endpoint adds curvature * d ** 2 to the
+    quadratic form, and each event adds coupling * (d_right - d_left) ** 2.
     """
 
-    ends: list[End]
-    """Left, right and, with delayed entry, entry. Only the last has negative stiffness."""
-    tension: Floats
+    endpoints: list[EndpointDerivatives]
+    """Left, right and, with delayed entry, entry. Only entry has negative curvature."""
+    coupling: Floats
 
     def by_row(self) -> tuple[Floats, Floats]:
         """The slope and the curvature in each row's linear predictor."""
-        slope, curvature = self.ends[0].slope.copy(), self.ends[0].stiffness.copy()
-        for end in self.ends[1:]:
+        slope, curvature = self.endpoints[0].slope.copy(), self.endpoints[0].curvature.copy()
+        for end in self.endpoints[1:]:
             slope[end.rows] += end.slope
-            curvature[end.rows] += end.stiffness
+            curvature[end.rows] += end.curvature
         return slope, curvature
 
 
@@ -64,6 +65,7 @@ class Likelihood:
         self.total = float(support.weight @ self.by_row)
 
     def derivatives(self) -> Derivatives:
+        """The first and second derivatives at this point."""
         support, inside = self.support, self._inside
         events, weight = support.events, support.weight
         share = inside / self._odds
@@ -71,16 +73,20 @@ class Likelihood:
         left_pull = self._left[events] / self._odds
         left_slope = -weight * self._left
         left_slope[events] -= weight[events] * left_pull
-        left_stiffness = -left_slope
-        left_stiffness[events] *= 1 - share
-        ends = [
-            End(slice(None), support.left, left_slope, left_stiffness),
-            End(events, support.right, right_slope, right_slope * (inside + share - 1)),
+        left_curvature = -left_slope
+        left_curvature[events] *= 1 - share
+        endpoints = [
+            EndpointDerivatives(slice(None), support.left, left_slope, left_curvature),
+            EndpointDerivatives(
+                events, support.right, right_slope, right_slope * (inside + share - 1)
+            ),
         ]
         if support.entry is not None:
             entry_slope = weight * self._entry
-            ends.append(End(slice(None), support.entry, entry_slope, -entry_slope))
-        return Derivatives(ends, right_slope * (left_pull + self._left[events]))
+            endpoints.append(
+                EndpointDerivatives(slice(None), support.entry, entry_slope, -entry_slope)
+            )
+        return Derivatives(endpoints, right_slope * (left_pull + self._left[events]))
 
 
 def _hazard(log_hazard: Floats) -> Floats:

@@ -25,6 +25,7 @@ LARGEST_LOG_RATIO = 300.0
 
 
 def warn_if_not_identified(support: Support) -> None:
+    """Warn if delayed entry leaves a stretch of time that nobody is known to survive."""
     if np.isfinite(support.unidentified_from):
         warnings.warn(
             f"Survival is not identified past time {support.unidentified_from:.6g}: some rows "
@@ -36,7 +37,7 @@ def warn_if_not_identified(support: Support) -> None:
 
 
 def warn_if_few_decide(baseline: Baseline, y: Outcomes) -> None:
-    """Warn of a step curve that falls while only a handful of rows have entered."""
+    """Warn if the step curve falls notably while only a few rows have entered."""
     time, few = end_of_thin_start(y)
     if (lost := hazard_at(baseline, np.array(time))) > NOTABLE_HAZARD:
         warnings.warn(
@@ -49,12 +50,12 @@ def warn_if_few_decide(baseline: Baseline, y: Outcomes) -> None:
 
 
 def hazard_ratio(predictor: Floats) -> Floats:
-    """A column that is never 0 or inf, since the baseline that it multiplies can be either."""
+    """exp(predictor) as a column. It is kept from 0 and inf, as the baseline may be either."""
     return np.exp(predictor.clip(-LARGEST_LOG_RATIO, LARGEST_LOG_RATIO))[:, None]
 
 
 class ProportionalHazards(IntervalModel):
-    """S(t | x) = exp(-baseline(t) exp((x - centre_) @ coef_))."""
+    """The base of models with S(t | x) = exp(-H0(t) * exp((x - centre_) @ coef_))."""
 
     version = 2
     baseline: BaselineKind
@@ -66,10 +67,10 @@ class ProportionalHazards(IntervalModel):
         if version < 2:
             params["baseline"], fitted["smooth_baseline_"] = "step", None
 
-    def _keep(
+    def _store_estimate(
         self, support: Support, estimate: Estimate, used: Mask, centre: Floats, scale: Floats
     ) -> None:
-        """Hold on to an estimate that was made on the ``used`` columns, standardised."""
+        """Set the fitted attributes from an estimate on the standardised ``used`` columns."""
         self.coef_ = np.zeros(len(used))
         self.coef_[used] = estimate.coef / scale[used]
         self.centre_ = centre
@@ -77,8 +78,9 @@ class ProportionalHazards(IntervalModel):
         self.log_likelihood_ = estimate.log_likelihood
         self.converged_ = estimate.converged
 
-    def _settle_baseline(self, support: Support, X: Floats, y: Outcomes) -> None:
-        """Once the coefficients are kept, make the baseline that predictions will use."""
+    def _fit_prediction_baseline(self, support: Support, X: Floats, y: Outcomes) -> None:
+        """Fit the smooth baseline if it is wanted, or else check that the step baseline is
+        sound."""
         self.smooth_baseline_ = None
         if is_smooth(self.baseline):
             self.smooth_baseline_ = fit_smooth_baseline(y, self._hazard_ratio(X)[:, 0])

@@ -9,10 +9,10 @@ from scipy.linalg import LinAlgError
 
 from intervalbench.arrays import Floats, Integers, Mask
 from intervalbench.models.npmle.curvature import (
-    Blocks,
+    InformationBlocks,
     by_level_and_row,
-    from_each_onward,
     make_system,
+    suffix_sums,
     weighted_gram,
 )
 from intervalbench.models.npmle.estimate import Estimate, first_estimate
@@ -23,20 +23,24 @@ from intervalbench.models.npmle.support import Support, positions, spanning
 
 MOST_ITERATIONS = 200
 HALVINGS = 30
-LONGEST_MOVE = 100.0
+LARGEST_CHANGE = 100.0
 DAMPINGS = (1e-12, 1e-4, 1e-2, 0.1, 1.0, 10.0, 1e3, 1e6)
-# A move this long that gains nothing is heading for a maximum at infinity.
+# If an iteration gains nothing but still changes a linear predictor by this much, the maximum is at
+# infinity.
 DRIFT = 0.01
-# If every row is likelier than this, scaling all parameters up takes the likelihood to 1.
+# If every row's log-likelihood exceeds this, scaling up all the parameters takes the likelihood to
+# 1, so there is no maximum.
 SEPARATED = np.log1p(-np.exp(-1))
 ABSURD_SPREAD = 15.0
 
 
-class Move(NamedTuple):
+class NewtonDirection(NamedTuple):
+    """The changes in the steps and the coefficients that a full Newton iteration would make."""
+
     steps: Floats
     coef: Floats
     gain: float
-    """The objective's slope along the whole move."""
+    """The objective's directional derivative along these changes."""
 
 
 def maximise(
@@ -63,16 +67,16 @@ def maximise(
     for _ in range(MOST_ITERATIONS):
         if can_diverge and _is_separated(here, predictor, X.shape[1]):
             break
-        move = _newton_move(here, X, penalty, point)
-        if move is None:
+        direction = _newton_direction(here, X, penalty, point)
+        if direction is None:
             break
-        shift = X @ move.coef
-        found = _line_search(here, X, penalty, point, move, shift)
+        shift = X @ direction.coef
+        found = _line_search(here, X, penalty, point, direction, shift)
         if found:
             point, predictor, here = found
-        if move.gain < tolerance or not found:
+        if direction.gain < tolerance or not found:
             drifting = can_diverge and np.abs(shift).max() > DRIFT
-            converged = move.gain < 100 * tolerance and not drifting
+            converged = direction.gain < 100 * tolerance and not drifting
             break
     return replace(point, log_likelihood=here.total, converged=bool(converged))
 
@@ -80,18 +84,23 @@ def maximise(
 def _is_separated(here: Likelihood, predictor: Floats, p: int) -> bool:
     """Whether the predictors order the outcomes perfectly, or all but a few of them.
 
-    The few, such as equal rows that disagree, would keep the search crawling outward for long.
+    Without this test, those few rows (for example, equal predictors with different outcomes) would
+    keep the coefficients growing slowly for many iterations.
     """
     if here.support.entry is None and here.by_row.min() > SEPARATED:
         return True
     return bool(-here.total < p and predictor.std() > ABSURD_SPREAD)
 
 
-def _newton_move(here: Likelihood, X: Floats, penalty: Penalty, point: Estimate) -> Move | None:
+def _newton_direction(
+    here: Likelihood, X: Floats, penalty: Penalty, point: Estimate
+) -> NewtonDirection | None:
     derivatives = here.derivatives()
     size = len(point.steps) + 1
-    level_slope = np.sum([np.bincount(e.position, e.slope, size) for e in derivatives.ends], axis=0)
-    step_slope = from_each_onward(level_slope)
+    level_slope = np.sum(
+        [np.bincount(e.position, e.slope, size) for e in derivatives.endpoints], axis=0
+    )
+    step_slope = suffix_sums(level_slope)
     working = _working_steps(point.jumps, step_slope)
     row_slope, row_curvature = derivatives.by_row()
     moving, coef_slope, coef_sign = penalty.smooth_part(point.coef, row_slope @ X)
@@ -102,27 +111,28 @@ def _newton_move(here: Likelihood, X: Floats, penalty: Penalty, point: Estimate)
     gram = weighted_gram(X, row_curvature, rough=bool(penalty))
     blocks = _blocks(derivatives, here.support, position, X, gram)
     if here.support.entry is not None:
-        # This much, which vanishes at the maximum, keeps the levels' block positive.
-        blocks.ground[:] += np.maximum(np.bincount(position, level_slope), 0)
+        # Entry times add negative curvature. Adding the positive part of the slope, which is 0 at
+        # the maximum, keeps the block for the levels positive definite.
+        blocks.own_curvature[:] += np.maximum(np.bincount(position, level_slope), 0)
     slope = np.append(step_slope[working], coef_slope)
     value = np.append(point.steps[working], point.coef[moving])
     sign = np.append(np.ones(k), coef_sign)
     sign[:1] *= np.isfinite(point.origin)
     for damping in DAMPINGS:
         with suppress(LinAlgError):
-            move = solve_lasso_step(
+            direction = solve_lasso_step(
                 make_system(_damped(blocks, penalty.l2, damping)), slope, value, sign
             )
-            if not slope @ move > -1e-9:
+            if not slope @ direction > -1e-9:
                 continue  # Rounding has spoilt a nearly singular solve.
             steps, coef = np.zeros_like(point.steps), np.zeros_like(point.coef)
-            steps[working], coef[moving] = move[:k], move[k:]
-            return Move(steps, coef, float(slope @ move))
+            steps[working], coef[moving] = direction[:k], direction[k:]
+            return NewtonDirection(steps, coef, float(slope @ direction))
     return None
 
 
 def _working_steps(jumps: Mask, slope: Floats) -> Mask:
-    """The present jumps, and between each two the new one that promises most."""
+    """The jumps to optimise: the current ones, and the steepest new one between each pair."""
     promise = np.where(jumps, 0.0, slope)
     opens = jumps.copy()
     opens[0] = True
@@ -132,29 +142,31 @@ def _working_steps(jumps: Mask, slope: Floats) -> Mask:
 
 def _blocks(
     derivatives: Derivatives, support: Support, position: Integers, X: Floats, gram: Floats
-) -> Blocks:
+) -> InformationBlocks:
     size = position[-1] + 1
-    at = [position[end.position] for end in derivatives.ends]
-    ground = [np.bincount(p, e.stiffness, size) for p, e in zip(at, derivatives.ends, strict=True)]
-    return Blocks(
+    at = [position[end.position] for end in derivatives.endpoints]
+    own_curvature = [
+        np.bincount(p, e.curvature, size) for p, e in zip(at, derivatives.endpoints, strict=True)
+    ]
+    return InformationBlocks(
         left=at[0][support.events],
         right=at[1],
-        tension=derivatives.tension,
-        ground=np.sum(ground, axis=0),
-        cross=by_level_and_row(derivatives, position, "stiffness") @ X
+        coupling=derivatives.coupling,
+        own_curvature=np.sum(own_curvature, axis=0),
+        cross=by_level_and_row(derivatives, position, "curvature") @ X
         if X.size
         else np.empty((size, 0)),
         gram=gram,
-        links=np.zeros(size - 1),
+        step_damping=np.zeros(size - 1),
     )
 
 
-def _damped(blocks: Blocks, l2: float, damping: float) -> Blocks:
+def _damped(blocks: InformationBlocks, l2: float, damping: float) -> InformationBlocks:
     """Add the ridge, and Marquardt's damping: with entry times the likelihood isn't concave."""
     gram = blocks.gram.copy()
     np.fill_diagonal(gram, gram.diagonal() * (1 + damping) + damping + l2)
-    tension = spanning(blocks.left, blocks.right, len(blocks.links), blocks.tension)
-    return replace(blocks, gram=gram, links=damping * (np.abs(tension) + 1))
+    coupling = spanning(blocks.left, blocks.right, len(blocks.step_damping), blocks.coupling)
+    return replace(blocks, gram=gram, step_damping=damping * (np.abs(coupling) + 1))
 
 
 def _line_search(
@@ -162,21 +174,23 @@ def _line_search(
     X: Floats,
     penalty: Penalty,
     point: Estimate,
-    move: Move,
+    direction: NewtonDirection,
     shift: Floats,
 ) -> tuple[Estimate, Floats, Likelihood] | None:
-    """The first of ever shorter moves that gains enough, with its predictor and likelihood."""
+    """Halve the step until it gains enough. Return the estimate, predictor and likelihood there."""
     objective = here.total - penalty(point.coef)
-    reach = max(np.abs(move.steps.cumsum()).max(), np.abs(shift).max(), LONGEST_MOVE)
-    length = LONGEST_MOVE / reach
+    reach = max(np.abs(direction.steps.cumsum()).max(), np.abs(shift).max(), LARGEST_CHANGE)
+    length = LARGEST_CHANGE / reach
     for _ in range(HALVINGS):
         trial = Estimate(
-            point.coef + length * move.coef, point.steps + length * move.steps, point.origin
+            point.coef + length * direction.coef,
+            point.steps + length * direction.steps,
+            point.origin,
         )
         moved = X @ trial.coef
         there = Likelihood(here.support, trial.levels, moved)
-        # The last whole move gains less than rounding can hide.
-        needed = 0.1 * length * move.gain - 1e-13 * abs(objective) * (length == 1)
+        # Near the maximum a full step gains less than the rounding error, so that is allowed for.
+        needed = 0.1 * length * direction.gain - 1e-13 * abs(objective) * (length == 1)
         if there.total - penalty(trial.coef) - objective >= needed:
             return trial, moved, there
         length /= 2

@@ -22,9 +22,9 @@ class Penalty:
         return float(self.l2 / 2 * (coef @ coef) + lasso)
 
     def smooth_part(self, coef: Floats, slope: Floats) -> tuple[Integers, Floats, Floats]:
-        """The coefficients that may move, their penalised slopes, and the sign each must keep.
+        """The coefficients that may change, their penalised slopes, and the sign each must keep.
 
-        Inside one orthant the lasso is linear. A sign of 0 leaves a coefficient free.
+        The lasso penalty is linear while no coefficient changes sign. A sign of 0 means no limit.
         """
         slope = slope - self.l2 * coef
         if self.l1 is None:

@@ -1,20 +1,20 @@
-"""The best move under a quadratic model, when some variables may not cross zero."""
+"""Maximising a quadratic approximation when some variables may not cross zero."""
 
 import numpy as np
 from scipy.linalg import LinAlgError
 
 from intervalbench.arrays import Floats
-from intervalbench.models.npmle.curvature import System
+from intervalbench.models.npmle.curvature import LinearSystem
 
 MOST_PIVOTS = 60
 PATIENCE = 3
 NEGLIGIBLE_SLOPE = 1e-7
 
 
-def solve_lasso_step(system: System, slope: Floats, value: Floats, sign: Floats) -> Floats:
+def solve_lasso_step(system: LinearSystem, slope: Floats, value: Floats, sign: Floats) -> Floats:
     """Maximise slope'd - d'Hd / 2, keeping sign * (value + d) >= 0, by block principal pivoting.
 
-    Raises LinAlgError where H is too far from positive definite for that to settle.
+    Raises LinAlgError where H is too far from positive definite for that to converge.
     """
     free = np.ones(len(slope), dtype=bool)
     fewest, patience, move = len(slope) + 1, PATIENCE, np.zeros(len(slope))
@@ -26,14 +26,15 @@ def solve_lasso_step(system: System, slope: Floats, value: Floats, sign: Floats)
         wrong = sign * (value + move) < 0
         if not free.all():
             left_over = slope - system.times(move)
-            # What is left on the free variables shows how inexact the solution is.
+            # The residual of the free variables measures the error of the linear solve.
             noise = NEGLIGIBLE_SLOPE + 2 * np.abs(left_over[free]).max(initial=0)
             wrong |= ~free & (sign * left_over > noise)
         count = int(wrong.sum())
         if not count:
             return move
         fewest, patience = (count, PATIENCE) if count < fewest else (fewest, patience - 1)
-        # Swapping all at once can cycle. Swapping only the last can't.
+        # Swapping all wrong variables at once can cycle. Murty's rule, which swaps only the last,
+        # is slower but always ends.
         swapped = wrong if patience >= 0 else np.flatnonzero(wrong)[-1]
         free[swapped] = ~free[swapped]
     raise LinAlgError

@@ -19,18 +19,18 @@ from intervalbench.models.npmle.penalty import Penalty
 from intervalbench.models.npmle.support import Support
 
 HEAVIEST = 16.0
-"""The first penalty tried, for each row or each column, whichever are more."""
+"""The first penalty tried is this times the number of rows or columns, whichever is larger."""
 RATIO = 4.0
 SMALLEST_L2 = 0.05
-ROUGH = 0.1
+ROUGH_TOLERANCE = 0.1
 
 
 def fit_ridge(
     support: Support, X: Floats, l2: float | None, groups: NDArray[Any] | None = None
 ) -> tuple[Estimate, float]:
     """The fit and its penalty, which is chosen here if ``l2`` is None."""
-    # Each noise column adds to the spread of the predictions, so the path must start from a
-    # penalty that grows with all of them, however few stand in for them in the fit.
+    # Every noise column adds to the variance of the predictions, so the first penalty must grow
+    # with the original number of columns, before `row_span` reduces it.
     heaviest = HEAVIEST * max(X.shape)
     X, rotation = row_span(X) if X.shape[1] > len(X) else (X, None)
     start = None
@@ -43,12 +43,13 @@ def fit_ridge(
 def _best_penalty(
     support: Support, X: Floats, heaviest: float, groups: NDArray[Any] | None
 ) -> tuple[Estimate, float]:
-    """Walk down from a heavy penalty until the score has clearly turned, and refine the best."""
+    """Lower the penalty until the score has clearly peaked, and interpolate the peak by a
+    parabola."""
     people = _rows_of_people(number_people(groups, len(X)))
     fits: list[Estimate] = []
     scores: list[float] = []
     while (l2 := heaviest / RATIO ** len(fits)) >= SMALLEST_L2:
-        fit = maximise(support, X, Penalty(l2), fits[-1] if fits else None, ROUGH)
+        fit = maximise(support, X, Penalty(l2), fits[-1] if fits else None, ROUGH_TOLERANCE)
         if fits and not fit.converged:
             break
         fits.append(fit)
@@ -63,7 +64,7 @@ def _best_penalty(
 
 
 def _rows_of_people(person: Integers) -> list[Integers]:
-    """For each number of rows that people have, an array with one line for each such person."""
+    """People's row indices, as one (people, k) array for each number k of rows that people have."""
     order = np.argsort(person, kind="stable")
     count = np.bincount(person)[person[order]]
     return [order[count == size].reshape(-1, size) for size in np.unique(count)]
@@ -72,7 +73,10 @@ def _rows_of_people(person: Integers) -> list[Integers]:
 def _left_out_log_likelihood(
     support: Support, X: Floats, fit: Estimate, l2: float, people: list[Integers]
 ) -> float:
-    """Score each person under the coefficients one Newton step towards the fit without them."""
+    """Approximate the leave-one-person-out log-likelihood.
+
+    Each person is scored after one Newton step from the full fit toward the fit without them.
+    """
     predictor = X @ fit.coef
     slope, curvature = Likelihood(support, fit.levels, predictor).derivatives().by_row()
     curvature = np.maximum(curvature, 1e-300)
@@ -84,7 +88,7 @@ def _left_out_log_likelihood(
         own = whitened[rows].astype(float)
         across = own.transpose(0, 2, 1)
         weighted, pull = curvature[rows][:, :, None] * own, slope[rows][:, :, None]
-        # The same step either way round: solve in whichever dimension is smaller.
+        # Woodbury's identity gives the same step in two forms, so the smaller system is solved.
         if rows.shape[1] <= X.shape[1]:
             step = across @ np.linalg.solve(np.eye(rows.shape[1]) - weighted @ across, pull)
         else:

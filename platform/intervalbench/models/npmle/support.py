@@ -21,9 +21,9 @@ class Support:
     entry: Integers | None
     left: Integers
     events: Integers
-    """The rows whose right end says anything about the finite jumps."""
+    """The rows whose right end carries information about the finite jumps."""
     right: Integers
-    """One for each of ``events``."""
+    """The position of the right end of each row in ``events``."""
     last: tuple[float, float] | None
     """The interval in which all remaining survival is lost, if there is one."""
     unidentified_from: float
@@ -34,21 +34,23 @@ class Support:
 
     @property
     def first_jump_is_needed(self) -> bool:
+        """Whether some event's interval holds only the first jump, which then can't be zero."""
         return bool((self.right == 1).any())
 
 
 def find_support(y: Outcomes, weight: Floats | None = None) -> Support:
-    """The support for these outcomes. Weights must be positive."""
+    """Find where the baseline can jump for these outcomes. Weights must be positive."""
     # An exact time is the narrowest interval that ends on it.
     left = np.where(is_exact(y), np.nextafter(y["left"], 0), y["left"])
     events, delayed = np.flatnonzero(has_event(y)), has_delayed_entry(y)
     right = y["right"][events]
-    # Hazard just before an entry time costs that row nothing, so entries close intervals too.
+    # A row is not at risk before its entry, so entry times also close innermost intervals.
     start, end = _innermost(left, np.append(right, y["entry"][left > y["entry"]]))
     at_left, at_right = (np.searchsorted(end, times, "right") for times in (left, right))
     at_entry = np.searchsorted(end, y["entry"], "right") if delayed else np.zeros_like(at_left)
 
-    # Where nobody is known to survive, the best jump is infinite, and explains every event there.
+    # In an interval that nobody is known to survive, the best jump is infinite. Every event that
+    # spans such an interval then has probability 1, and drops out of the likelihood.
     certain = _covered(at_left[events], at_right, len(end)) & ~_covered(at_entry, at_left, len(end))
     passed = positions(certain)
     unexplained = passed[at_right] == passed[at_left[events]]
@@ -72,7 +74,7 @@ def find_support(y: Outcomes, weight: Floats | None = None) -> Support:
 
 
 def merge_equal_rows(support: Support) -> Support:
-    """One weighted row for each set of positions: all that a fit with no predictors needs."""
+    """Merge rows with the same positions into one weighted row, for a fit with no predictors."""
     right = np.zeros_like(support.left)
     right[support.events] = support.right
     size = len(support) + 1
@@ -94,10 +96,10 @@ def merge_equal_rows(support: Support) -> Support:
 
 
 def widest_intervals(support: Support) -> Support:
-    """Each interval stretched over those that its hazard could move to at no cost.
+    """Widen each interval over the others to which its hazard could move with equal likelihood.
 
-    Delayed entry allows that: jumps with no event's end between them differ only in how many
-    rows are at risk, and one row may enter as another leaves.
+    This happens with delayed entry. Jumps with no event's endpoint between them differ only in the
+    number of rows at risk, and that number is the same if one row enters as another leaves.
     """
     if support.entry is None or not len(support):
         return support
@@ -134,7 +136,7 @@ def _innermost(opens: Floats, closes: Floats) -> tuple[Floats, Floats]:
 
 
 def _first_unwatched_time(y: Outcomes) -> float:
-    """The start of the first gap between everyone so far leaving and the next row entering."""
+    """The first time at which all earlier entrants have left and a later row has yet to enter."""
     y = y[np.argsort(y["entry"])]
     watched_to = np.maximum.accumulate(np.where(has_event(y), y["right"], y["left"]))[:-1]
     return float(watched_to[watched_to < y["entry"][1:]].min(initial=np.inf))

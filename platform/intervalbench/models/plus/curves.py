@@ -17,15 +17,18 @@ LINK_KNOTS = LINK_GAP * np.arange(-8, 7)
 SHAPES = 4
 LARGEST_LOG = 60.0
 
-# A head is a sum of terms. The first ROW_HEADS have a value for each row: level, ceiling, and the
-# shapes, which tilt the clock's log slope. The last two have one for each segment or knot.
+# A head is a sum of terms. The first ROW_HEADS heads have a value for each row: the level, the
+# ceiling, and the shapes, which tilt the clock's log slope. The clock's head has a log slope for
+# each segment, and the link's head has one for each knot.
 LEVEL, CEILING, SHAPE = 0, 1, 2
 CLOCK = ROW_HEADS = SHAPE + SHAPES
 LINK = CLOCK + 1
 Heads = list[Floats]
 
 
-class Axes(TypedDict):
+class CurveAxes(TypedDict):
+    """The constants that place the clock and the link on the scale of the training data."""
+
     knots: Floats
     """The ends of the clock's segments, in log time."""
     origin: float
@@ -36,18 +39,18 @@ class Axes(TypedDict):
     """The value that the link leaves unchanged."""
 
 
-def learn_axes(y: Outcomes) -> Axes:
-    """Axes that follow the data, so that the unit of time drops out."""
+def learn_axes(y: Outcomes) -> CurveAxes:
+    """Choose the axes from the outcomes, so that the fit does not depend on the unit of time."""
     ends = np.log(endpoints(y))
     seen, counts = np.unique(ends, return_counts=True)
     if len(seen) == 1:
         seen, counts = seen + np.array([-1.0, 1.0]), np.ones(2, dtype=int)
         ends = seen
-    # Mostly quantiles, with enough even spacing that a sparse tail still gets knots.
+    # The knots are mostly quantiles, blended with even spacing so that a sparse tail gets some.
     rank = counts.cumsum() - counts / 2
     position = 3 * (rank - rank[0]) / np.ptp(rank) + (seen - seen[0]) / np.ptp(seen)
     events = y[has_event(y)]
-    return Axes(
+    return CurveAxes(
         knots=np.interp(np.linspace(0, 4, SEGMENTS + 1), position, seen),
         origin=float(np.median(np.log((events["left"] + events["right"]) / 2))),
         log_slope=-float(np.log(ends.std())),
@@ -56,21 +59,24 @@ def learn_axes(y: Outcomes) -> Axes:
 
 
 def cosines(points: int, count: int) -> Floats:
-    """A (points, count) matrix: a constant, then ever faster waves."""
+    """A (points, count) cosine basis, with a constant first and then rising frequencies."""
     return np.cos(np.pi * np.outer((np.arange(points) + 0.5) / points, np.arange(count)))
 
 
 SHAPE_PROFILES = cosines(SEGMENTS, SHAPES)
 
 
-def clock_slopes(axes: Axes, heads: Heads) -> Floats:
-    """Each row's slope on each segment."""
+def clock_slopes(axes: CurveAxes, heads: Heads) -> Floats:
+    """The slope of each row's clock on each segment, of shape (rows, SEGMENTS)."""
     tilt = np.column_stack(heads[SHAPE:ROW_HEADS]) @ SHAPE_PROFILES.T
     return np.exp(axes["log_slope"] + np.clip(heads[CLOCK] + tilt, -15, 15))
 
 
-def spans(axes: Axes, log_times: Floats) -> Floats:
-    """How much of each segment lies between the origin and each time. The outer two are endless."""
+def spans(axes: CurveAxes, log_times: Floats) -> Floats:
+    """The signed length of each segment that lies between the origin and each log time.
+
+    The first and last segments extend to infinity.
+    """
     inner = axes["knots"][1:-1]
     low, high = np.append(-np.inf, inner), np.append(inner, np.inf)
     return np.clip(log_times[..., None], low, high) - np.clip(axes["origin"], low, high)
@@ -94,17 +100,18 @@ def link_integral(slopes: Floats, z: Floats) -> Floats:
 
 
 def link_slopes(heads: Heads) -> Floats:
+    """The link's slope at each of `LINK_KNOTS`."""
     return np.exp(np.clip(heads[LINK], -15, 15))
 
 
 def normal_nodes(count: int) -> tuple[Floats, Floats]:
-    """Rising nodes and their weights, for a mean over a standard normal."""
+    """Gauss-Hermite nodes, in increasing order, and weights for a mean over a standard normal."""
     nodes, weights = roots_hermitenorm(count)
     return nodes, weights / weights.sum()
 
 
-def cumulative_hazard(axes: Axes, heads: Heads, spread: Floats, times: Floats) -> Floats:
-    """-log of the mean survival, when each row's level is normal with this ``spread``."""
+def cumulative_hazard(axes: CurveAxes, heads: Heads, spread: Floats, times: Floats) -> Floats:
+    """-log of the mean survival, when each row's level is normal with SD ``spread``."""
     log_times = np.log(np.where(times > 0, times, 1.0))
     knots, slopes = axes["knots"], clock_slopes(axes, heads)
     segment = np.searchsorted(knots[1:-1], log_times)
@@ -117,7 +124,7 @@ def cumulative_hazard(axes: Axes, heads: Heads, spread: Floats, times: Floats) -
         log_hazard = offset + link_integral(link, z + node * spread[:, None])
         return np.exp(np.minimum(log_hazard, LARGEST_LOG))
 
-    # Measured from the least of the hazards, the mean is accurate however near 0 or 1 it is.
+    # Factoring out the smallest hazard keeps the mean survival accurate near both 0 and 1.
     nodes, weights = normal_nodes(9)
     least = hazard_at(nodes[0])
     shortfall = sum(

@@ -16,7 +16,7 @@ from intervalbench.models.plus.curves import (
     LEVEL,
     ROW_HEADS,
     SHAPES,
-    Axes,
+    CurveAxes,
     cumulative_hazard,
 )
 from intervalbench.models.plus.features import describe, feature_columns
@@ -29,26 +29,39 @@ HEAD_NAMES = ("level", "ceiling", *(f"shape {k}" for k in range(SHAPES)))
 
 
 class ICODENPlus(IntervalModel):
-    """A Bayesian transformation model that searches for its own terms.
+    """A Bayesian transformation model that finds its own nonlinear terms, and needs no tuning.
 
-    log H(t | x) = ceiling(x) + link(level(x) + clock(log t | x)), where the clock and the link are
-    free increasing functions. It starts as a shrunken linear Weibull model, and bends, or gains
-    curves, thresholds, interactions and effects on shape, as far as the marginal likelihood
-    supports them. Predictions are averaged over the doubt in each row's level.
+    The model is log H(t | x) = ceiling(x) + link(level(x) + clock(log t | x)), where H is the
+    cumulative hazard, and the clock and the link are flexible increasing functions. The fit starts
+    from a linear Weibull model with shrunken coefficients. It adds curves, thresholds, interactions
+    and non-proportional effects as far as the marginal likelihood supports them. Predictions are
+    averaged over the posterior uncertainty in each row's level. The model takes entry times, exact
+    times, and up to 5,000 encoded columns.
 
     Parameters
     ----------
-    max_rounds
-        The most rounds of the search for terms. With 0 the predictors act linearly on the level.
-    random_state
-        Picks the rows on which radial units are centred. Nothing else is random.
+    max_rounds : int, default=10
+        The most rounds of the search for terms. With 0, the predictors act linearly on the level.
+    random_state : int or None, default=0
+        Seeds the choice of rows on which radial basis functions are centred. Nothing else in the
+        fit is random.
 
     Attributes
     ----------
-    coef_
-        Each encoded predictor's own linear effect on the level, per unit.
-    converged_
-        Whether the coefficients and their priors settled.
+    coef_ : ndarray of shape (n_encoded_columns,)
+        The linear effect on the level of one unit of each encoded column. The terms in `summary`,
+        and sums above all, carry the rest of a predictor's effect.
+    converged_ : bool
+        Whether the coefficients and their priors converged.
+
+    Examples
+    --------
+    >>> import intervalbench as ib
+    >>> from intervalbench.models import ICODENPlus
+    >>> cohort = ib.simulate("example", n=200)
+    >>> model = ICODENPlus(max_rounds=1).fit(cohort.X, cohort.y)
+    >>> list(model.summary())
+    ['term', 'acts_on', 'sd', 'probability']
     """
 
     version = 2
@@ -59,7 +72,7 @@ class ICODENPlus(IntervalModel):
     intercept_: float
     coef_: Floats
     terms_: list[dict[str, Any]]
-    axes_: Axes
+    axes_: CurveAxes
     log_slopes_: list[Floats]
     level_root_: Floats
 
@@ -68,7 +81,15 @@ class ICODENPlus(IntervalModel):
         self.random_state = random_state
 
     def summary(self) -> pd.DataFrame:
-        """The terms that the search added: what each acts on, its SD, and its probability."""
+        """Tabulate the terms that the search added, from the largest effect down.
+
+        Returns
+        -------
+        DataFrame of shape (n_terms, 4)
+            ``term`` is a formula such as ``age * step(bmi)``, and ``acts_on`` is the part of the
+            model that it adds to. ``sd`` is the SD of its effect over the training rows.
+            ``probability`` is the approximate posterior probability that it has an effect.
+        """
         check_is_fitted(self)
         names = encoded_names(self.encoding_)
         rows = [
@@ -89,7 +110,7 @@ class ICODENPlus(IntervalModel):
         posterior = grow(self._standardised(X), y, groups, self.max_rounds, rng)
         intercept, *terms = posterior.terms
         linear = next(term.coef for term in terms if term.family == LINEAR)
-        self.converged_ = posterior.settled
+        self.converged_ = posterior.converged
         self.axes_ = posterior.likelihood.axes
         self.intercept_ = float(intercept.coef[0])
         self.coef_ = linear / self.scale_

@@ -23,21 +23,22 @@ class Feature(TypedDict):
 
 
 def line(X: Floats, inputs: list[int]) -> Factor:
-    """The sum of some predictors, held within the range that it has in training."""
+    """A factor that sums some predictors, and clips the sum to its range in training."""
     total = X[:, inputs].sum(axis=1)
     return {"kind": "line", "inputs": inputs, "range": np.array([total.min(), total.max()])}
 
 
 def step(X: Floats, column: int, cut: float, width: float) -> Factor:
-    """A threshold, blurred by the doubt about where it lies."""
+    """A factor that rises at ``cut`` as a normal CDF, whose ``width`` is the cut's posterior SD."""
     share = float(np.mean(X[:, column] > cut))
     return {"kind": "step", "inputs": [column], "cut": cut, "width": width, "share": share}
 
 
 def radial(X: Floats, inputs: list[int], length: float, rng: np.random.Generator) -> Factor:
-    """A layer of Gaussian units on normal scores, mixed to act as a Gaussian process.
+    """A factor of Gaussian radial basis functions that approximates a Gaussian process.
 
-    Its linear trend is taken out, or it would be a way round the linear part's shrinkage.
+    It acts on the inputs' normal scores. Its linear trend is removed, since the fit could otherwise
+    use it to escape the shrinkage of the linear coefficients.
     """
     quantiles = np.quantile(X[:, inputs], QUANTILES, axis=0).T
     values = X[:, inputs]
@@ -62,17 +63,19 @@ def radial(X: Floats, inputs: list[int], length: float, rng: np.random.Generator
 
 
 def learn_feature(X: Floats, factors: list[Factor]) -> tuple[Feature, Floats]:
-    """A feature, and its columns on these rows."""
+    """Standardise the product of ``factors`` on these rows. Return the feature and its columns."""
     values = product(X, factors)
     centre, scale = values.mean(axis=0), max(float(np.sqrt(values.var(axis=0).sum())), 1e-6)
     return Feature(factors=factors, centre=centre, scale=scale), (values - centre) / scale
 
 
 def feature_columns(X: Floats, feature: Feature) -> Floats:
+    """A learnt feature's columns for any rows."""
     return (product(X, feature["factors"]) - feature["centre"]) / feature["scale"]
 
 
 def product(X: Floats, factors: list[Factor]) -> Floats:
+    """The product of the factors' columns, before centring and scaling."""
     values: Floats = np.ones((len(X), 1))
     for factor in factors:
         values = values * _factor_columns(X[:, factor["inputs"]], factor)
@@ -88,7 +91,7 @@ def relevance(X: Floats, factor: Factor, coef: Floats) -> Floats:
 
 
 def describe(factors: list[Factor], names: list[str]) -> str:
-    """Such as "age * step(bmi)"."""
+    """The product of factors as a formula, such as "age * step(bmi)"."""
 
     def text(factor: Factor) -> str:
         inputs = [names[j] for j in factor["inputs"]]

@@ -10,11 +10,11 @@ from intervalbench.arrays import Floats, Outcomes
 from intervalbench.data.folds import number_people
 from intervalbench.models.plus.curves import CLOCK, LEVEL, LINK, learn_axes
 from intervalbench.models.plus.features import learn_feature, product, step
-from intervalbench.models.plus.likelihood import PlusLikelihood, Slopes
+from intervalbench.models.plus.likelihood import LossDerivatives, PlusLikelihood
 from intervalbench.models.plus.posterior import Posterior, inverse_root
 from intervalbench.models.plus.priors import Evidence, prior_chance, shrink_group
-from intervalbench.models.plus.screening import Screen
-from intervalbench.models.plus.terms import LINEAR, Design, Term, bends, weibull_terms
+from intervalbench.models.plus.screening import TermScreen
+from intervalbench.models.plus.terms import LINEAR, Term, TermDesign, bends, weibull_terms
 
 TERMS_PER_ROUND = 10
 LOG_ODDS_TO_ENTER = -1.0
@@ -24,8 +24,8 @@ SUPPORT_TO_STAY = 0.15
 def grow(
     X: Floats, y: Outcomes, groups: NDArray[Any] | None, rounds: int, rng: np.random.Generator
 ) -> Posterior:
-    """The posterior, for standardised predictors."""
-    screen = Screen(X, rng)
+    """Search for terms and return the fitted posterior. ``X`` must be standardised."""
+    screen = TermScreen(X, rng)
     first = _start(y)
     if groups is not None:
         residual = first.likelihood.slopes(first.heads()).row[:, LEVEL]
@@ -35,12 +35,13 @@ def grow(
     likely = {term.head for term in first.terms if term.support > 0.5}
     if CLOCK not in likely or likely <= {LEVEL, CLOCK}:
         return first
-    # The baseline bends, and hazards aren't proportional. The bend may belong in the link, as with
-    # a mixture cure model, and no small step leads there: try again, the clock straight at first.
+    # The clock is curved and hazards aren't proportional. The curvature may belong in the link
+    # instead, as in a mixture cure model, and no sequence of small steps would move it there. So
+    # the search is run again with a clock that is straight at first.
     second = _start(y, straight_clock=True)
     second.likelihood.weight = first.likelihood.weight
     _search(second, screen, rounds)
-    second.design = Design(second.terms + bends(CLOCK))
+    second.design = TermDesign(second.terms + bends(CLOCK))
     second.finish()
     return max(first, second, key=Posterior.log_evidence)
 
@@ -49,21 +50,25 @@ def _start(y: Outcomes, *, straight_clock: bool = False) -> Posterior:
     """A fit with no predictors."""
     terms = weibull_terms(len(y)) + bends(LINK) + ([] if straight_clock else bends(CLOCK))
     posterior = Posterior(PlusLikelihood(y, learn_axes(y)), terms)
-    posterior.settle(tolerance=1.0, steps=10)
+    posterior.optimise(tolerance=1.0, steps=10)
     return posterior
 
 
-def _search(posterior: Posterior, screen: Screen, rounds: int) -> None:
+def _search(posterior: Posterior, screen: TermScreen, rounds: int) -> None:
     linear = Term(LEVEL, LINEAR, screen.X, prior_variance=1 / max(screen.X.shape[1], 1))
-    posterior.design = Design([*posterior.terms, linear])
-    posterior.settle(tolerance=0.5, steps=10)
+    posterior.design = TermDesign([*posterior.terms, linear])
+    posterior.optimise(tolerance=0.5, steps=10)
     for _ in range(rounds):
         if not _extend(posterior, screen):
             break
 
 
 def person_weights(residual: Floats, groups: NDArray[Any]) -> Floats:
-    """One over the design effect, so that a person's similar rows don't count as fresh evidence."""
+    """Each row's weight: 1 / (1 + (m - 1) * rho), for a person with m rows.
+
+    rho is the correlation of ``residual`` within people. The denominator is the design effect,
+    which stops a person's similar rows from counting as independent evidence.
+    """
     person = number_people(groups, len(residual))
     others = np.bincount(person)[person] - 1
     with_others = residual @ (np.bincount(person, residual)[person] - residual)
@@ -71,25 +76,26 @@ def person_weights(residual: Floats, groups: NDArray[Any]) -> Floats:
     return 1 / (1 + others * correlation)
 
 
-def _extend(posterior: Posterior, screen: Screen) -> bool:
-    """One round of the search. False if it found nothing that is likely to be real."""
+def _extend(posterior: Posterior, screen: TermScreen) -> bool:
+    """Run one round of the search, and return whether it added a term that is probably real."""
     slopes = posterior.likelihood.slopes(posterior.heads())
     added = _admit(posterior.terms, screen.shortlist(posterior.terms, slopes), slopes)
     if not added:
         return False
-    posterior.design = Design(posterior.terms + added)
-    posterior.settle(tolerance=0.5, steps=3)
+    posterior.design = TermDesign(posterior.terms + added)
+    posterior.optimise(tolerance=0.5, steps=3)
     for term in posterior.terms:
         _move_thresholds(term, posterior, screen.X)
-    posterior.design = Design(
+    posterior.design = TermDesign(
         [term for term in posterior.terms if not term.feature or term.support > SUPPORT_TO_STAY]
     )
-    posterior.settle(tolerance=0.5, steps=4)
+    posterior.optimise(tolerance=0.5, steps=4)
     return any(term.support > 0.5 for term in added)
 
 
-def _admit(model: list[Term], shortlist: list[Term], slopes: Slopes) -> list[Term]:
-    """Take the likeliest term, allow for it, and repeat, so that rivals don't enter together."""
+def _admit(model: list[Term], shortlist: list[Term], slopes: LossDerivatives) -> list[Term]:
+    """Choose terms greedily, adjusting the others' scores after each, so that near-duplicates don't
+    enter together."""
     if not shortlist:
         return []
     score, information, places = _adjusted_scores(model, shortlist, slopes)
@@ -114,10 +120,10 @@ def _admit(model: list[Term], shortlist: list[Term], slopes: Slopes) -> list[Ter
 
 
 def _adjusted_scores(
-    model: list[Term], shortlist: list[Term], slopes: Slopes
+    model: list[Term], shortlist: list[Term], slopes: LossDerivatives
 ) -> tuple[Floats, Floats, dict[Term, slice]]:
-    """The shortlist's score and information, with the model's coefficients free to make room."""
-    design = Design(model + shortlist)
+    """The shortlist's score and information, adjusted for the coefficients already in the model."""
+    design = TermDesign(model + shortlist)
     gradient, curvature = design.derivatives(slopes)
     new = np.concatenate([np.full(len(term.coef), term in shortlist) for term in design.terms])
     precision = 1 / design.variance[~new]

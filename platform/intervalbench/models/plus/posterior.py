@@ -1,4 +1,4 @@
-"""A normal approximation to the posterior, improved in turn with the priors."""
+"""A normal approximation to the posterior, which is updated alternately with the priors."""
 
 from collections.abc import Iterator
 
@@ -10,46 +10,57 @@ from intervalbench.models.plus import priors
 from intervalbench.models.plus.curves import LEVEL, Heads
 from intervalbench.models.plus.likelihood import PlusLikelihood
 from intervalbench.models.plus.priors import Evidence
-from intervalbench.models.plus.terms import FREE, LINEAR, Design, Term
+from intervalbench.models.plus.terms import FREE, LINEAR, Term, TermDesign
 
 
 class Posterior:
-    """Variational in the level, where the many coefficients are, and Laplace in the rest."""
+    """The approximate posterior of a set of terms' coefficients.
+
+    It is variational for the level, which has most of the coefficients, and Laplace's approximation
+    for the rest.
+    """
 
     level_root: Floats
-    """Lower triangular. R'R is the covariance of the level's coefficients, given the others."""
+    """The lower triangular R with R'R the covariance of the level's coefficients, given the
+    rest."""
 
     def __init__(self, likelihood: PlusLikelihood, terms: list[Term]) -> None:
         self.likelihood = likelihood
-        self.design = Design(terms)
+        self.design = TermDesign(terms)
         self.mixture = priors.LINEAR_START
-        self.settled = False
+        self.converged = False
 
     @property
     def terms(self) -> list[Term]:
         return self.design.terms
 
     def heads(self) -> Heads:
+        """The value of each head at the current coefficients."""
         return self.design.heads(self.design.coef)
 
-    def settle(self, tolerance: float, steps: int, *, learn_priors: bool = True) -> None:
-        """Improve until a step, after the first, gains less log-likelihood than ``tolerance``."""
-        self.settled = any(self._improve(learn_priors) < tolerance and k > 0 for k in range(steps))
+    def optimise(self, tolerance: float, steps: int, *, learn_priors: bool = True) -> None:
+        """Take up to ``steps`` steps, until one after the first gains less than ``tolerance``."""
+        self.converged = any(
+            self._improve(learn_priors) < tolerance and k > 0 for k in range(steps)
+        )
 
     def finish(self) -> None:
-        self.settle(tolerance=0.02, steps=25)
-        # Two terms that explain the same thing can hand it back and forth without end.
-        if not self.settled:
-            self.settle(tolerance=0.02, steps=50, learn_priors=False)
+        """Optimise to a tight tolerance, once the terms are chosen."""
+        self.optimise(tolerance=0.02, steps=25)
+        # The priors of two terms that explain the same effect can oscillate, so they are fixed.
+        if not self.converged:
+            self.optimise(tolerance=0.02, steps=50, learn_priors=False)
 
     def log_evidence(self) -> float:
-        """The log marginal likelihood, near enough to choose between two fits."""
+        """An approximate log marginal likelihood, for choosing between two fits."""
         coef, precision, heads = self.design.coef, 1 / self.design.variance, self.heads()
         slopes = self.likelihood.slopes(heads)
         root = inverse_root(self.design.derivatives(slopes)[1], precision)
-        # The losses already pay for the level's spread, which the determinant charges for again.
-        refund = slopes.row_row[:, LEVEL, LEVEL] @ self.likelihood.spread**2
-        total = np.log(root.diagonal() ** 2 * precision).sum() + refund - precision @ coef**2
+        # The level's uncertainty enters both the averaged losses and the determinant.
+        double_counted = slopes.row_row[:, LEVEL, LEVEL] @ self.likelihood.spread**2
+        total = (
+            np.log(root.diagonal() ** 2 * precision).sum() + double_counted - precision @ coef**2
+        )
         total = total / 2 - self.likelihood.row_losses(heads).sum()
         for term, evidence in self._evidence(coef, root):
             if term.family == LINEAR:
@@ -68,7 +79,7 @@ class Posterior:
         step = -(root @ gradient) @ root
         length, gain = self._line_search(coef, step, precision)
         design.coef = coef + length * step
-        # After a step cut short, the quadratic model is no guide to the evidence.
+        # After a much shortened step, the quadratic approximation is too poor to update the priors.
         if learn_priors and length >= 0.25:
             self._shrink(coef + step, root)
         level = design.blocks[LEVEL]
@@ -103,7 +114,7 @@ class Posterior:
                 priors.shrink_group(term, evidence, chance, damped=True)
 
     def _evidence(self, mean: Floats, root: Floats) -> Iterator[tuple[Term, Evidence]]:
-        """What is left of each term's posterior when its own prior is taken out."""
+        """Each term's likelihood: its marginal posterior with its own prior divided out."""
         for term, place in self.design.place.items():
             part = root[:, place]
             if term.family == LINEAR:

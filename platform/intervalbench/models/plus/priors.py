@@ -1,7 +1,8 @@
-"""Empirical Bayes: how far to shrink each term, from what the data say about it.
+"""Empirical Bayes: learning from the data how far to shrink each term.
 
-A term's prior is a mixture of zero-mean normals over VARIANCES, the first of which stands for no
-effect. Its posterior is then stood in for by the one normal prior that shrinks as much.
+A term's prior is a mixture of zero-mean normals with the variances in VARIANCES, of which the first
+stands for no effect. The fit replaces that mixture by the single normal prior that gives the same
+effective degrees of freedom.
 """
 
 from dataclasses import dataclass
@@ -16,11 +17,11 @@ from intervalbench.models.plus.terms import Term
 VARIANCES = 2.0 ** np.arange(-21, 3)
 """The largest, an SD of 2, keeps an effect plausible where a predictor separates the outcomes."""
 PRIOR_COUNT = 2.0
-"""How many predictors' worth of weight the linear part's starting prior keeps."""
+"""When the linear effects' mixture is learnt, LINEAR_START counts as this many predictors."""
 
 
 def _slab(typical: float) -> Floats:
-    """Effect sizes that are mostly within a factor of 3 of the typical one."""
+    """Mixture weights for effects that are mostly within a factor of 3 of ``typical``."""
     return softmax(-0.5 * np.log(np.sqrt(VARIANCES) / typical) ** 2)
 
 
@@ -31,59 +32,75 @@ LINEAR_START = 0.25 * NO_EFFECT + 0.75 * _slab(0.2)
 
 @dataclass(frozen=True)
 class Evidence:
-    """What the data say, all else allowed for. Rows are effects, and columns are VARIANCES."""
+    """The marginal likelihood of some effects under each prior variance, given the other terms.
+
+    Each array has a row for each effect and a column for each of VARIANCES.
+    """
 
     log_ratio: Floats
-    """The log marginal likelihood, against that of no effect."""
-    freedom: Floats
-    """The degrees of freedom that would be used."""
+    """The log marginal likelihood, minus its value with no effect."""
+    degrees_of_freedom: Floats
+    """The effective degrees of freedom of the shrunken estimate."""
 
     @classmethod
     def of_each(cls, score: Floats, information: Floats) -> Self:
+        """The evidence for separate coefficients, from the score and information of each."""
         signal = np.outer(np.maximum(information, 1e-6), VARIANCES)
         gain = np.outer(score**2, VARIANCES) / (1 + signal)
         return cls((gain - np.log1p(signal)) / 2, signal / (1 + signal))
 
     @classmethod
     def of_group(cls, score: Floats, information: Floats) -> Self:
+        """The evidence for a group of coefficients that share one variance, as a single row."""
         sizes, directions = np.linalg.eigh(information)
         each = cls.of_each(score @ directions, sizes)
-        return cls(each.log_ratio.sum(axis=0)[None], each.freedom.sum(axis=0)[None])
+        return cls(each.log_ratio.sum(axis=0)[None], each.degrees_of_freedom.sum(axis=0)[None])
 
     def posterior(self, prior: Floats) -> Floats:
+        """Each effect's posterior weights over VARIANCES, given the mixture weights ``prior``."""
         return softmax(self.log_ratio + np.log(prior), axis=1)
 
     def log_odds(self, chance: float) -> float:
-        """That a group has an effect, given its prior ``chance``."""
+        """The posterior log odds that a group has an effect, given its prior probability."""
         weighted = self.log_ratio[0] + np.log(SLAB)
         return float(np.logaddexp.reduce(weighted) + np.log(chance / (1 - chance)))
 
     def gain_over(self, variance: Floats, prior: Floats) -> float:
-        """How much higher the log marginal likelihood is under the mixture than its stand-ins."""
-        grid = np.broadcast_to(np.log(VARIANCES), self.freedom.shape)
+        """The log marginal likelihood under the mixture, minus that under these single
+        variances."""
+        grid = np.broadcast_to(np.log(VARIANCES), self.degrees_of_freedom.shape)
         mixed = np.logaddexp.reduce(self.log_ratio + np.log(prior), axis=1)
         return float((mixed - _interpolate(np.log(variance), grid, self.log_ratio)).sum())
 
     def matching_variance(self, prior: Floats, old: Floats | None = None) -> Floats:
-        """The variances that use the posterior mean freedom, or go part way there from ``old``."""
-        wanted = (self.posterior(prior) * self.freedom).sum(axis=1)
-        grid = np.broadcast_to(np.log(VARIANCES), self.freedom.shape)
+        """The prior variances whose degrees of freedom equal the mixture's posterior mean.
+
+        If the ``old`` variances are given, the result moves only part of the way from them.
+        """
+        wanted = (self.posterior(prior) * self.degrees_of_freedom).sum(axis=1)
+        grid = np.broadcast_to(np.log(VARIANCES), self.degrees_of_freedom.shape)
         if old is not None:
-            wanted = 0.7 * wanted + 0.3 * _interpolate(np.log(old), grid, self.freedom)
-        return np.exp(_interpolate(wanted, self.freedom, grid))
+            wanted = 0.7 * wanted + 0.3 * _interpolate(np.log(old), grid, self.degrees_of_freedom)
+        return np.exp(_interpolate(wanted, self.degrees_of_freedom, grid))
 
 
 def prior_chance(term: Term, model: list[Term]) -> float:
-    """Small among many rivals, and larger once others of the family have shown an effect."""
+    """The prior probability that a term has an effect.
+
+    It falls with the number of candidates in the term's family, and rises with the number of the
+    family's other terms that have shown an effect.
+    """
     found = sum(t.support > 0.9 for t in model if t.family == term.family and t is not term)
-    return min((0.3 + found) / (1 + term.rivals), 0.5)
+    return min((0.3 + found) / (1 + term.n_candidates), 0.5)
 
 
 def group_prior(chance: float) -> Floats:
+    """The spike-and-slab weights over VARIANCES, with probability ``chance`` of an effect."""
     return (1 - chance) * NO_EFFECT + chance * SLAB
 
 
 def shrink_group(term: Term, evidence: Evidence, chance: float, *, damped: bool) -> None:
+    """Update a term's prior variance, and its probability of an effect, from the evidence."""
     variance = evidence.matching_variance(
         group_prior(chance), term.variance[:1] if damped else None
     )
@@ -92,7 +109,7 @@ def shrink_group(term: Term, evidence: Evidence, chance: float, *, damped: bool)
 
 
 def learn_mixture(evidence: Evidence, mixture: Floats) -> Floats:
-    """Some EM steps for the distribution of the linear effects: dense, sparse or null."""
+    """Update the mixture of the linear effects by EM. It adapts to dense, sparse or no effects."""
     ratio = softmax(evidence.log_ratio, axis=1)
     for _ in range(30):
         counts = mixture * ((1 / (ratio @ mixture)) @ ratio) + PRIOR_COUNT * LINEAR_START

@@ -18,7 +18,7 @@ from intervalbench.models.plus.features import (
     relevance,
     step,
 )
-from intervalbench.models.plus.likelihood import Slopes
+from intervalbench.models.plus.likelihood import LossDerivatives
 from intervalbench.models.plus.terms import LINEAR, Term
 
 BINS = 24
@@ -30,32 +30,40 @@ CUTS_PER_PREDICTOR = 6
 
 
 @dataclass(frozen=True)
-class Idea:
+class CandidateTerm:
+    """A term that the screen proposes, before its columns are computed. See `Term` for fields."""
+
     family: str
-    rivals: float
+    n_candidates: float
     factors: list[Factor]
     head: int = LEVEL
 
 
-class Screen:
+class TermScreen:
+    """Ranks possible terms by approximate score statistics, on standardised predictors.
+
+    A predictor with more than three distinct values counts as continuous, and is binned once so
+    that all its thresholds can be tested together. A *strength* is a score statistic.
+    """
+
     def __init__(self, X: Floats, rng: np.random.Generator) -> None:
         self.X, self.squares, self.rng = X, X**2, rng
         ordered = np.sort(X, axis=0)
         self.distinct = 1 + (ordered[1:] > ordered[:-1]).sum(axis=0)
-        self.graded = np.flatnonzero(self.distinct > 3)
-        self.cuts = ordered[np.ix_(np.arange(1, BINS) * len(X) // BINS, self.graded)].T
-        bins = np.empty((len(X), len(self.graded)), dtype=np.int32)
-        for k, j in enumerate(self.graded):
+        self.continuous = np.flatnonzero(self.distinct > 3)
+        self.cuts = ordered[np.ix_(np.arange(1, BINS) * len(X) // BINS, self.continuous)].T
+        bins = np.empty((len(X), len(self.continuous)), dtype=np.int32)
+        for k, j in enumerate(self.continuous):
             bins[:, k] = k * BINS + np.searchsorted(self.cuts[k], X[:, j])
         self.in_bin = sparse.csc_array(
-            (np.ones(bins.size), bins.ravel(), np.arange(len(X) + 1) * len(self.graded)),
-            shape=(len(self.graded) * BINS, len(X)),
+            (np.ones(bins.size), bins.ravel(), np.arange(len(X) + 1) * len(self.continuous)),
+            shape=(len(self.continuous) * BINS, len(X)),
         )
-        totals = np.bincount(bins.ravel(), X[:, self.graded].ravel(), self.in_bin.shape[0])
+        totals = np.bincount(bins.ravel(), X[:, self.continuous].ravel(), self.in_bin.shape[0])
         self.bin_means = (totals / np.maximum(self.in_bin.sum(axis=1), 1)).reshape(-1, BINS)
 
-    def shortlist(self, model: list[Term], slopes: Slopes) -> list[Term]:
-        """Promising terms that the model lacks."""
+    def shortlist(self, model: list[Term], slopes: LossDerivatives) -> list[Term]:
+        """The most promising terms of each family that are not yet in the model."""
         score, weight = slopes.row[:, LEVEL], slopes.row_row[:, LEVEL, LEVEL]
         found = sorted(
             (t for t in model if t.feature and t.head == LEVEL and t.support > 0.5),
@@ -65,85 +73,106 @@ class Screen:
         sizes = next(np.abs(term.coef) for term in model if term.family == LINEAR)
         ranked = _best(sizes, WIDEST)
         leaders = ranked[:LEADERS]
-        ideas = [
+        candidates = [
             *self._sums(),
             *self._products(score, weight, leaders),
             *self._triples(score, weight, ranked),
             *self._curves(score, weight),
-            *self._offspring(score, weight, factors),
+            *self._interactions_with_found(score, weight, factors),
             *self._surfaces(found, ranked),
             *self._over_time(slopes, factors, leaders),
         ]
         taken = {_key(term.head, term.feature["factors"]) for term in model if term.feature}
         terms = []
-        for idea in ideas:
-            if (key := _key(idea.head, idea.factors)) not in taken:
+        for candidate in candidates:
+            if (key := _key(candidate.head, candidate.factors)) not in taken:
                 taken.add(key)
-                feature, columns = learn_feature(self.X, idea.factors)
-                terms.append(Term(idea.head, idea.family, columns, 1.0, feature, idea.rivals))
+                feature, columns = learn_feature(self.X, candidate.factors)
+                terms.append(
+                    Term(
+                        candidate.head,
+                        candidate.family,
+                        columns,
+                        1.0,
+                        feature,
+                        candidate.n_candidates,
+                    )
+                )
         return terms
 
     def _lines(self, *columns: int) -> list[Factor]:
         return [line(self.X, [j]) for j in columns]
 
-    def _sums(self) -> Iterator[Idea]:
-        """An effect, of either sign, that all predictors of one type share: a burden score."""
+    def _sums(self) -> Iterator[CandidateTerm]:
+        """Burden scores: one effect, of either sign, that all predictors of a type share."""
         kinds = [self.distinct == 2, self.distinct == 3, self.distinct > 3, self.distinct > 1]
         for kind in kinds:
             if kind.sum() > 3:
-                yield Idea("sum", len(kinds), [line(self.X, np.flatnonzero(kind).tolist())])
+                yield CandidateTerm(
+                    "sum", len(kinds), [line(self.X, np.flatnonzero(kind).tolist())]
+                )
 
-    def _products(self, score: Floats, weight: Floats, leaders: list[int]) -> Iterator[Idea]:
+    def _products(
+        self, score: Floats, weight: Floats, leaders: list[int]
+    ) -> Iterator[CandidateTerm]:
         X, p = self.X, self.X.shape[1]
         root = (self.squares * np.sqrt(weight)[:, None]).astype(np.float32)
         scores = X.T.astype(np.float32) @ (X * score[:, None]).astype(np.float32)
         strength = scores**2 / (root.T @ root + 1)
         curved = self.distinct > 2
         for j in _best(strength.diagonal() * curved, 6):
-            yield Idea("square", curved.sum(), self._lines(j, j))
+            yield CandidateTerm("square", curved.sum(), self._lines(j, j))
         # Predictors with large effects of their own are likelier to interact.
         among = np.triu(strength[np.ix_(leaders, leaders)], 1)
         for pair in _best(among, 4):
             j, k = divmod(pair, len(leaders))
-            rivals = len(leaders) * (len(leaders) - 1) / 2
-            yield Idea("leading pair", 2 * rivals, self._lines(leaders[j], leaders[k]))
+            n_candidates = len(leaders) * (len(leaders) - 1) / 2
+            yield CandidateTerm(
+                "leading pair", 2 * n_candidates, self._lines(leaders[j], leaders[k])
+            )
         for pair in _best(np.triu(strength, 1), 20):
-            yield Idea("pair", p * (p - 1) / 2, self._lines(*divmod(pair, p)))
+            yield CandidateTerm("pair", p * (p - 1) / 2, self._lines(*divmod(pair, p)))
 
-    def _triples(self, score: Floats, weight: Floats, ranked: list[int]) -> Iterator[Idea]:
+    def _triples(self, score: Floats, weight: Floats, ranked: list[int]) -> Iterator[CandidateTerm]:
         triples = np.array(list(combinations(ranked, 3)), dtype=int).reshape(-1, 3)
         values = self.X[:, triples].prod(axis=2)
         for k in _best((score @ values) ** 2 / (weight @ values**2 + 1), 2):
-            yield Idea("triple", 5 * len(triples), self._lines(*triples[k].tolist()))
+            yield CandidateTerm("triple", 5 * len(triples), self._lines(*triples[k].tolist()))
 
-    def _curves(self, score: Floats, weight: Floats) -> Iterator[Idea]:
-        strength, count = self._threshold_strength(score, weight), len(self.graded)
+    def _curves(self, score: Floats, weight: Floats) -> Iterator[CandidateTerm]:
+        strength, count = self._threshold_strength(score, weight), len(self.continuous)
         for k in _best(strength.max(axis=1), 5):
-            yield Idea("step", CUTS_PER_PREDICTOR * count, [self._step(k, strength)])
+            yield CandidateTerm("step", CUTS_PER_PREDICTOR * count, [self._step(k, strength)])
         for k in _best(strength.sum(axis=1), 4):
             for length in (1.5, 0.6):
-                yield Idea(
-                    "curve", 2 * count, [radial(self.X, [int(self.graded[k])], length, self.rng)]
+                yield CandidateTerm(
+                    "curve",
+                    2 * count,
+                    [radial(self.X, [int(self.continuous[k])], length, self.rng)],
                 )
 
-    def _offspring(
+    def _interactions_with_found(
         self, score: Floats, weight: Floats, found: list[list[Factor]]
-    ) -> Iterator[Idea]:
-        """A threshold or product that has an effect, times one more predictor or threshold."""
+    ) -> Iterator[CandidateTerm]:
+        """A threshold or product in the model, multiplied by another predictor or threshold."""
         parents = [f for f in found if len(f) < 3 and all(_is_simple(factor) for factor in f)]
         parents = parents[:PARENTS]
         for parent in parents:
             values = product(self.X, parent)[:, 0]
             scores, weights = score * values, weight * values**2
             for j in _best(self._line_strength(scores, weights), 2):
-                yield Idea("offspring", len(parents) * self.X.shape[1], parent + self._lines(j))
+                yield CandidateTerm(
+                    "offspring", len(parents) * self.X.shape[1], parent + self._lines(j)
+                )
             strength = self._threshold_strength(scores, weights)
-            rivals = len(parents) * CUTS_PER_PREDICTOR * len(self.graded)
+            n_candidates = len(parents) * CUTS_PER_PREDICTOR * len(self.continuous)
             for k in _best(strength.max(axis=1), 2):
-                yield Idea("step offspring", rivals, [*parent, self._step(k, strength)])
+                yield CandidateTerm(
+                    "step offspring", n_candidates, [*parent, self._step(k, strength)]
+                )
 
-    def _surfaces(self, found: list[Term], ranked: list[int]) -> Iterator[Idea]:
-        """Radial layers on the few predictors that stand out, for what products can't express."""
+    def _surfaces(self, found: list[Term], ranked: list[int]) -> Iterator[CandidateTerm]:
+        """Smooth surfaces in the strongest predictors, for effects that products can't express."""
         groups = [group for term in found for group in self._input_groups(term)]
         bent = list(dict.fromkeys(j for group in groups for j in group))
         joint = [group for group in groups if len(group) > 1][:4]
@@ -151,16 +180,18 @@ class Screen:
         choices = (*joint, bent[:LEADERS], ranked[:3], ranked[:LEADERS], widest)
         for inputs in sorted({tuple(sorted(inputs)) for inputs in choices if len(inputs) > 1}):
             factor = radial(self.X, list(inputs), float(np.sqrt(len(inputs))), self.rng)
-            yield Idea("surface", 2 * len(choices), [factor])
+            yield CandidateTerm("surface", 2 * len(choices), [factor])
         for group in joint:
             if len(group) == 2:
-                yield Idea("surface", 2 * len(choices), [radial(self.X, group, 0.7, self.rng)])
+                yield CandidateTerm(
+                    "surface", 2 * len(choices), [radial(self.X, group, 0.7, self.rng)]
+                )
                 if (self.distinct[group] > 3).all():
                     halves = [step(self.X, j, float(np.median(self.X[:, j])), 0.05) for j in group]
-                    yield Idea("quadrants", 2 * len(choices), halves)
+                    yield CandidateTerm("quadrants", 2 * len(choices), halves)
 
     def _input_groups(self, term: Term) -> list[list[int]]:
-        """The predictors in a term. For a wide layer, the few that matter most, as a lead."""
+        """The predictors in a term or, for a wide surface, its 2, 3 and 4 most relevant ones."""
         assert term.feature
         factors = term.feature["factors"]
         inputs = sorted({j for f in factors if not _is_sum(f) for j in f["inputs"]})
@@ -170,25 +201,26 @@ class Screen:
         return [sorted(ranked[:count]) for count in (2, 3, 4)]
 
     def _over_time(
-        self, slopes: Slopes, found: list[list[Factor]], leaders: list[int]
-    ) -> Iterator[Idea]:
-        """Effects on the ceiling, and on the clock's slope: hazards that aren't proportional."""
+        self, slopes: LossDerivatives, found: list[list[Factor]], leaders: list[int]
+    ) -> Iterator[CandidateTerm]:
+        """Effects on the ceiling and on the clock's slope, which make hazards non-proportional."""
         simple = [factors for factors in found if all(f["kind"] != "radial" for f in factors)]
         for head in range(CEILING, ROW_HEADS):
             family = f"head {head}"
-            # Each further wave in the shape is less likely than the last.
-            rivals = (self.X.shape[1] + len(simple)) * max(head - CEILING, 1)
+            # A shape of higher frequency is less likely a priori.
+            n_candidates = (self.X.shape[1] + len(simple)) * max(head - CEILING, 1)
             strength = self._line_strength(slopes.row[:, head], slopes.row_row[:, head, head])
             for j in dict.fromkeys(_best(strength, 5) + leaders):
-                yield Idea(family, rivals, self._lines(j), head)
+                yield CandidateTerm(family, n_candidates, self._lines(j), head)
             for factors in simple[:PARENTS]:
-                yield Idea(family, rivals, factors, head)
+                yield CandidateTerm(family, n_candidates, factors, head)
 
     def _line_strength(self, score: Floats, weight: Floats) -> Floats:
         return (score @ self.X) ** 2 / (weight @ self.squares + 1)
 
     def _threshold_strength(self, score: Floats, weight: Floats) -> Floats:
-        """A chi-square for each cut of each graded predictor, beyond a straight line in it."""
+        """The score statistic for each cut of each continuous predictor, given its linear
+        effect."""
         scores = (self.in_bin @ score).reshape(-1, BINS)
         weights = (self.in_bin @ weight).reshape(-1, BINS)
         below, information = scores.cumsum(axis=1), weights.cumsum(axis=1)
@@ -201,7 +233,7 @@ class Screen:
         return (below**2 / (np.maximum(information, 0) + 1))[:, :-1]
 
     def _step(self, k: int, strength: Floats) -> Factor:
-        column, cut = int(self.graded[k]), self.cuts[k, strength[k].argmax()]
+        column, cut = int(self.continuous[k]), self.cuts[k, strength[k].argmax()]
         values = self.X[:, column]
         above = values.min(where=values > cut, initial=values.max())
         return step(self.X, column, float(cut + above) / 2, max(float(above - cut) / 10, 1e-9))

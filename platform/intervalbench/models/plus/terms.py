@@ -17,7 +17,7 @@ from intervalbench.models.plus.curves import (
     cosines,
 )
 from intervalbench.models.plus.features import Feature
-from intervalbench.models.plus.likelihood import Slopes
+from intervalbench.models.plus.likelihood import LossDerivatives
 
 FREE, LINEAR = "free", "linear"
 
@@ -32,8 +32,8 @@ class Term:
     columns: Floats
     prior_variance: float = 1.0
     feature: Feature | None = None
-    rivals: float = 0.0
-    """How many terms the family could have offered."""
+    n_candidates: float = 0.0
+    """How many terms of this family the screen chose among. More of them lower the prior."""
     support: float = 0.0
     """The posterior probability that the term has an effect."""
     coef: Floats = field(init=False)
@@ -45,7 +45,7 @@ class Term:
 
 
 def weibull_terms(rows: int) -> list[Term]:
-    """An intercept, and one slope for the whole clock."""
+    """The terms of a Weibull model with no predictors: an intercept and the clock's log slope."""
     return [
         Term(LEVEL, FREE, np.ones((rows, 1)), prior_variance=100.0),
         Term(CLOCK, FREE, np.ones((SEGMENTS, 1)), prior_variance=4.0),
@@ -53,7 +53,7 @@ def weibull_terms(rows: int) -> list[Term]:
 
 
 def bends(head: int) -> list[Term]:
-    """A smooth and a rough way for the clock, or the link, to leave a straight line."""
+    """Two terms, a smooth and a rough one, that let the clock or the link curve."""
     # The link's mean log slope near the pivot is held at 0: it would only rescale the level.
     weights = np.ones(SEGMENTS) if head == CLOCK else np.exp(-(LINK_KNOTS**2) / 4)
     waves = cosines(len(weights), len(weights))[:, 1:]
@@ -65,8 +65,8 @@ def bends(head: int) -> list[Term]:
     ]
 
 
-class Design:
-    """Some terms, with their coefficients laid end to end in order of head."""
+class TermDesign:
+    """The design matrix of each head, with all the terms' coefficients in one vector."""
 
     def __init__(self, terms: list[Term]) -> None:
         self.terms = sorted(terms, key=lambda term: term.head)
@@ -84,17 +84,20 @@ class Design:
 
     @coef.setter
     def coef(self, values: Floats) -> None:
+        """All the terms' coefficients, in order of head."""
         for term, place in self.place.items():
             term.coef = values[place]
 
     @property
     def variance(self) -> Floats:
+        """The prior variance of each coefficient."""
         return np.concatenate([term.variance for term in self.terms])
 
     def heads(self, coef: Floats) -> Heads:
+        """The value of each head at these coefficients."""
         return [matrix @ coef[at] for matrix, at in zip(self.matrices, self.blocks, strict=True)]
 
-    def derivatives(self, slopes: Slopes) -> tuple[Floats, Floats]:
+    def derivatives(self, slopes: LossDerivatives) -> tuple[Floats, Floats]:
         """The loss's gradient and curvature in the coefficients."""
         clock, link = self.matrices[ROW_HEADS:]
         to_shared = np.zeros((len(clock) + len(link), clock.shape[1] + link.shape[1]))
