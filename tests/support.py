@@ -1,6 +1,7 @@
 """Helpers for tests: the public data beside the checkout, and the command line."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -10,11 +11,16 @@ import pytest
 ROOT = Path(__file__).parents[1]
 
 
+def unavailable(reason):
+    """Skip a test for want of something outside the checkout. In CI, which has it all, fail."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
 def shared(name):
-    """A file under ../shared. The test is skipped where that folder is absent."""
+    """A file under ../shared, which holds the public data and R's results."""
     path = ROOT.parent / "shared" / name
     if not path.exists():
-        pytest.skip(f"needs ../shared/{name}")
+        unavailable(f"needs ../shared/{name}")
     return path
 
 

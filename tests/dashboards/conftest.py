@@ -6,6 +6,7 @@ import pytest
 
 from intervalbench_dashboards.server import DashboardServer
 from made_up import full_store
+from support import unavailable
 
 QUIET = ["gpu", "quic", "background-networking", "component-update", "sync"]
 
@@ -36,7 +37,7 @@ def browser():
 
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     if not chromium:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs Chromium on PATH")
+        unavailable("needs Chromium on PATH")
     flags = ["--no-first-run", *(f"--disable-{feature}" for feature in QUIET)]
     as_root = hasattr(os, "geteuid") and os.geteuid() == 0
     with sync_playwright() as playwright:

@@ -14,7 +14,7 @@ from intervalbench.store.files import Store
 from intervalbench.store.results import load_results
 from intervalbench.store.schema import SCORES, TRIALS
 from studies import assert_same_results, lab, simulated, still_running, wait_until, write_study
-from support import command, intervalbench
+from support import command, intervalbench, unavailable
 
 # What strace prints for the address of a bind, connect or send.
 ADDRESS = re.compile(r'inet_addr\("([^"]+)"\)|inet_pton\(AF_INET6, "([^"]+)"')
@@ -53,7 +53,7 @@ def test_a_run_prints_progress_and_the_leaderboard_and_none_of_rays_chatter(unin
 def test_the_private_ray_stays_on_loopback_and_out_of_the_home_folder(study, uninterrupted):
     assert not list((study.parent / "home").iterdir())
     if not shutil.which("strace"):
-        pytest.skip("needs strace")
+        unavailable("needs strace")
     found = ADDRESS.findall((study.parent / "trace").read_text())
     addresses = {(four or six).removeprefix("::ffff:") for four, six in found}
     assert "127.0.0.1" in addresses
