@@ -1,4 +1,4 @@
-"""Everything that the page shows, as plain data. Only aggregates go in."""
+"""Everything that the page shows, as plain data. It holds aggregates only, and no person's row."""
 
 from typing import Any
 
@@ -17,7 +17,10 @@ from intervalbench_dashboards.standings import Standings
 
 
 def content(store: Store, metric: str = "nll", pattern: str | None = None) -> dict[str, Any]:
-    """``metric`` decides the overview's winners, and ``pattern`` picks data sets by name."""
+    """Read the store, and return the data for all the page's views.
+
+    ``metric`` decides the overview's winners, and ``pattern`` picks data sets by name.
+    """
     store.damaged.clear()
     standings = Standings.read(store, metric, pattern)
     board = standings.board
@@ -59,7 +62,10 @@ def _datasets(standings: Standings) -> list[dict[str, Any]]:
 
 
 def _exports(standings: Standings) -> dict[str, Any]:
-    """The exported tables, whose columns are sent once each. The page shows the CSV's cells."""
+    """The tables that the page exports. A column that several formats share is sent only once.
+
+    The leaderboard view also takes its cells from the CSV table.
+    """
     places: dict[tuple[str, ...], int] = {}
     exports = {}
     for name, write in TEXT_TABLES.items():
@@ -70,7 +76,7 @@ def _exports(standings: Standings) -> dict[str, Any]:
 
 
 def _comparisons(standings: Standings) -> dict[str, dict[str, list[Any]]]:
-    """For each metric, columns that line up with the leaderboard's rows."""
+    """For each metric, the differences and verdicts, as columns in the leaderboard's row order."""
     place = standings.board[ENTRY].reset_index(names="place")
     table = standings.differences.join(
         standings.against_yardstick.rename("yardstick"), on=["metric", *ENTRY]

@@ -1,4 +1,4 @@
-"""The search, curve and scaling views' data. The first two are capped, to keep the page small."""
+"""The data for the search, curve and scaling views. The first two are capped in size."""
 
 import json
 from collections.abc import Callable
@@ -21,15 +21,16 @@ from intervalbench_dashboards.standings import Standings
 
 MOST_SPLITS = 5
 MOST_POINTS = 200_000
-POINTS_FOR_A_TRIAL = 20
-"""What a trial's settings weigh in the page, in points of a learning curve."""
+POINTS_PER_TRIAL = 20
+"""A trial's settings take about as much room in the page as this many learning-curve points."""
 MOST_CURVES = 400
-"""Data sets times models."""
+"""The most pairs of data set and model whose curves are drawn."""
 CURVE_COLUMNS = ["key", "kind", "group", "time", "predicted", "observed", "reference"]
 
 
 def searches(store: Store, standings: Standings) -> dict[str, Any]:
-    # Trials are matched by key, as only the scores' names are kept apart by version.
+    """The search view's data: the epochs saved, the chosen settings, and some searches' trials."""
+    # Trials are matched by key, because only the scores have names that tell versions apart.
     scores = standings.scores[["key", *ENTRY, "split", "chosen", "chosen_trial"]]
     trials = load_table(store, TRIALS, ["key", "status", "step", "steps", "max_steps"])
     searched = standings.board[ENTRY].merge(scores.merge(search_totals(trials)))
@@ -44,11 +45,11 @@ def searches(store: Store, standings: Standings) -> dict[str, Any]:
 
 
 def _first_searches(searched: pd.DataFrame) -> pd.DataFrame:
-    """Every model's first search before any second one, for as long as there is room."""
+    """The searches that fit in the page. Each model's first search comes before any second one."""
     searched = searched.iloc[searched["split"].str.len().argsort(kind="stable")]
     searched = searched.assign(turn=searched.groupby(ENTRY).cumcount())
     searched = searched[searched["turn"] < MOST_SPLITS].sort_values("turn", kind="stable")
-    points = searched["run"] + POINTS_FOR_A_TRIAL * searched["trials"]
+    points = searched["run"] + POINTS_PER_TRIAL * searched["trials"]
     return searched[points.cumsum() - points < MOST_POINTS]
 
 
@@ -69,7 +70,7 @@ def _as_settings(text: str | None) -> dict[str, Any]:
 
 
 def curves(store: Store, standings: Standings) -> list[dict[str, Any]]:
-    """Each data set's figures, or None for its figures where there is no more room."""
+    """Each data set's survival and calibration figures. Those past the cap have None instead."""
     models = standings.board.groupby("dataset", sort=False).size()
     room = models.cumsum() - models < MOST_CURVES
     scores = standings.scores.loc[standings.scores["status"].isin(SCORED), ["key", *ENTRY, "split"]]
@@ -84,7 +85,7 @@ def curves(store: Store, standings: Standings) -> list[dict[str, Any]]:
 
 
 def _on_shared_splits(scores: pd.DataFrame) -> pd.DataFrame:
-    """In each data set, the splits that the most models have."""
+    """The scores on the splits that the most models have run, in each data set."""
     models = scores.groupby(["dataset", "split"])["model"].transform("size")
     return scores[models == models.groupby(scores["dataset"]).transform("max")]
 

@@ -1,4 +1,4 @@
-"""The first view. It is written as HTML here, so it reads even where scripts are blocked."""
+"""The overview, which is rendered as HTML here so that it shows even if scripts are blocked."""
 
 from collections import defaultdict
 from typing import Any
@@ -18,6 +18,7 @@ MOST_PROBLEMS = 200
 
 
 def overview(store: Store, standings: Standings) -> str:
+    """The overview's HTML: the study's progress, a card for each data set, and the failures."""
     board, metric = standings.board, standings.metric
     cards = _cards(standings)
     unscored = problems(standings.scores)

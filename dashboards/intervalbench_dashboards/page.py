@@ -20,11 +20,15 @@ SCRIPTS = (
     "controls",
     "app",
 )
-"""Joined, in this order, into one module."""
+"""The scripts that are joined, in this order, into the page's one JavaScript module."""
 
 
 def page(content: dict[str, Any], revision: str | None = None) -> str:
-    """With a ``revision``, the page asks its server for newer content. Without, it asks nothing."""
+    """The whole page as HTML.
+
+    With a ``revision``, the page polls its server for newer content. Without one, it makes no
+    request.
+    """
     return render(
         "page.html",
         views=VIEWS,
@@ -38,7 +42,7 @@ def page(content: dict[str, Any], revision: str | None = None) -> str:
 
 
 def packed(content: dict[str, Any]) -> bytes:
-    """Gzipped JSON."""
+    """The content as gzipped JSON."""
     return _compressed(json.dumps(content, separators=(",", ":"), allow_nan=False).encode())
 
 

@@ -13,11 +13,14 @@ from intervalbench_dashboards.content import content
 from intervalbench_dashboards.page import packed, page
 
 LOOPBACK = "127.0.0.1"
-# Any port is allowed, for SSH tunnels. Another name means that some site has pointed its own at us.
+# Any port is allowed, for SSH tunnels. Any other host name means that a web site has pointed its
+# own name at this machine (DNS rebinding), so it is refused.
 OWN_HOST = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:\d+)?", re.IGNORECASE)
 
 
 class DashboardServer(ThreadingHTTPServer):
+    """An HTTP server for one store's dashboard. Port 0 means any free port."""
+
     def __init__(
         self, store: Store, port: int = 0, metric: str = "nll", pattern: str | None = None
     ) -> None:
@@ -32,6 +35,7 @@ class DashboardServer(ThreadingHTTPServer):
 
     @property
     def url(self) -> str:
+        """The address to open in a browser."""
         return f"http://{LOOPBACK}:{self.server_port}/"
 
     def latest(self) -> tuple[str, dict[str, Any]]:
@@ -74,7 +78,7 @@ class _Handler(BaseHTTPRequestHandler):
         kind: str = "text/plain; charset=utf-8",
         revision: str | None = None,
     ) -> None:
-        with suppress(ConnectionError):  # The tab was closed.
+        with suppress(ConnectionError):  # The browser's tab may have been closed.
             self.send_response(status)
             self.send_header("Content-Type", kind)
             self.send_header("Content-Length", str(len(body)))

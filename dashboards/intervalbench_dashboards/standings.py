@@ -23,11 +23,13 @@ from intervalbench.store.files import Store
 from intervalbench.store.results import load_plans, load_results
 
 COLOURS = (*PALETTE, "#999933", "#111111", "#AA4499", "#44AA99")
-"""The figures' palette, and more of Paul Tol's. Marker shapes tell models apart as well."""
+"""The figures' palette, extended with more of Paul Tol's colours. Markers also differ by model."""
 
 
 @dataclass(frozen=True, eq=False)
 class Standings:
+    """The tables that the views share: the scores, the leaderboard and the models' comparisons."""
+
     metric: str
     metrics: list[str]
     scores: pd.DataFrame
@@ -44,6 +46,8 @@ class Standings:
 
     @classmethod
     def read(cls, store: Store, metric: str, pattern: str | None) -> Self:
+        """Load and compare the scores of the data sets that match ``pattern``, or of all of
+        them."""
         scores, plans = load_results(store), load_plans(store)
         baselines = labels_of(scores, *WITHOUT_PREDICTORS) | labels_of(plans, *WITHOUT_PREDICTORS)
         colours = _colours(plans, scores, baselines)
@@ -80,7 +84,7 @@ def _matching(pattern: str, names: set[str]) -> list[str]:
 
 
 def _colours(plans: pd.DataFrame, scores: pd.DataFrame, baselines: set[str]) -> dict[str, str]:
-    """In the order that models were planned, so that none changes colour as results arrive."""
+    """Assign colours in the order that models were planned, so none changes as results arrive."""
     uses = [
         rows[["written", "model"]].sort_values("written", kind="stable") for rows in (plans, scores)
     ]

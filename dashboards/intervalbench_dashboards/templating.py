@@ -11,4 +11,5 @@ _TEMPLATES.filters["thousands"] = "{:,}".format
 
 
 def render(template: str, **values: Any) -> str:
+    """Fill in one of the templates in templates/."""
     return _TEMPLATES.get_template(template).render(values)

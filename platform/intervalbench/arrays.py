@@ -18,4 +18,4 @@ Predictors: TypeAlias = Any
 """A DataFrame, or anything that NumPy reads as a two-dimensional array."""
 
 Curves: TypeAlias = Callable[[Floats], Floats]
-"""n curves: times of shape (k,), (1, k) or (n, k) in, values of shape (n, k) out."""
+"""A function for n rows that maps times of shape (k,), (1, k) or (n, k) to an (n, k) array."""

@@ -10,23 +10,24 @@ from intervalbench.text import one_line
 
 SECONDS_BETWEEN_LINES = 15
 Progress: TypeAlias = Callable[[int, int], None]
-"""Told how many steps are done, and how many there are."""
+"""A callback that takes the number of steps done and the number in all."""
 Show: TypeAlias = Callable[[str, float, float], None]
-"""Told what to say, how much is done, and how much there is."""
+"""A callback that takes a line of text, the amount done and the amount in all."""
 
 
 def silent(*_: object) -> None:
-    """The `Progress`, or `Show`, that shows nothing."""
+    """A `Progress` or `Show` callback that shows nothing."""
 
 
 def note(*messages: object) -> None:
+    """Print each message on its own line of standard error."""
     for message in messages:
         print(one_line(str(message)), file=sys.stderr, flush=True)
 
 
 @contextmanager
 def progress_display(title: str = "", *, timed: bool = False) -> Iterator[Show]:
-    """A bar in a terminal, gone at the end, and a line now and then in a log."""
+    """Yield a callback that shows progress: a bar in a terminal, or an occasional line in a log."""
     if not sys.stderr.isatty():
         yield _occasional_lines()
         return

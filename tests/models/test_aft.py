@@ -106,7 +106,7 @@ def test_copied_trees_give_xgboosts_own_margins():
     X, model = cohort.X.to_numpy(), BoostedAFT(n_estimators=10, max_depth=4)
     model.fit(X, cohort.y)
     boosters, _, _ = next(model._boost(X, cohort.y, None))
-    rows = xgboost.DMatrix(model._single(X))
+    rows = xgboost.DMatrix(model._as_float32(X))
     margins = [booster.predict(rows, output_margin=True) for booster in boosters]
     expected = model.intercept_ + np.mean(margins, axis=0)
     np.testing.assert_allclose(np.log(model.predict_median(X)), expected, atol=1e-5)

@@ -15,8 +15,8 @@ from intervalbench.errors import InputError, UnsupportedDataError
 from intervalbench.metrics.held_out import held_out_rows
 from intervalbench.metrics.squared_error import expected_status
 from intervalbench.models import IntervalForest, NoPredictors, RightCensoredForest, Turnbull
-from intervalbench.models.forests.cuts import Cuts
-from intervalbench.models.forests.trees import find_leaves, join
+from intervalbench.models.forests.cuts import BinnedPredictors
+from intervalbench.models.forests.trees import concatenate_trees, find_leaves
 from intervalbench.models.forests.weighted_turnbull import (
     find_cells,
     survival_at,
@@ -132,10 +132,10 @@ def test_joining_intervals_into_cells_barely_moves_the_curve():
 def test_copied_trees_send_rows_where_the_originals_do(seed, levels):
     rng = np.random.default_rng(seed)
     X = rng.integers(levels, size=(300, 3)) * [1e-9, 1.0, 1e9] * (rng.random((300, 3)) < 0.7)
-    cuts, rows = Cuts(X), np.arange(300)
+    cuts, rows = BinnedPredictors(X), np.arange(300)
     shift = cuts.draw_shift(rng)
     tree = DecisionTreeRegressor().fit(cuts.binned(rows, shift), rng.normal(size=300))
-    trees = join([tree.tree_], [cuts.thresholds(tree.tree_, shift)])
+    trees = concatenate_trees([tree.tree_], [cuts.thresholds(tree.tree_, shift)])
     expected = tree.apply(cuts.binned(rows, shift))
     np.testing.assert_array_equal(find_leaves(trees, X, rows[None])[0], expected)
 
@@ -143,7 +143,7 @@ def test_copied_trees_send_rows_where_the_originals_do(seed, levels):
 def test_a_rare_value_keeps_its_own_bin():
     column = np.repeat([0.0, 1.0, 2.0], [990, 6, 4])[:, None]
     for shift in np.arange(8, dtype=np.uint8):
-        assert len(np.unique(Cuts(column).binned(np.arange(1000), shift))) == 3
+        assert len(np.unique(BinnedPredictors(column).binned(np.arange(1000), shift))) == 3
 
 
 @pytest.mark.parametrize("forest", FORESTS)

@@ -1,4 +1,4 @@
-"""Predictors to a numeric matrix, by rules learnt from training rows alone.
+"""Turning predictors into a numeric matrix, by rules learnt from the training rows alone.
 
 Missing numbers become the training median. A categorical column becomes one indicator for each
 level but the first; a missing or unseen level counts as the commonest one. Levels are matched as
@@ -24,13 +24,15 @@ UNSEEN = -1.0
 
 
 class Encoding(TypedDict):
+    """The rules that turn a table's columns into a matrix."""
+
     columns: list[str]
     named: bool
     """Whether the columns came with names, to be matched by name from then on."""
     fill: Floats
     """For each column, its median, or the position of its commonest level."""
     levels: dict[str, list[str]]
-    # Models saved by release 0.1.0 lack the rest.
+    # Models saved by release 0.1.0 lack the keys below.
     unused_levels: NotRequired[dict[str, list[str]]]
     """Categories that a column declared, and that no training row had."""
     ranges: NotRequired[Floats]
@@ -40,6 +42,7 @@ class Encoding(TypedDict):
 
 
 def learn_encoding(X: Predictors) -> Encoding:
+    """Learn each column's levels, range and value for imputation from the training rows."""
     frame = as_frame(X)
     kinds = dict(zip(frame.columns.tolist(), frame.dtypes.tolist(), strict=True))
     levels = {name: _levels(frame[name]) for name in kinds if not is_numeric_dtype(kinds[name])}
@@ -112,6 +115,7 @@ def encoded_places(encoding: Encoding) -> dict[str, slice]:
 
 
 def encoded_names(encoding: Encoding) -> list[str]:
+    """The names of the encoded matrix's columns. An indicator is named ``column=level``."""
     levels = encoding["levels"]
     return [
         name
@@ -200,7 +204,10 @@ def _warn_of_unknown(unseen: pd.Series, encoding: Encoding) -> None:
 
 
 def _ranges(values: Floats) -> Floats:
-    """Rounded outwards by under a tenth of their width, so that they are nobody's measurement."""
+    """Each column's range, rounded outward so that a saved model holds no person's exact value.
+
+    Each end moves by less than a tenth of the range's width.
+    """
     low, high = (end.reduce(values, axis=0, initial=np.nan) for end in (np.fmin, np.fmax))
     with np.errstate(all="ignore"):
         # A constant column has no width, and keeps its value.
@@ -210,7 +217,7 @@ def _ranges(values: Floats) -> Floats:
 
 
 def _text(level: object) -> str:
-    """A level's name. A code reads the same whether or not gaps have made its column float."""
+    """A level's name. The code 2 is "2" even if missing values have made its column float."""
     return str(int(level)) if isinstance(level, float) and level.is_integer() else str(level)
 
 

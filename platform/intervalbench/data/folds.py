@@ -1,4 +1,4 @@
-"""People, and folds that keep each one's rows together."""
+"""Numbering people, and making folds that keep each person's rows together."""
 
 from typing import Any
 

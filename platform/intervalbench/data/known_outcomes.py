@@ -1,4 +1,4 @@
-"""The ICODEN paper's section 3.3: outcomes from known curves, on covariates that are given."""
+"""Simulated outcomes for real covariates, as in section 3.3 of the ICODEN paper."""
 
 from collections.abc import Sequence
 
@@ -18,7 +18,7 @@ from intervalbench.errors import InputError
 
 
 class KnownOutcomes(Settings):
-    """Which columns play the paper's parts. A part that is left out adds nothing."""
+    """Which columns stand for the paper's covariates. One that is not named has no effect."""
 
     age: str | None = None
     education: str | None = None
@@ -29,6 +29,7 @@ class KnownOutcomes(Settings):
     centred: bool = True
 
     def named(self) -> list[str]:
+        """The columns that these settings name."""
         return [name for name in (self.age, self.education, self.sex, self.carrier) if name]
 
     def truth(self, X: pd.DataFrame, snps: Sequence[str], seed: int) -> WeibullTruth:
@@ -53,6 +54,7 @@ class KnownOutcomes(Settings):
 
 
 def draw_outcomes(X: pd.DataFrame, truth: WeibullTruth, rng: np.random.Generator) -> Cohort:
+    """Draw each row's event time from its true curve, and observe it at random visits."""
     event_time = truth.draw(rng)
     visits = rng.poisson(simulations.MEAN_VISITS, len(X))
     y = simulations.observe_at_visits(event_time, visits, simulations.MEAN_GAP, rng)

@@ -12,15 +12,19 @@ from intervalbench.data.outcomes import has_event
 
 
 class Splitter(Protocol):
+    """A design that gives numbered splits of a cohort."""
+
     design: ClassVar[str]
 
-    def name(self, index: int) -> str: ...
+    def name(self, index: int) -> str:
+        """The name by which results show this split."""
 
     def rows(self, cohort: Cohort, index: int) -> tuple[Mask, Mask]:
-        """The training and test rows. They don't depend on how many splits are asked for."""
+        """Masks of the training and test rows. They don't depend on how many splits there are."""
 
 
 def split_seed(seed: int, *stream: int) -> int:
+    """An independent seed for the random stream that these numbers identify."""
     return int(np.random.SeedSequence([seed, *stream]).generate_state(1, np.uint64)[0])
 
 
@@ -48,7 +52,7 @@ class Folds:
 
 @dataclass(frozen=True)
 class MonteCarlo:
-    """A fresh random test set each time, with its share of the people who had an event."""
+    """A new random test set for each split, stratified by whether a person had an event."""
 
     design: ClassVar[str] = "monte_carlo"
     test_fraction: float
@@ -85,4 +89,5 @@ class External:
 
 
 def people(cohort: Cohort) -> Integers:
+    """Each row's person, numbered from 0."""
     return number_people(cohort.groups, len(cohort))

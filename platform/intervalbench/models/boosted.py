@@ -16,15 +16,15 @@ from intervalbench.data.folds import person_folds
 from intervalbench.data.outcomes import endpoints, is_exact
 from intervalbench.errors import InputError, unknown
 from intervalbench.models.base import IntervalModel
-from intervalbench.models.forests.trees import find_leaves, join
+from intervalbench.models.forests.trees import concatenate_trees, find_leaves
 from intervalbench.models.parameters import require_count
 from intervalbench.models.spaces import Choice, LogUniform, RandInt, Space, Uniform
 
-ROUNDS_A_CHECK = 10
+ROUNDS_PER_CHECK = 10
 PATIENCE = 3
-ROWS_A_PASS = 2048
+ROWS_PER_PASS = 2048
 SMALLEST_PROBABILITY = 1e-12
-"""XGBoost's own floor, which keeps one wild row from setting the scale."""
+"""This is XGBoost's own floor on a row's probability. It stops one outlier setting the scale."""
 
 # Each error distribution's log survival and log density.
 DISTRIBUTIONS = {
@@ -35,20 +35,55 @@ DISTRIBUTIONS = {
 
 
 class BoostedAFT(IntervalModel):
-    """log T = f(x) + scale_ * error, where f is the mean of one boosted model for each fold.
+    """An accelerated failure time model with gradient-boosted trees, fitted by XGBoost.
 
-    XGBoost takes the scale as given. Here the folds are boosted in step, and every ten rounds the
-    scale is set to its maximum-likelihood value on their held-out rows. The same likelihood stops
-    the boosting, at ``n_estimators_`` rounds. Only fitting needs XGBoost.
+    The model is log T = f(x) + scale_ * error, where f is the mean of one boosted model for each
+    cross-validation fold. XGBoost takes the scale as given, so the folds are boosted together, and
+    every ten rounds the scale is set to its maximum-likelihood value on their held-out rows. The
+    same likelihood decides when to stop. Fitting needs the ``xgboost`` extra, but prediction does
+    not. The model takes exact times, but not entry times.
 
     Parameters
     ----------
-    distribution
-        Of the error: "normal", "logistic" or "extreme" (which makes T Weibull).
-    n_estimators
-        The most rounds to try.
-    n_folds
-        Folds that keep each group together. The other parameters are XGBoost's.
+    distribution : {"normal", "logistic", "extreme"}, default="normal"
+        The distribution of the error. "extreme" makes T Weibull.
+    n_estimators : int, default=2000
+        The most boosting rounds.
+    learning_rate : float, default=0.1
+        The factor by which each tree's contribution is shrunk.
+    max_depth : int, default=2
+        The greatest depth of a tree.
+    subsample : float, default=0.8
+        The share of the rows that each tree is grown on.
+    colsample_bytree : float, default=1.0
+        The share of the columns that each tree may use.
+    reg_lambda : float, default=1.0
+        The L2 penalty on the leaves' values. It is divided by the square of a scale above 1.
+    n_folds : int, default=5
+        The number of folds, at least 2. A person's rows stay in one fold.
+    random_state : int or None, default=0
+        Seeds the folds and XGBoost's sampling.
+
+    Attributes
+    ----------
+    scale_ : float
+        The scale of the error.
+    n_estimators_ : int
+        The number of rounds with the best held-out likelihood, which are the ones kept.
+
+    References
+    ----------
+    Barnwal, A., Cho, H. and Hocking, T. (2022). Survival regression with accelerated failure time
+    model in XGBoost. *Journal of Computational and Graphical Statistics*, 31, 1292-1302.
+
+    Examples
+    --------
+    >>> import intervalbench as ib
+    >>> from intervalbench.models import BoostedAFT
+    >>> cohort = ib.simulate("s1", n=200)
+    >>> model = BoostedAFT(n_estimators=10).fit(cohort.X, cohort.y)
+    >>> model.predict_survival(cohort.X[:3], [0.5, 1.0]).shape
+    (3, 2)
     """
 
     version = 2
@@ -93,7 +128,7 @@ class BoostedAFT(IntervalModel):
             fitted["centre_"], fitted["unit_"] = 0.0, 1.0
 
     def _largest_call(self, n: int, p: int) -> float:
-        # Importing XGBoost loads its threads, which can't be limited before that.
+        # The caller limits threads next, and that affects XGBoost only if it is already imported.
         _xgboost()
         return super()._largest_call(n, p)
 
@@ -106,13 +141,13 @@ class BoostedAFT(IntervalModel):
             raise InputError("BoostedAFT needs at least one predictor.")
         self.centre_, self.unit_ = np.median(X, axis=0), centre_and_scale(X)[1]
         self.intercept_ = self._best_intercept(y)
-        best, stale = np.inf, 0
+        best, checks_without_gain = np.inf, 0
         for boosters, scale, loss in self._boost(X, y, groups):
-            stale = 0 if loss < best else stale + 1
-            if not stale:
+            checks_without_gain = 0 if loss < best else checks_without_gain + 1
+            if not checks_without_gain:
                 best, self.scale_ = loss, scale
                 self.n_estimators_ = boosters[0].num_boosted_rounds()
-            elif stale == PATIENCE:
+            elif checks_without_gain == PATIENCE:
                 break
         self._keep_trees([booster[: self.n_estimators_] for booster in boosters])
 
@@ -125,7 +160,7 @@ class BoostedAFT(IntervalModel):
         rng = np.random.default_rng(self.random_state)
         fold = person_folds(y, groups, self.n_folds, self.random_state)
         rows = xgboost.DMatrix(
-            self._single(X), label_lower_bound=bounds[0], label_upper_bound=bounds[1]
+            self._as_float32(X), label_lower_bound=bounds[0], label_upper_bound=bounds[1]
         )
         held_out = [np.flatnonzero(fold == k) for k in range(self.n_folds)]
         trains = [rows.slice(np.flatnonzero(fold != k)) for k in range(self.n_folds)]
@@ -141,24 +176,28 @@ class BoostedAFT(IntervalModel):
         boosters = [xgboost.Booster(settings, pair) for pair in zip(trains, tests, strict=True)]
         location = np.zeros(len(y))
         scale, _ = self._best_scale(location, bounds, y)
-        for start in range(0, self.n_estimators, ROUNDS_A_CHECK):
+        for start in range(0, self.n_estimators, ROUNDS_PER_CHECK):
             for booster, train, test, indices in zip(
                 boosters, trains, tests, held_out, strict=True
             ):
                 booster.set_param(self._settings_at(scale))
-                for iteration in range(start, min(start + ROUNDS_A_CHECK, self.n_estimators)):
+                for iteration in range(start, min(start + ROUNDS_PER_CHECK, self.n_estimators)):
                     booster.update(train, iteration)
                 location[indices] = booster.predict(test, output_margin=True)
             scale, loss = self._best_scale(location, bounds, y)
             yield boosters, scale, loss
 
-    def _single(self, X: Floats) -> NDArray[np.float32]:
-        """The predictors in XGBoost's precision, centred first so that an offset costs none."""
+    def _as_float32(self, X: Floats) -> NDArray[np.float32]:
+        """The predictors in XGBoost's precision. Centring first stops a large offset losing
+        digits."""
         with np.errstate(over="ignore"):
             return ((X - self.centre_) / self.unit_).astype(np.float32)
 
     def _settings_at(self, scale: float) -> dict[str, float]:
-        """A row's curvature falls as 1 / scale^2, so fixed limits would stop all growth."""
+        """XGBoost's settings for this scale.
+
+        A row's curvature falls as 1 / scale ** 2, so fixed penalties would stop the trees growing.
+        """
         weight = 1 / max(scale, 1.0) ** 2
         return {
             "aft_loss_distribution_scale": scale,
@@ -182,6 +221,8 @@ class BoostedAFT(IntervalModel):
     def _best_scale(
         self, location: Floats | float, bounds: Floats, y: Outcomes
     ) -> tuple[float, float]:
+        """The scale that maximises the penalised likelihood at these locations, and its mean
+        loss."""
         log_survival, log_density = DISTRIBUTIONS[self.distribution]
         exact = is_exact(y)
 
@@ -191,7 +232,8 @@ class BoostedAFT(IntervalModel):
                 at_left, at_right = log_survival(z)
                 each = at_left + np.log(-np.expm1(at_right - at_left))
                 each[exact] = log_density(z[0, exact]) - log_scale
-            # A standard normal prior settles the scale where the data can't, as with one visit.
+            # A standard normal prior on the log scale decides it where the data can't, as when
+            # everyone has the same single visit.
             return (log_scale**2 / 2 - np.fmax(each, np.log(SMALLEST_PROBABILITY)).sum()) / len(y)
 
         found = minimize_scalar(loss, bounds=(-7, 4), options={"xatol": 1e-3})
@@ -211,13 +253,15 @@ class BoostedAFT(IntervalModel):
         ]
         # This field holds a leaf's value, or the float32 that a row must be below to go left.
         numbers = [np.array(tree["split_conditions"], np.float32) for tree in trees]
-        self.trees_ = join(grown, [np.nextafter(n, -np.inf).astype(float) for n in numbers])
+        self.trees_ = concatenate_trees(
+            grown, [np.nextafter(n, -np.inf).astype(float) for n in numbers]
+        )
         self.values_ = np.concatenate(numbers).astype(float) / len(boosters)
 
     def _cumulative_hazard(self, X: Floats) -> Curves:
         log_survival, _ = DISTRIBUTIONS[self.distribution]
-        X, location = self._single(X).astype(float), np.full((len(X), 1), self.intercept_)
-        for rows in np.array_split(np.arange(len(X)), len(X) // ROWS_A_PASS + 1):
+        X, location = self._as_float32(X).astype(float), np.full((len(X), 1), self.intercept_)
+        for rows in np.array_split(np.arange(len(X)), len(X) // ROWS_PER_PASS + 1):
             reached = find_leaves(self.trees_, X, np.tile(rows, (len(self.trees_["roots"]), 1)))
             location[rows, 0] += self.values_[reached].sum(axis=0)
 

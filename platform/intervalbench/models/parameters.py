@@ -7,6 +7,7 @@ from intervalbench.errors import InputError
 
 
 def require_count(name: str, value: object, least: int = 1, most: float = math.inf) -> None:
+    """Raise InputError unless ``value`` is a whole number from ``least`` to ``most``."""
     if not (isinstance(value, Integral) and int(value) >= least):
         raise InputError(f"{name} must be a whole number, {least} or more, not {value!r}.")
     if int(value) > most:
@@ -14,7 +15,7 @@ def require_count(name: str, value: object, least: int = 1, most: float = math.i
 
 
 def require_penalty(name: str, value: object, *also: object) -> None:
-    """A finite number from 0, or one of ``also``."""
+    """Raise InputError unless ``value`` is a finite number, 0 or more, or is one of ``also``."""
     if value not in also and not (isinstance(value, Real) and 0 <= float(value) < math.inf):
         choices = "".join(f"{each!r} or " for each in also)
         raise InputError(f"{name} must be {choices}a number, 0 or more, not {value!r}.")

@@ -1,7 +1,7 @@
-"""Keeping small jobs on one thread.
+"""Keeping small fits on one thread.
 
-A fit is thousands of short calls, and threads wait for each other after each. That gains nothing
-on an idle machine, and on a busy one it makes a fit up to twenty times slower.
+A fit makes thousands of short calls to BLAS, and the threads synchronise after each. On an idle
+machine that cancels what they gain, and on a busy one it makes a fit up to twenty times slower.
 """
 
 import sys
@@ -12,12 +12,12 @@ from functools import lru_cache
 from threadpoolctl import ThreadpoolController
 
 WORTH_SHARING = 1e9
-"""Multiplications in one call."""
+"""Threads are worth using if a single call does at least this many multiplications."""
 
 
 @contextmanager
 def threads_for(work: float = 0.0) -> Iterator[None]:
-    """One thread, unless the block's largest call does enough ``work`` to share."""
+    """Limit the block to one thread, unless its largest call does enough multiplications."""
     with ExitStack() as restore:
         if work < WORTH_SHARING:
             if torch := sys.modules.get("torch"):
@@ -29,5 +29,8 @@ def threads_for(work: float = 0.0) -> Iterator[None]:
 
 @lru_cache(maxsize=1)
 def _pools(modules_loaded: int) -> ThreadpoolController:
-    """Finding them takes as long as a small fit, and only an import can add one."""
+    """The libraries' thread pools, which take as long to find as a small fit takes.
+
+    Only an import can add a pool, so the result is cached until the number of modules changes.
+    """
     return ThreadpoolController()

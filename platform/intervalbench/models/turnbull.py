@@ -17,22 +17,47 @@ from intervalbench.models.npmle.support import find_support, merge_equal_rows, w
 
 
 class Turnbull(OneCurveModel):
-    """The maximum-likelihood curve for all rows together. It ignores X, which may be None.
+    """Turnbull's nonparametric maximum-likelihood estimate of one survival curve for all rows.
 
-    The likelihood fixes how much survival is lost in each innermost interval, but not where in
-    it. Predictions fall linearly there, and `band` gives the limits.
+    It ignores X, which may be None. The likelihood fixes how much survival is lost in each
+    innermost interval, but not where in the interval. Predictions fall linearly there, and `band`
+    gives the limits.
 
     Attributes
     ----------
-    log_likelihood_
-    converged_
-        False, with a warning, if delayed entry leaves the curve not identified.
+    log_likelihood_ : float
+        The maximised log-likelihood.
+    converged_ : bool
+        False, with a warning, if delayed entry leaves a part of the curve unidentified.
+
+    References
+    ----------
+    Turnbull, B. W. (1976). The empirical distribution function with arbitrarily grouped, censored
+    and truncated data. *Journal of the Royal Statistical Society B*, 38, 290-295.
+
+    Examples
+    --------
+    >>> import intervalbench as ib
+    >>> from intervalbench.models import Turnbull
+    >>> curve = Turnbull().fit(None, ib.intervals([0, 1, 1, 2], [1, 2, 2, 3]))
+    >>> curve.predict_survival(None, [1, 2]).round(2)
+    array([[0.75, 0.25]])
     """
 
     def band(self, times: ArrayLike) -> tuple[Floats, Floats]:
-        """The lowest and highest S(t) among curves that fit equally well.
+        """Give the lowest and highest survival among the curves that fit equally well.
 
-        This is no confidence band: the two agree wherever the estimate is unique.
+        This is not a confidence band. The two limits agree wherever the estimate is unique.
+
+        Parameters
+        ----------
+        times : array-like of shape (n_times,)
+            The times, none of them negative.
+
+        Returns
+        -------
+        low, high : ndarray of shape (n_times,)
+            The limits of S(t).
         """
         check_is_fitted(self)
         times = np.asarray(times, dtype=float)
@@ -43,7 +68,14 @@ class Turnbull(OneCurveModel):
         return np.exp(-most) * known, np.exp(-least)
 
     def masses(self) -> pd.DataFrame:
-        """Each interval (left, right] that holds events: its probability, and survival after it."""
+        """Tabulate the intervals to which the estimate gives any probability.
+
+        Returns
+        -------
+        DataFrame of shape (n_intervals, 4)
+            Each interval (``left``, ``right``], its probability ``mass``, and the ``survival`` at
+            its end.
+        """
         check_is_fitted(self)
         start, end = self.baseline_["start"], self.baseline_["end"]
         survival = np.exp(-self.baseline_["cumulative_hazard"])

@@ -1,17 +1,17 @@
-"""The contract that a model keeps with a study, as a test that anyone's class can be put to."""
+"""A test that any model class keeps the contract that a study relies on."""
 
 from typing import Any
 
 from intervalbench.models.registry import make_model
 from intervalbench.testing.awkward import AWKWARD
-from intervalbench.testing.case import Broken, Case
+from intervalbench.testing.case import ContractViolation, ModelCase
 from intervalbench.testing.interface import ESSENTIAL, FURTHER
 
 __all__ = ["check_model"]
 
 
 def check_model(model: Any) -> None:
-    """Check that a model works in a study, and doesn't go wrong in silence on awkward data.
+    """Check that a model works in a study, and does not fail silently on awkward data.
 
     The model is fitted about twenty times to synthetic cohorts of at most 150 rows. One of them
     has 2,000 predictors.
@@ -29,17 +29,22 @@ def check_model(model: Any) -> None:
 
     Examples
     --------
+    >>> from intervalbench.testing import check_model
     >>> check_model("weibull")
     """
     if isinstance(model, str):
         model = make_model(model)
-    case = Case(model() if isinstance(model, type) else model)
+    case = ModelCase(model() if isinstance(model, type) else model)
     faults = []
     for check in (*ESSENTIAL, *FURTHER, *AWKWARD):
         try:
             check(case)
         except Exception as error:
-            detail = error if isinstance(error, Broken) else f"{type(error).__name__}: {error}"
+            detail = (
+                error
+                if isinstance(error, ContractViolation)
+                else f"{type(error).__name__}: {error}"
+            )
             faults.append(f"- {check.__doc__} {detail}")
             if check in ESSENTIAL:
                 raise AssertionError(_report(case, faults)) from error
@@ -47,5 +52,5 @@ def check_model(model: Any) -> None:
         raise AssertionError(_report(case, faults))
 
 
-def _report(case: Case, faults: list[str]) -> str:
+def _report(case: ModelCase, faults: list[str]) -> str:
     return "\n".join([f"{type(case.model).__name__} breaks the model contract:", *faults])

@@ -1,4 +1,4 @@
-"""What every check starts from: the model, a synthetic cohort, and ways to state a rule."""
+"""What every check uses: the model, a synthetic cohort, and functions that assert a rule."""
 
 from functools import cached_property
 from typing import Any
@@ -14,14 +14,15 @@ from intervalbench.metrics.held_out import ROUNDING
 ROWS = 150
 TIMES = np.array([0.0, 0.2, 0.5, 0.8, 1.2, 2.0, 30.0])
 TOLERANCE = 2e-3
-"""How far two ways of asking may differ. An adaptive solver's steps depend on what it is asked."""
+"""How far two predictions of the same value may differ. An adaptive solver's steps, and so its
+error, depend on the times that it is asked for."""
 
 
-class Broken(Exception):
+class ContractViolation(Exception):
     """A rule doesn't hold. The message says what was found instead."""
 
 
-class Case:
+class ModelCase:
     """The model under test, and a cohort with left-, interval- and right-censored rows."""
 
     def __init__(self, model: Any) -> None:
@@ -33,41 +34,50 @@ class Case:
         self.y = observe_at_visits(self.time, np.full(ROWS, 5), 0.25, rng)
 
     def true_curves(self, times: Floats) -> Floats:
+        """Each row's true survival at these times."""
         return np.exp(-((times / self.typical_time[:, None]) ** 2))
 
-    def fresh(self) -> Any:
+    def unfitted(self) -> Any:
+        """A clone of the model, with a fixed seed if it takes one."""
         copy = clone(self.model)
         return copy.set_params(random_state=0) if "random_state" in copy.get_params() else copy
 
     def fit(self, y: Outcomes, model: Any = None) -> Any:
-        model = self.fresh() if model is None else model
+        """Fit ``model``, or else a clone, to the cohort's predictors and these outcomes."""
+        model = self.unfitted() if model is None else model
         model.fit(self.X.copy(), y.copy())
         return model
 
     def predict(self, model: Any, times: Floats = TIMES, rows: Any = slice(None)) -> Floats:
+        """A fitted model's survival curves for some of the cohort's rows."""
         return np.asarray(model.predict_survival(self.X.iloc[rows], times), dtype=float)
 
     @cached_property
     def fitted(self) -> Any:
+        """The model fitted to the plain cohort, which other fits are compared with."""
         return self.fit(self.y)
 
     @cached_property
     def curves(self) -> Floats:
+        """The plain fit's survival at `TIMES`."""
         return self.predict(self.fitted)
 
 
 def require(holds: Any, otherwise: str) -> None:
+    """Raise ContractViolation with the message ``otherwise``, unless the condition holds."""
     if not holds:
-        raise Broken(otherwise)
+        raise ContractViolation(otherwise)
 
 
 def require_close(first: Floats, second: Floats, tolerance: float = TOLERANCE) -> None:
+    """Require two sets of curves to have the same shape and nearly the same values."""
     require(first.shape == second.shape, f"The shape was {first.shape}, not {second.shape}.")
     gap = np.abs(first - second).max()
     require(gap <= tolerance, f"The curves differ by {gap:.3g}.")
 
 
 def require_curves(values: Floats, rows: int = ROWS) -> None:
+    """Require valid survival curves at `TIMES`: finite, starting at 1, and never rising."""
     shape = (rows, len(TIMES))
     require(values.shape == shape, f"The shape was {values.shape}, not {shape}.")
     require(np.isfinite(values).all(), "Some values are NaN or infinite.")

@@ -30,7 +30,7 @@ def write_stand_in(name: str, folder: Path, seed: int = 0) -> None:
 
 
 def stand_in_file(path: str) -> Path:
-    """The file that a path such as synthetic:adni.bed stands for, made on first use."""
+    """The file that a path such as synthetic:adni.bed stands for. It is written on first use."""
     name = path.removeprefix(SCHEME)
     folder = Path(_written(re.split("[._]", name)[0]).name)
     known = sorted(file.name.removeprefix("synthetic_") for file in folder.iterdir())

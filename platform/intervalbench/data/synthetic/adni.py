@@ -7,7 +7,7 @@ import pandas as pd
 
 from intervalbench.arrays import Floats, Mask
 from intervalbench.data.synthetic import follow_up
-from intervalbench.data.synthetic.follow_up import bounded, exactly
+from intervalbench.data.synthetic.follow_up import clipped_normal, shuffled_counts
 from intervalbench.data.synthetic.genome import make_genome, write_ssf
 
 PHASES = {"ADNI1": 703, "ADNIGO": 114, "ADNI2": 619, "ADNI3": 304}
@@ -18,6 +18,7 @@ ORIGIN = 55
 
 
 def write(folder: Path, seed: int) -> None:
+    """Write the visits, the prepared table, the genotypes and the GWAS summary into a folder."""
     rng = np.random.default_rng([seed, 1])
     people = _people(rng)
     genome = make_genome(2000, 80, 0.9, rng)
@@ -49,11 +50,11 @@ def _people(rng: np.random.Generator) -> pd.DataFrame:
     n = sum(PHASES.values())
     columns = {
         "RID": np.arange(1, n + 1),
-        "COLPROT": exactly(PHASES, rng),
-        "AGE": bounded(73.5, 7.1, 55.1, 91.4, n, rng).round(1),
-        "PTGENDER": exactly({"Female": 780, "Male": 960}, rng),
-        "PTEDUCAT": bounded(16.1, 2.8, 4, 20, n, rng).round(),
-        "APOE4": exactly({0: 941, 1: 637, 2: 162}, rng),
+        "COLPROT": shuffled_counts(PHASES, rng),
+        "AGE": clipped_normal(73.5, 7.1, 55.1, 91.4, n, rng).round(1),
+        "PTGENDER": shuffled_counts({"Female": 780, "Male": 960}, rng),
+        "PTEDUCAT": clipped_normal(16.1, 2.8, 4, 20, n, rng).round(),
+        "APOE4": shuffled_counts({0: 941, 1: 637, 2: 162}, rng),
         "DX": rng.choice(["CN", "MCI"], n),
     }
     return pd.DataFrame(columns)
@@ -62,9 +63,12 @@ def _people(rng: np.random.Generator) -> pd.DataFrame:
 def _onset(
     risk: Floats, shape: Floats, age: Floats, truncated: Mask, rng: np.random.Generator
 ) -> Floats:
-    """Years from the origin, scaled to give the paper's prevalent cases, none of them truncated."""
+    """Each onset, in years since ORIGIN, scaled to give the paper's number of prevalent cases.
+
+    People with delayed entry are never prevalent: their onset is drawn given that it follows entry.
+    """
     times = follow_up.onset_times(risk, shape, rng)
     scale = np.sort((age / times)[~truncated])[-PREVALENT - 1 : -PREVALENT + 1].mean()
-    # Hazard is memoryless on the cumulative scale, which conditions onset on being after entry.
+    # H(T) is exponential, and so memoryless. Adding H(entry) to it conditions on T > entry.
     conditioned = ((age / scale) ** shape + times**shape) ** (1 / shape)
     return scale * np.where(truncated, conditioned, times)

@@ -22,11 +22,12 @@ BY_EYE = {
 
 
 def write(folder: Path, seed: int) -> None:
+    """Write the table of eyes, the genotypes, the GWAS summary and the risk score into a folder."""
     rng = np.random.default_rng([seed, 2])
-    eyes_each = follow_up.exactly({2: EYES - PEOPLE, 1: 2 * PEOPLE - EYES}, rng)
+    eyes_each = follow_up.shuffled_counts({2: EYES - PEOPLE, 1: 2 * PEOPLE - EYES}, rng)
     person = np.repeat(np.arange(PEOPLE), eyes_each)
     eyes = pd.DataFrame({"id": person + 1, "eye": 1 + np.append(0, np.diff(person) == 0)})
-    eyes["age"] = follow_up.bounded(69.5, 6.2, 50, 90, PEOPLE, rng).round(1)[person]
+    eyes["age"] = follow_up.clipped_normal(69.5, 6.2, 50, 90, PEOPLE, rng).round(1)[person]
     for name, levels in BY_EYE.items():
         order = rng.permutation(PEOPLE)
         level = np.searchsorted(np.cumsum(list(levels.values())), eyes_each[order].cumsum())
@@ -34,7 +35,7 @@ def write(folder: Path, seed: int) -> None:
 
     genome = make_genome(3000, 150, 1.0, rng)
     counts = genome.draw(PEOPLE, rng)
-    # A frailty that both eyes share is what makes splitting by eye leak.
+    # Both eyes share a frailty, so a split by eye instead of by person would leak information.
     risk = (genome.risk(counts) + rng.normal(0, 0.8, PEOPLE))[person]
     smoking = eyes["smoking"].map({"never": 0, "former": 0.25, "current": 0.7}).to_numpy()
     risk += 0.07 * (eyes["age"].to_numpy() - 69.5) + smoking

@@ -18,15 +18,15 @@ from intervalbench.data.visits.recipe import parse_recipe, preset_text
 MOST_VISITS = 25
 
 
-def exactly(counts: Mapping[Any, int], rng: np.random.Generator) -> NDArray[Any]:
-    """Each value this many times, shuffled."""
+def shuffled_counts(counts: Mapping[Any, int], rng: np.random.Generator) -> NDArray[Any]:
+    """An array that holds each key of ``counts`` that many times, in random order."""
     return rng.permutation(np.repeat(list(counts), list(counts.values())))
 
 
-def bounded(
+def clipped_normal(
     mean: float, sd: float, low: float, high: float, n: int, rng: np.random.Generator
 ) -> Floats:
-    """Normal draws, clipped, then moved until the clipped values have this mean and SD."""
+    """Normal draws within [low, high], rescaled until the clipped values have this mean and SD."""
     values = rng.standard_normal(n)
     for _ in range(20):
         values = (mean + sd * (values - values.mean()) / values.std()).clip(low, high)
@@ -39,7 +39,7 @@ def onset_times(risk: Floats, shape: Floats | float, rng: np.random.Generator) -
 
 
 def yearly_visits(people: int, rng: np.random.Generator) -> Floats:
-    """Years from the first visit, in whole days."""
+    """Visits about a year apart, as years since the first one, rounded to whole days."""
     gaps = rng.uniform(0.8, 1.3, (people, MOST_VISITS)) * (np.arange(MOST_VISITS) > 0)
     return np.round(gaps.cumsum(axis=1) * 365.25) / 365.25
 
@@ -47,9 +47,10 @@ def yearly_visits(people: int, rng: np.random.Generator) -> Floats:
 def observe(
     onset: Floats, visits: Floats, stay: Floats, events: int
 ) -> tuple[Floats, Floats, NDArray[np.bool_]]:
-    """Left, right and the visits attended, when exactly ``events`` onsets after 0 are seen.
+    """Each person's left and right ends, and a mask of the visits that they attend.
 
-    Everyone attends two visits, and then stays for a time in proportion to ``stay``.
+    Everyone attends two visits, and then stays for a time in proportion to ``stay``. The factor is
+    chosen so that exactly ``events`` onsets after time 0 are seen.
     """
     _, found = bracket(onset, visits)
     needed = np.where(found <= visits[:, 1], 0, found / stay)
@@ -61,7 +62,7 @@ def observe(
 def visit_rows(
     people: pd.DataFrame, visits: Floats, attended: NDArray[np.bool_], onset: Floats, start: Floats
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Each person's row once a visit, and for each visit its number, days, date and state.
+    """Two tables with a row for each visit: the person's values, and the visit's own facts.
 
     ``start`` is the first visit's date, as a year with a fraction.
     """
@@ -73,7 +74,7 @@ def visit_rows(
 
 
 def adnimerge(rows: pd.DataFrame, facts: pd.DataFrame) -> pd.DataFrame:
-    """Visits under ADNIMERGE's keys. ``rows`` has DX, the diagnosis before any dementia."""
+    """The visits with ADNIMERGE's columns. DX in ``rows`` is the diagnosis before any dementia."""
     return rows.assign(
         VISCODE=[f"m{12 * number}" if number else "bl" for number in facts["number"]],
         EXAMDATE=facts["date"].dt.strftime("%Y-%m-%d"),

@@ -18,13 +18,19 @@ MISSING_CALLS = 0.002
 
 @dataclass(frozen=True, eq=False)
 class Genome:
+    """Synthetic SNPs, in blocks of linkage disequilibrium, with their true effects."""
+
     variants: pd.DataFrame
     """Columns id, chromosome, position, allele, other and frequency."""
     effects: Floats
     """The log hazard ratio of each copy of ``allele``."""
 
     def draw(self, people: int, rng: np.random.Generator) -> Integers:
-        """Allele counts. Each haplotype thresholds an autoregression that restarts each block."""
+        """Draw allele counts, of shape (people, SNPs).
+
+        A haplotype has the allele where a latent AR(1) series, restarted in each block, is low
+        enough.
+        """
         cuts = ndtri(self.variants["frequency"].to_numpy()).reshape(-1, BLOCK, 1)
         counts = np.empty((len(cuts), BLOCK, people), np.int8)
         latent = np.zeros((2, len(cuts), people), np.float32)
@@ -36,6 +42,7 @@ class Genome:
         return counts.reshape(-1, people).T
 
     def risk(self, counts: Integers) -> Floats:
+        """Each person's genetic log hazard ratio, centred on the population's mean."""
         causal = np.flatnonzero(self.effects)
         expected = 2 * self.variants["frequency"].to_numpy()[causal]
         return (counts[:, causal] - expected) @ self.effects[causal]
@@ -65,7 +72,7 @@ class Genome:
     def write_bed(
         self, path: Path, ids: Sequence[object], counts: Integers, rng: np.random.Generator
     ) -> None:
-        """With a few missing calls, and with the people in another order than the table's."""
+        """Write PLINK files. As in real ones, a few calls are missing and people are reordered."""
         from bed_reader import to_bed
 
         order = rng.permutation(len(ids))
@@ -79,7 +86,10 @@ class Genome:
 
 
 def make_genome(snps: int, causal: int, risk_sd: float, rng: np.random.Generator) -> Genome:
-    """``causal`` blocks each hold one SNP with an effect: a few large, most small."""
+    """Draw a genome in which ``causal`` blocks each hold one SNP with an effect.
+
+    A few effects are large and most are small. The genetic log hazard ratio has the SD ``risk_sd``.
+    """
     frequency = np.repeat(rng.uniform(0.12, 0.45, snps // BLOCK), BLOCK)
     frequency *= rng.uniform(0.85, 1.1, snps)
     pairs = rng.choice(["AG", "GA", "CT", "TC", "AC", "GT"], snps)
@@ -100,6 +110,7 @@ def make_genome(snps: int, causal: int, risk_sd: float, rng: np.random.Generator
 
 
 def write_ssf(summary: pd.DataFrame, path: Path) -> None:
+    """Write summary statistics in the GWAS Catalog's GWAS-SSF format."""
     names = {"chromosome": "chromosome", "position": "base_pair_location"}
     names |= {"allele": "effect_allele", "other": "other_allele", "beta": "beta"}
     names |= {"p": "p_value", "id": "variant_id"}
@@ -109,6 +120,7 @@ def write_ssf(summary: pd.DataFrame, path: Path) -> None:
 
 
 def write_glm(summary: pd.DataFrame, path: Path) -> None:
+    """Write summary statistics in the format of PLINK 2's ``--glm``."""
     columns = {
         "#CHROM": summary["chromosome"],
         "POS": summary["position"],

@@ -8,12 +8,13 @@ import pandas as pd
 
 from intervalbench.arrays import Floats
 from intervalbench.data.synthetic import follow_up
-from intervalbench.data.synthetic.follow_up import bounded, exactly
+from intervalbench.data.synthetic.follow_up import clipped_normal, shuffled_counts
 from intervalbench.data.tables.writing import write_table
 from intervalbench.data.visits.recipe import parse_recipe, preset_text
 
 MEASURES = 195
-# Mean, SD, range and step; loading on a person's impairment; log hazard ratio for one SD.
+# Each score has a mean, an SD, a lowest and a highest value, a rounding step, a loading on the
+# person's latent impairment, and a log hazard ratio for one SD.
 SCORES = {
     "CDRSUM": (1.5, 1.1, 0, 18, 0.5, 0.6, 0.40),
     "MEMUNITS": (6.5, 4.5, 0, 25, 1, -0.6, -0.38),
@@ -29,6 +30,8 @@ NOT_RECORDED = {"MEMUNITS": 96, "TRAILB": 996, "VEG": 96, "TAXES": 8, "NACCBMI":
 
 @dataclass(frozen=True)
 class Margins:
+    """A cohort's figures in the paper's tables. ``age`` and ``education`` are a mean and an SD."""
+
     people: int
     events: int
     months_followed: float
@@ -44,6 +47,7 @@ ADNI = Margins(350, 198, 41.7, (74.9, 7.23), 229, (15.6, 2.93), 2005)
 
 
 def write(folder: Path, seed: int) -> None:
+    """Write the NACC-like and ADNI-like visits, and their prepared tables, into a folder."""
     rng = np.random.default_rng([seed, 3])
     visits = pd.concat([_nacc_visits(TRAINING, rng), _nacc_visits(VERSION_3, rng)])
     named = parse_recipe(preset_text("nacc"), "nacc")["covariates"]
@@ -68,9 +72,9 @@ def _people(margins: Margins, rng: np.random.Generator) -> tuple[pd.DataFrame, F
     impairment = rng.standard_normal(n)
     people = {
         "person": np.arange(1, n + 1),
-        "NACCAGE": bounded(*margins.age, 40, 105, n, rng).round(),
-        "SEX": exactly({1: margins.men, 2: n - margins.men}, rng),
-        "EDUC": bounded(*margins.education, 0, 30, n, rng).round(),
+        "NACCAGE": clipped_normal(*margins.age, 40, 105, n, rng).round(),
+        "SEX": shuffled_counts({1: margins.men, 2: n - margins.men}, rng),
+        "EDUC": clipped_normal(*margins.education, 0, 30, n, rng).round(),
         "NACCNE4S": rng.binomial(2, 0.27, n),
     }
     for name, (mean, sd, low, high, step, loading, _) in SCORES.items():

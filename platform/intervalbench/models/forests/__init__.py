@@ -1,1 +1,1 @@
-"""Random survival forests: libraries grow the trees, and plain arrays keep them."""
+"""Random survival forests. Libraries grow the trees, which are then stored as plain arrays."""

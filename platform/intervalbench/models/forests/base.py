@@ -12,14 +12,17 @@ from sklearn import config_context
 from intervalbench.arrays import Curves, Floats, Integers
 from intervalbench.errors import InputError
 from intervalbench.models.base import IntervalModel
-from intervalbench.models.forests.cuts import Cuts
+from intervalbench.models.forests.cuts import BinnedPredictors
 from intervalbench.models.forests.hazard_ratios import HazardRatios, smooth_hazards
-from intervalbench.models.forests.trees import Trees, join
+from intervalbench.models.forests.trees import Trees, concatenate_trees
 from intervalbench.models.parameters import require_count
 from intervalbench.models.smooth_baseline import BaselineKind
 
 
 class Forest(IntervalModel):
+    """The base of the two forests. A subclass chooses what the trees split on, and the step
+    curve."""
+
     n_estimators: int
     max_features: Any
     min_samples_leaf: float
@@ -28,7 +31,7 @@ class Forest(IntervalModel):
     baseline: BaselineKind
     trees_: Trees
     hazard_ratios_: HazardRatios | None
-    """None with a step baseline."""
+    """What the smooth curves are computed from, or None if the baseline is "step"."""
 
     version = 2
 
@@ -71,14 +74,14 @@ class Forest(IntervalModel):
         """Fit a scikit-learn style tree to the ``outcome`` of each sample of ``rows``."""
         seeds = np.random.RandomState(rng.integers(2**31))
         grower.set_params(**self._tree_settings(*X.shape), random_state=seeds)
-        cuts, grown, thresholds = Cuts(X), [], []
+        cuts, grown, thresholds = BinnedPredictors(X), [], []
         with config_context(skip_parameter_validation=True):
             for sample in rows:
                 shift = cuts.draw_shift(rng)
                 grower.fit(cuts.binned(sample, shift), outcome(sample), check_input=False)
                 grown.append(grower.tree_)
                 thresholds.append(cuts.thresholds(grower.tree_, shift))
-        return join(grown, thresholds)
+        return concatenate_trees(grown, thresholds)
 
     def _tree_settings(self, n: int, p: int) -> dict[str, Any]:
         if not p:

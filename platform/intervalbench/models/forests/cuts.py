@@ -1,4 +1,4 @@
-"""Few candidate splits for each tree, and many for the forest.
+"""Binning predictors, so that each tree tries few splits while the forest tries many.
 
 Trying every value of a predictor is most of the cost of a tree. So a tree sees each predictor in
 about 32 bins of equal count, whose edges are shifted at random from tree to tree. A predictor with
@@ -15,7 +15,9 @@ SHIFTS = 8
 CUTS = 31 * SHIFTS
 
 
-class Cuts:
+class BinnedPredictors:
+    """Each value as a code from 0 to `CUTS`. A tree's bin is a run of `SHIFTS` codes."""
+
     def __init__(self, X: Floats) -> None:
         self.cuts = np.array([_cuts(column) for column in X.T])
         self.codes = np.empty(X.shape, np.uint8)
@@ -23,10 +25,11 @@ class Cuts:
             self.codes[:, j] = np.searchsorted(cuts, X[:, j])
 
     def draw_shift(self, rng: np.random.Generator) -> Integers:
+        """Draw one tree's offset of the bin edges, for each predictor."""
         return rng.integers(SHIFTS, size=len(self.cuts), dtype=np.uint8)
 
     def binned(self, rows: Integers, shift: Integers) -> Floats:
-        """What a tree is grown on, in the type that scikit-learn's trees need."""
+        """These rows' bin numbers, as the float32 matrix that scikit-learn's trees need."""
         return ((self.codes[rows] + shift) // SHIFTS).astype(np.float32)
 
     def thresholds(self, tree: Any, shift: Integers) -> Floats:

@@ -23,16 +23,19 @@ BANDS = 12
 BLUR = 1.5
 """The SD, in bands, of the kernel that shares a band's events with its neighbours."""
 PRIOR_EVENTS = 1.0
-"""How many events, in a typical leaf, pull each band's ratio towards the row's overall one."""
+"""Each band's ratio is shrunk toward the row's overall ratio with the weight of this many
+events."""
 ROUNDS = 8
 NARROW = 0.02
-"""Intervals that hold this little baseline hazard place their events well enough in one round."""
+"""If the intervals hold less baseline hazard than this on average, one round of EM is enough."""
 
 
 class HazardRatios(TypedDict):
+    """The fitted baseline and leaf statistics from which a forest's smooth curves are computed."""
+
     baseline: SmoothBaseline
     band_starts: Floats
-    """In cumulative baseline hazard, from 0. The last band has no end."""
+    """Where each band starts, on the scale of cumulative baseline hazard. The last has no end."""
     leaf_means: Floats
     """Shape (nodes, 2 * bands): the mean events of a leaf's rows, then their expected events."""
     leaf_size: float
@@ -86,10 +89,10 @@ def smooth_hazards(trees: Trees, fitted: HazardRatios, X: Floats) -> Curves:
     at_starts[:, 1:] = np.cumsum(ratios[:, :-1] * np.diff(starts), axis=1)
 
     def hazard(times: Floats) -> Floats:
-        clock = smooth_hazard_at(fitted["baseline"], times)
-        band = np.searchsorted(starts, clock, "right") - 1
+        baseline_hazard = smooth_hazard_at(fitted["baseline"], times)
+        band = np.searchsorted(starts, baseline_hazard, "right") - 1
         before, ratio = (np.take_along_axis(each, band, 1) for each in (at_starts, ratios))
-        return before + ratio * (clock - starts[band])
+        return before + ratio * (baseline_hazard - starts[band])
 
     return hazard
 
@@ -101,7 +104,7 @@ def _overlaps(starts: Floats, first: Floats, last: Floats) -> Floats:
 
 
 def _place_events(inside: Floats, ratios: Floats) -> tuple[Floats, Floats]:
-    """Given an event in its interval, the chance of each band and the expected stay in each."""
+    """The E step: for each event, its probability of lying in each band and its exposure there."""
     hazard = inside * ratios
     passed = hazard.cumsum(axis=1)
     happened = -np.expm1(-passed[:, -1:])
@@ -110,7 +113,10 @@ def _place_events(inside: Floats, ratios: Floats) -> tuple[Floats, Floats]:
 
 
 def _of_neighbours(averaging: csr_array, means: Floats, counts: Floats) -> Floats:
-    """Each training row's mean over its leaves, without itself, lest it confirm its own guess."""
+    """Each training row's mean over its leaves, leaving the row itself out.
+
+    Otherwise EM would reinforce wherever it had first placed that row's event.
+    """
     members = csr_array((np.ones(averaging.nnz), averaging.indices, averaging.indptr))
     members.resize(averaging.shape)
     others = members.T @ means - averaging.sum(axis=0)[:, None] * counts
@@ -118,7 +124,7 @@ def _of_neighbours(averaging: csr_array, means: Floats, counts: Floats) -> Float
 
 
 def _ratios(pooled: Floats, leaf_size: float) -> Floats:
-    """Events over expected events in each band, steadied by the bands around it."""
+    """Observed over expected events in each band, smoothed across bands and shrunk."""
     events, expected = np.split(pooled * leaf_size, 2, axis=1)
     overall = (events.sum(axis=1) + 0.1) / (expected.sum(axis=1) + 0.1)
     band = np.arange(events.shape[1])

@@ -29,31 +29,60 @@ from intervalbench.models.smooth_baseline import BaselineKind, is_smooth
 from intervalbench.models.spaces import Choice, LogUniform, Space
 
 SHARED_WEIGHT = 1e-3
-"""Spread over all rows, so that no curve ends just because its own neighbours have run out."""
+"""All training rows share this weight, so a curve continues past its neighbours' follow-up."""
 MOST_SPANS = 1000
-"""Every row has a Turnbull fit of its own, so this bounds the cost of a row's step curve."""
+"""The limit on distinct event intervals. It bounds the cost of each row's own Turnbull fit."""
 
 
 class IntervalForest(Forest):
-    """Trees split on log-rank scores. A curve comes from the rows that share its leaves.
+    """A random survival forest for interval-censored outcomes (RF-I).
 
-    The scores come from one Turnbull fit to all rows, which makes each log-rank split a
-    least-squares one. Entry times and exact times count in the scores and in the curves.
+    One Turnbull fit to all rows gives each row a log-rank score, and regression trees split on
+    those scores. A new row's curve is estimated from the training rows that share its leaves. The
+    model assumes neither proportional hazards nor linear effects, and takes entry times and exact
+    times.
 
     Parameters
     ----------
-    max_features
-        Predictors tried at each split (mtry): "sqrt", "log2", None for all, a number or a fraction.
-    min_samples_leaf
-        The fewest rows in a leaf, as a number or as a fraction of all rows.
-    max_samples
-        The rows of each tree, drawn without replacement, as a number or a fraction.
-    tol
-        A step curve's self-consistency iterations stop once none of its values moves this far.
-        Stopping sooner leaves it smoother.
-    baseline : {"smooth", "step"}, default "smooth"
-        "smooth" multiplies one smooth baseline hazard by each row's hazard ratios over time.
-        "step" is Turnbull's estimate, weighted by shared leaves, as in R.
+    n_estimators : int, default=100
+        The number of trees.
+    max_features : {"sqrt", "log2"}, int, float or None, default="sqrt"
+        How many predictors are tried at each split (mtry): a rule, a count, a share of all of them,
+        or None for all. Shares are rounded up, here and below.
+    min_samples_leaf : int or float, default=0.06
+        The fewest rows in a leaf, as a count or a share of all rows. The default is that of R's
+        ICcforest. It is large for a big cohort, where it is worth tuning.
+    max_depth : int or None, default=None
+        The greatest depth of a tree, or None for no limit.
+    max_samples : int or float, default=0.632
+        The rows drawn for each tree, without replacement, as a count or a share of all rows.
+    tol : float, default=0.001
+        With ``baseline="step"``, a curve's self-consistency iterations stop once none of its values
+        changes by this much. A larger value leaves the curve smoother.
+    random_state : int or None, default=0
+        Seeds the sampling of rows and predictors.
+    baseline : {"smooth", "step"}, default="smooth"
+        "smooth" multiplies one smooth baseline hazard by each row's hazard ratio, which may change
+        over time. "step" is Turnbull's estimate weighted by shared leaves, as in R.
+
+    Attributes
+    ----------
+    converged_ : bool
+        False if ``baseline="step"`` and delayed entry leaves a part of the curves unidentified.
+
+    References
+    ----------
+    Yao, W., Frydman, H. and Simonoff, J. S. (2021). An ensemble method for interval-censored
+    time-to-event data. *Biostatistics*, 22, 198-213.
+
+    Examples
+    --------
+    >>> import intervalbench as ib
+    >>> from intervalbench.models import IntervalForest
+    >>> cohort = ib.simulate("s2", n=200)
+    >>> forest = IntervalForest(n_estimators=10).fit(cohort.X, cohort.y)
+    >>> forest.predict_survival(cohort.X[:3], [0.8, 1.0]).shape
+    (3, 2)
     """
 
     def __init__(
@@ -103,7 +132,7 @@ class IntervalForest(Forest):
         self.converged_ = bool(np.isinf(support.unidentified_from))
 
     def _step_survival(self, X: Floats) -> Curves:
-        # Totals are sums, so each leaf's are taken once, and not again for every row in it.
+        # The totals are linear in the weights, so they are computed once for each leaf.
         totals = pattern_totals(self.cells_)
         leaves = leaf_vectors(self.trees_, self.leaves_, len(self.pattern_shares_)) @ totals
         shared = SHARED_WEIGHT * self.pattern_shares_ @ totals

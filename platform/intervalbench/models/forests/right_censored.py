@@ -22,27 +22,49 @@ from intervalbench.models.spaces import Choice, LogUniform, Space
 
 CURVE_TIMES = 150
 SPLIT_TIMES = 24
-"""A split costs time in proportion to this, and log-rank statistics barely change with more."""
+"""Splits see event times in this many groups. More are slower, and barely change the log-rank."""
 
 
 class RightCensoredForest(Forest):
-    """Log-rank trees from scikit-survival. A curve comes from the rows that share its leaves.
+    """A random survival forest that treats each event as exact at its interval's right end (RF-R).
 
-    This is what applying a right-censored method to interval-censored data gives, so its events
-    come late.
+    This is what applying a method for right-censored data to interval-censored data gives. Its
+    events come late by design, so it serves as a comparator. The trees are scikit-survival's, and
+    split on the log-rank statistic. The model does not take entry times.
 
     Parameters
     ----------
-    max_features
-        Predictors tried at each split (mtry): "sqrt", "log2", None for all, a number or a fraction.
-    min_samples_leaf
-        The fewest rows in a leaf, as a number or as a fraction of all rows. The default grows
-        as many leaves as randomForestSRC's ``nodesize = 15``, which is not a minimum.
-    max_samples
-        The rows of each tree, drawn without replacement, as a number or a fraction.
-    baseline : {"smooth", "step"}, default "smooth"
-        "smooth" multiplies one smooth baseline hazard by each row's hazard ratios over time.
-        "step" is the mean of the leaves' Kaplan-Meier curves, as in R.
+    n_estimators : int, default=250
+        The number of trees.
+    max_features : {"sqrt", "log2"}, int, float or None, default="sqrt"
+        How many predictors are tried at each split (mtry): a rule, a count, a share of all of them,
+        or None for all. Shares are rounded up, here and below.
+    min_samples_leaf : int or float, default=12
+        The fewest rows in a leaf, as a count or a share of all rows. The default grows about as
+        many leaves as randomForestSRC's ``nodesize = 15``, which is not a minimum.
+    max_depth : int or None, default=None
+        The greatest depth of a tree, or None for no limit.
+    max_samples : int or float, default=0.632
+        The rows drawn for each tree, without replacement, as a count or a share of all rows.
+    random_state : int or None, default=0
+        Seeds the sampling of rows and predictors.
+    baseline : {"smooth", "step"}, default="smooth"
+        "smooth" multiplies one smooth baseline hazard by each row's hazard ratio, which may change
+        over time. "step" is the mean of the leaves' Kaplan-Meier curves, as in R.
+
+    References
+    ----------
+    Ishwaran, H., Kogalur, U. B., Blackstone, E. H. and Lauer, M. S. (2008). Random survival
+    forests. *Annals of Applied Statistics*, 2, 841-860.
+
+    Examples
+    --------
+    >>> import intervalbench as ib
+    >>> from intervalbench.models import RightCensoredForest
+    >>> cohort = ib.simulate("s2", n=200)
+    >>> forest = RightCensoredForest(n_estimators=10).fit(cohort.X, cohort.y)
+    >>> forest.predict_survival(cohort.X[:3], [0.8, 1.0]).shape
+    (3, 2)
     """
 
     takes_entry = False
@@ -104,7 +126,7 @@ class RightCensoredForest(Forest):
         )
         target, spans = np.column_stack([span, event]).astype(float), np.arange(len(edges) + 1.0)
         grower = SurvivalTree(min_samples_split=2, low_memory=True)
-        # scikit-survival would check its settings again for each tree, for a sixth of the time.
+        # scikit-survival would check its settings for each tree, which takes a sixth of the time.
         grower._validate_params = lambda: None
         # This is the packed outcome that scikit-survival's own forest gives its trees.
         return self._grow(grower, X, lambda sample: (target[sample], spans, spans > 0), rows, rng)
@@ -127,7 +149,7 @@ def _event_quantiles(time: Floats, event: Mask, count: int) -> Floats:
 
 @njit(cache=True)
 def _kaplan_meier_drops(reached: Integers, event: Mask, nodes: int) -> Floats:
-    """How far its leaf's curve falls at each row, for each tree's rows in order of time."""
+    """The fall of its leaf's Kaplan-Meier curve at each row. Rows must be in order of time."""
     at_risk, survival = np.zeros(nodes), np.ones(nodes)
     drops = np.zeros(reached.shape)
     for tree in range(len(reached)):

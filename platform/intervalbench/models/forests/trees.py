@@ -11,10 +11,11 @@ from sklearn.utils.extmath import safe_sparse_dot
 
 from intervalbench.arrays import Floats, Integers
 
-NUMBERS_A_BLOCK = 2**20
-"""Smaller blocks fetch each tree more often, and larger ones outgrow the processor's cache."""
+NUMBERS_PER_BLOCK = 2**20
+"""Rows are predicted in blocks of this size. Smaller blocks read each tree more often, and larger
+ones outgrow the processor's cache."""
 DENSE_FROM = 0.1
-"""Leaves that are fuller than this are quicker to add up whole, zeros and all."""
+"""Above this share of non-zero entries, the leaves are quicker to add as a dense matrix."""
 
 
 class Trees(TypedDict):
@@ -22,20 +23,21 @@ class Trees(TypedDict):
 
     roots: Integers
     children: Integers
-    """Shape (nodes, 2); -1 at a leaf."""
+    """Each node's left and right child, in shape (nodes, 2). Both are -1 at a leaf."""
     feature: Integers
     threshold: Floats
 
 
 class Leaves(TypedDict):
-    """A sparse vector for each node: ``values`` at ``positions``, from its start to the next."""
+    """A sparse vector for each node, in CSR form: ``starts`` indexes ``positions`` and
+    ``values``."""
 
     starts: Integers
     positions: Integers
     values: Floats
 
 
-def join(grown: Sequence[Any], thresholds: Sequence[Floats]) -> Trees:
+def concatenate_trees(grown: Sequence[Any], thresholds: Sequence[Floats]) -> Trees:
     """Copy scikit-learn ``Tree`` objects, giving each its ``thresholds`` in the data's units."""
     sizes = np.array([tree.node_count for tree in grown])
     roots = sizes.cumsum() - sizes
@@ -125,7 +127,7 @@ def _add_rows(table: Floats, reached: Integers) -> Floats:
 def leaf_visits(trees: Trees, X: Floats, width: int, dtype: DTypeLike) -> Iterator[csr_array]:
     """For blocks of rows, a matrix with 1 at each row's leaves. A leaf holds ``width`` numbers."""
     count, nodes = len(trees["roots"]), len(trees["feature"])
-    for some in np.array_split(X, len(X) * (count + width) // NUMBERS_A_BLOCK + 1):
+    for some in np.array_split(X, len(X) * (count + width) // NUMBERS_PER_BLOCK + 1):
         reached = find_leaves(trees, some, np.tile(np.arange(len(some)), (count, 1)))
         ones, starts = np.ones(reached.size, dtype), np.arange(0, reached.size + 1, count)
         visits = csr_array((ones, reached.T.ravel(), starts), (len(some), nodes))
@@ -146,7 +148,7 @@ def _descend(
     for tree in range(len(roots)):
         for i in range(rows.shape[1]):
             node = roots[tree]
-            # Children follow their parent, so this ends even in a damaged file.
+            # A child's index exceeds its parent's. Requiring that stops a loop in a damaged file.
             while children[node, 0] > node and children[node, 1] > node:
                 node = children[node, int(X[rows[tree, i], feature[node]] > threshold[node])]
             reached[tree, i] = node

@@ -1,8 +1,9 @@
-"""Turnbull's estimate under thousands of weightings of the same rows.
+"""Turnbull's estimate under thousands of different weightings of the same rows.
 
-The innermost intervals are joined into cells, and rows that then look alike into patterns. An
-iteration takes a step for each cell, and for each span of cells that holds an event. Both can be
-limited in number, so that a fit costs no more however many rows there are.
+Neighbouring innermost intervals are merged into *cells*. Rows whose entry, left and right fall in
+the same cells share a *pattern*, and events whose left and right do so share a *span*. An EM
+iteration takes time in proportion to the number of cells and spans. Both numbers can be capped, so
+the cost of a curve does not grow with the number of rows.
 """
 
 from collections.abc import Iterable
@@ -22,24 +23,27 @@ MOST_ITERATIONS = 100_000
 LARGEST_HAZARD = 1 - 1e-9
 
 
-class Detail(TypedDict):
-    """Finer cells, among which each cell's fall is shared as it is in the whole cohort's curve."""
+class FinerCells(TypedDict):
+    """The cells before merging, which share a merged cell's fall as in the whole cohort's curve."""
 
     start: Floats
     end: Floats
     places: Floats
-    """Before and after each of these, how many cells have passed, with a fraction."""
+    """For each boundary between finer cells, the number of merged cells passed, with a fraction."""
 
 
 class TimeCells(TypedDict):
+    """The cells (start, end] on which the curves are estimated, and the rows' patterns."""
+
     start: Floats
     end: Floats
     patterns: Integers
-    """Each pattern's entry, left and right, in cells passed. Right is 0 if there was no event."""
+    """Each pattern's entry, left and right, as a count of cells. Right is 0 if there is no
+    event."""
     ends_in_last: bool
     """Whether the last cell takes all the survival that is left."""
-    detail: NotRequired[Detail]
-    """Only where a limit on spans has made the cells fewer."""
+    detail: NotRequired[FinerCells]
+    """This is present only if the cap on spans has forced cells to be merged further."""
 
 
 def find_cells(support: Support, most_spans: float = np.inf) -> tuple[TimeCells, Integers]:
@@ -54,11 +58,11 @@ def find_cells(support: Support, most_spans: float = np.inf) -> tuple[TimeCells,
     if count < most:
         rows = np.bincount(finest_pattern).astype(float)
         fallen = 1 - weighted_curves(finest, rows[None], DETAIL_TOLERANCE)[0]
-        # The slope keeps the places in order where the curve is flat.
+        # A tiny slope keeps the places strictly increasing where the curve is flat.
         fallen += 1e-9 * np.arange(len(fallen))
         kept = np.append(kept, most + 1) if support.last else kept
         places = np.interp(fallen, fallen[kept], np.arange(len(kept)))
-        cells["detail"] = Detail(start=finest["start"], end=finest["end"], places=places)
+        cells["detail"] = FinerCells(start=finest["start"], end=finest["end"], places=places)
     return cells, pattern
 
 
@@ -96,9 +100,9 @@ def _cells(support: Support, edges: Integers) -> tuple[TimeCells, Integers]:
 
 
 def pattern_totals(cells: TimeCells) -> csr_array:
-    """The matrix that turns a row of weights on the patterns into all that a fit needs of them.
+    """The matrix that turns weights on the patterns into the sufficient statistics of a fit.
 
-    Its columns are the weight that enters before each cell, less the weight censored there, and
+    Its columns are the weight that enters before each cell, minus the weight censored there, and
     then the weight of each span. Events that differ only in their entry share a span.
     """
     entry, left, right = cells["patterns"].T
@@ -149,10 +153,11 @@ def survival_at(cells: TimeCells, curves: Floats, times: Floats) -> Floats:
 def _self_consistent(
     joining: Floats, left: Integers, right: Integers, weight: Floats, tolerance: float
 ) -> Floats:
-    """EM: share each event among its cells, then take Kaplan-Meier's estimate of the shares.
+    """Turnbull's EM: share each event among its cells, then take the Kaplan-Meier estimate.
 
-    ``joining`` is the weight that enters before each cell, less the weight censored there. Each
-    column is a curve, so the inner loops use vector instructions. Each stops on its own.
+    ``joining`` is the weight that enters before each cell, minus the weight censored there. Each
+    column belongs to one curve, so the inner loops use vector instructions. Each curve stops
+    changing as soon as it has converged, whatever the others do.
     """
     size, curves = len(joining) - 1, joining.shape[1]
     survival = np.outer(1 - np.arange(size + 1) / (size + 1), np.ones(curves))
@@ -180,7 +185,7 @@ def _self_consistent(
 
 @njit(cache=True, error_model="numpy")
 def _kaplan_meier(survival: Floats, pull: Floats, joining: Floats) -> Floats:
-    """Replace the curves by the estimate from their shares. Returns how far each has moved."""
+    """The M step: update the curves in place, and return the largest change in each."""
     at_risk, total_pull, change = np.zeros((3, survival.shape[1]))
     before = np.ones(survival.shape[1])
     for k in range(len(survival) - 1):
