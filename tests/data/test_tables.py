@@ -125,7 +125,7 @@ def test_a_bad_file_gets_a_message_that_names_the_cause(tmp_path, content, messa
 @pytest.mark.parametrize("suffix", ["xlsx", "parquet", "rda", "csv.gz"])
 def test_a_damaged_file_is_refused(tmp_path, suffix):
     with pytest.raises(InputError, match="can't be read"):
-        read_table(saved(tmp_path, CLEAN, f"t.{suffix}"))
+        read_table(saved(tmp_path, gzip.compress(CLEAN.encode())[:-20], f"t.{suffix}"))
 
 
 def test_a_spreadsheet_error_is_not_read_as_no_event(tmp_path):
@@ -181,6 +181,33 @@ def test_dates_in_any_spelling(tmp_path, spelling):
     dates = pd.to_datetime(["1999-03-04", "1999-03-25", "2000-03-04"]).strftime(spelling)
     days = read_days(read_table(saved(tmp_path, "d;x\n" + "".join(f"{d};1\n" for d in dates))), "d")
     assert (days - days[0]).tolist() == [0, 21, 366]
+
+
+@pytest.mark.parametrize("text", ["March 2010", "12.5", "2010", "25/03/2010", "2010-02-30", "soon"])
+def test_a_date_is_never_completed_or_turned_round(text):
+    with pytest.raises(InputError, match="is not a date"):
+        read_days(read_table(pd.DataFrame({"d": ["03/04/2010", text]})), "d", "mdy")
+
+
+def test_a_two_digit_year_is_in_the_past():
+    table = read_table(pd.DataFrame({"d": ["13/02/60", "13-Feb-60", "1960-02-13"]}))
+    assert np.ptp(read_days(table, "d")) == 0
+
+
+@pytest.mark.parametrize("padding", ["", " "])
+def test_a_quoted_cell_is_kept_whole(tmp_path, padding):
+    table = read_table(saved(tmp_path, f'x,note\n1,{padding}"a, ""b"""\n2,c\n'))
+    assert table.column("note").tolist() == ['a, "b"', "c"]
+
+
+def test_a_title_with_commas_does_not_decide_the_separator(tmp_path):
+    table = read_table(saved(tmp_path, "Ann, Bo, Cy, and Di\nold;new\n1;2\n3;4\n"))
+    assert table.columns == ["old", "new"]
+
+
+def test_durations_are_read_in_days():
+    table = read_table(pd.DataFrame({"left": pd.to_timedelta([36, 48], unit="h")}))
+    assert table.numbers("left").tolist() == [1.5, 2]
 
 
 def test_an_ambiguous_date_needs_its_order(tmp_path):

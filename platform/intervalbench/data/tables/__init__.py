@@ -1,4 +1,4 @@
-"""Tables as people save them: CSV and its relatives, Excel, Parquet and R data files."""
+"""Tables as people save them: CSV and its relatives, Excel, Parquet, R, Stata, SAS and SPSS."""
 
 from intervalbench.data.tables.files import read_table
 from intervalbench.data.tables.table import Table

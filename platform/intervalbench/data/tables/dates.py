@@ -1,45 +1,61 @@
-"""Dates as they are typed. Day and month are never told apart by guessing."""
+"""Dates as they are typed. dateutil reads them, but is never left to guess day from month."""
 
 import re
 from collections.abc import Collection, Iterable, Sequence
-from datetime import date
+from contextlib import suppress
+from datetime import date, datetime
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
 import pandas as pd
+from dateutil import parser
 
 from intervalbench.arrays import Floats
+from intervalbench.data.tables.numerals import is_number
 from intervalbench.data.tables.spelling import label_key
 from intervalbench.data.tables.table import Table
 from intervalbench.errors import InputError
 
 DateOrder = Literal["dmy", "mdy"]
 
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_CLOCK = re.compile(r"(t|,? (at )?)\d\d?:\d\d.*$|^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
-_YEAR_FIRST = re.compile(r"(\d{4})\W+(\d\d?)\W+(\d\d?)|((?:19|20)\d\d)(\d\d)(\d\d)")
-_YEAR_LAST = re.compile(r"(\d\d?)([-/. ]) ?(\d\d?)\2 ?(\d{4}|\d\d)")
+_CLOCK = re.compile(r"(t|,? (at )?)\d\d?:\d\d.*$")
+_EITHER_ORDER = re.compile(r"(?:[a-z]+\W+)?(\d\d?)(\W+)(\d\d?)\W+\d+")
+"""A date such as 03/04/2010, with or without a weekday before it."""
+
+
+class _PastYears(parser.parserinfo):
+    """Takes a two-digit year to be in the past, as a birth in 45 is. dateutil would give 2045."""
+
+    def convertyear(self, year: int, century_specified: bool = False) -> int:
+        now = date.today().year
+        return year if century_specified or year > 99 else now - (now - year) % 100
+
+
+_PARSER = parser.parser(_PastYears())
 
 
 def holds_dates(table: Table, column: str) -> bool:
-    sample = _texts(table.take(np.arange(min(len(table), 1000))), column)
-    return 2 * sum(_parts(text, "dmy") is not None for text in sample) > len(sample)
+    """Say whether most of the distinct values at the top of a column are dates."""
+    texts = _texts(table.take(np.arange(min(len(table), 1000))), column)[:100]
+    dates = sum(not (np.isnan(_day(x, "dmy")) and np.isnan(_day(x, "mdy"))) for x in texts)
+    return 2 * dates > len(texts)
 
 
 def read_days(
     table: Table, column: str, order: DateOrder | None = None, missing: Collection[str] = ()
 ) -> Floats:
-    """Each date as a count of days from the year 1, or NaN where it is blank or ``missing``."""
+    """Return each date as a count of days from the year 1, or NaN if it is blank or ``missing``."""
     texts, codes = _texts(table, column, missing), table.labels(column, missing).codes
     order = order or _order(table, column, texts)
-    days = np.array([*(_day(_parts(text, order)) for text in texts), np.nan])[codes]
+    days = np.array([*(_day(text, order) for text in texts), np.nan])[codes]
     if (unread := np.isnan(days) & (codes >= 0)).any():
         raise table.fault(unread, column, "is not a date")
     return _without_dates(days, missing)
 
 
 def read_split_days(table: Table, columns: Sequence[str], missing: Collection[str] = ()) -> Floats:
-    """``read_days`` for a date that is kept in three columns: year, month and day."""
+    """Do as ``read_days`` does, for a date that is kept in three columns: year, month and day."""
     parts = np.column_stack([table.numbers(column) for column in columns])
     blank = np.isnan(parts).any(axis=1)
     frame = pd.DataFrame(parts, columns=["year", "month", "day"])
@@ -50,8 +66,8 @@ def read_split_days(table: Table, columns: Sequence[str], missing: Collection[st
 
 
 def _without_dates(days: Floats, missing: Collection[str]) -> Floats:
-    """A code written as 1900-01-01 matches that day, however the file spells it."""
-    codes = [_day(_parts(code, "dmy")) for code in missing if _YEAR_FIRST.fullmatch(code)]
+    """A missing code written as 1900-01-01 matches that day, however the file spells it."""
+    codes = [_day(code, "dmy") for code in missing if not _EITHER_ORDER.fullmatch(code)]
     return np.where(np.isin(days, codes), np.nan, days)
 
 
@@ -59,15 +75,40 @@ def _texts(table: Table, column: str, missing: Collection[str] = ()) -> list[str
     return [_CLOCK.sub("", label_key(text)) for text in table.labels(column, missing).categories]
 
 
+@lru_cache(50_000)
+def _day(text: str, order: DateOrder) -> float:
+    """Return the day's number, or NaN unless the text gives a whole date, in this order."""
+    if is_number(text) and not re.fullmatch(r"(19|20)\d{6}", text):
+        return np.nan
+    with suppress(ValueError):
+        return date.fromisoformat(text).toordinal()
+    match = _EITHER_ORDER.fullmatch(text)
+    with suppress(ValueError, ArithmeticError):
+        # dateutil takes whatever a date lacks from the default, so two defaults expose a gap.
+        first, second = (
+            _PARSER.parse(text, default, ignoretz=True, dayfirst=bool(match) and order == "dmy")
+            for default in (datetime(2000, 1, 1), datetime(2004, 3, 2))
+        )
+        # It also swaps day and month in silence, if the date is impossible as it stands.
+        if first == second and (not match or first.day == int(match[1 if order == "dmy" else 3])):
+            return first.toordinal()
+    return np.nan
+
+
 def _orders_shown(texts: Iterable[str]) -> dict[DateOrder, str]:
-    """Each order that some date can only be read in, with that date."""
-    matches = [match for text in texts if (match := _YEAR_LAST.fullmatch(text))]
+    """Return each order that some date can only be read in, with that date."""
+    matches = [match for text in texts if (match := _EITHER_ORDER.fullmatch(text))]
     day_at: dict[DateOrder, int] = {"dmy": 1, "mdy": 3}
-    return {order: m[0] for order, j in day_at.items() for m in matches if int(m[j]) > 12}
+    return {
+        order: match[0]
+        for order, j in day_at.items()
+        for match in matches
+        if int(match[j]) > 12 and not np.isnan(_day(match[0], order))
+    }
 
 
 def _order(table: Table, column: str, texts: list[str]) -> DateOrder:
-    unsure = [m for text in texts if (m := _YEAR_LAST.fullmatch(text)) and int(m[1]) != int(m[3])]
+    unsure = [m for x in texts if (m := _EITHER_ORDER.fullmatch(x)) and int(m[1]) != int(m[3])]
     shown = _orders_shown(texts)
     if len(shown) > 1:
         raise InputError(
@@ -75,7 +116,7 @@ def _order(table: Table, column: str, texts: list[str]) -> DateOrder:
             f"month-first ones ({shown['mdy']}). Write them all as 2010-04-03."
         )
     # Dots are written only where the day comes first.
-    if not shown and all(match[2] == "." for match in unsure):
+    if not shown and all(match[2][0] == "." for match in unsure):
         return "dmy"
     # Another column, such as the date of birth, may settle it.
     shown = shown or _orders_shown(table.cells.take(slice(1000)).texts(200))
@@ -85,31 +126,3 @@ def _order(table: Table, column: str, texts: list[str]) -> DateOrder:
         f"Column '{column}' of {table.source} has dates such as {unsure[0][0]}, and nothing says "
         "whether the day or the month comes first. Give --date-order dmy or mdy (`date_order`)."
     )
-
-
-def _parts(text: str, order: DateOrder) -> tuple[int, ...] | None:
-    """Year, month and day."""
-    if match := _YEAR_FIRST.fullmatch(text):
-        return tuple(int(part) for part in match.groups() if part)
-    if match := _YEAR_LAST.fullmatch(text):
-        day, month = (match[1], match[3]) if order == "dmy" else (match[3], match[1])
-        return _year(match[4]), int(month), int(day)
-    months = [word[:3] for word in re.findall("[a-z]+", text) if word[:3] in _MONTHS]
-    numbers = re.findall(r"\d+", text)
-    if len(months) != 1 or len(numbers) != 2:
-        return None
-    day, year = reversed(numbers) if len(numbers[0]) == 4 else numbers
-    return _year(year), _MONTHS.index(months[0]) + 1, int(day)
-
-
-def _year(digits: str) -> int:
-    """A two-digit year is the latest such year that isn't in the future."""
-    now = date.today().year
-    return int(digits) if len(digits) > 2 else now - (now - int(digits)) % 100
-
-
-def _day(parts: tuple[int, ...] | None) -> float:
-    try:
-        return np.nan if parts is None else date(*parts).toordinal()
-    except (ValueError, OverflowError):
-        return np.nan

@@ -15,8 +15,8 @@ _OPERATORS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.great
 
 
 def rows_with(table: Table, column: str, values: Sequence[str]) -> Mask:
-    """The rows that have any of these values, each a label or a comparison such as ">= 9"."""
-    labels = table.labels(column)
+    """Mark the rows with any of these values: labels, codes, or comparisons such as ">= 9"."""
+    labels, values = table.codes(column), [*table.coded(column, values)]
     keys = {label_key(value) for value in values}
     rows = np.array([*(label_key(level) in keys for level in labels.categories), False])[
         labels.codes
@@ -28,7 +28,7 @@ def rows_with(table: Table, column: str, values: Sequence[str]) -> Mask:
 
 
 def rows_where(table: Table, conditions: Mapping[str, Sequence[str]]) -> Mask:
-    """The rows that meet every column's condition."""
+    """Mark the rows that meet every column's condition."""
     rows = np.ones(len(table), dtype=bool)
     for column, values in conditions.items():
         rows &= rows_with(table, column, values)
@@ -36,7 +36,7 @@ def rows_where(table: Table, conditions: Mapping[str, Sequence[str]]) -> Mask:
 
 
 def only_rows_where(table: Table, conditions: Mapping[str, Sequence[str]]) -> Table:
-    """The table of `rows_where`, which must have some."""
+    """Return a table of the rows that meet every condition, provided that some do."""
     rows = rows_where(table, conditions)
     if not rows.any():
         raise InputError(f"No row of {table.source} has {described(conditions)}.")
@@ -44,5 +44,6 @@ def only_rows_where(table: Table, conditions: Mapping[str, Sequence[str]]) -> Ta
 
 
 def described(conditions: Mapping[str, Sequence[str]]) -> str:
+    """Write the conditions for a message or a name, as in "sex=F age>=65"."""
     listed = {column: "/".join(values) for column, values in conditions.items()}
     return " ".join(k + ("" if v.startswith(("<", ">")) else "=") + v for k, v in listed.items())

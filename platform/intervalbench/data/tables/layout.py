@@ -1,8 +1,8 @@
-"""Where the table lies in a sheet of text: under titles, between empty rows, above totals."""
+"""Finding the table in a file: on which sheet, under which titles, and above which totals."""
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ import pandas as pd
 from intervalbench.data import limits
 from intervalbench.data.tables.cells import Cells
 from intervalbench.data.tables.numerals import is_number
-from intervalbench.data.tables.spelling import name_key, tidy
+from intervalbench.data.tables.spelling import find_name, match_name, name_key, tidy
 from intervalbench.errors import InputError
 
 HEADER_WITHIN = 50
@@ -22,25 +22,54 @@ _TOTALS = re.compile(r"(grand |sub)?(totals?|sum|mean|average)( ?[:(].*)?", re.I
 _ROW_NUMBERS = re.compile(r"|X|\.\.\.1|Unnamed: 0(\.\d)?|index|__index_level_0__")
 
 
+def choose_table(
+    columns: Mapping[str, Sequence[str]],
+    wanted: Sequence[str],
+    sheet: str | None,
+    source: str,
+    preferred: Collection[str] = (),
+) -> str:
+    """Name the sheet or R object to read, given the names of each one's ``columns``.
+
+    It is ``sheet``, or else the one with the most ``wanted`` columns. ``preferred`` ones win ties.
+    """
+    if not columns:
+        raise InputError(f"{source} holds no table.")
+    if sheet is not None:
+        return match_name(sheet, columns, f"sheet of {source}")
+    found = {
+        name: (sum(find_name(each, names) is not None for each in wanted), name in preferred)
+        for name, names in columns.items()
+    }
+    best = [name for name in columns if found[name] == max(found.values())]
+    if len(best) > 1:
+        raise InputError(
+            f"{source} holds several tables that might be meant: {', '.join(best[:20])}. "
+            "Name one with `sheet` (--sheet)."
+        )
+    return best[0]
+
+
 def find_header(rows: Sequence[Sequence[str]], wanted: Sequence[str]) -> int:
-    """The first row with the most ``wanted`` names, and then the most words."""
-    keys = {name_key(name) for name in wanted}
+    """Return the position of the first row with the most ``wanted`` names, then the most words."""
+    top = range(min(len(rows), HEADER_WITHIN))
+    return max(top, key=lambda i: header_likeness(rows[i], wanted))
 
-    def likeness(row: Sequence[str]) -> tuple[int, int]:
-        counts = Counter(row)
-        words = [cell for cell in counts if _LETTER.search(cell) and not is_number(cell.strip())]
-        total = sum(counts[word] for word in words)
-        # Row names leave the header's first cell empty.
-        unnamed = total > 1 and not row[0].strip()
-        return len(keys and keys & set(map(name_key, words))), total + unnamed
 
-    return max(range(min(len(rows), HEADER_WITHIN)), key=lambda i: likeness(rows[i]))
+def header_likeness(row: Sequence[str], wanted: Sequence[str]) -> tuple[int, int]:
+    """Count the ``wanted`` names in a row, and its cells that hold words."""
+    counts = Counter(row)
+    words = [cell for cell in counts if _LETTER.search(cell) and not is_number(cell.strip())]
+    total = sum(counts[word] for word in words)
+    # Row names leave the header's first cell empty.
+    unnamed = total > 1 and not row[0].strip()
+    names = {*map(name_key, wanted)} & {*map(name_key, words)} if wanted else ()
+    return len(names), total + unnamed
 
 
 def trim(cells: Cells, source: str) -> tuple[Cells, list[str]]:
-    """``cells`` without empty rows, totals and row numbers, and notes on what went."""
-    limits.require_within(len(cells), limits.ROWS, f"rows in {source}")
-    limits.require_within(len(cells.names), limits.COLUMNS, f"columns in {source}")
+    """Return the cells without empty rows, totals and row numbers, and notes on what went."""
+    limits.require_table(len(cells), len(cells.names), source)
     cells = _without_empty_rows(cells)
     notes = []
     while len(cells) > 1 and _is_totals(cells):
@@ -77,7 +106,7 @@ def _without_empty_rows(cells: Cells) -> Cells:
 
 
 def _is_totals(cells: Cells) -> bool:
-    """Whether the last row opens with a word such as "Total" that no other row has there."""
+    """Say whether the last row opens with a word such as "Total" that no other row has there."""
     for j in range(min(len(cells.names), 3)):
         column = cells.column(j)
         last = column.iloc[-1]

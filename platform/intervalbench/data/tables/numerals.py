@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from itertools import islice
 
 VOTES = 99
+"""The decimal mark is settled by the first cells that can be read with only one of the marks."""
 
 _PATTERNS = {
     mark: re.compile(
@@ -16,7 +17,7 @@ _INFINITE = re.compile(r"[+-]?(inf|infinity|∞)")
 
 
 def parse_number(text: str, mark: str) -> float | None:
-    """The value of lower-case ``text`` with this decimal mark. None if it is no such number."""
+    """Read lower-case ``text`` with this decimal mark. Return None if it is no such number."""
     text = text.replace("\N{MINUS SIGN}", "-")
     if _PATTERNS[mark].fullmatch(text):
         return float(re.sub(rf"[^\de{mark}+-]", "", text).replace(mark, "."))
@@ -24,11 +25,12 @@ def parse_number(text: str, mark: str) -> float | None:
 
 
 def is_number(text: str) -> bool:
+    """Say whether the text is a number with either decimal mark."""
     return any(parse_number(text.lower(), mark) is not None for mark in ".,")
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
-    """The mark that most of these cells need. None if they all read either way, as 1,234 does."""
+    """Return the mark that most cells need, or None if all read either way, as 1,234 does."""
     votes = (
         (parse_number(cell, ".") is not None) - (parse_number(cell, ",") is not None)
         for cell in cells

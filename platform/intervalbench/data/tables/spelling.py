@@ -1,4 +1,4 @@
-"""When two spellings are the same column, label or person."""
+"""Deciding when two spellings mean the same column, label or person."""
 
 import re
 import unicodedata
@@ -8,10 +8,11 @@ from intervalbench.errors import unknown
 
 MISSING = ("", ".", "na", "n/a", "nan", "null", "#n/a", "#na", "<na>", "nat")
 """Cells that mean "no value" in any column, as label keys."""
+_WHOLE = re.compile(r"(-?\d+)\.0+")
 
 
 def tidy(text: str) -> str:
-    """Text with one form of each accent, and single spaces."""
+    """Return the text with one form of each accent, and with single spaces."""
     if text.isascii() and text.isalnum():
         return text
     text = " ".join(unicodedata.normalize("NFC", text).replace("\0", "").split())
@@ -19,8 +20,13 @@ def tidy(text: str) -> str:
     return text[1:] if text.startswith(("'=", "'+", "'-", "'@")) else text
 
 
+def without_point_zero(text: str) -> str:
+    """Write a whole number such as 12.0 as 12, and leave any other text as it is."""
+    return whole[1] if (whole := _WHOLE.fullmatch(text)) else text
+
+
 def label_key(text: str) -> str:
-    """What "Male", "MALE" and "male." have in common."""
+    """Return what "Male", "MALE" and "male." have in common."""
     if text.isascii() and text.isalnum():
         return text.lower()
     key = tidy(unicodedata.normalize("NFKC", text)).casefold()
@@ -30,9 +36,9 @@ def label_key(text: str) -> str:
 def category_keys(
     texts: Sequence[str], known: Sequence[str] = (), absent: Collection[str] = MISSING
 ) -> list[str]:
-    """A key for each of ``texts``, then each ``known`` category. Equal keys are one category.
+    """Return a key for each of ``texts``, and then for each ``known`` category.
 
-    Letter case counts only among genotypes such as AA, Aa and aa.
+    Equal keys are one category. Letter case counts only among genotypes such as AA, Aa and aa.
     """
     keys = [label_key(text) for text in (*texts, *known)]
     if known:
@@ -46,18 +52,18 @@ def category_keys(
 
 
 def name_key(name: str) -> str:
-    """What "alk.phos", "alk_phos" and "Alk Phos" have in common."""
+    """Return what "alk.phos", "alk_phos" and "Alk Phos" have in common."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKD", name).casefold())
 
 
 def id_key(identifier: str) -> str:
-    """A person's id as another file may spell it: spreadsheets strip leading zeros."""
+    """Return a person's id without leading zeros, which a spreadsheet may have stripped."""
     key = label_key(identifier)
     return (key.lstrip("0") or "0") if key.isdigit() else key
 
 
 def find_name(name: str, known: Collection[str]) -> str | None:
-    """The one ``known`` column that is spelt like ``name``, if there is one."""
+    """Return the one ``known`` column that is spelt like ``name``, if there is one."""
     if name in known:
         return name
     key = name_key(name)
@@ -66,6 +72,7 @@ def find_name(name: str, known: Collection[str]) -> str | None:
 
 
 def match_name(name: str, known: Collection[str], kind: str = "column") -> str:
+    """Return what ``find_name`` finds, or raise an error that suggests the nearest name."""
     found = find_name(name, known)
     if found is None:
         raise unknown(kind, name, known)

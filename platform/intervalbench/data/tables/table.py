@@ -2,11 +2,11 @@
 
 import re
 import unicodedata
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,60 +17,87 @@ from pandas.api.types import is_datetime64_any_dtype, is_numeric_dtype
 
 from intervalbench.arrays import Floats, Integers, Mask
 from intervalbench.data.tables.cells import Cells, is_text
-from intervalbench.data.tables.numerals import decimal_mark, is_number, parse_number
-from intervalbench.data.tables.spelling import (
-    MISSING,
-    category_keys,
-    find_name,
-    id_key,
-    label_key,
-    name_key,
-    tidy,
+from intervalbench.data.tables.kinds import (
+    ASSAY_LIMIT,
+    FEW_LEVELS,
+    NO_NUMBER,
+    TRUTH,
+    are_bands,
+    are_labels,
+    categories,
 )
+from intervalbench.data.tables.numerals import decimal_mark, parse_number
+from intervalbench.data.tables.spelling import MISSING, find_name, id_key, label_key, name_key, tidy
+from intervalbench.data.tables.value_labels import ValueLabels
 from intervalbench.errors import InputError, unknown
 
-FEW_LEVELS = 10
-_NO_NUMBER = ("-", "--", "?", "\N{EN DASH}", "\N{EM DASH}")
-_TRUTH = {"true": 1.0, "false": 0.0}
 _WORD = re.compile(r"(?!inf|nan)[a-z/ ]+", re.IGNORECASE)
-_WHOLE = re.compile(r"(-?\d+)\.0+")
 _DECIMAL_COMMA = re.compile(r"^(-?\d+),(\d+)$")
-_WITH_UNIT = re.compile(r"-?[\d.,]+ ?([^\d\s.,]{1,8})")
-_LIMIT = re.compile(r"^([<>]=?|[≤≥]) ?")
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
+    """The rows of data in a file or a DataFrame, as ``read_table`` returns them.
+
+    Methods find a column whatever its letter case and punctuation, and their errors name the row.
+
+    Attributes
+    ----------
+    cells : Cells
+        The cells, as the file has them.
+    source : str
+        The file's name, for messages.
+    mark : {".", ",", None}
+        The decimal mark, or None if nothing in the file settles it.
+    notes : list of str
+        What the user should hear about how the table was read.
+    frame_index : pandas.Index or None
+        The whole index of the caller's DataFrame, if the table came from one.
+    surv : dict
+        For each of R's Surv columns, the columns that hold its "left", "right" and any "entry".
+    value_labels : dict
+        The labels of each column that has them in a Stata, SAS or SPSS file.
+
+    Examples
+    --------
+    >>> from intervalbench.data.tables import read_table
+    >>> table = read_table(pd.DataFrame({"Alk.Phos": [80, -9], "sex": ["F", "M"]}))
+    >>> table.columns
+    ['Alk.Phos', 'sex']
+    >>> table.values("alk_phos", missing=["-9"]).tolist()
+    [80.0, nan]
+    """
+
     cells: Cells
     source: str
     mark: str | None = "."
-    """The decimal mark, or None if nothing in the file settles it."""
     notes: list[str] = field(default_factory=list)
-    """What the user should hear about how the file was read."""
     frame_index: pd.Index | None = None
-    """The whole index of the caller's DataFrame, if the table came from one."""
+    surv: dict[str, dict[str, str]] = field(default_factory=dict)
+    value_labels: dict[str, ValueLabels] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.cells)
 
     @property
     def columns(self) -> list[str]:
+        """The columns' names, as the file spells them."""
         return list(self.cells.names)
 
     def name(self, column: str) -> str:
-        """The file's own spelling of a column: letter case and punctuation may differ."""
+        """Return the file's own spelling of a column, or raise InputError if it has none such."""
         if (found := self.find(column)) is None:
             raise unknown(f"column of {self.source}", column, self.cells.names)
         return found
 
     def find(self, column: str) -> str | None:
-        """``name``, or None if the table has no such column."""
+        """Return the file's own spelling of a column, or None if it has none such."""
         if column in self._places:
             return column
         return find_name(column, self._names_by_key.get(name_key(column), ()))
 
     def column(self, column: str) -> pd.Series:
-        """A column's cells as the file has them."""
+        """Return a column's cells as the file has them."""
         return self.cells.column(self._places[self.name(column)])
 
     @property
@@ -80,23 +107,29 @@ class Table:
         return pd.Index(numbers) if self.frame_index is None else self.frame_index[numbers - 1]
 
     def name_row(self, position: int) -> str:
-        """The words with which a message about the row at this position starts."""
+        """Return the words with which a message about the row at this position starts."""
         if self.frame_index is not None:
             return f"The row with index {self.index[[position]].tolist()[0]!r} in {self.source}"
         return f"Row {self.cells.row_numbers[position]} of {self.source}"
 
     def take(self, rows: Integers | Mask) -> "Table":
+        """Return a table of the rows at these positions, or of those where a mask is true."""
         return replace(self, cells=self.cells.take(rows))
 
     def values(self, column: str, missing: Collection[str] = ()) -> Floats | pd.Categorical:
-        """Numbers if the column mostly holds them, and labels otherwise."""
+        """Return ``numbers`` if the column mostly holds them, and ``labels`` otherwise."""
+        if labelled := self.value_labels.get(self.name(column)):
+            present = self.codes(column, missing).categories.tolist()
+            if labelled.are_categories(present):
+                return self.labels(column, missing)
+            return self.numbers(column, missing, predictor=True)
         array = self._array(column)
         if isinstance(array, pd.Categorical) and len(array.categories) <= FEW_LEVELS:
             return self.labels(column, missing)
         values = self._plain_numbers(array)
         if values is None:
             codes, texts = self._distinct(column)
-            if _are_labels(codes, texts, missing):
+            if are_labels(codes, texts, missing):
                 return self._categories(codes, texts, missing, ())
             values = self._typed_numbers(column, missing, predictor=True)
         return _without_codes(values, missing)
@@ -104,17 +137,20 @@ class Table:
     def numbers(
         self, column: str, missing: Collection[str] = (), predictor: bool = False
     ) -> Floats:
-        """A column as floats, with NaN for blanks and ``missing`` codes.
+        """Return a column as floats, with NaN for blanks and ``missing`` codes.
 
-        In a ``predictor``, an assay limit such as ">1700" counts as 1700.
+        In a ``predictor``, an assay limit such as ">1700" counts as 1700. A column with value
+        labels gives its codes, less those that stand for no value.
         """
+        if labelled := self.value_labels.get(self.name(column)):
+            missing = [*labelled.codes_for(missing), *self._no_values(column, missing, predictor)]
         values = self._plain_numbers(self._array(column))
         if values is None:
             values = self._typed_numbers(column, missing, predictor)
         return _without_codes(values, missing)
 
     def finite(self, X: pd.DataFrame) -> pd.DataFrame:
-        """Predictors that were read from this table, provided that none is infinite."""
+        """Return predictors that were read from this table, provided that none is infinite."""
         numbers = X.select_dtypes("number")
         for name in numbers.columns[np.isinf(numbers.to_numpy()).any(axis=0)]:
             raise self.fault(np.isinf(X[name].to_numpy()), name, "is infinite")
@@ -123,15 +159,34 @@ class Table:
     def labels(
         self, column: str, missing: Collection[str] = (), known: Sequence[str] = ()
     ) -> pd.Categorical:
-        """A column as categories, in which "Male" and "male " are one.
+        """Return a column as categories, in which "Male" and "male " are one.
 
         A category takes its spelling from the ``known`` ones, or else its commonest in the file.
+        Value labels replace their codes, unless the ``known`` categories are the codes.
         """
-        return self._categories(*self._distinct(column), missing, known)
+        labelled = self.value_labels.get(self.name(column))
+        if not labelled or labelled.are_codes(known):
+            return self.codes(column, missing, known)
+        codes = self.codes(column, missing)
+        # The lowest code comes first, and so is the reference level, as in the file's own program.
+        order = sorted(codes.categories, key=lambda code: parse_number(code, ".") or 0)
+        texts = [labelled.by_code.get(code, code) for code in order]
+        return categories(codes.reorder_categories(order).codes, texts, (), known, sort=False)
+
+    def codes(
+        self, column: str, missing: Collection[str] = (), known: Sequence[str] = ()
+    ) -> pd.Categorical:
+        """Return what ``labels`` does, but with no value label in place of its code."""
+        return self._categories(*self._distinct(column), self.coded(column, missing), known)
+
+    def coded(self, column: str, values: Collection[str]) -> Collection[str]:
+        """Return the user's values for a column, with any value label turned into its code."""
+        labelled = self.value_labels.get(self.name(column))
+        return labelled.codes_for(values) if labelled else values
 
     def ids(self, column: str) -> pd.Categorical:
-        """A column of identifiers, none of them blank."""
-        ids = self.labels(column)
+        """Return a column of identifiers, provided that none is blank."""
+        ids = self.codes(column)
         if ids.isna().any():
             row = self.name_row(int(ids.isna().argmax()))
             advice = "Fill it in or, if the row holds units or a note, delete it."
@@ -139,12 +194,12 @@ class Table:
         return ids
 
     def id_keys(self, column: str) -> pd.Index:
-        """Identifiers in the form in which they are matched with another file's."""
+        """Return identifiers in the form in which they are matched with another file's."""
         ids = self.ids(column)
         return pd.Index([id_key(each) for each in ids.categories], dtype=object)[ids.codes]
 
     def fault(self, rows: Mask, column: str, problem: str, advice: str = "") -> InputError:
-        """The error for the first of these ``rows``."""
+        """Return an error that quotes the column's cell in the first of these ``rows``."""
         row, name = int(rows.argmax()), self.name(column)
         others = f" {rows.sum()} rows have this fault." if rows.sum() > 1 else ""
         cell = str(self.column(name).iloc[row])[:60]
@@ -166,7 +221,7 @@ class Table:
         return self.cells.array(self._places[self.name(column)])
 
     def _distinct(self, column: str) -> tuple[Integers, list[str]]:
-        """Each cell's position among the column's distinct texts, or -1, and those texts."""
+        """Return each cell's position among the column's distinct texts, or -1, and those texts."""
         if is_text(array := self._array(column)):
             encoded = array.combine_chunks().dictionary_encode()
             codes = np.fmax(encoded.indices.to_numpy(zero_copy_only=False), -1).astype(int)
@@ -177,23 +232,26 @@ class Table:
     def _categories(
         self, codes: Integers, texts: list[str], missing: Collection[str], known: Sequence[str]
     ) -> pd.Categorical:
-        absent = {*MISSING, *map(label_key, missing)}
         if self.mark == ",":
             texts = [_DECIMAL_COMMA.sub(r"\1.\2", text) for text in texts]
-        texts = [whole[1] if (whole := _WHOLE.fullmatch(text)) else text for text in texts]
-        keys = category_keys(texts, known, absent)
-        keys, known_keys = keys[: len(texts)], keys[len(texts) :]
-        counts = np.bincount(codes[codes >= 0], minlength=len(texts))
-        spelling = {keys[j]: texts[j] for j in np.argsort(counts, kind="stable")}
-        spelling |= dict(zip(known_keys, known, strict=True))
-        order = {key: j for j, key in enumerate(sorted(set(keys) - absent))}
-        recoded = np.array([*(order.get(key, -1) for key in keys), -1])
-        levels = tuple(spelling[key] for key in order)
-        kind = _shared_kind(levels) if len(levels) <= FEW_LEVELS else pd.CategoricalDtype(levels)
-        return pd.Categorical.from_codes(recoded[codes], dtype=kind, validate=False)
+        return categories(codes, texts, missing, known)
+
+    def _no_values(self, column: str, missing: Collection[str], predictor: bool) -> list[str]:
+        """Return, and note, the labelled codes that the file's author didn't declare missing."""
+        labelled = self.value_labels[name := self.name(column)]
+        present = self.codes(column, missing).categories.tolist()
+        suspects = {
+            *labelled.unknown_codes(),
+            *(labelled.stray_codes(present) if predictor else ()),
+        }
+        if codes := [code for code in present if code in suspects]:
+            listed = ", ".join(f"{code} ({labelled.by_code[code]})" for code in codes)
+            if (note := f"Column '{name}': {listed} is read as missing.") not in self.notes:
+                self.notes.append(note)
+        return codes
 
     def _plain_numbers(self, array: Any) -> Floats | None:
-        """A column's array as floats, if Arrow can convert it in one go."""
+        """Return a column's array as floats, if Arrow can convert it in one go."""
         if not is_text(array):
             if isinstance(array, np.ndarray):
                 return array.astype(float)
@@ -201,7 +259,7 @@ class Table:
                 return array.to_numpy(dtype=float, na_value=np.nan)
             if is_datetime64_any_dtype(array.dtype):
                 return None
-        with suppress(pa.ArrowException):
+        with suppress(pa.ArrowException, ValueError, TypeError, OverflowError):
             text = array if is_text(array) else pa.array(array)
             # Arrow writes a message for every cell that fails, so a column of words is slow.
             if is_text(array) and len(text) and _WORD.fullmatch(text[0].as_py() or ""):
@@ -214,22 +272,22 @@ class Table:
 
     def _typed_numbers(self, column: str, missing: Collection[str], predictor: bool) -> Floats:
         codes, texts = self._distinct(column)
-        absent = {*MISSING, *_NO_NUMBER, *map(label_key, missing)}
+        absent = {*MISSING, *NO_NUMBER, *map(label_key, missing)}
         texts = [unicodedata.normalize("NFKC", text).casefold() for text in texts]
         texts = ["" if text in absent else text for text in texts]
-        limited = np.array([*(bool(_LIMIT.match(text)) for text in texts), False])
+        limited = np.array([*(bool(ASSAY_LIMIT.match(text)) for text in texts), False])
         if predictor and limited.any():
-            if _are_bands(texts):
+            if are_bands(texts):
                 problem = "is among a few small counts or other bands, so it is no assay's limit"
                 advice = "List the column under `categorical`, or write a number in its place."
                 raise self.fault(limited[codes], column, problem, advice)
-            texts = [_LIMIT.sub("", text) for text in texts]
+            texts = [ASSAY_LIMIT.sub("", text) for text in texts]
             self.notes.append(
                 f"Column '{self.name(column)}': {limited[codes].sum()} cell(s) such as "
                 f"{self._distinct(column)[1][limited.argmax()]!r} are read as the limit itself."
             )
         mark = decimal_mark(texts) or self.mark
-        read = [_TRUTH.get(text, parse_number(text, mark or ".")) for text in texts]
+        read = [TRUTH.get(text, parse_number(text, mark or ".")) for text in texts]
         unread = [bool(text) and value is None for text, value in zip(texts, read, strict=True)]
         if any(unread):
             advice = "Correct it, or list it under `missing`, or the column under `categorical`."
@@ -240,42 +298,6 @@ class Table:
             advice = "Save the file without thousands marks, or with commas between cells."
             raise self.fault(np.array([*unsure, False])[codes], column, problem, advice)
         return np.array([*read, None], dtype=float)[codes]
-
-
-@lru_cache(1000)
-def _shared_kind(levels: tuple[str, ...]) -> pd.CategoricalDtype:
-    """Columns of genotypes have a few sets of levels between them, each slow to make."""
-    return pd.CategoricalDtype(list(levels))
-
-
-def _are_labels(codes: Integers, texts: list[str], missing: Collection[str]) -> bool:
-    """Whether a column with these distinct ``texts`` mostly holds words."""
-    absent = {*MISSING, *_NO_NUMBER, *map(label_key, missing)}
-    present = np.array([label_key(text) not in absent for text in texts], dtype=bool)
-    numeric = np.array([_looks_numeric(text) for text in texts], dtype=bool)
-    counts = np.bincount(codes[codes >= 0], minlength=len(texts))
-    words = present & ~numeric
-    varied = numeric.sum() > max(FEW_LEVELS, words.sum()) or _share_a_unit(texts)
-    return bool(counts[words].sum() > counts[numeric].sum() and not varied)
-
-
-@lru_cache(1000)
-def _looks_numeric(text: str) -> bool:
-    key = label_key(text)
-    return key in _TRUTH or is_number(_LIMIT.sub("", key))
-
-
-def _are_bands(texts: list[str]) -> bool:
-    """Whether these are categories, such as 0, 1, 2 and ">2", or "<65" and ">=65"."""
-    plain = [text for text in texts if text and not _LIMIT.match(text)]
-    counts = all(text.isdecimal() and int(text) <= FEW_LEVELS for text in plain)
-    return len(texts) <= FEW_LEVELS and (counts or 2 * len(plain) < sum(map(bool, texts)))
-
-
-def _share_a_unit(texts: list[str]) -> bool:
-    """Whether these are measurements such as "61 kg" or "3.5%", rather than a few doses."""
-    units = Counter(match[1] for text in texts if (match := _WITH_UNIT.fullmatch(text)))
-    return max(units.values(), default=0) > max(FEW_LEVELS, len(texts) / 2)
 
 
 def _without_codes(values: Floats, missing: Collection[str]) -> Floats:

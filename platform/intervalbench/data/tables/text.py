@@ -1,42 +1,42 @@
-"""Delimited text to cells, each still as it was typed."""
+"""Reading delimited text, such as CSV, into cells that are still as they were typed."""
 
 import csv
 import io
-import re
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+from charset_normalizer import from_bytes
 from pyarrow import csv as arrow_csv
 
 from intervalbench.data import limits
 from intervalbench.data.tables.cells import Cells
-from intervalbench.data.tables.layout import find_header
+from intervalbench.data.tables.layout import HEADER_WITHIN, find_header, header_likeness
+from intervalbench.data.tables.streams import BLOCK_BYTES, blocks, open_bytes
 from intervalbench.errors import InputError
 
 SEPARATORS = "\t;|,"
-"""In order of preference: commas also occur inside cells. Spaces are the last resort."""
-SAMPLE_ROWS = 120
+"""In order of preference, since commas also occur inside cells. Spaces are the last resort."""
 SAMPLE_CHARACTERS = 2_000_000
 
 
-def split_text(text: str, source: str, wanted: Sequence[str]) -> tuple[Cells, str]:
-    """The cells under the header, and the separator between them."""
+def read_text(path: Path, wanted: Sequence[str]) -> tuple[Cells, str]:
+    """Return the cells under the file's header, and the separator between them."""
+    _refuse_oversized(path)
+    with open_bytes(path) as file:
+        match = from_bytes(file.read(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10)
+    if not match:
+        raise InputError(f"{path.name} is not text that can be read. Save it as UTF-8 CSV.")
+    text = str(match.best())
     if not text or text.isspace():
-        raise InputError(f"{source} is empty.")
-    # Arrow reads a lone line only if it is ended.
-    text = text if text.endswith(("\n", "\r")) else text + "\n"
-    separator = find_separator(text)
-    if separator == " ":
-        text = re.sub(r"(?m)^ +| +(?= |\r|$)", "", text)
-    elif f'{separator} "' in text[:SAMPLE_CHARACTERS]:
-        text = text.replace(f'{separator} "', f'{separator}"')
+        raise InputError(f"{path.name} is empty.")
+    separator = find_separator(text, wanted)
     rows = _first_rows(text, separator)
     header = find_header(rows, wanted)
     names = rows[header]
-    limits.require_within(len(names), limits.COLUMNS, f"columns in {source}")
+    limits.require_table(0, len(names), path.name)
     below = [row for row in rows[header + 1 :] if any(map(str.strip, row))]
     if below and all(len(row) == len(names) + 1 for row in below):
         # Either each row ends in a separator, or R's write.table put row names first.
@@ -44,36 +44,66 @@ def split_text(text: str, source: str, wanted: Sequence[str]) -> tuple[Cells, st
             names = [*names, ""]
         elif len({row[0] for row in below}) == len(below):
             names = ["", *names]
-    return _cells(text, separator, names, header + 1, source), separator
+    if separator == " " or f'{separator} "' in text[:SAMPLE_CHARACTERS]:
+        # Arrow can't skip the spaces that pad a cell, so the slower csv module does that first.
+        unpadded = io.StringIO()
+        csv.writer(unpadded, delimiter=separator).writerows(_rows(text, separator))
+        text = unpadded.getvalue()
+    return _cells(text, separator, names, header + 1, path.name), separator
 
 
-def find_separator(text: str) -> str:
-    """The separator that cuts the most rows into the same number of cells."""
+def find_separator(text: str, wanted: Sequence[str] = ()) -> str:
+    """Return the separator that gives the text its best header. " " stands for runs of spaces.
 
-    def agreement(separator: str) -> int:
+    csv.Sniffer can't do this: it gives up on a title, on empty rows, and on R's row names.
+    """
+
+    def likeness(separator: str) -> tuple[int, int]:
         if text.find(separator, 0, SAMPLE_CHARACTERS) < 0:
-            return 0
-        widths = [len(row) for row in _first_rows(text, separator) if any(map(str.strip, row))]
-        counts = Counter(width for width in widths if width > 1)
-        return max(counts.values(), default=0)
+            return 0, 0
+        rows = _first_rows(text, separator)
+        header = find_header(rows, wanted)
+        names, words = header_likeness(rows[header], wanted)
+        # A title may be cut into many words too, but the rows under it are not as wide.
+        return names, min(words, max(map(len, rows[header + 1 :]), default=words))
 
-    scores = {separator: agreement(separator) for separator in SEPARATORS}
+    scores = {separator: likeness(separator) for separator in SEPARATORS}
     best = max(SEPARATORS, key=scores.__getitem__)
-    # Titles and labels have spaces in them, so spaces must beat the others by far.
-    if agreement(" ") > 2 * scores[best] and " " in text.lstrip()[:1000].splitlines()[0].strip():
-        return " "
-    return best if scores[best] else ","
+    names, words = scores[best]
+    if words < 2 or names < len(wanted):
+        spaced = likeness(" ")
+        if spaced > (names, max(words, 1)) and (words < 2 or spaced[0] == len(wanted)):
+            return " "
+    return best if words > 1 else ","
+
+
+def _refuse_oversized(path: Path) -> None:
+    """Check the limits as the file streams past, since a small gzip file may hold gigabytes."""
+    line_ends, columns = 0, 0
+    for block in blocks(path, limits.FILE_BYTES):
+        if not (ends := block.count(b"\n") or block.count(b"\r")) and len(block) == BLOCK_BYTES:
+            raise InputError(f"{path.name} is not a table: a line is over {BLOCK_BYTES:,} bytes.")
+        if not line_ends:
+            lines = block[: 4 * SAMPLE_CHARACTERS].splitlines()
+            line = lines[(len(lines) - 1) // 2]
+            columns = max(map(line.count, SEPARATORS.encode())) + 1
+            columns = columns if columns > 1 else len(line.split())
+        line_ends += ends
+        limits.require_table(line_ends - 1, columns, path.name)
+
+
+def _rows(text: str, separator: str) -> Iterator[list[str]]:
+    lines = (line.rstrip(" \n") + "\n" for line in io.StringIO(text, newline=None))
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
 def _first_rows(text: str, separator: str) -> list[list[str]]:
-    sample = io.StringIO(text[:SAMPLE_CHARACTERS], newline=None)
-    reader = csv.reader(sample, delimiter=separator, skipinitialspace=True)
     try:
-        rows = list(islice(reader, SAMPLE_ROWS))
+        rows = list(islice(_rows(text[:SAMPLE_CHARACTERS], separator), 2 * HEADER_WITHIN))
     except csv.Error:
-        # One enormous cell: this is not the separator, or a quote is never closed.
+        # One cell is enormous, so this is not the separator, or a quote is never closed.
         return [[]]
-    cut_short = len(text) > SAMPLE_CHARACTERS and 1 < len(rows) < SAMPLE_ROWS
+    cut_short = len(text) > SAMPLE_CHARACTERS and 1 < len(rows) < 2 * HEADER_WITHIN
     return rows[:-1] if cut_short else rows
 
 
@@ -81,13 +111,18 @@ def _cells(text: str, separator: str, names: list[str], header: int, source: str
     misfits: list[arrow_csv.InvalidRow] = []
 
     def set_aside(row: arrow_csv.InvalidRow) -> str:
+        # Titles, empty rows, a code fence and DOS's end-of-file mark need not fit the header.
         misfits.append(row)
-        return "skip"
+        return "error" if is_data(row) else "skip"
+
+    def is_data(row: arrow_csv.InvalidRow) -> bool:
+        return row.number > header and bool(row.text.strip(f"{separator} \t`\x1a"))
 
     positions = [str(j) for j in range(len(names))]
     try:
         table = arrow_csv.read_csv(
-            pa.py_buffer(text.encode()),
+            # Arrow reads a file of one line only if that line is ended.
+            pa.py_buffer((text if text.endswith(("\n", "\r")) else text + "\n").encode()),
             # Arrow numbers the misfit rows only when it reads on one thread.
             arrow_csv.ReadOptions(column_names=positions, use_threads=False, block_size=1 << 25),
             arrow_csv.ParseOptions(
@@ -103,14 +138,13 @@ def _cells(text: str, separator: str, names: list[str], header: int, source: str
             ),
         )
     except pa.ArrowInvalid as error:
-        raise InputError(f"{source} is not a table: {error}") from None
-    for row in misfits:
-        if row.number > header and row.text.strip(f"{separator} \t`\x1a"):
-            raise InputError(
-                f"Row {row.number} of {source} has {row.actual_columns} cell(s), but the header "
-                f"in row {header} has {len(names)}: {row.text[:60]!r}. Look for a missing cell, "
-                "or for a separator or quote inside one."
-            )
+        if not misfits or not is_data(row := misfits[-1]):
+            raise InputError(f"{source} is not a table: {error}") from None
+        raise InputError(
+            f"Row {row.number} of {source} has {row.actual_columns} cell(s), but the header "
+            f"in row {header} has {len(names)}: {row.text[:60]!r}. Look for a missing cell, "
+            "or for a separator or quote inside one."
+        ) from None
     numbers = np.delete(
         np.arange(1, len(table) + len(misfits) + 1), [row.number - 1 for row in misfits]
     )
@@ -122,7 +156,7 @@ def _cells(text: str, separator: str, names: list[str], header: int, source: str
 
 
 def _refuse_open_quotes(cells: Cells, separator: str, source: str) -> None:
-    """A cell may hold a line break, but not whole rows: a stray quote has swallowed those."""
+    """A cell may hold a line break, but if it holds whole rows, a stray quote has taken them."""
     for j, name in enumerate(cells.names):
         column = cells.column(j)
         for row, cell in column[column.str.contains("[\r\n]", na=False)].items():

@@ -10,11 +10,13 @@ from intervalbench.text import no_formula
 
 
 def check_format(path: Path) -> None:
+    """Refuse a file name whose suffix is not one that tables are written in."""
     if path.suffix.lower() not in ("", ".csv", ".tsv", ".txt", ".parquet"):
         raise InputError(f"Tables are written as .csv, .tsv or .parquet, not as {path.name}.")
 
 
 def write_table(frame: pd.DataFrame, path: Path) -> None:
+    """Write a table as Parquet or as UTF-8 text, according to the file's suffix."""
     check_format(path)
     if path.suffix.lower() == ".parquet":
         write_atomically(path, frame.to_parquet(index=False))
@@ -25,7 +27,7 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
 
 
 def without_formulas(frame: pd.DataFrame) -> pd.DataFrame:
-    """A copy in which no name or text is a formula to a spreadsheet."""
+    """Return a copy in which no name or text is a formula to a spreadsheet."""
     safe = frame.copy(deep=False)
     for name in frame.select_dtypes(exclude="number"):
         safe[name] = frame[name].map(no_formula)
