@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from intervalbench.analysis.figures import Chart, to_plotly
+from intervalbench.analysis.figures import to_plotly
 from intervalbench.analysis.figures.calibration import calibration_chart, survival_chart
 from intervalbench.analysis.leaderboard import ENTRY
 from intervalbench.analysis.leaderboard.searches import chosen_settings, search_totals, steps_saved
 from intervalbench.analysis.plain import numbers, records
+from intervalbench.charts import Chart
 from intervalbench.store.files import Store
 from intervalbench.store.results import load_table
 from intervalbench.store.schema import CURVES, SCALING, SCORED, TRIALS

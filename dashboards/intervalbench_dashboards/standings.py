@@ -6,7 +6,6 @@ from typing import Self
 
 import pandas as pd
 
-from intervalbench.analysis.figures.chart import GREY, PALETTE
 from intervalbench.analysis.leaderboard import leaderboard, measured_metrics
 from intervalbench.analysis.leaderboard.comparison import (
     WITHOUT_PREDICTORS,
@@ -18,6 +17,7 @@ from intervalbench.analysis.leaderboard.model_comparison import ModelComparison
 from intervalbench.analysis.leaderboard.pairs import PER_MODEL
 from intervalbench.analysis.leaderboard.progress import progress, still_to_run
 from intervalbench.analysis.tables import mean_sd
+from intervalbench.charts import GREY, PALETTE
 from intervalbench.errors import unknown
 from intervalbench.store.files import Store
 from intervalbench.store.results import load_plans, load_results

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 from paper_tables import SIZE_METRICS, by_size
 
-from intervalbench.analysis.figures import Chart, Line, Panel
 from intervalbench.analysis.figures.selection import size_chart
 from intervalbench.analysis.figures.subgroups import subgroups_chart
 from intervalbench.analysis.subgroups import find_subgroups
+from intervalbench.charts import Chart, Line, Panel
 from intervalbench.data.cohort import Cohort
 from intervalbench.models.training import fitted_copy
 from intervalbench.study.plan import make_plan

@@ -6,18 +6,9 @@ import plotly.graph_objects as go
 import pytest
 from matplotlib.image import imread
 
-from intervalbench.analysis.figures import (
-    PALETTE,
-    Band,
-    Bars,
-    Chart,
-    Line,
-    Panel,
-    Points,
-    save_chart,
-    to_plotly,
-)
+from intervalbench.analysis.figures import save_chart, to_plotly
 from intervalbench.analysis.figures.calibration import calibration_chart, survival_chart
+from intervalbench.charts import PALETTE, Band, Bars, Chart, Line, Panel, Points
 from intervalbench.errors import InputError
 
 AWKWARD = r"_<b>$\nope$"

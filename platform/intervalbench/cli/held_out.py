@@ -12,7 +12,7 @@ from intervalbench.analysis.cross_fitting import CrossFitted
 from intervalbench.cli.model_options import ModelOptions, chosen_model
 from intervalbench.cli.reporting import progress_bar
 from intervalbench.cli.saved_tables import new_predictors, outcomes_digest, table_columns
-from intervalbench.cli.table_options import TableOptions, dataset_spec
+from intervalbench.cli.table_options import TableOptions
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.dataset import describe_rows
 from intervalbench.data.external import check_time_unit
@@ -20,6 +20,7 @@ from intervalbench.data.outcomes import has_follow_up
 from intervalbench.data.roles import Roles, read_outcomes, screened_predictors
 from intervalbench.data.tables import Table, read_table
 from intervalbench.data.tables.filters import only_rows_where
+from intervalbench.datasets.keywords import dataset_spec
 from intervalbench.datasets.observed import CohortDataset
 from intervalbench.errors import InputError
 from intervalbench.fitting.refit import refit
@@ -48,7 +49,7 @@ def held_out(
             raise InputError(f"A saved model is used as it is, so --{name} can't go with --saved.")
         return _for_saved_model(path, saved, table.given())
     configured, seed = chosen_model(choice), choice.seed
-    datasets = dataset_spec(path, split=split, **table.given()).build(Path(), seed)
+    datasets = dataset_spec(path, split=split, **table.keywords()).build(Path(), seed)
     if len(datasets) > 1:
         raise InputError("Give one --threshold.")
     note(*datasets[0].notes)
@@ -94,7 +95,12 @@ def _for_saved_model(path: Path, model: Path, options: dict[str, Any]) -> HeldOu
     before = saved.about.get("options", {})
     if "left" not in options and "right" not in options:
         options = before | options
-    roles = dataset_spec(path, **{k: v for k, v in options.items() if not k.startswith("genot")})
+    roles = dataset_spec(
+        path,
+        **TableOptions(
+            **{k: v for k, v in options.items() if not k.startswith("genot")}
+        ).keywords(),
+    )
     table = read_table(path, [*roles.named(), *table_columns(saved)], roles.sheet)
     table = only_rows_where(table, roles.where)
     groups = table.id_keys(roles.group).to_numpy() if roles.group else None

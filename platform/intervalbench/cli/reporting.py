@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from intervalbench.analysis.figures import Chart, save_chart
-from intervalbench.analysis.figures.files import FORMATS
+from intervalbench.analysis.figures import save_chart
+from intervalbench.charts import Chart
+from intervalbench.charts.drawing import FORMATS
 from intervalbench.data.tables.writing import without_formulas
 from intervalbench.outputs import refuse_to_overwrite, write_atomically
 from intervalbench.terminal import Progress, note, progress_display

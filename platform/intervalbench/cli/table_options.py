@@ -3,17 +3,12 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Option
 
 from intervalbench.cli.option_groups import OptionGroup, names
 from intervalbench.errors import InputError
-from intervalbench.terminal import note
-
-if TYPE_CHECKING:
-    from intervalbench.data.cohort import Cohort
-    from intervalbench.datasets import DatasetSpec
 
 
 def _column(text: str, metavar: str = "COLUMN") -> Any:
@@ -42,7 +37,6 @@ Gwas = Annotated[Path | None, _genetic("PLINK 2 or GWAS-SSF summary statistics."
 Threshold = Annotated[str | None, _genetic("Use the SNPs with a P value below this.", "1e-5")]
 
 _LISTS = ("drop", "keep", "categorical", "missing", "no_event", "threshold")
-_GENETIC = {"genotypes": "file", "genotype_id": "id", "gwas": "gwas", "threshold": "threshold"}
 
 
 @dataclass(frozen=True)
@@ -63,27 +57,9 @@ class TableOptions(OptionGroup):
     gwas: Gwas = None
     threshold: Threshold = None
 
-
-def dataset_spec(table: Path, **options: Any) -> "DatasetSpec":
-    """The study entry that these options spell out.
-
-    The keywords are the options above, named as Typer names them (``no_event``, ``genotype_id``),
-    and any other key of an entry, such as ``split={"folds": 5}``. None means not given.
-    """
-    from intervalbench.data.settings import validated
-    from intervalbench.datasets import DatasetSpec
-
-    given = {name: _value(name, value) for name, value in options.items() if value is not None}
-    genetic = {key: given.pop(name) for name, key in _GENETIC.items() if name in given}
-    entry = {"table": str(table), **given} | ({"genotypes": genetic} if genetic else {})
-    return validated(DatasetSpec, entry, "The options")
-
-
-def read_cohort(table: Path, **options: Any) -> "Cohort":
-    """The rows that have follow-up, for a command that fits to all of them. Prints the notes."""
-    cohort, notes = dataset_spec(table, **options).cohort(Path())
-    note(*notes)
-    return cohort
+    def keywords(self) -> dict[str, Any]:
+        """The options that were given, as the keywords that the Python functions take."""
+        return {name: _value(name, value) for name, value in self.given().items()}
 
 
 def condition(spelt: str) -> tuple[str, list[str]]:
@@ -98,4 +74,4 @@ def _value(name: str, value: object) -> object:
         return dict(map(condition, value))
     if name in _LISTS and isinstance(value, str):
         return names(value)
-    return str(value) if isinstance(value, Path) else value
+    return value

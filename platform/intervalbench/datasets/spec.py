@@ -3,10 +3,11 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+import pandas as pd
+from pydantic import Field, ModelWrapValidatorHandler, PrivateAttr, model_validator
 
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.dataset import Dataset
@@ -29,6 +30,8 @@ from intervalbench.datasets.splitting import SplitSpec
 from intervalbench.errors import InputError
 
 SOURCES = ("simulate", "table", "public", "example")
+FRAME_NAME = "cohort"
+"""What a data set is called if its table is a DataFrame, and it has no ``name``."""
 
 
 def _find(folder: Path, path: str) -> Path:
@@ -36,6 +39,8 @@ def _find(folder: Path, path: str) -> Path:
 
 
 class DatasetSpec(Roles):
+    """Where a data set comes from, what its columns are for, and how it is split."""
+
     name: str | None = None
     simulate: SimulateSpec | None = None
     table: str | None = None
@@ -45,6 +50,16 @@ class DatasetSpec(Roles):
     genotypes: GenotypeSpec | None = None
     known_outcomes: KnownOutcomes | None = None
     split: SplitSpec = SplitSpec()
+    _frame: pd.DataFrame | None = PrivateAttr(default=None)
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _with_a_frame_as_table(cls, entry: Any, check: ModelWrapValidatorHandler[Self]) -> Self:
+        if not (isinstance(entry, dict) and isinstance(entry.get("table"), pd.DataFrame)):
+            return check(entry)
+        spec = check(entry | {"table": FRAME_NAME})
+        spec._frame = entry["table"]
+        return spec
 
     @model_validator(mode="after")
     def _keys_go_together(self) -> Self:
@@ -79,7 +94,7 @@ class DatasetSpec(Roles):
                 for key in dict.fromkeys(map(str.lower, self.public))
             ]
         if self.known_outcomes is not None:
-            source = self._table(folder), self._roles(), self.genotypes, self.known_outcomes
+            source = self.read_rows(folder), self._roles(), self.genotypes, self.known_outcomes
             splits, find = split.replicate_names(), partial(_find, folder)
             return list(known_datasets(*source, find, self._family(), splits, seed))
         read, snp_sets = self._read(folder)
@@ -129,6 +144,8 @@ class DatasetSpec(Roles):
 
     def relocated(self, move: Callable[[str], str]) -> Self:
         """The same entry, with the path of each of the user's files rewritten."""
+        if self._frame is not None:
+            raise InputError("A DataFrame can't be sent with a job. Save it, and give its path.")
         entry = self.model_dump(exclude_defaults=True)
         holders = [(entry, "table")]
         holders += [(entry.get("genotypes", {}), key) for key in ("file", "gwas", "grs")]
@@ -144,8 +161,10 @@ class DatasetSpec(Roles):
         first = min(splits, self.split.first or splits)
         return self.model_copy(update={"split": self.split.model_copy(update={"first": first})})
 
-    def _table(self, folder: Path) -> Table:
-        table = read_table(_find(folder, str(self.table)), self._roles().named(), self.sheet)
+    def read_rows(self, folder: Path = Path(), also: Sequence[str] = ()) -> Table:
+        """The table's rows that ``where`` picks. ``also`` names further columns to look for."""
+        source = _find(folder, str(self.table)) if self._frame is None else self._frame
+        table = read_table(source, [*self._roles().named(), *also], self.sheet)
         return only_rows_where(table, self.where)
 
     def _roles(self) -> Roles:
@@ -157,7 +176,7 @@ class DatasetSpec(Roles):
     def _read(self, folder: Path) -> tuple[Assembly, Sequence[Snps | None]]:
         find = partial(_find, folder)
         read = assemble(
-            self._table(folder), self._roles(), self.genotypes, self.split.external, find
+            self.read_rows(folder), self._roles(), self.genotypes, self.split.external, find
         )
         if self.genotypes is None or read.genotyped is None:
             return read, [None]

@@ -1,10 +1,11 @@
-"""Estimators. Each is imported on first use, with the libraries that only it needs."""
+"""The estimators. Each is imported on first use, with the libraries that only it needs."""
 
-from intervalbench.lazy import exports
+import lazy_loader
+
 from intervalbench.models.registry import BUILT_IN
 
-_MODULES = {each.class_name: each.module for each in BUILT_IN.values()}
-_MODULES |= {"IntervalModel": "base", "ForwardSelector": "selection"}
+_CLASSES = {"base": {"IntervalModel"}, "selection": {"ForwardSelector"}}
+for _model in BUILT_IN.values():
+    _CLASSES.setdefault(_model.module, set()).add(_model.class_name)
 
-__all__ = list(_MODULES)
-__getattr__ = exports(__name__, **_MODULES)
+__getattr__, __dir__, __all__ = lazy_loader.attach(__name__, submod_attrs=_CLASSES)

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from intervalbench.analysis.figures.chart import GREY, PALETTE, AnyMark, Chart, Line, Panel, Points
 from intervalbench.arrays import Floats, Mask
+from intervalbench.charts import GREY, PALETTE, AnyMark, Chart, Line, Panel, Points
 
 REFERENCES = {"truth": "True", "turnbull": "Turnbull"}
 SERIES = ("predicted", "observed", "low", "high")

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from intervalbench.analysis.figures.chart import GREY, PALETTE, Bars, Chart, Line, Panel
+from intervalbench.charts import GREY, PALETTE, Bars, Chart, Line, Panel
 
 YARDSTICK = "no-predictors"
 MOST_BARS = 20

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from intervalbench.analysis.figures.chart import GREY, AnyMark, Chart, Line, Panel
 from intervalbench.analysis.selection import SelectionResult
+from intervalbench.charts import GREY, AnyMark, Chart, Line, Panel
 from intervalbench.metrics.catalogue import METRICS
 
 FIGURES = {

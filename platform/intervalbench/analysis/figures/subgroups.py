@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from intervalbench.analysis.figures.chart import PALETTE, AnyMark, Band, Chart, Line, Panel
+from intervalbench.charts import PALETTE, AnyMark, Band, Chart, Line, Panel
 
 if TYPE_CHECKING:
     from intervalbench.analysis.subgroups import Subgroups

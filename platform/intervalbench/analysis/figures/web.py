@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from intervalbench.analysis.figures.chart import BAND_OPACITY, AnyMark, Band, Bars, Chart, Line
 from intervalbench.analysis.plain import numbers
+from intervalbench.charts import BAND_OPACITY, AnyMark, Band, Bars, Chart, Line
 
 DASHES = {"solid": "solid", "dashed": "dash", "dotted": "dot"}
 

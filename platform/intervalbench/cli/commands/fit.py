@@ -4,9 +4,8 @@ from typing import Annotated
 import typer
 
 from intervalbench.cli.model_options import ModelOptions, chosen_model
-from intervalbench.cli.table_options import TableOptions, dataset_spec
+from intervalbench.cli.table_options import TableOptions
 from intervalbench.errors import InputError
-from intervalbench.startup import import_sklearn_lightly
 from intervalbench.terminal import note
 
 
@@ -17,10 +16,10 @@ def fit(
     out: Annotated[Path, typer.Option(help="The file to save the model in.", metavar="MODEL")],
 ) -> None:
     """Fit one model to all rows, tuned if you wish, and save it for `predict`."""
-    import_sklearn_lightly()
     from intervalbench.cli.reporting import print_table, progress_bar
     from intervalbench.cli.saved_tables import describe_training
     from intervalbench.data.encoding import describe_imputed
+    from intervalbench.datasets.keywords import dataset_spec
     from intervalbench.fitting.refit import refit
     from intervalbench.outputs import refuse_to_overwrite
     from intervalbench.store.saved_model import is_saved_model, require_savable, save_model
@@ -30,7 +29,9 @@ def fit(
         raise InputError(f"'{out}' exists, and is not a saved model. Give another name.")
     configured, options = chosen_model(choice), table.given()
     require_savable(configured.make(choice.seed, "auto", {}))
-    cohort, notes, panel = dataset_spec(file, **options).training(Path(), configured.spec.columns)
+    cohort, notes, panel = dataset_spec(file, **table.keywords()).training(
+        Path(), configured.spec.columns
+    )
     note(*notes)
     with progress_bar(f"Fitting {configured.spec.name}") as progress:
         fitted = refit(configured, cohort, choice.seed, progress)

@@ -6,7 +6,6 @@ import typer
 from intervalbench.cli import table_options as table
 from intervalbench.cli.model_options import parse_times
 from intervalbench.cli.option_groups import names
-from intervalbench.startup import import_sklearn_lightly
 from intervalbench.terminal import note
 
 if TYPE_CHECKING:
@@ -44,7 +43,6 @@ def predict(
     genotype_id: table.GenotypeId = None,
 ) -> None:
     """Give survival at chosen times, and the median, from a saved model."""
-    import_sklearn_lightly()
     from intervalbench.analysis.prediction import predict
     from intervalbench.cli.reporting import as_csv, progress_bar
     from intervalbench.cli.saved_tables import new_predictors, table_columns

@@ -8,9 +8,8 @@ import typer
 from intervalbench.cli.leaderboard_options import Against
 from intervalbench.cli.option_groups import names
 from intervalbench.cli.study_options import ClusterAddress, StoreOption, StudyOptions
-from intervalbench.cli.table_options import TableOptions, dataset_spec
+from intervalbench.cli.table_options import TableOptions
 from intervalbench.errors import InputError
-from intervalbench.startup import import_sklearn_lightly
 from intervalbench.terminal import note
 
 if TYPE_CHECKING:
@@ -40,7 +39,6 @@ def run(
     address: ClusterAddress = None,
 ) -> None:
     """Tune, fit and score models, store the results, and print the leaderboard."""
-    import_sklearn_lightly()
     from intervalbench.analysis.leaderboard.model_comparison import ModelComparison
     from intervalbench.cli.printing import print_leaderboard
     from intervalbench.data.tables.spelling import match_name
@@ -70,6 +68,7 @@ def _study(
     file: Path, table: TableOptions, folds: int | None, models: list[str]
 ) -> tuple["StudySpec", Path]:
     """The study, and the folder that its paths start from."""
+    from intervalbench.datasets.keywords import dataset_spec
     from intervalbench.study.study_file import read_study, validate_study
 
     if file.suffix.lower() in (".yaml", ".yml"):
@@ -78,7 +77,7 @@ def _study(
             raise InputError(f"--{option} describes a table. With a study file, say it there.")
         return read_study(file), file.parent
     split = None if folds is None else {"folds": folds}
-    dataset = dataset_spec(file, split=split, **table.given())
+    dataset = dataset_spec(file, split=split, **table.keywords())
     content = {"name": file.stem, "datasets": [dataset], "models": models or DEFAULT_MODELS}
     return validate_study(content), Path()
 

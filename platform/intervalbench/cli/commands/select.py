@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from intervalbench.cli.option_groups import names
-from intervalbench.cli.table_options import TableOptions, read_cohort
+from intervalbench.cli.table_options import TableOptions
 from intervalbench.errors import InputError
 
 if TYPE_CHECKING:
@@ -48,11 +48,14 @@ def select(
     from intervalbench.analysis import selection
     from intervalbench.analysis.figures.selection import selection_charts
     from intervalbench.cli.reporting import progress_bar, protect_inputs, write_report
+    from intervalbench.datasets.keywords import dataset_spec
+    from intervalbench.terminal import note
 
     if both := set(names(positive)) & set(names(negative)):
         raise InputError(f"'{min(both)}' is in both --positive and --negative.")
     protect_inputs(out, TABLES, file, table.genotypes, table.gwas)
-    cohort = read_cohort(file, **table.given())
+    cohort, notes = dataset_spec(file, **table.keywords()).cohort(Path())
+    note(*notes)
     with progress_bar("Cross-validating") as progress:
         result = selection.select(
             cohort.X,

@@ -1,4 +1,4 @@
-"""What a plot shows, with nothing of the library that will draw it."""
+"""A description of what a plot shows, which Matplotlib or Plotly can then draw."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
@@ -14,6 +14,8 @@ BAND_OPACITY = 0.25
 
 @dataclass(frozen=True, eq=False)
 class Mark:
+    """Something that is drawn in a panel."""
+
     _: KW_ONLY
     name: str = ""
     """Marks with one name share a colour and a legend entry. Unnamed marks are grey."""
@@ -22,6 +24,8 @@ class Mark:
 
 @dataclass(frozen=True, eq=False)
 class Line(Mark):
+    """A line through the points, in their order."""
+
     x: ArrayLike
     y: ArrayLike
     dash: Literal["solid", "dashed", "dotted"] = "solid"
@@ -30,6 +34,8 @@ class Line(Mark):
 
 @dataclass(frozen=True, eq=False)
 class Band(Mark):
+    """The shaded area between two curves."""
+
     x: ArrayLike
     low: ArrayLike
     high: ArrayLike
@@ -37,7 +43,7 @@ class Band(Mark):
 
 @dataclass(frozen=True, eq=False)
 class Points(Mark):
-    """With vertical error bars from ``low`` to ``high``, if they are given."""
+    """Dots, with vertical error bars from ``low`` to ``high``, if they are given."""
 
     x: ArrayLike
     y: ArrayLike
@@ -60,6 +66,8 @@ AnyMark: TypeAlias = Line | Band | Points | Bars
 
 @dataclass(frozen=True, eq=False)
 class Panel:
+    """Marks that share one pair of axes."""
+
     marks: Sequence[AnyMark]
     x_title: str = ""
     y_title: str = ""
@@ -77,11 +85,15 @@ class Chart:
     panels: Sequence[Panel]
     colours: Mapping[str, str] = field(default_factory=dict)
     """By name. Other names take the palette's colours in order of appearance."""
+    main: int = -1
+    """The position of the panel to draw when there is room for only one."""
 
     def names(self) -> list[str]:
+        """The names in the legend, in order of appearance."""
         return list(dict.fromkeys(m.name for panel in self.panels for m in panel.marks if m.name))
 
     def colour_of(self, mark: Mark) -> str:
+        """The mark's own colour, or else the one that goes with its name."""
         if mark.colour or not mark.name:
             return mark.colour or GREY
         return self.colours.get(mark.name, PALETTE[self.names().index(mark.name) % len(PALETTE)])

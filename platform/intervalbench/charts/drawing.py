@@ -1,13 +1,14 @@
-"""Charts as PDF, SVG and PNG files for a manuscript. Drawn by Matplotlib, with no browser."""
+"""Drawing a chart with Matplotlib: as the bytes of a file, or on a user's own axes."""
 
 import math
+from collections import defaultdict
+from collections.abc import Sequence
 from io import BytesIO
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from intervalbench.analysis.figures.chart import (
+from intervalbench.charts import (
     BAND_OPACITY,
     GREY,
     AnyMark,
@@ -17,13 +18,13 @@ from intervalbench.analysis.figures.chart import (
     Line,
     Panel,
 )
-from intervalbench.errors import unknown
-from intervalbench.outputs import write_atomically
+from intervalbench.errors import InputError, unknown
 
 # Without dates, the same chart gives the same bytes.
 METADATA = {"pdf": {"CreationDate": None}, "svg": {"Date": None}, "png": {}}
 FORMATS = tuple(METADATA)
 COLUMN_INCHES, PAGE_INCHES = 3.5, 7.2
+SCREEN_DPI = 130
 STYLE: dict[Any, Any] = {
     "axes.linewidth": 0.6,
     "axes.spines.right": False,
@@ -41,22 +42,41 @@ STYLE: dict[Any, Any] = {
 }
 
 
-def save_chart(chart: Chart, path: str | Path) -> None:
-    """Write a PDF, SVG or PNG file, by the path's suffix: one journal column wide, or two."""
+def as_bytes(chart: Chart, kind: str) -> bytes:
+    """The content of a PDF, SVG or PNG file, which is one or two journal columns wide."""
     import matplotlib.style
+    from matplotlib.figure import Figure
 
-    kind = Path(path).suffix.lower().lstrip(".")
     if kind not in FORMATS:
         raise unknown("figure format", kind, FORMATS)
     content = BytesIO()
     with matplotlib.style.context(STYLE, after_reset=True):
-        _figure(chart).savefig(content, format=kind, metadata=METADATA[kind])
-    write_atomically(Path(path), content.getvalue())
+        figure = Figure(layout="constrained")
+        _fill(figure, chart)
+        figure.savefig(content, format=kind, metadata=METADATA[kind])
+    return content.getvalue()
 
 
-def _figure(chart: Chart) -> Any:
-    from matplotlib.figure import Figure
+def plot(chart: Chart, ax: Any = None) -> Any:
+    """Draw on a new figure, on one Axes for each panel, or the main panel on a single Axes."""
+    from matplotlib import pyplot, rc_context
 
+    if ax is None:
+        with rc_context(STYLE):
+            axes = _fill(pyplot.figure(layout="constrained", dpi=SCREEN_DPI), chart)
+        return axes if len(axes) > 1 else axes[0]
+    axes = list(np.ravel(ax))
+    panels = [chart.panels[chart.main]] if len(axes) == 1 else chart.panels
+    if len(axes) != len(panels):
+        raise InputError(f"Give one Axes, or one for each of the {len(panels)} panels.")
+    with rc_context({"text.parse_math": False}):
+        if legend := _draw_panels(axes, panels, chart):
+            axes[-1].legend(legend.values(), legend, frameon=False)
+    return axes if len(axes) > 1 else axes[0]
+
+
+def _fill(figure: Any, chart: Chart) -> list[Any]:
+    """Size an empty figure, draw the chart on it with a legend below, and return its axes."""
     count, names = len(chart.panels), chart.names()
     columns = 2 if count == 4 else min(count, 3)
     rows = math.ceil(count / columns)
@@ -66,18 +86,24 @@ def _figure(chart: Chart) -> Any:
         for panel in chart.panels
         for mark in panel.marks
     )
-    figure = Figure((width, rows * height + 0.2 * bool(names)), layout="constrained")
-    handles: dict[str, dict[type, Any]] = {name: {} for name in ("", *names)}
-    for index, panel in enumerate(chart.panels):
-        axes = figure.add_subplot(rows, columns, index + 1)
-        for mark in panel.marks:
-            handles[mark.name].setdefault(type(mark), _draw(axes, mark, chart.colour_of(mark)))
-        _label(axes, panel)
-    if names:
-        entries: list[Any] = [tuple(handles[name].values()) for name in names]
+    figure.set_size_inches(width, rows * height + 0.2 * bool(names))
+    axes = [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
+    if legend := _draw_panels(axes, chart.panels, chart):
         fitting = max(1, int(width / (0.55 + 0.065 * max(map(len, names)))))
-        figure.legend(entries, names, loc="outside lower center", ncols=min(len(names), fitting))
-    return figure
+        figure.legend(
+            legend.values(), legend, loc="outside lower center", ncols=min(len(names), fitting)
+        )
+    return axes
+
+
+def _draw_panels(axes: list[Any], panels: Sequence[Panel], chart: Chart) -> dict[str, Any]:
+    """Draw each panel on its axes, and return what the legend should show for each name."""
+    handles: dict[str, dict[type, Any]] = defaultdict(dict)
+    for each, panel in zip(axes, panels, strict=True):
+        for mark in panel.marks:
+            handles[mark.name].setdefault(type(mark), _draw(each, mark, chart.colour_of(mark)))
+        _label(each, panel)
+    return {name: tuple(drawn.values()) for name, drawn in handles.items() if name}
 
 
 def _draw(axes: Any, mark: AnyMark, colour: str) -> Any:

@@ -1,0 +1,13 @@
+from . import models as models
+from .analysis.leaderboard.model_comparison import compare_models as compare_models
+from .data.cohort import Cohort as Cohort
+from .data.outcomes import intervals as intervals
+from .data.simulations import simulate as simulate
+from .data.visits.preparing import prepare as prepare
+from .metrics.evaluation import evaluate as evaluate
+from .store.results import load_results as load_results
+from .store.saved_model import load_model as load_model
+from .store.saved_model import save_model as save_model
+from .store.upkeep import compact_store as compact_store
+from .store.upkeep import merge_stores as merge_stores
+from .study.run import run_study as run_study

@@ -1,0 +1,65 @@
+"""A study's data set entry, from a table and the keywords that say what its columns are for.
+
+The keywords are the entry's own keys, so a key that is added to `Roles` or `GenotypeSpec` works at
+once in study files and in every Python function. The command line passes its options here too.
+"""
+
+import os
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+import pandas as pd
+
+from intervalbench.data.cohort import Cohort
+from intervalbench.data.encoding import as_frame
+from intervalbench.data.settings import validated
+from intervalbench.datasets.genetics import GenotypeSpec
+from intervalbench.datasets.spec import DatasetSpec
+from intervalbench.errors import InputError
+
+TableLike: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Cohort
+
+_GENETIC_KEYS = {key: key for key in GenotypeSpec.model_fields if key not in ("file", "id")}
+_GENETIC_KEYS |= {"genotypes": "file", "genotype_id": "id"}
+
+
+def dataset_spec(table: TableLike, **keywords: Any) -> DatasetSpec:
+    """The entry for this table. A keyword whose value is None counts as not given.
+
+    The keys that a study file nests under ``genotypes`` are given flat, with ``genotypes`` for its
+    ``file`` and ``genotype_id`` for its ``id``.
+    """
+    if isinstance(table, Cohort):
+        table, roles = as_table(table)
+        keywords = roles | keywords
+    if not isinstance(table, str | os.PathLike | pd.DataFrame):
+        raise InputError(
+            f"Give a file's path, a DataFrame or a Cohort, not {type(table).__name__}."
+        )
+    entry = {"table": table, **keywords}
+    entry = {name: _plain(value) for name, value in entry.items() if value is not None}
+    genetic = {key: entry.pop(name) for name, key in _GENETIC_KEYS.items() if name in entry}
+    if isinstance(genetic.get("file"), Mapping):
+        genetic = {**genetic.pop("file"), **genetic}
+    return validated(
+        DatasetSpec, entry | ({"genotypes": genetic} if genetic else {}), "The options"
+    )
+
+
+def as_table(cohort: Cohort) -> tuple[pd.DataFrame, dict[str, str]]:
+    """A cohort as one DataFrame, and the keywords that name its outcome and person columns."""
+    X, columns = as_frame(cohort.X), dict(pd.DataFrame(cohort.y).items())
+    if not columns["entry"].any():
+        del columns["entry"]
+    if cohort.groups is not None:
+        columns["group"] = pd.Series(cohort.groups)
+    if any(len(column) != len(X) for column in columns.values()):
+        raise InputError(f"X has {len(X)} rows, so y and groups must have {len(X)} too.")
+    roles = {role: f"{role} (outcome)" if role in X else role for role in columns}
+    return X.assign(**{roles[role]: each.to_numpy() for role, each in columns.items()}), roles
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
