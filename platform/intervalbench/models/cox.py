@@ -6,13 +6,12 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.stats import norm
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from intervalbench.arrays import Floats, Outcomes
 from intervalbench.data.encoding import encoded_names
-from intervalbench.errors import InputError
+from intervalbench.models.hazard_ratios import hazard_ratio_table
 from intervalbench.models.npmle.columns import informative_columns, standardise, take_columns
 from intervalbench.models.npmle.information import standard_errors
 from intervalbench.models.npmle.model import ProportionalHazards
@@ -103,21 +102,8 @@ class IntervalCox(ProportionalHazards):
             ``z`` and ``p_value``.
         """
         check_is_fitted(self)
-        if not 0 < level < 1:
-            raise InputError(f"level must lie between 0 and 1, not {level}.")
-        coef, error = self.coef_, self.standard_error_
-        margin = norm.ppf((1 + level) / 2) * error
-        with np.errstate(over="ignore"):
-            columns = {
-                "coef": coef,
-                "se": error,
-                "hazard_ratio": np.exp(coef),
-                "lower": np.exp(coef - margin),
-                "upper": np.exp(coef + margin),
-                "z": coef / error,
-                "p_value": 2 * norm.sf(np.abs(coef / error)),
-            }
-        return pd.DataFrame(columns, pd.Index(encoded_names(self.encoding_), name="predictor"))
+        names = pd.Index(encoded_names(self.encoding_), name="predictor")
+        return hazard_ratio_table(self.coef_, self.standard_error_, names, level)
 
     def _fit(self, X: Floats, y: Outcomes, groups: NDArray[Any] | None) -> None:
         require_penalty("l2", self.l2, "cv")

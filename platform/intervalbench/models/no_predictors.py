@@ -9,6 +9,10 @@ from sklearn.utils.validation import check_is_fitted
 from intervalbench.arrays import Curves, Floats, Outcomes, Predictors
 from intervalbench.data.outcomes import as_outcomes
 from intervalbench.models.base import IntervalModel
+from intervalbench.models.illness_death.transitions import (
+    fit_without_predictors,
+    proportional_hazards,
+)
 from intervalbench.models.smooth_baseline import fit_smooth_baseline, smooth_hazard_at
 
 
@@ -16,7 +20,21 @@ class OneCurveModel(IntervalModel):
     """A model that ignores X, which may be None."""
 
     def fit(self, X: Predictors, y: Outcomes, groups: ArrayLike | None = None) -> Self:
-        """Fit to ``y`` from `intervalbench.intervals`. Only the length of ``X`` is read."""
+        """Fit one curve for everybody.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, p), or None
+            Only its length is read.
+        y : structured array of shape (n,)
+            The outcomes, from `intervalbench.intervals`.
+        groups : array-like of shape (n,), default None
+            The person that each row belongs to. It makes no difference to the curve.
+
+        Returns
+        -------
+        self
+        """
         return super().fit(
             np.empty((len(as_outcomes(y, with_death=True) if X is None else X), 0)), y, groups
         )
@@ -30,13 +48,16 @@ class NoPredictors(OneCurveModel):
     """The best smooth curve that uses no predictors. It ignores X, which may be None.
 
     It is made as the Cox models' smooth baseline is, so what a model gains on it is what the
-    predictors are worth. Every study has it as ``no-predictors``.
+    predictors are worth. Every study has it as ``no-predictors``. If the outcome records death, it
+    is the illness-death model with spline baselines and no predictors.
 
     Attributes
     ----------
     smooth_baseline_ : dict
         The ``cumulative_hazard`` at each ``time`` of a fine grid, and the ``final_hazard``, which
         holds past the end of follow-up.
+    baselines_ : dict
+        In place of that, if the outcome records death: the splines of the three hazards.
 
     Examples
     --------
@@ -46,9 +67,17 @@ class NoPredictors(OneCurveModel):
     (1, 2)
     """
 
+    takes_death = True
+
     def _fit(self, X: Floats, y: Outcomes, groups: NDArray[Any] | None) -> None:
+        if self.allows_for_death_:
+            self.baselines_ = fit_without_predictors(y)
+            return
         self.smooth_baseline_ = fit_smooth_baseline(y)
         self.first_entry_ = self.smooth_baseline_["first_entry"]
 
     def _cumulative_hazard(self, X: Floats) -> Curves:
         return lambda times: np.ones((len(X), 1)) * smooth_hazard_at(self.smooth_baseline_, times)
+
+    def _transition_hazards(self, X: Floats) -> Curves:
+        return proportional_hazards(self.baselines_, np.zeros((3, len(X))))

@@ -252,7 +252,7 @@ def _posterior_mode(likelihood: _SplineLikelihood) -> tuple[Floats, float]:
         # Far from the mode, the normal approximation gives a poor estimate of the SD. In the second
         # half of the steps the SD is held fixed, so that the iteration converges.
         if learning := gain < 10 and count < MOST_STEPS // 2:
-            precision = _likely_precision(precisions, information, information @ theta + gradient)
+            precision = likely_precision(precisions, information, information @ theta + gradient)
         gradient -= precision * theta
         step = np.linalg.solve(information + np.diag(precision), gradient)
         gain, objective = float(gradient @ step) / 2, value - precision @ theta**2 / 2
@@ -267,7 +267,7 @@ def _posterior_mode(likelihood: _SplineLikelihood) -> tuple[Floats, float]:
     return theta, float(value - precision @ theta**2 / 2 + spread / 2)
 
 
-def _likely_precision(precisions: Floats, information: Floats, pull: Floats) -> Floats:
+def likely_precision(precisions: Floats, information: Floats, pull: Floats) -> Floats:
     """The geometric mean of ``precisions``, weighted by Laplace's marginal likelihood of each."""
     curvatures = information + precisions[:, None] * np.eye(len(pull))
     logs = np.log(precisions)

@@ -1,0 +1,48 @@
+"""The covariance matrix of an unpenalised illness-death fit."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import LinAlgError, cho_factor, cho_solve
+from scipy.sparse import csr_array
+
+from intervalbench.arrays import Floats
+from intervalbench.data.folds import number_people
+from intervalbench.models.illness_death.information import DenseInformation
+from intervalbench.models.illness_death.newton import Problem, TransitionFit
+from intervalbench.models.npmle.information import are_clustered
+
+NO_INFORMATION = 1e3
+"""A standard error this large, in log hazard for one SD, means that the likelihood is flat."""
+
+
+def parameter_covariance(
+    problem: Problem, fit: TransitionFit, groups: NDArray[Any] | None
+) -> Floats | None:
+    """The covariance of each set's baseline parameters and coefficients, with shape (s, q, s, q).
+
+    It is the inverse of the observed information, to which a spline adds its prior. Where people
+    have several rows it is the sandwich. It is None if the likelihood is flat in some direction.
+    """
+    size, columns = fit.theta.shape[1], problem.columns
+    eta = problem.linear_predictors(fit.coef)
+    found = problem.likelihood.derivatives(fit.theta, eta, problem.weights)
+    prior = np.append(fit.precision, np.zeros(fit.coef.size))
+    information = DenseInformation(found, columns, np.ones(fit.coef.shape, dtype=bool)).matrix
+    try:
+        covariance = cho_solve(cho_factor(information + np.diag(prior)), np.eye(len(prior)))
+    except (LinAlgError, ValueError):
+        return None
+    if covariance.diagonal().max() > NO_INFORMATION**2:
+        return None
+    if are_clustered(groups):
+        person = number_people(groups, eta.shape[1])
+        members = csr_array((np.ones(len(person)), (person, np.arange(len(person)))))
+        scores = np.vstack([found.scores, *(each * columns for each in found.scores[::size])])
+        influence, people = members @ scores.T @ covariance, members.shape[0]
+        spread = influence.T @ influence * people / max(people - 1, 1)
+        covariance = spread + covariance * prior @ covariance
+    theta, coef = np.split(np.arange(len(prior)), [fit.theta.size])
+    order = np.hstack([theta.reshape(fit.theta.shape), coef.reshape(fit.coef.shape)])
+    return covariance[order][..., order]

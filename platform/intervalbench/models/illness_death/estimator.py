@@ -1,0 +1,216 @@
+"""The illness-death estimator."""
+
+import warnings
+from numbers import Real
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted
+
+from intervalbench.arrays import Curves, Floats, Outcomes
+from intervalbench.data.encoding import encoded_names
+from intervalbench.data.states import TRANSITIONS
+from intervalbench.errors import InputError, unknown
+from intervalbench.models.base import IntervalModel
+from intervalbench.models.hazard_ratios import hazard_ratio_table
+from intervalbench.models.illness_death.estimation import Penalties, fit_penalised, fit_unpenalised
+from intervalbench.models.illness_death.newton import Problem, TransitionFit
+from intervalbench.models.illness_death.transitions import (
+    FittedBaselines,
+    new_problem,
+    proportional_hazards,
+)
+from intervalbench.models.npmle.columns import informative_columns, standardise
+from intervalbench.models.parameters import require_penalty
+
+PenaltyKind: TypeAlias = Literal["ridge", "lasso"] | None
+
+
+class IllnessDeath(IntervalModel):
+    """Proportional hazards for onset, for death while healthy, and for death while ill.
+
+    The likelihood allows for an onset that came, unseen, between the last visit and death. If
+    ``y`` has no deaths, this is a proportional hazards model of onset alone.
+
+    Parameters
+    ----------
+    baseline : {"spline", "weibull"}, default "spline"
+        The shape of the three baseline hazards. A spline's smoothness is learnt from the data.
+    penalty : {"ridge", "lasso"}, None, or a list of three of these, default None
+        The penalty on the coefficients of standardised predictors. A list has one for each of
+        onset, death while healthy, and death while ill.
+    strength : float, None, or a list of three of these, default None
+        The log-likelihood loses ``strength * sum(abs(b))`` for a lasso, and
+        ``strength / 2 * sum(b ** 2)`` for a ridge. None chooses a strength for each penalised
+        transition by five-fold cross-validation.
+    random_state : int or None, default 0
+        Seeds the folds of that cross-validation.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (3, p)
+        Each transition's log hazard ratios, per unit of each encoded column. Without a penalty, a
+        column that is constant or a combination of earlier ones gets 0.
+    standard_error_ : ndarray of shape (3, p)
+        Their standard errors. They are NaN for a penalised fit, which is biased on purpose.
+    parameters_ : ndarray of shape (3, m + p)
+        Each transition's m baseline parameters, and then its coefficients. Predictions are made
+        from these, so a copy of the model with other values gives that draw's predictions.
+    covariance_ : ndarray of shape (3 (m + p), 3 (m + p)), or None for a penalised fit
+        The covariance of ``parameters_.ravel()``. It allows for clustering if ``fit`` had groups.
+    shape_, scale_ : ndarray of shape (3,)
+        With Weibull baselines, a cumulative hazard is ``(t / scale_) ** shape_ * exp(x @ coef_)``.
+    log_likelihood_ : float
+        At the returned fit, without any penalty. Deaths and exact onsets count by their densities.
+    strength_ : ndarray of shape (3,)
+        The strengths that were used.
+    converged_ : bool
+        False where the maximum doesn't exist. An unpenalised fit then becomes a tuned ridge.
+
+    References
+    ----------
+    Joly P, Commenges D, Helmer C, Letenneur L (2002). A penalized likelihood approach for an
+    illness-death model with interval-censored data. Biostatistics 3, 433-443.
+
+    Examples
+    --------
+    >>> import intervalbench as ib
+    >>> cohort = ib.simulate("death-linear", n=500, p=6)
+    >>> model = IllnessDeath().fit(cohort.X, cohort.y)
+    >>> bool(model.summary().loc[("onset", "x1"), "lower"] > 1)
+    True
+    >>> model.predict_risk(cohort.X[:2], times=[80, 85, 90], start=75).shape
+    (2, 3)
+    """
+
+    takes_death = True
+
+    def __init__(
+        self,
+        baseline: Literal["spline", "weibull"] = "spline",
+        penalty: PenaltyKind | list[PenaltyKind] = None,
+        strength: float | list[float | None] | None = None,
+        random_state: int | None = 0,
+    ) -> None:
+        self.baseline = baseline
+        self.penalty = penalty
+        self.strength = strength
+        self.random_state = random_state
+
+    @property
+    def coef_(self) -> Floats:
+        """The log hazard ratios, which are the last columns of ``parameters_``."""
+        return self.parameters_[:, self.parameters_.shape[1] - len(self.centre_) :]
+
+    def summary(self, level: float = 0.95) -> pd.DataFrame:
+        """The hazard ratios, with Wald intervals and tests.
+
+        Parameters
+        ----------
+        level : float, default 0.95
+            The intervals' coverage.
+
+        Returns
+        -------
+        DataFrame
+            A row for each transition and encoded column, with ``coef``, ``se``, ``hazard_ratio``,
+            ``lower``, ``upper``, ``z`` and ``p_value``. The transitions are ``onset``,
+            ``death_healthy`` and ``death_ill``, less any whose hazard is 0.
+        """
+        check_is_fitted(self)
+        labels = [np.array(TRANSITIONS)[self.happens_].tolist(), encoded_names(self.encoding_)]
+        index = pd.MultiIndex.from_product(labels, names=["transition", "predictor"])
+        coef, error = (each[self.happens_].ravel() for each in (self.coef_, self.standard_error_))
+        return hazard_ratio_table(coef, error, index, level)
+
+    def _fit(self, X: Floats, y: Outcomes, groups: NDArray[Any] | None) -> None:
+        if self.baseline not in ("spline", "weibull"):
+            raise unknown("baseline", self.baseline, ("spline", "weibull"))
+        penalties = self._penalties()
+        Z, self.centre_, scale = standardise(X)
+        penalised = bool(penalties.strength.any())
+        used = Z.any(axis=0) if (penalties.strength != 0).all() else informative_columns(Z)
+        problem = new_problem(y, Z.T[used], np.ones(len(y)), self.baseline == "weibull")
+        del Z
+        covariance = fault = None
+        if not penalised:
+            names = np.array(encoded_names(self.encoding_))[used]
+            fit, covariance, fault = fit_unpenalised(problem, groups, names)
+        if fault:
+            penalties = Penalties(np.zeros(3, dtype=bool), np.full(3, np.nan))
+        if penalised or fault:
+            fit = fit_penalised(problem, penalties, groups, self.random_state)
+        self._keep(problem, fit, covariance, used, scale)
+        self.converged_ = fit.converged and not fault
+        if not self.converged_:
+            message = (
+                f"The maximum-likelihood estimate doesn't exist: {fault}. This fit uses a tuned "
+                'ridge instead. Drop predictors, merge rare levels, or set penalty="ridge".'
+                if fault
+                else "The penalised likelihood's maximum wasn't reached. Try a stronger penalty."
+            )
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+
+    def _penalties(self) -> Penalties:
+        kinds, strengths = _three("penalty", self.penalty), _three("strength", self.strength)
+        for kind, strength in zip(kinds, strengths, strict=True):
+            if kind not in ("ridge", "lasso", None):
+                raise unknown("penalty", kind, ("ridge", "lasso", None))
+            require_penalty("strength", strength, None)
+            if strength and not kind and not (any(kinds) and isinstance(self.strength, Real)):
+                raise InputError('A strength needs a penalty: set penalty="ridge" or "lasso".')
+        given = np.where([kind is None for kind in kinds], 0.0, np.array(strengths, dtype=float))
+        return Penalties(np.array(kinds) == "lasso", given)
+
+    def _keep(
+        self,
+        problem: Problem,
+        fit: TransitionFit,
+        covariance: Floats | None,
+        used: NDArray[np.bool_],
+        scale: Floats,
+    ) -> None:
+        """Store the fit by transition, and in the predictors' own units."""
+        likelihood, eta = problem.likelihood, problem.linear_predictors(fit.coef)
+        links, size = likelihood.links, likelihood.baselines.size
+        kept, units = np.append(np.ones(size, bool), used), np.append(np.ones(size), scale[used])
+        self.time_scale_, self.happens_ = likelihood.baselines.scale, links.any(axis=1)
+        self.parameters_ = np.zeros((3, len(kept)))
+        self.parameters_[:, kept] = links @ np.hstack([fit.theta, fit.coef]) / units
+        self.log_likelihood_ = float(problem.weights @ likelihood.row_values(fit.theta, eta))
+        self.strength_ = links @ (fit.l1 + fit.l2)
+
+        self.covariance_, self.standard_error_ = None, np.full(self.coef_.shape, np.nan)
+        if covariance is not None:
+            sets, estimated = links.argmax(axis=1)[self.happens_], np.outer(self.happens_, kept)
+            scaled = (covariance / units[:, None, None] / units)[sets][:, :, sets]
+            self.covariance_ = np.zeros((estimated.size,) * 2)
+            self.covariance_[np.outer(estimated, estimated)] = scaled.ravel()
+            errors = np.sqrt(self.covariance_.diagonal()).reshape(estimated.shape)
+            self.standard_error_ = np.where(estimated, errors, np.nan)[:, size:]
+        if self.time_scale_["weibull"]:
+            level, slope = self.parameters_[:, 0], self.parameters_[:, 1]
+            self.shape_ = np.where(self.happens_, slope / self.time_scale_["spread"], np.nan)
+            with np.errstate(all="ignore"):
+                at_centre = level - np.log(slope) - self.coef_ @ self.centre_
+                self.scale_ = np.exp(self.time_scale_["centre"] - at_centre / self.shape_)
+
+    def _transition_hazards(self, X: Floats) -> Curves:
+        theta = self.parameters_[:, : 2 + len(self.time_scale_["knots"])]
+        fitted = FittedBaselines(scale=self.time_scale_, theta=theta, happens=self.happens_)
+        return proportional_hazards(fitted, self.coef_ @ (X - self.centre_).T)
+
+    def _cumulative_hazard(self, X: Floats) -> Curves:
+        hazards = self._transition_hazards(X)
+        return lambda times: hazards(times)[0]
+
+
+def _three(name: str, value: Any) -> list[Any]:
+    """A setting for each transition, from one for all or a list of three."""
+    values = list(value) if isinstance(value, list | tuple | np.ndarray) else [value] * 3
+    if len(values) != 3:
+        raise InputError(f"{name} must be one value, or one for each of {', '.join(TRANSITIONS)}.")
+    return values

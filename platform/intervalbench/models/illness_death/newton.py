@@ -1,0 +1,163 @@
+"""Newton's method for the penalised likelihood, which can also learn the baselines' smoothness."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import LinAlgError
+
+from intervalbench.arrays import Floats, Mask
+from intervalbench.models.illness_death.information import DenseInformation, ImplicitInformation
+from intervalbench.models.illness_death.likelihood import Derivatives, TransitionLikelihood
+from intervalbench.models.npmle.quadratic import solve_lasso_step
+from intervalbench.models.smooth_baseline import BEND_SDS, likely_precision
+
+MOST_STEPS = 80
+NEGLIGIBLE_GAIN = 1e-7
+NEGLIGIBLE_STEP = 0.02
+"""Where no maximum exists the gains vanish, but the steps stay longer than this."""
+MOST_LEARNING_STEPS = 8
+FEWEST_ADDED = 50
+"""A lasso step may bring in this many coefficients, or as many as are in use if that is more."""
+MOST_DENSE, MOST_DENSE_FOR_RIDGE = 2000, 300
+"""A ridge keeps the information well conditioned, so that conjugate gradients soon pay off."""
+
+
+class Problem(NamedTuple):
+    """The data of a fit."""
+
+    likelihood: TransitionLikelihood
+    columns: Floats
+    """The standardised predictors, with shape (p, n)."""
+    weights: Floats
+    prior_mean: Floats
+    """The baseline parameters are shrunk towards these, which are constant hazards."""
+
+    def linear_predictors(self, coef: Floats) -> Floats:
+        """``coef @ columns``, without reading the columns that a lasso has left out."""
+        used = coef.any(axis=0)
+        return (
+            coef @ self.columns
+            if 3 * used.sum() > len(used)
+            else coef[:, used] @ self.columns[used]
+        )
+
+
+@dataclass(frozen=True)
+class TransitionFit:
+    """The parameters of each set, and the penalties on them."""
+
+    theta: Floats
+    coef: Floats
+    precision: Floats
+    """The prior precision of each baseline parameter."""
+    l1: Floats
+    l2: Floats
+    converged: bool = False
+
+    def penalty(self, prior_mean: Floats) -> float:
+        """What is subtracted from the log-likelihood."""
+        squares = np.vdot(self.precision, (self.theta - prior_mean) ** 2)
+        squares += self.l2 @ (self.coef**2).sum(axis=1)
+        return float(squares / 2 + self.l1 @ np.abs(self.coef).sum(axis=1))
+
+
+def maximise_transitions(
+    problem: Problem, fit: TransitionFit, learn: bool = False, tolerance: float = NEGLIGIBLE_GAIN
+) -> TransitionFit:
+    """Improve ``fit`` until a step gains less than ``tolerance``.
+
+    With ``learn``, the prior precision of each spline's changes of slope is learnt on the way.
+    """
+
+    def log_likelihood(fit: TransitionFit, eta: Floats) -> float:
+        return float(problem.weights @ problem.likelihood.row_values(fit.theta, eta))
+
+    eta, gain = problem.linear_predictors(fit.coef), np.inf
+    lessons = MOST_LEARNING_STEPS if learn and fit.theta.shape[1] > 2 else 0
+    value = log_likelihood(fit, eta)
+    for _ in range(MOST_STEPS):
+        found = problem.likelihood.derivatives(fit.theta, eta, problem.weights)
+        # Far from the maximum, the normal approximation behind the learning would mislead.
+        if lessons and gain < 10:
+            fit, lessons = _with_likely_smoothing(problem, fit, found), lessons - 1
+            learn = False
+        try:
+            theta_step, coef_step, gain = _newton_step(problem, fit, found)
+        except LinAlgError:
+            break
+        eta_step, best = (
+            problem.linear_predictors(coef_step),
+            value - fit.penalty(problem.prior_mean),
+        )
+        for length in 0.5 ** np.arange(30):
+            theta, coef = fit.theta + length * theta_step, fit.coef + length * coef_step
+            moved = replace(fit, theta=theta, coef=coef)
+            reached = log_likelihood(moved, eta + length * eta_step)
+            if reached - moved.penalty(problem.prior_mean) >= best - 1e-13 * abs(best):
+                fit, eta, value = moved, eta + length * eta_step, reached
+                break
+        else:
+            break
+        if gain < tolerance and not (learn and lessons):
+            longest = np.abs(np.append(theta_step, coef_step)).max()
+            return replace(fit, converged=bool(longest < NEGLIGIBLE_STEP))
+    return replace(fit, converged=False)
+
+
+def coefficient_slopes(problem: Problem, found: Derivatives) -> Floats:
+    """The log-likelihood's gradient in the coefficients, with shape (sets, p)."""
+    return found.scores[:: problem.likelihood.baselines.size] @ problem.columns.T
+
+
+def _newton_step(
+    problem: Problem, fit: TransitionFit, found: Derivatives
+) -> tuple[Floats, Floats, float]:
+    """The steps in theta and in the coefficients, and the gain that they promise."""
+    l1, l2 = (np.broadcast_to(each[:, None], fit.coef.shape) for each in (fit.l1, fit.l2))
+    slopes = coefficient_slopes(problem, found) - l2 * fit.coef
+    chosen, count = _working_set(fit.coef, slopes, l1), fit.theta.size
+    sign = np.sign(np.where(fit.coef == 0, slopes, fit.coef)) * (l1 > 0)
+    by_theta = found.scores.sum(axis=1) - (fit.precision * (fit.theta - problem.prior_mean)).ravel()
+    slope = np.append(by_theta, (slopes - l1 * sign)[chosen])
+    value, sign = np.append(fit.theta, fit.coef[chosen]), np.append(np.zeros(count), sign[chosen])
+
+    dense = len(slope) <= (MOST_DENSE_FOR_RIDGE if fit.l2.all() else MOST_DENSE)
+    system = (DenseInformation if dense else ImplicitInformation)(found, problem.columns, chosen)
+    # The likelihood isn't concave everywhere, so the step is damped just enough to climb.
+    for damping in (1e-9, *10 ** np.arange(-2, 12, 0.5)):
+        system.diagonal = np.append(fit.precision, l2[chosen]) + damping
+        try:
+            step = solve_lasso_step(system, slope, value, sign)
+        except LinAlgError:
+            continue
+        if (gain := float(slope @ step) / 2) >= 0:
+            coef_step = np.zeros(fit.coef.shape)
+            coef_step[chosen] = step[count:]
+            return step[:count].reshape(fit.theta.shape), coef_step, gain
+    raise LinAlgError
+
+
+def _working_set(coef: Floats, slopes: Floats, l1: Floats) -> Mask:
+    """The coefficients that a step may move: those in use, and the keenest to leave 0."""
+    in_use = (coef != 0) | (l1 == 0)
+    excess = np.where(in_use, 0.0, np.abs(slopes) - l1)
+    most = max(FEWEST_ADDED, np.count_nonzero(coef))
+    least = np.partition(excess, -most, axis=None)[-most] if excess.size > most else 0.0
+    return in_use | ((excess > 0) & (excess >= least))
+
+
+def _with_likely_smoothing(
+    problem: Problem, fit: TransitionFit, found: Derivatives
+) -> TransitionFit:
+    """Choose each spline's smoothness in turn, by its marginal likelihood in Laplace's method."""
+    values, vectors = np.linalg.eigh(found.information)
+    information = vectors * values.clip(0) @ vectors.T
+    pull = information @ (fit.theta - problem.prior_mean).ravel() + found.scores.sum(axis=1)
+    precision = fit.precision
+    for j in range(len(precision)):
+        options = np.repeat(precision[None], len(BEND_SDS), axis=0)
+        options[:, j, 2:] = BEND_SDS[:, None] ** -2
+        chosen = likely_precision(options.reshape(len(options), -1), information, pull)
+        precision = chosen.reshape(precision.shape)
+    return replace(fit, precision=precision)
