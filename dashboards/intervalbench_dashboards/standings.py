@@ -46,8 +46,7 @@ class Standings:
 
     @classmethod
     def read(cls, store: Store, metric: str, pattern: str | None) -> Self:
-        """Load and compare the scores of the data sets that match ``pattern``, or of all of
-        them."""
+        """Load and compare the scores, of only the data sets that match ``pattern`` if given."""
         scores, plans = load_results(store), load_plans(store)
         baselines = labels_of(scores, *WITHOUT_PREDICTORS) | labels_of(plans, *WITHOUT_PREDICTORS)
         colours = _colours(plans, scores, baselines)

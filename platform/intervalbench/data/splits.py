@@ -38,6 +38,7 @@ class Folds:
 
     @property
     def test_fraction(self) -> float:
+        """The share of the people that each split tests on."""
         return 1 / self.k
 
     def name(self, index: int) -> str:

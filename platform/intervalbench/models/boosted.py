@@ -188,8 +188,7 @@ class BoostedAFT(IntervalModel):
             yield boosters, scale, loss
 
     def _as_float32(self, X: Floats) -> NDArray[np.float32]:
-        """The predictors in XGBoost's precision. Centring first stops a large offset losing
-        digits."""
+        """The predictors as float32, centred first so that an offset loses no digits."""
         with np.errstate(over="ignore"):
             return ((X - self.centre_) / self.unit_).astype(np.float32)
 
@@ -221,8 +220,7 @@ class BoostedAFT(IntervalModel):
     def _best_scale(
         self, location: Floats | float, bounds: Floats, y: Outcomes
     ) -> tuple[float, float]:
-        """The scale that maximises the penalised likelihood at these locations, and its mean
-        loss."""
+        """The scale with the best penalised likelihood at these locations, and its mean loss."""
         log_survival, log_density = DISTRIBUTIONS[self.distribution]
         exact = is_exact(y)
 

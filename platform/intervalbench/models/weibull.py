@@ -147,6 +147,7 @@ class _WeibullLikelihood:
         self.jacobian = -(log_times[1, self.exact] + np.log(self.spread)).sum()
 
     def value(self, theta: Floats) -> float:
+        """The log-likelihood, or -inf if the shape is not positive."""
         if theta[0] <= 0:
             return -np.inf
         entry, left, right = self._hazards(theta)

@@ -20,8 +20,7 @@ from intervalbench.models.smooth_baseline import BaselineKind
 
 
 class Forest(IntervalModel):
-    """The base of the two forests. A subclass chooses what the trees split on, and the step
-    curve."""
+    """The base of the two forests. A subclass chooses the splits' outcome and the step curve."""
 
     n_estimators: int
     max_features: Any

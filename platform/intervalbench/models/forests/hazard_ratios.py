@@ -23,8 +23,7 @@ BANDS = 12
 BLUR = 1.5
 """The SD, in bands, of the kernel that shares a band's events with its neighbours."""
 PRIOR_EVENTS = 1.0
-"""Each band's ratio is shrunk toward the row's overall ratio with the weight of this many
-events."""
+"""The weight, in events, with which each band's ratio is shrunk toward the row's overall one."""
 ROUNDS = 8
 NARROW = 0.02
 """If the intervals hold less baseline hazard than this on average, one round of EM is enough."""

@@ -29,8 +29,7 @@ class Trees(TypedDict):
 
 
 class Leaves(TypedDict):
-    """A sparse vector for each node, in CSR form: ``starts`` indexes ``positions`` and
-    ``values``."""
+    """A sparse vector for each node, in CSR form: ``starts`` indexes the other two arrays."""
 
     starts: Integers
     positions: Integers

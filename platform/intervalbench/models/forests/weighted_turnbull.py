@@ -24,7 +24,7 @@ LARGEST_HAZARD = 1 - 1e-9
 
 
 class FinerCells(TypedDict):
-    """The cells before merging, which share a merged cell's fall as in the whole cohort's curve."""
+    """The cells before merging. They share a merged cell's fall as in the cohort's curve."""
 
     start: Floats
     end: Floats
@@ -38,8 +38,7 @@ class TimeCells(TypedDict):
     start: Floats
     end: Floats
     patterns: Integers
-    """Each pattern's entry, left and right, as a count of cells. Right is 0 if there is no
-    event."""
+    """Each pattern's entry, left and right, as a count of cells. Right is 0 without an event."""
     ends_in_last: bool
     """Whether the last cell takes all the survival that is left."""
     detail: NotRequired[FinerCells]

@@ -14,7 +14,7 @@ from intervalbench.models.neural.folds import InnerFolds
 # cannot decide when training stops.
 LARGEST_ROW_LOSS = 30.0
 DIVERGED_BY = 3.0
-"""Training has diverged if even its best validation loss exceeds the untrained one by this."""
+"""Training has diverged if its best validation loss exceeds the untrained one by this."""
 
 
 class History:

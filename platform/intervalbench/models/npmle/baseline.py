@@ -44,8 +44,7 @@ def hazard_at(baseline: Baseline, times: Floats) -> Floats:
 
 
 def hazard_bounds(baseline: Baseline, times: Floats) -> tuple[Floats, Floats]:
-    """The lowest and highest cumulative hazards, which put each jump at its interval's end or
-    start."""
+    """The lowest and highest cumulative hazards: each jump at its interval's end, or start."""
     reached = np.append(0.0, baseline["cumulative_hazard"])
     return (
         reached[np.searchsorted(baseline["end"], times, "right")],

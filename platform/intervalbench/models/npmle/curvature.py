@@ -146,8 +146,7 @@ class SparseSystem:
         return cg(operator, target, guess, rtol=RESIDUAL, maxiter=500, M=preconditioner)[0]
 
     def _preconditioner(self, free: Mask) -> LinearOperator:
-        """The sum of two tridiagonal inverses, one accurate for rough vectors and one for
-        smooth."""
+        """The sum of two tridiagonal inverses: one for rough vectors, and one for smooth."""
         blocks, position = self._blocks, positions(free[: self._k])
         edges = self._edges.tocoo()
         k, left, right = int(position[-1]), position[edges.row], position[edges.col]

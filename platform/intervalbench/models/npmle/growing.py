@@ -38,6 +38,7 @@ class FixedPredictions:
     ratio: Floats
 
     def predict_survival(self, X: object, times: Floats) -> Floats:
+        """The fixed rows' survival at these times. ``X`` is ignored."""
         return np.exp(-self.ratio * self.baseline_hazard(times))
 
 
@@ -56,8 +57,7 @@ class Measures:
         self.null = SubsetFit(np.empty(0, dtype=int), maximise(self._support, Z[:, :0]))
 
     def extended(self, fit: SubsetFit, measure: str, penalty: Penalty = NO_PENALTY) -> SubsetFit:
-        """``fit`` with a measure added, or ``fit`` itself if the measure is aliased with its
-        own."""
+        """``fit`` with a measure added, or ``fit`` itself if the measure is aliased."""
         columns = np.append(fit.columns, self.columns[measure])
         columns = columns[informative_columns(self._by_column[columns].T)]
         added = len(columns) - len(fit.columns)
@@ -70,8 +70,7 @@ class Measures:
         return SubsetFit(columns, maximise(self._support, Z, penalty, start, **rough))
 
     def predictions(self, new_rows: pd.DataFrame, smooth: bool) -> list[FixedPredictions]:
-        """Predict from the first measure, the first two and so on, until a fit fails to
-        converge."""
+        """Predict from the first measure, the first two and so on, while the fits converge."""
         Z = (encode(new_rows, self._encoding) - self._centre) / self.scale
         fit, found = self.null, []
         for measure in self.columns:

@@ -79,8 +79,7 @@ class ProportionalHazards(IntervalModel):
         self.converged_ = estimate.converged
 
     def _fit_prediction_baseline(self, support: Support, X: Floats, y: Outcomes) -> None:
-        """Fit the smooth baseline if it is wanted, or else check that the step baseline is
-        sound."""
+        """Fit the smooth baseline if it is wanted, or else warn of a poor step baseline."""
         self.smooth_baseline_ = None
         if is_smooth(self.baseline):
             self.smooth_baseline_ = fit_smooth_baseline(y, self._hazard_ratio(X)[:, 0])

@@ -43,8 +43,7 @@ def fit_ridge(
 def _best_penalty(
     support: Support, X: Floats, heaviest: float, groups: NDArray[Any] | None
 ) -> tuple[Estimate, float]:
-    """Lower the penalty until the score has clearly peaked, and interpolate the peak by a
-    parabola."""
+    """Lower the penalty until the score has clearly peaked, then interpolate the peak."""
     people = _rows_of_people(number_people(groups, len(X)))
     fits: list[Estimate] = []
     scores: list[float] = []

@@ -94,8 +94,10 @@ def _extend(posterior: Posterior, screen: TermScreen) -> bool:
 
 
 def _admit(model: list[Term], shortlist: list[Term], slopes: LossDerivatives) -> list[Term]:
-    """Choose terms greedily, adjusting the others' scores after each, so that near-duplicates don't
-    enter together."""
+    """Choose terms greedily from the shortlist.
+
+    The others' scores are adjusted after each choice, so that near-duplicates don't enter together.
+    """
     if not shortlist:
         return []
     score, information, places = _adjusted_scores(model, shortlist, slopes)

@@ -21,8 +21,7 @@ class Posterior:
     """
 
     level_root: Floats
-    """The lower triangular R with R'R the covariance of the level's coefficients, given the
-    rest."""
+    """A lower triangular R. R'R is the covariance of the level's coefficients, given the rest."""
 
     def __init__(self, likelihood: PlusLikelihood, terms: list[Term]) -> None:
         self.likelihood = likelihood
@@ -32,6 +31,7 @@ class Posterior:
 
     @property
     def terms(self) -> list[Term]:
+        """The terms that are in the model, in order of head."""
         return self.design.terms
 
     def heads(self) -> Heads:

@@ -66,8 +66,7 @@ class Evidence:
         return float(np.logaddexp.reduce(weighted) + np.log(chance / (1 - chance)))
 
     def gain_over(self, variance: Floats, prior: Floats) -> float:
-        """The log marginal likelihood under the mixture, minus that under these single
-        variances."""
+        """The log marginal likelihood under the mixture, minus that under ``variance``."""
         grid = np.broadcast_to(np.log(VARIANCES), self.degrees_of_freedom.shape)
         mixed = np.logaddexp.reduce(self.log_ratio + np.log(prior), axis=1)
         return float((mixed - _interpolate(np.log(variance), grid, self.log_ratio)).sum())

@@ -219,8 +219,7 @@ class TermScreen:
         return (score @ self.X) ** 2 / (weight @ self.squares + 1)
 
     def _threshold_strength(self, score: Floats, weight: Floats) -> Floats:
-        """The score statistic for each cut of each continuous predictor, given its linear
-        effect."""
+        """The score statistic for each cut of each continuous predictor, beyond a line in it."""
         scores = (self.in_bin @ score).reshape(-1, BINS)
         weights = (self.in_bin @ weight).reshape(-1, BINS)
         below, information = scores.cumsum(axis=1), weights.cumsum(axis=1)

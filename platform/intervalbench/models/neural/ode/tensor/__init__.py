@@ -1,2 +1,1 @@
-"""ICODEN's solver on PyTorch, for GPUs and any depth. All rows of a stack take each step at
-once."""
+"""ICODEN's solver on PyTorch, for GPUs and any depth. All rows take each step together."""
