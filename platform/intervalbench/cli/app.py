@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import pkgutil
 import sys
 from importlib import import_module
@@ -42,6 +43,10 @@ def main() -> None:
     # Importing the scientific libraries makes millions of objects that aren't worth sweeping.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    for stream in (sys.stdout, sys.stderr):
+        # Results hold users' names and labels, which the locale's encoding may not have.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="surrogateescape")
     try:
         app(prog_name="intervalbench")
     except (InputError, OSError) as error:
