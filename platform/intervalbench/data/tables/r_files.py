@@ -7,6 +7,7 @@ stops at a function, at a matrix column, or at a factor that has NA among its le
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -33,13 +34,16 @@ def read_r(path: Path, wanted: Sequence[str], sheet: str | None) -> Table:
     for _ in blocks(path, limits.R_FILE_BYTES):
         pass
 
-    def sequence(state: RObject) -> Any:
+    def sequence(name: bytes, state: RObject) -> Any:
         # R stores 1:n as three numbers, whatever n is.
         limits.require_within(int(state.value[0]), limits.ROWS, f"rows in {path.name}")
-        return DEFAULT_ALTREP_MAP[b"compact_realseq"](state)
+        return DEFAULT_ALTREP_MAP[name](state)
 
-    sequences = dict.fromkeys([b"compact_intseq", b"compact_realseq"], sequence)
-    parsed = parse_file(path, altrep_constructor_dict={**DEFAULT_ALTREP_MAP, **sequences})
+    checked = {name: partial(sequence, name) for name in (b"compact_intseq", b"compact_realseq")}
+    try:
+        parsed = parse_file(path, altrep_constructor_dict={**DEFAULT_ALTREP_MAP, **checked})
+    except NotImplementedError as error:
+        raise ValueError(f"{error}. Save the table alone, with R's saveRDS().") from error
     converter = _Converter(parsed.extra.encoding or "utf_8", path.name)
     objects = converter.members(parsed.object) or {path.stem: parsed.object}
     frames = {name: each for name, each in objects.items() if converter.is_frame(each)}
@@ -107,6 +111,7 @@ class _Converter:
                     self.surv[name] = {role: prefix + role for role in bounds}
                     yield from ((prefix + role, times) for role, times in bounds.items())
                     return
+                self.notes.append(f"Column '{name}' is multi-state, and is read as plain columns.")
             vector, parts = self.vector(item), self.column_names(item)
             for j in range(width):
                 part = parts[j] if parts and parts[j] else f"{'' if name else 'V'}{j + 1}"
