@@ -5,6 +5,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field, field_validator, model_validator
 
 from intervalbench.data.settings import Settings
+from intervalbench.models.parameters import require_size
 from intervalbench.models.registry import BUILT_IN
 from intervalbench.models.spaces import Choice, LogUniform, RandInt, Space, Uniform
 
@@ -51,6 +52,16 @@ class ModelSpec(Settings):
     def _in_any_letter_case(cls, name: str) -> str:
         name = name.strip()
         return name.lower() if name.lower() in BUILT_IN else name
+
+    @model_validator(mode="after")
+    def _has_no_absurd_size(self) -> Self:
+        if self.model in BUILT_IN:
+            for name, value in self.params.items():
+                require_size(name, value)
+            for name, tried in (self.search.own_space() if self.search else {}).items():
+                for value in tried.values if isinstance(tried, Choice) else [tried.high]:
+                    require_size(name, value)
+        return self
 
     @property
     def name(self) -> str:

@@ -5,13 +5,35 @@ from numbers import Integral, Real
 
 from intervalbench.errors import InputError
 
+MOST_LAYERS = 16
+LARGEST = {
+    "hidden": 4096,
+    "degree": 100,
+    "n_folds": 1000,
+    "n_estimators": 100_000,
+    "max_rounds": 100_000,
+    **dict.fromkeys(
+        ["batch_size", "max_depth", "max_epochs", "max_features", "max_samples", "patience"], 10**9
+    ),
+}
+"""The largest size that a built-in model takes for each parameter. For hidden, it is a width."""
 
-def require_count(name: str, value: object, least: int = 1, most: float = math.inf) -> None:
-    """Raise InputError unless ``value`` is a whole number from ``least`` to ``most``."""
+
+def require_count(name: str, value: object, least: int = 1) -> None:
+    """Raise InputError unless ``value`` is a whole number from ``least`` to its limit."""
     if not (isinstance(value, Integral) and int(value) >= least):
         raise InputError(f"{name} must be a whole number, {least} or more, not {value!r}.")
-    if int(value) > most:
-        raise InputError(f"{name} must be at most {most}, not {value}.")
+    require_size(name, value)
+
+
+def require_size(name: str, value: object) -> None:
+    """Raise InputError if a built-in model's parameter is larger than ``LARGEST`` allows."""
+    sizes = value if isinstance(value, list | tuple) else [value]
+    if name == "hidden" and len(sizes) > MOST_LAYERS:
+        raise InputError(f"hidden must list at most {MOST_LAYERS} layers, not {len(sizes)}.")
+    for size in sizes if name in LARGEST else ():
+        if isinstance(size, Real) and not size <= LARGEST[name]:
+            raise InputError(f"{name} must be at most {LARGEST[name]:,}, not {size:,}.")
 
 
 def require_penalty(name: str, value: object, *also: object) -> None:

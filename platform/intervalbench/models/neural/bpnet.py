@@ -22,7 +22,6 @@ from intervalbench.models.spaces import Choice, Space
 # much further than a weight does. They are therefore stored divided by this factor.
 BASELINE_STEP_FACTOR = 10.0
 LARGEST_LOG_TERM = 50.0
-HIGHEST_DEGREE = 100
 
 
 class BPNet(NeuralModel):
@@ -113,7 +112,7 @@ class BPNet(NeuralModel):
     def _untrained(
         self, n_predictors: int, y: Outcomes, rng: np.random.Generator
     ) -> tuple[dict[str, Floats], dict[str, Floats]]:
-        require_count("degree", self.degree, most=HIGHEST_DEGREE)
+        require_count("degree", self.degree)
         self.time_origin_ = float(y["entry"].min())
         self.time_unit_ = horizon(y) - self.time_origin_
         initial = dense_layers([n_predictors, *self.hidden, 1], self.n_folds, rng)
@@ -127,7 +126,7 @@ class BPNet(NeuralModel):
         return BernsteinObjective
 
     def _numbers_per_row(self) -> int:
-        require_count("degree", self.degree, most=HIGHEST_DEGREE)
+        require_count("degree", self.degree)
         return super()._numbers_per_row() + 3 * self.degree * (1 + self.n_folds)
 
     def _fold_hazards(self, X: Floats, weights: dict[str, Floats]) -> Curves:

@@ -18,7 +18,7 @@ from intervalbench.models.neural.folds import InnerFolds, average_curves
 from intervalbench.models.neural.likelihood import event_kinds
 from intervalbench.models.neural.pack import Member, Pack
 from intervalbench.models.neural.training import History, Trainer, TrainingTask, epochs
-from intervalbench.models.parameters import require_count, require_penalty
+from intervalbench.models.parameters import require_count, require_penalty, require_size
 from intervalbench.models.spaces import Choice, LogUniform, Space
 
 if TYPE_CHECKING:
@@ -26,8 +26,6 @@ if TYPE_CHECKING:
 
     from intervalbench.models.neural.objective import Objective
 
-MOST_LAYERS = 16
-WIDEST_LAYER = 4096
 # Curves are flat from this multiple of the last training endpoint, so that nothing overflows.
 LAST_TIME = 1e12
 # Predictors are clipped at this many training SDs, since more could overflow the network.
@@ -235,13 +233,13 @@ class NeuralModel(EpochModel):
     def _check_settings(self) -> None:
         if not (
             isinstance(self.hidden, list | tuple)
-            and 1 <= len(self.hidden) <= MOST_LAYERS
-            and all(isinstance(w, Integral) and 1 <= int(w) <= WIDEST_LAYER for w in self.hidden)
+            and self.hidden
+            and all(isinstance(width, Integral) and int(width) >= 1 for width in self.hidden)
         ):
             raise InputError(
-                f"hidden must list 1 to {MOST_LAYERS} layer widths of 1 to {WIDEST_LAYER}, "
-                f"such as [64, 64], not {self.hidden!r}."
+                f"hidden must list the layers' widths, such as [64, 64], not {self.hidden!r}."
             )
+        require_size("hidden", self.hidden)
         for name in ("batch_size", "max_epochs", "patience", "n_folds"):
             require_count(name, getattr(self, name))
         if self.random_state is not None:
