@@ -1,4 +1,5 @@
 import gzip
+import os
 
 import numpy as np
 import pandas as pd
@@ -71,6 +72,14 @@ def assert_clean(path):
 @pytest.mark.parametrize("form", MESSY)
 def test_a_messy_file_reads_as_the_clean_one(tmp_path, form):
     assert_clean(saved(tmp_path, MESSY[form]))
+
+
+def test_a_pipe_is_read():
+    reading, writing = os.pipe()
+    os.write(writing, CLEAN.encode())
+    os.close(writing)
+    assert_clean(f"/dev/fd/{reading}")
+    os.close(reading)
 
 
 def test_other_formats_read_as_the_csv(tmp_path):

@@ -15,6 +15,8 @@ BLOCK_BYTES = 1 << 24
 
 def open_bytes(path: Path) -> BufferedIOBase:
     """Open a file to read its bytes, undoing gzip, bzip2 or xz compression."""
+    if not path.is_file():
+        return path.open("rb")  # Bytes that are taken from a pipe to look at can't be put back.
     # R compresses its files in any of these ways under one suffix, so the first bytes must tell.
     with path.open("rb") as file:
         start = file.read(10)

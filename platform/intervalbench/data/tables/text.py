@@ -14,7 +14,7 @@ from pyarrow import csv as arrow_csv
 from intervalbench.data import limits
 from intervalbench.data.tables.cells import Cells
 from intervalbench.data.tables.layout import HEADER_WITHIN, find_header, header_likeness
-from intervalbench.data.tables.streams import BLOCK_BYTES, blocks, open_bytes
+from intervalbench.data.tables.streams import BLOCK_BYTES, blocks
 from intervalbench.errors import InputError
 
 SEPARATORS = "\t;|,"
@@ -24,12 +24,7 @@ SAMPLE_CHARACTERS = 2_000_000
 
 def read_text(path: Path, wanted: Sequence[str]) -> tuple[Cells, str]:
     """Return the cells under the file's header, and the separator between them."""
-    _refuse_oversized(path)
-    with open_bytes(path) as file:
-        match = from_bytes(file.read(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10)
-    if not match:
-        raise InputError(f"{path.name} is not text that can be read. Save it as UTF-8 CSV.")
-    text = str(match.best())
+    text = _text(path)
     if not text or text.isspace():
         raise InputError(f"{path.name} is empty.")
     separator = find_separator(text, wanted)
@@ -77,19 +72,30 @@ def find_separator(text: str, wanted: Sequence[str] = ()) -> str:
     return best if words > 1 else ","
 
 
-def _refuse_oversized(path: Path) -> None:
-    """Check the limits as the file streams past, since a small gzip file may hold gigabytes."""
+def _text(path: Path) -> str:
+    # A small gzip file may hold gigabytes, so it is measured first. A pipe is read only once.
+    for _ in _blocks_within_limits(path) if path.is_file() else ():
+        pass
+    content = b"".join(_blocks_within_limits(path))
+    match = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
+    if match is None:
+        raise InputError(f"{path.name} is not text that can be read. Save it as UTF-8 CSV.")
+    return str(match)
+
+
+def _blocks_within_limits(path: Path) -> Iterator[bytes]:
     line_ends, columns = 0, 0
     for block in blocks(path, limits.FILE_BYTES):
         if not (ends := block.count(b"\n") or block.count(b"\r")) and len(block) == BLOCK_BYTES:
             raise InputError(f"{path.name} is not a table: a line is over {BLOCK_BYTES:,} bytes.")
         if not line_ends:
-            lines = block[: 4 * SAMPLE_CHARACTERS].splitlines()
+            lines = block[:SAMPLE_CHARACTERS].splitlines()
             line = lines[(len(lines) - 1) // 2]
             columns = max(map(line.count, SEPARATORS.encode())) + 1
             columns = columns if columns > 1 else len(line.split())
         line_ends += ends
         limits.require_table(line_ends - 1, columns, path.name)
+        yield block
 
 
 def _rows(text: str, separator: str) -> Iterator[list[str]]:
