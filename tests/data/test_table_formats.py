@@ -144,6 +144,9 @@ def test_statistics_packages_files_give_numbers_and_dates(tmp_path, suffix):
     table = read_table(path)
     np.testing.assert_array_equal(table.values("pain"), [0, 3, 4, 10, 7, NAN])
     assert read_days(table, "seen").tolist() == [day.toordinal() for day in VISITS["seen"]]
+    path.write_bytes(path.read_bytes()[:-100])
+    with pytest.raises(InputError, match=r"cut short|can't be read"):
+        read_table(path)
 
 
 @pytest.fixture(params=["dta", "sav"])

@@ -46,6 +46,7 @@ MESSY = {
     "pandas' index": FRAME.to_csv(),
     "r's write.csv": '"",' + "\n".join(f'"{i}",{x}' if i else x for i, x in enumerate(LINES)),
     "r's write.table": "\n".join(f"{i},{x}" if i else x for i, x in enumerate(LINES)),
+    "units": "\n".join([LINES[0], "(years),[years],-,", *LINES[1:]]),
     "totals": CLEAN + "Total,8.5,186.75,\n",
 }
 
@@ -209,9 +210,9 @@ def test_a_quoted_cell_is_kept_whole(tmp_path, padding):
     assert table.column("note").tolist() == ['a, "b"', "c"]
 
 
-def test_a_title_with_commas_does_not_decide_the_separator(tmp_path):
-    table = read_table(saved(tmp_path, "Ann, Bo, Cy, and Di\nold;new\n1;2\n3;4\n"))
-    assert table.columns == ["old", "new"]
+@pytest.mark.parametrize("text", ["Ann, Bo, Cy\nold;new\n1,5;2,5\n", "old,new\n1,x\n2,a; b; c\n"])
+def test_a_title_or_a_remark_does_not_decide_the_separator(tmp_path, text):
+    assert read_table(saved(tmp_path, text)).columns == ["old", "new"]
 
 
 def test_durations_are_read_in_days():

@@ -20,19 +20,27 @@ from intervalbench.errors import InputError
 DateOrder = Literal["dmy", "mdy"]
 
 _CLOCK = re.compile(r"(t|,? (at )?)\d\d?:\d\d.*$")
+_COMPACT = re.compile(r"(19|20)\d{6}")
 _EITHER_ORDER = re.compile(r"(?:[a-z]+\W+)?(\d\d?)(\W+)(\d\d?)\W+\d+")
 """A date such as 03/04/2010, with or without a weekday before it."""
 
 
-class _PastYears(parser.parserinfo):
-    """Takes a two-digit year to be in the past, as a birth in 45 is. dateutil would give 2045."""
+class _Spellings(parser.parserinfo):
+    """Where dateutil's own reading of a date doesn't suit a cohort's files."""
+
+    def month(self, name: str) -> int | None:
+        return super().month(name[:3])
+
+    def weekday(self, name: str) -> int | None:
+        return super().weekday(name[:3])
 
     def convertyear(self, year: int, century_specified: bool = False) -> int:
+        # A two-digit year is in the past, as a birth in 45 is. dateutil would give 2045.
         now = date.today().year
         return year if century_specified or year > 99 else now - (now - year) % 100
 
 
-_PARSER = parser.parser(_PastYears())
+_PARSER = parser.parser(_Spellings())
 
 
 def holds_dates(table: Table, column: str) -> bool:
@@ -78,7 +86,7 @@ def _texts(table: Table, column: str, missing: Collection[str] = ()) -> list[str
 @lru_cache(50_000)
 def _day(text: str, order: DateOrder) -> float:
     """Return the day's number, or NaN unless the text gives a whole date, in this order."""
-    if is_number(text) and not re.fullmatch(r"(19|20)\d{6}", text):
+    if not re.search(r"\d\d", text) or (is_number(text) and not _COMPACT.fullmatch(text)):
         return np.nan
     with suppress(ValueError):
         return date.fromisoformat(text).toordinal()

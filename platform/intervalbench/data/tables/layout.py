@@ -18,6 +18,7 @@ HEADER_WITHIN = 50
 
 _LETTER = re.compile(r"[^\W\d]")
 _TOTALS = re.compile(r"(grand |sub)?(totals?|sum|mean|average)( ?[:(].*)?", re.IGNORECASE)
+_UNIT = re.compile(r"[-\N{EN DASH}]|[(\[].*[)\]]")
 # What R, readr and pandas call a column of row numbers once they have read it back.
 _ROW_NUMBERS = re.compile(r"|X|\.\.\.1|Unnamed: 0(\.\d)?|index|__index_level_0__")
 
@@ -68,10 +69,13 @@ def header_likeness(row: Sequence[str], wanted: Sequence[str]) -> tuple[int, int
 
 
 def trim(cells: Cells, source: str) -> tuple[Cells, list[str]]:
-    """Return the cells without empty rows, totals and row numbers, and notes on what went."""
+    """Return the cells without empty rows, units, totals or row numbers, and notes on them."""
     limits.require_table(len(cells), len(cells.names), source)
     cells = _without_empty_rows(cells)
     notes = []
+    if len(cells) > 1 and _is_units(cells.take(slice(2))):
+        notes.append(f"Row {cells.row_numbers[0]} of {source} holds units, and is left out.")
+        cells = cells.take(slice(1, None))
     while len(cells) > 1 and _is_totals(cells):
         notes.append(f"Row {cells.row_numbers[-1]} of {source} holds totals, and is left out.")
         cells = cells.take(slice(-1))
@@ -103,6 +107,17 @@ def _without_empty_rows(cells: Cells) -> Cells:
         if not all(blank):
             empty, suspects = empty[blank], suspects.take(np.array(blank))
     return cells.take(np.delete(np.arange(len(cells)), empty))
+
+
+def _is_units(top: Cells) -> bool:
+    """Say whether the first of two rows has only "(years)", "-" and the like, above numbers."""
+    numbers = 0
+    for j in range(len(top.names)):
+        first, second = ("" if pd.isna(x) is True else str(x).strip() for x in top.values(j))
+        if first and not (_UNIT.fullmatch(first) and (not second or is_number(second))):
+            return False
+        numbers += bool(first and second)
+    return numbers > 0
 
 
 def _is_totals(cells: Cells) -> bool:

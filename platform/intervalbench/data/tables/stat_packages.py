@@ -36,6 +36,7 @@ def read_stat_package(path: Path) -> Table:
     """Return the file's table. Labelled columns keep their codes, with the labels beside them."""
     read = _READERS[path.suffix.lower()]
     _, header = read(path, metadataonly=True)
+    _refuse_if_cut_short(path)
     columns = header.number_columns
     limits.require_table(header.number_rows or 0, columns, path.name)
     formats = set(filter(None, header.original_variable_types.values()))
@@ -60,6 +61,17 @@ def read_stat_package(path: Path) -> Table:
     value_labels = {name: ValueLabels.of(each) for name, each in labels.items()}
     cells = Cells(cells.names, arrays, cells.row_numbers)
     return Table(cells, path.name, notes=notes, value_labels=value_labels)
+
+
+def _refuse_if_cut_short(path: Path) -> None:
+    """Two formats state no number of rows, so a broken download would pass for a smaller table."""
+    size, suffix = path.stat().st_size, path.suffix.lower()
+    with path.open("rb") as file:
+        file.seek(max(size - 80, 0))
+        end = file.read().rstrip(b"\r\n\x1a\0 ")
+    # A transport file is made of 80-byte records, and a portable file ends with the letter Z.
+    if (suffix == ".xpt" and size % 80) or (suffix == ".por" and not end.endswith(b"Z")):
+        raise InputError(f"{path.name} has been cut short. Copy or download it again.")
 
 
 def _as_typed(array: Any) -> Any:

@@ -5,6 +5,7 @@ import io
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
+from statistics import median_low
 
 import numpy as np
 import pyarrow as pa
@@ -59,8 +60,10 @@ def find_separator(text: str, wanted: Sequence[str] = ()) -> str:
         rows = _first_rows(text, separator)
         header = find_header(rows, wanted)
         names, words = header_likeness(rows[header], wanted)
-        # A title may be cut into many words too, but the rows under it are not as wide.
-        return names, min(words, max(map(len, rows[header + 1 :]), default=words))
+        # A title or a remark may be cut into many words too, but the rows under it are not as wide.
+        below = [len(row) for row in rows[header + 1 :] if any(map(str.strip, row))]
+        widths = [below[0], median_low(below)] if below else [1 if header else words]
+        return names, min(words, *widths)
 
     scores = {separator: likeness(separator) for separator in SEPARATORS}
     best = max(SEPARATORS, key=scores.__getitem__)
@@ -69,7 +72,7 @@ def find_separator(text: str, wanted: Sequence[str] = ()) -> str:
         spaced = likeness(" ")
         if spaced > (names, max(words, 1)) and (words < 2 or spaced[0] == len(wanted)):
             return " "
-    return best if words > 1 else ","
+    return best if max(names, words) > 1 else ","
 
 
 def _text(path: Path) -> str:
