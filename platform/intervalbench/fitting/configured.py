@@ -3,6 +3,8 @@
 import hashlib
 import inspect
 import json
+import pickle
+import uuid
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +13,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from intervalbench.errors import InputError, unknown
-from intervalbench.fitting.outside import add_to_path, code_folders
+from intervalbench.fitting.outside import OutsideCode
 from intervalbench.fitting.spec import ModelSpec, SearchSpec
 from intervalbench.models.parameters import require_count
 from intervalbench.models.registry import make_model
@@ -40,7 +42,7 @@ class ConfiguredModel:
     trains_in_packs: bool
     """Whether its class can train many trials at once, as the built-in neural models can."""
     timeout: float
-    code_folders: tuple[str, ...]
+    code: OutsideCode | None
     space: Space = field(default_factory=dict)
 
     @property
@@ -54,6 +56,9 @@ class ConfiguredModel:
     @cached_property
     def identity(self) -> str:
         settings = self.spec.model_dump(exclude={"label", "timeout"})
+        if self.spec.select is not None:
+            settings["select"] = selection_settings(self.spec.select)
+        settings = json.loads(json.dumps(settings, default=_content_hash))
         return digest(settings, self.version, self.defaults, self.space)
 
     def candidates(self, seed: int) -> list[dict[str, Any]]:
@@ -64,7 +69,8 @@ class ConfiguredModel:
         return [defaults, *sample(self.space, self.trials - 1, seed)]
 
     def make(self, seed: int, device: str, chosen: dict[str, Any]) -> Any:
-        add_to_path(self.code_folders)
+        if self.code:
+            self.code.make_importable()
         model = make_model(self.spec.model)
         supplied = {"random_state": seed, "device": device}
         supplied = {name: value for name, value in supplied.items() if name in model.get_params()}
@@ -78,7 +84,9 @@ def configure(
 
     ``trials`` replaces the size of the search, and starts one for a model that has a space.
     """
-    folders = code_folders(spec.model, folder) if ":" in spec.model else ()
+    code = OutsideCode.find(spec.model, folder) if ":" in spec.model else None
+    if code:
+        code.make_importable()
     model = make_model(spec.model, **spec.params)
     if ":" not in spec.model:
         _check_types(spec, type(model))
@@ -92,13 +100,13 @@ def configure(
         selection_settings(spec.select)
     return ConfiguredModel(
         spec=spec,
-        version=_version(spec, model),
+        version=_version(model, code),
         defaults=to_json({k: v for k, v in model.get_params().items() if _is_plain(v)}),
         uses_gpu=getattr(model, "uses_gpu", False) and spec.params.get("device") != "cpu",
         trains_in_epochs=hasattr(model, "fit_epochs"),
         trains_in_packs=":" not in spec.model and hasattr(model, "pack"),
         timeout=spec.timeout or timeout,
-        code_folders=folders,
+        code=code,
         space=space if spec.search else {},
     )
 
@@ -139,15 +147,25 @@ def _space(spec: ModelSpec, model: Any) -> Space:
     return spec.search.own_space()
 
 
-def _version(spec: ModelSpec, model: Any) -> str:
-    """The class's own number. Editing the file of an outside model changes its version too."""
+def _version(model: Any, code: OutsideCode | None) -> str:
+    """The class's own number. Editing any code that an outside model imports changes it too."""
     version = str(getattr(model, "version", 1))
-    source = inspect.getsourcefile(type(model)) if ":" in spec.model else None
-    return f"{version}+{digest(Path(source).read_bytes())[:8]}" if source else version
+    return f"{version}+{code.version}" if code else version
+
+
+def _content_hash(value: object) -> str:
+    """For an object among the settings. Its repr may leave things out, as a long array's does."""
+    try:
+        content = pickle.dumps(value)
+    except (pickle.PicklingError, AttributeError, TypeError):
+        content = uuid.uuid4().bytes  # Nothing can tell whether it has changed.
+    return hashlib.sha256(content).hexdigest()
 
 
 def _is_plain(value: Any) -> bool:
     """Other objects may print their address, which differs from run to run."""
     if isinstance(value, list | tuple):
         return all(map(_is_plain, value))
+    if isinstance(value, dict):
+        return all(isinstance(key, str) and _is_plain(each) for key, each in value.items())
     return isinstance(value, str | int | float | None)

@@ -1,31 +1,154 @@
-"""Finding the code of a model named as ``module:Class``, here and on a worker."""
+"""The code of a model named as ``module:Class``: its version, and loading exactly that version."""
 
+import hashlib
+import importlib
 import sys
-from importlib.util import find_spec
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from importlib import metadata
+from importlib.util import cache_from_source
 from pathlib import Path
+from typing import Self
+
+import psutil
 
 from intervalbench.errors import InputError
+from intervalbench.fitting.imports import (
+    BESIDE_THE_STUDY,
+    SourceModule,
+    hash_of,
+    is_installed,
+    read_imports,
+)
+
+_sources_of: dict["OutsideCode", dict[str, SourceModule]] = {}
+"""The modules of each model whose files this process has found to be as they were planned."""
+_loaded_as: dict[str, str] = {}
+"""For each module, the version that this process has imported, or will import."""
+_in_use: list["OutsideCode"] = []
+
+
+@dataclass(frozen=True)
+class OutsideCode:
+    """An outside model's module, with everything that it imports, as it was at planning."""
+
+    module: str
+    folders: tuple[str, ...]
+    """Where to look for it. Each worker of a Ray job has a copy of the current folder, somewhere
+    else, so a folder inside that one is also given relative to it."""
+    source_hash: str
+    version: str
+    """It changes with the user's own modules, and with the releases of the libraries they use."""
+
+    @classmethod
+    def find(cls, name: str, folder: Path) -> Self:
+        """The code of ``module:Class``, which is installed, or beside the study or the caller."""
+        sources, libraries = _read(name, folder)
+        here, roots = Path.cwd(), [top.parent for top in _tops(sources) if not is_installed(top)]
+        folders = list(dict.fromkeys([folder.resolve(), here, *roots]))
+        folders += [each.relative_to(here) for each in folders if each.is_relative_to(here)]
+        source_hash = _source_hash(sources)
+        version = _hash(source_hash, [_release(library) for library in sorted(libraries)])
+        code = cls(name.partition(":")[0], tuple(map(str, folders)), source_hash, version[:8])
+        _sources_of[code] = sources
+        return code
+
+    def make_importable(self) -> None:
+        """Make the next import of the module give this version, whatever was imported before."""
+        if _in_use == [self]:
+            return
+        if self not in _sources_of:
+            _sources_of[self] = self._unchanged_sources()
+        sources = _sources_of[self]
+        for name in sources:
+            _forget_if_stale(name, sources)
+        own = [name for name, each in sources.items() if not is_installed(each.path)]
+        BESIDE_THE_STUDY.folders |= {n: str(sources[n].path.parent) for n in own if "." not in n}
+        if BESIDE_THE_STUDY not in sys.meta_path:
+            sys.meta_path.insert(0, BESIDE_THE_STUDY)
+        # This serves only the modules whose names the model works out as it runs.
+        sys.path += [folder for folder in self.folders if folder not in sys.path]
+        _in_use[:] = [self]
+
+    def _unchanged_sources(self) -> dict[str, SourceModule]:
+        importlib.invalidate_caches()
+        sources, _ = read_imports(self.module, self.folders)
+        if _source_hash(sources) != self.source_hash:
+            raise InputError(
+                f"The code of '{self.module}' is missing on this worker, or has been edited since "
+                "the run started. Run the study again."
+            )
+        return sources
 
 
 def outside_code(name: str, folder: Path) -> list[Path]:
-    """The file or the package that holds ``module:Class``. It may also lie beside the study."""
-    add_to_path((str(folder.resolve()), str(Path.cwd())))
-    top = name.partition(":")[0].partition(".")[0]
-    if top == "__main__":
+    """The file or package that holds ``module:Class``, and those of the user's that it imports."""
+    return _tops(_read(name, folder)[0])
+
+
+def _read(name: str, folder: Path) -> tuple[dict[str, SourceModule], set[str]]:
+    module = name.partition(":")[0]
+    if module.partition(".")[0] == "__main__":
         raise InputError(f"Workers can't import '{name}'. Move the class to a module of its own.")
-    found = find_spec(top) if top else None
-    if found is None:
-        return []
-    return [Path(path) for path in found.submodule_search_locations or [str(found.origin)]]
+    importlib.invalidate_caches()
+    return read_imports(module, [str(folder.resolve()), str(Path.cwd())])
 
 
-def code_folders(name: str, folder: Path) -> tuple[str, ...]:
-    """What a worker adds to its path. A Ray job's workers each have a copy of the current folder,
-    somewhere else, so a folder inside that one is also given relative to it."""
-    here, roots = Path.cwd(), [path.parent for path in outside_code(name, folder)]
-    inside = [root.relative_to(here) for root in roots if root.is_relative_to(here)]
-    return tuple(map(str, roots + inside))
+def _tops(sources: dict[str, SourceModule]) -> list[Path]:
+    return [each.path for name, each in sorted(sources.items()) if "." not in name]
 
 
-def add_to_path(folders: tuple[str, ...]) -> None:
-    sys.path += [folder for folder in dict.fromkeys(folders) if folder not in sys.path]
+def _forget_if_stale(name: str, sources: dict[str, SourceModule]) -> None:
+    """Drop an imported module if it, or anything that it imports, differs from these sources."""
+    used, waiting = {}, [name]
+    while waiting:
+        if (each := waiting.pop()) in sources and each not in used:
+            used[each] = sources[each]
+            waiting += sources[each].imports
+    # A package finds its own modules in the folder that it was imported from.
+    packages = sorted(str(each.path) for each in used.values() if each.path != each.file)
+    wanted, source = _hash(_source_hash(used), packages), sources[name]
+    known, _loaded_as[name] = _loaded_as.get(name), wanted
+    if known == wanted or is_installed(source.path):
+        return
+    if known is None and all(_was_imported_as(*each) for each in used.items()):
+        return
+    module, (parent, _, last) = sys.modules.pop(name, None), name.rpartition(".")
+    if module and getattr(sys.modules.get(parent), last, None) is module:
+        delattr(sys.modules[parent], last)
+    if source.file:
+        # Python trusts its compiled copy after an edit of the same size in the same second.
+        with suppress(OSError):
+            Path(cache_from_source(str(source.file))).unlink()
+
+
+def _was_imported_as(name: str, source: SourceModule) -> bool:
+    """Whether the caller has imported this module, from a file that is sure to have been this."""
+    if not (loaded := getattr(sys.modules.get(name), "__file__", None)):
+        return False
+    with suppress(OSError):
+        file = Path(loaded).resolve()
+        untouched = file.stat().st_mtime < psutil.Process().create_time() - 1
+        same_place = file == source.file or source.path == source.file
+        return untouched and same_place and hash_of(file) == source.content_hash
+    return False
+
+
+def _source_hash(sources: dict[str, SourceModule]) -> str:
+    return _hash(sorted((name, each.content_hash) for name, each in sources.items()))
+
+
+def _hash(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()
+
+
+@cache
+def _release(library: str) -> list[str]:
+    """The version of the installed package that has this module, without a build tag."""
+    with suppress(metadata.PackageNotFoundError):
+        return [metadata.version(library).partition("+")[0]]
+    return sorted({metadata.version(n).partition("+")[0] for n in _packages().get(library, ())})
+
+
+_packages = cache(metadata.packages_distributions)
