@@ -133,3 +133,37 @@ def test_the_example_says_that_its_visits_are_simulated():
     (dataset,) = build(Path(), example="gbsg2")
     assert "simulated visits" in dataset.name
     assert np.isfinite(dataset.cohort.y["right"]).sum() == 299
+
+
+def people_numbered_from_1(n, seed):
+    return eyes(n, seed).assign(id=np.arange(n) + 1)
+
+
+def training_rows(folder, training, other, **external):
+    training.to_csv(folder / "eyes.csv", index=False)
+    other.to_csv(folder / "o.csv", index=False)
+    return build(folder, **TABLE, split={"external": [{"table": "o.csv", **external}]})[0].n
+
+
+@pytest.mark.parametrize("columns", [["x1", "x2", "x3", "sex"], ["sex"]])
+def test_people_are_recognised_by_number_though_the_files_round_differently(folder, columns):
+    training = people_numbered_from_1(300, 0)[["id", "left", "right", *columns]]
+    new = people_numbered_from_1(100, 1)[training.columns]
+    other = pd.concat([training.head(60), new.assign(id=new["id"] + 1000)]).round(2)
+    assert training_rows(folder, training, other) == 240
+
+
+@pytest.mark.parametrize("order", ["id", "x1", "left"])
+def test_two_studies_that_both_number_people_from_1_share_nobody(folder, order):
+    training, other = (
+        people_numbered_from_1(300, seed).sort_values(order).assign(id=np.arange(300) + 1)
+        for seed in (0, 1)
+    )
+    assert training_rows(folder, training, other) == 300
+
+
+def test_the_user_is_asked_when_only_some_shared_numbers_look_like_one_person(folder):
+    training = people_numbered_from_1(300, 0)
+    other = pd.concat([training.head(40).round(2), people_numbered_from_1(200, 1).tail(160)])
+    with pytest.raises(InputError, match=r"200 id numbers .* `same_ids: true`"):
+        training_rows(folder, training, other)

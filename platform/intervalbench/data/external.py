@@ -10,6 +10,7 @@ from intervalbench.arrays import Floats, Mask, Outcomes
 from intervalbench.data.codes import refuse_unlike_training, training_limits
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.outcomes import endpoints, horizon
+from intervalbench.data.overlap import copied_rows, numbers_agree
 from intervalbench.data.roles import Roles, read_outcomes
 from intervalbench.data.splits import people
 from intervalbench.data.tables import Table
@@ -65,31 +66,26 @@ def _predictor(like: pd.Series, table: Table, name: str, roles: Roles) -> Floats
     return labels
 
 
-def same_people(training: Cohort, external: Cohort, same_file: bool) -> Mask:
+def same_people(
+    training: Cohort, external: Cohort, same_file: bool, same_ids: bool | None = None
+) -> Mask:
     """The training rows whose person is also in the external cohort.
 
-    Two studies may both number people from 1, so between files a number has to come with the same
-    outcome or predictors, most of the time, to count.
+    ``same_ids`` says whether an id means the same person in both. Two studies may each number their
+    people from 1, so by default the data decide whether numbers in two files do.
     """
-    shared = np.zeros(len(training), dtype=bool)
-    if training.groups is not None and external.groups is not None:
-        shared = pd.Index(training.groups).isin(external.groups)
-        if same_file or not all(map(str.isdigit, training.groups[shared])):
-            return shared
-        for rows in (lambda c: pd.DataFrame(c.y), lambda c: c.X):
-            ours, others = (_hashes(rows(c).assign(_id=c.groups)) for c in (training, external))
-            if rows(training).shape[1] > 2 and ours.isin(others).sum() > shared.sum() / 2:
-                return shared
-        return np.zeros_like(shared)
-    ours, others = (
-        _hashes(c.X.assign(_l=c.y["left"], _r=c.y["right"])) for c in (training, external)
-    )
-    # With no ids, rows can be told to be copies only if rows are otherwise distinctive.
-    return ours.isin(others).to_numpy() if ours.nunique() > 0.99 * len(ours) else shared
+    if training.groups is None or external.groups is None or same_ids is False:
+        return copied_rows(training, external)
+    shared = pd.Index(training.groups).isin(external.groups)
+    if same_file or same_ids or not all(map(str.isdigit, training.groups[shared])):
+        return shared
+    if shared.any() and numbers_agree(training, external):
+        return shared
+    return copied_rows(training, external)
 
 
 def pool(cohorts: Sequence[Cohort]) -> Cohort:
-    """One cohort after another, with no person in two of them."""
+    """Stack the rows of several cohorts, and number their people so that no two share one."""
     if len(cohorts) == 1:
         return cohorts[0]
     X = pd.concat([each.X for each in cohorts], ignore_index=True)
@@ -101,7 +97,3 @@ def pool(cohorts: Sequence[Cohort]) -> Cohort:
     groups = np.concatenate([people(each) * len(cohorts) + j for j, each in enumerate(cohorts)])
     grouped = cohorts[0].groups is not None
     return Cohort(X, np.concatenate([each.y for each in cohorts]), groups if grouped else None)
-
-
-def _hashes(frame: pd.DataFrame) -> pd.Series:
-    return pd.util.hash_pandas_object(frame, index=False)

@@ -16,7 +16,7 @@ def fingerprint(*parts: object) -> str:
     digest = hashlib.sha256()
     for part in parts:
         if isinstance(part, Cohort):
-            part = fingerprint(part.X, part.y, people(part))
+            part = _cohort(part)
         if isinstance(part, pd.DataFrame):
             columns = map(_column, part.columns.tolist(), column_arrays(part))
             part = fingerprint(*(piece for column in columns for piece in column))
@@ -27,9 +27,16 @@ def fingerprint(*parts: object) -> str:
     return digest.hexdigest()[:32]
 
 
+def _cohort(cohort: Cohort) -> str:
+    """Every field counts, even one that is added later, but of the ids only who shares one."""
+    apart = ("X", "y", "groups", "truth")
+    others = [value for name, value in vars(cohort).items() if name not in apart]
+    return fingerprint(cohort.X, cohort.y, people(cohort), *(v for v in others if v is not None))
+
+
 def _column(name: str, array: Any) -> tuple[object, ...]:
     if isinstance(array, pd.Categorical):
         return name, list(map(str, array.categories.tolist())), array.codes.astype(int)
     values = np.asarray(array, dtype=float)
-    # NaN has many bit patterns.
+    # NaN has many bit patterns, so it is hashed as infinity, which no predictor may be.
     return name, np.where(np.isnan(values), np.inf, values)

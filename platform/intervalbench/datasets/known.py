@@ -9,6 +9,7 @@ import pandas as pd
 
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.dataset import Dataset, describe_rows, with_columns
+from intervalbench.data.folds import number_people
 from intervalbench.data.genotypes.plink import open_genotypes
 from intervalbench.data.known_outcomes import KnownOutcomes, draw_outcomes
 from intervalbench.data.roles import Roles, screened_predictors
@@ -70,7 +71,9 @@ def known_datasets(
         yield KnownDataset(
             name=setting_name(family, snps),
             family=family,
-            fingerprint=fingerprint(X, people(train), drawn_content(train), design, seed),
+            fingerprint=fingerprint(
+                X, number_people(groups, len(X)), drawn_content(train), design, seed
+            ),
             design="replicates",
             splits=splits,
             columns=tuple(X.columns),

@@ -1,4 +1,4 @@
-"""The ``split:`` key."""
+"""The ``split:`` key of a data set in a study file."""
 
 from typing import Annotated, Self
 
@@ -23,6 +23,8 @@ class ExternalSpec(Settings):
     """The main table's names, each with what this table calls the same column."""
     genotypes: str | None = None
     sheet: str | None = None
+    same_ids: bool | None = None
+    """Whether an id means the same person here as in training. By default the data decide."""
 
     @model_validator(mode="after")
     def _names_some_rows(self) -> Self:
@@ -36,6 +38,8 @@ def _file_or_mapping(value: object) -> object:
 
 
 class SplitSpec(Settings):
+    """How a data set is divided into training and test rows. docs/datasets.md has the designs."""
+
     replicates: int | None = Field(default=None, ge=1, le=limits.SPLITS)
     folds: int | None = Field(default=None, ge=2, le=limits.SPLITS)
     repeats: int | None = Field(default=None, ge=1, le=limits.SPLITS)
@@ -57,9 +61,11 @@ class SplitSpec(Settings):
         return self
 
     def splits_a_cohort(self) -> bool:
+        """Whether the design divides one cohort, and doesn't draw a new one for each split."""
         return bool(self.folds or self.repeats or self.monte_carlo or self.external)
 
     def replicate_names(self) -> tuple[str, ...]:
+        """The names of a simulation's splits."""
         count = self._cut(self.replicates or DEFAULT_REPLICATES)
         return tuple(f"replicate {index + 1}" for index in range(count))
 
