@@ -5,6 +5,7 @@ from io import StringIO
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 
 from intervalbench import compare_models
 from intervalbench.analysis.leaderboard.winner import leader
@@ -34,7 +35,7 @@ def test_every_metric_is_one_option_away_and_fits_in_80_columns(tmp_path, capsys
     nll = {"icoden-plus": [1, 2, 3], "\x1b[2J[red]b": [FAILED] * 3}
     text = printed(write(tmp_path, SCORES, score_rows(nll, **EVERY_METRIC)), capsys, True)
     assert max(map(len, text.splitlines())) <= 80
-    assert all(metric.title in text for metric in METRICS.values())
+    assert all(metric.title in text for metric in METRICS.values() if not metric.with_death)
     assert "2.000 (1.000)" in text and "[red]b, failed on 3 splits: It broke." in text
     assert "\x1b" not in text
 
@@ -103,3 +104,23 @@ def test_the_command_imports_no_heavy_library(tmp_path):
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "icoden is best on nll." in done.stdout and "pandas" in imported
     assert not imported & {"sklearn", "scipy.stats", "torch", "plotly", "ray", "matplotlib"}
+
+
+def test_a_comparison_shows_in_a_notebook_plots_and_exports(tmp_path):
+    nll = {"<b>mine</b>": 1 + NOISE, "broken": ["failed"] * 5, "no-predictors": 2 - NOISE}
+    comparison = compare_models(write(tmp_path, SCORES, score_rows(nll)))
+    page = comparison._repr_html_()
+    assert "<td>&lt;b&gt;mine&lt;/b&gt;</td>" in page and "<b>" not in page
+    assert "broken, failed on 5 splits: It broke." in repr(comparison)
+    axes = Figure().add_subplot()
+    assert comparison.plot(axes) is axes
+    assert [bar.get_width() for bar in axes.patches] == pytest.approx([-1])
+    assert comparison.export("LaTeX") == export(comparison.table, "latex")
+    with pytest.raises(InputError, match="Unknown format 'tex'"):
+        comparison.export("tex")
+
+
+def test_python_hears_of_an_unfinished_study_as_the_command_does(tmp_path):
+    plan(tmp_path, "cohort", "a", 5)
+    with pytest.warns(UserWarning, match="5 of 5 fits have yet to run"):
+        assert repr(compare_models(tmp_path)) == "There are no results yet."

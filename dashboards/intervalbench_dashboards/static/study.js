@@ -20,6 +20,7 @@ function loadStudy(content) {
     failures: Number(board.failures[index]),
     skipped: Number(board.skipped[index]),
     notConverged: Number(board.not_converged[index]),
+    failedTrials: Number(board.failed_trials[index]),
   }));
   const byDataset = groupBy(entries, (entry) => entry.dataset.name);
   study = {

@@ -11,13 +11,14 @@ import numpy as np
 import pandas as pd
 
 from intervalbench.analysis.leaderboard import ENTRY, MEASURES
+from intervalbench.errors import unknown
 from intervalbench.metrics.catalogue import METRICS
 from intervalbench.text import no_formula, one_line
 
 MISSING = "-"
 MOST_DECIMALS = 6
 TITLES = {name: metric.title for name, metric in METRICS.items()} | {"seconds": "Seconds"}
-COUNTS = ["splits", "failures", "skipped", "not_converged"]
+COUNTS = ["splits", "failures", "skipped", "not_converged", "failed_trials"]
 DIFFERENCE = ["difference", "lower", "upper"]
 
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~$]")
@@ -47,6 +48,7 @@ class TextTable(NamedTuple):
     """What stands for an empty cell."""
 
     def text(self, ranks: Iterable[str]) -> str:
+        """The whole table, with these ranks as its first column."""
         lines = (
             self.opening + self.between.join(cell or self.missing for cell in row) + self.ending
             for row in zip(ranks, *self.columns, strict=True)
@@ -55,7 +57,32 @@ class TextTable(NamedTuple):
 
 
 def export(board: pd.DataFrame, format: str) -> str:
-    """A `leaderboard`, or a `ModelComparison`'s table, as csv, json, markdown or latex."""
+    """Write a leaderboard as text, with each measure in the form "mean (SD)".
+
+    Parameters
+    ----------
+    board : DataFrame
+        What `leaderboard` returns, or the ``table`` of what `compare_models` returns.
+    format : {"csv", "json", "markdown", "latex"}
+        The kind of text. Labels are escaped for it.
+
+    Returns
+    -------
+    str
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from intervalbench.analysis.leaderboard import leaderboard
+    >>> made_up = pd.DataFrame({"split": ["fold 1", "fold 2"], "nll": [1.2, 1.3]})
+    >>> board = leaderboard(made_up.assign(dataset="cohort", model="cox-i", status="ok"))
+    >>> print(export(board, "markdown"))
+    | Rank | Data set | Model | nll | Splits | Failures |
+    |--:|:--|:--|--:|--:|--:|
+    | 1 | cohort | cox-i | 1.250 (0.071) | 2 | 0 |
+    """
+    if (format := format.lower()) not in (known := [*TEXT_TABLES, "json"]):
+        raise unknown("format", format, known)
     cells = mean_sd(board)
     if format == "json":
         rows = pd.concat(
@@ -93,11 +120,12 @@ def difference_cells(board: pd.DataFrame) -> pd.Series:
 
 
 def labelled(dataset: str, synthetic: bool) -> str:
+    """A data set's name, which says so if its data are synthetic."""
     return f"{dataset} (synthetic)" if synthetic and "synthetic" not in dataset.lower() else dataset
 
 
 def _decimals(values: pd.Series, fewest: int) -> list[int]:
-    """Enough for two significant digits of each value."""
+    """How many decimals give each value two significant digits."""
     needed = 1 - np.floor(np.log10(values.fillna(1.0).to_numpy(float)))
     return np.clip(needed, fewest, MOST_DECIMALS).astype(int).tolist()
 

@@ -2,20 +2,17 @@
 
 import shutil
 import textwrap
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 import typer
 
-from intervalbench.analysis.leaderboard import problems
+from intervalbench.analysis.leaderboard.display import caveats
 from intervalbench.analysis.leaderboard.model_comparison import ModelComparison
 from intervalbench.analysis.leaderboard.progress import superseded
 from intervalbench.analysis.tables import MISSING, TITLES, difference_cells, labelled, mean_sd
 from intervalbench.metrics.catalogue import LIKELIHOODS, METRICS
-from intervalbench.store.files import Store
-from intervalbench.terminal import note
 from intervalbench.text import one_line
 
 GAP = "  "
@@ -32,7 +29,8 @@ def print_leaderboard(comparison: ModelComparison, everything: bool = False) -> 
         typer.echo("There are no results yet.")
         return
     width, board = shutil.get_terminal_size().columns, comparison.table
-    columns, notes = _columns(board, comparison.metric, everything), _notes(comparison)
+    columns = _columns(board, comparison.metric, everything)
+    notes = caveats(board, comparison.scores, comparison.against)
     verdicts = comparison.verdicts.to_dict("index")
     synthetic, reference = board["synthetic"].to_numpy(), board["against"].to_numpy()
     is_reference = (board["verdict"] == "reference").to_numpy()
@@ -52,11 +50,6 @@ def print_leaderboard(comparison: ModelComparison, everything: bool = False) -> 
         hidden = [f"{len(rows) - len(shown)} more models rank lower."] * (len(shown) < len(rows))
         lines += [*_paragraphs(hidden + notes[dataset], width), ""]
     typer.echo("\n".join([*lines, *_paragraphs(_key(comparison, everything), width)]))
-
-
-def warn_of_damage(store: Store) -> None:
-    for path in sorted(store.damaged):
-        note(f"Warning: left out a damaged file: {path}")
 
 
 def _paragraphs(texts: Iterable[str], width: int) -> Iterator[str]:
@@ -116,24 +109,3 @@ def _between_blank_lines(blocks: Sequence[list[str]]) -> list[str]:
 def _padded(cells: Sequence[str], align: str) -> list[str]:
     spec = f"{align}{max(map(len, cells))}"
     return [format(cell, spec) for cell in cells]
-
-
-def _notes(comparison: ModelComparison) -> dict[str, list[str]]:
-    board, notes = comparison.table, defaultdict(list)
-    scored = board[board["splits"] > 0].groupby("dataset")["splits"].nunique()
-    for dataset in scored.index[scored > 1]:
-        notes[dataset].append("Means cover different splits. Ranks compare shared splits only.")
-    for row in board[board["not_converged"] > 0].itertuples():
-        notes[row.dataset].append(f"{row.model}, not-converged on {_splits(row.not_converged)}.")
-    for row in problems(comparison.scores).itertuples():
-        what = f"{row.model}, {row.status} on {_splits(row.splits)}"
-        notes[row.dataset].append(f"{what}: {row.message}")
-    if comparison.against is not None:
-        compared = board["dataset"][board["verdict"] == "reference"]
-        for dataset in set(board["dataset"]) - set(compared):
-            notes[dataset].append(f"{comparison.against} has no score here to compare with.")
-    return notes
-
-
-def _splits(count: int) -> str:
-    return "1 split" if count == 1 else f"{count} splits"

@@ -70,17 +70,22 @@ def load_table(
     return without_repeats(table, rows).select(wanted).to_pandas()
 
 
-def is_final(scores: pa.Table) -> pa.ChunkedArray:
+def is_final(scores: pd.DataFrame) -> pd.Series:
     """Which scores would stay as they are if run again: neither the fit nor any trial failed."""
-    no_failed_trial = pc.equal(scores["failed_trials"].fill_null(0), 0)
-    return pc.and_(pc.is_in(scores["status"], pa.array(SETTLED)), no_failed_trial)
+    return scores["status"].isin(SETTLED) & (failed_trials(scores) == 0)
+
+
+def failed_trials(scores: pd.DataFrame) -> pd.Series:
+    """How many trials failed or timed out in each score's search. A blank counts as 0."""
+    counts = scores.reindex(columns=["failed_trials"])["failed_trials"]
+    return counts.astype(float).fillna(0).astype(int)
 
 
 def without_repeats(table: StoreTable, rows: pa.Table) -> pa.Table:
     """The latest copy of each row, except that a failure never displaces a final result."""
     rank = {"written": rows["written"]}
     if table is SCORES:
-        rank = {"final": is_final(rows)} | rank
+        rank = {"final": is_final(rows.select(RANKING_COLUMNS[table.name]).to_pandas())} | rank
     elif table is TRIALS:
         rank = {"final": pc.invert(rows["provisional"].fill_null(False))} | rank
     order = pc.sort_indices(pa.table(rank), [(name, "ascending") for name in rank])

@@ -11,7 +11,9 @@ FORMAT_VERSION = 1
 SCORED = ("ok", "not-converged")
 """The statuses of a fit that has a score."""
 SETTLED = (*SCORED, "skipped")
-"""Statuses that running again would not change. The others are ``failed`` and ``timeout``."""
+"""Statuses that running again would not change."""
+FAILED = ("failed", "timeout")
+"""The statuses of a fit or a trial that the next run tries again."""
 
 _TEXT, _WHOLE, _REAL, _FLAG = pa.string(), pa.int64(), pa.float64(), pa.bool_()
 

@@ -21,14 +21,16 @@ MOST_JOBS = 1_000_000
 MOST_FITS = 10_000_000
 SPLITS_WITH_CURVES = 5
 SCORING_VERSION = 2
-"""Raise this when a metric or the search procedure changes: stored results depend on it."""
+"""It is in every key. Raise it when a metric or the search procedure changes, so that the next
+run computes its scores again."""
 
 
 @dataclass(frozen=True, slots=True)
 class Job:
-    """Small enough to send with every task: the data travel apart, once."""
+    """One model on one split. It holds no data, so it is small enough to send with every task."""
 
     key: str
+    """A hash of everything that the score depends on."""
     dataset: str
     split: str
     configured: ConfiguredModel
@@ -37,18 +39,22 @@ class Job:
 
     @property
     def names(self) -> dict[str, str]:
+        """The columns that say which job a row of the store belongs to."""
         model = self.configured.spec.name
         return {"key": self.key, "dataset": self.dataset, "model": model, "split": self.split}
 
 
 @dataclass(frozen=True)
 class Plan:
+    """A checked study, with its data read and its models configured."""
+
     spec: StudySpec
     datasets: dict[str, Dataset]
     configured_models: list[ConfiguredModel]
 
     @cached_property
     def jobs(self) -> list[Job]:
+        """Every job, in the order of the data sets, then the splits, then the models."""
         jobs = []
         for name, dataset in self.datasets.items():
             identity = self.identity(dataset)
@@ -63,17 +69,22 @@ class Plan:
 
     @property
     def n_splits(self) -> int:
+        """The number of splits in all the data sets."""
         return sum(len(dataset.splits) for dataset in self.datasets.values())
 
     @property
     def n_searches(self) -> int:
+        """The number of jobs that have a search."""
         return self.n_splits * sum(configured.trials > 0 for configured in self.configured_models)
 
     def identity(self, dataset: Dataset) -> str:
-        return digest(dataset.fingerprint, self.spec.seed, SCORING_VERSION)
+        """A hash of all that a data set's scores depend on, apart from the split and the model."""
+        # A split is known by its name, and only an external cohort's name is the user's choice.
+        cohorts = dataset.splits if dataset.design == "external" else ()
+        return digest(dataset.fingerprint, self.spec.seed, SCORING_VERSION, *cohorts)
 
     def rows(self) -> list[dict[str, Any]]:
-        """For the store's plans table."""
+        """The plan as rows of the store's plans table."""
         return [
             {
                 "dataset": dataset.name,

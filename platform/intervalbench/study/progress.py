@@ -7,14 +7,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from datetime import timedelta
 
-from intervalbench.store.schema import SETTLED
 from intervalbench.study.estimate import rough_seconds
 from intervalbench.study.plan import Job, Plan
 from intervalbench.terminal import Show, note, progress_display, silent
 
 
 class StudyProgress:
-    """Jobs are weighted by their likely cost, since a search can outlast a thousand Cox fits."""
+    """Counts a run's finished work, and shows it unless the run is quiet.
+
+    Jobs are weighted by their likely cost, since a search can outlast a thousand Cox fits.
+    """
 
     def __init__(self, plan: Plan, quiet: bool = False) -> None:
         self._plan, self._quiet = plan, quiet
@@ -27,11 +29,13 @@ class StudyProgress:
         self._started_at = time.monotonic()
 
     def say(self, message: str) -> None:
+        """Print a note, unless the run is quiet."""
         if not self._quiet:
             note(message)
 
     @contextmanager
     def showing(self, jobs: list[Job]) -> Iterator[None]:
+        """Show progress on these jobs during the block, and a summary after it."""
         self._jobs, self._total = len(jobs), sum(map(self._cost, jobs))
         self._started_at = time.monotonic()
         with nullcontext(silent) if self._quiet else progress_display() as self._show:
@@ -46,16 +50,19 @@ class StudyProgress:
         self._unpaced += cost
 
     def trial_ended(self, job: Job) -> None:
+        """Count one more trial of a job's search."""
         self._trials += 1
         self._trials_done[job.key] += 1
         self._done += self._step_cost(job)
 
-    def job_ended(self, job: Job, status: str) -> None:
+    def job_ended(self, job: Job, failed: bool) -> None:
+        """Count a job that has ended, and whether it or any of its trials failed."""
         self._scored += 1
-        self._failed += status not in SETTLED
+        self._failed += failed
         self._done += self._cost(job) - self._step_cost(job) * self._trials_done.pop(job.key, 0)
 
     def tick(self) -> None:
+        """Update the display."""
         if self._paced_from is None and (self._trials or self._scored):
             # The first result includes starting Ray's workers, which won't happen again.
             self._paced_from, self._unpaced = time.monotonic(), self._done
@@ -80,6 +87,7 @@ class StudyProgress:
 
 
 def clock(seconds: float) -> str:
+    """A duration as hours, minutes and seconds, such as 1:05:09."""
     return str(timedelta(seconds=round(seconds)))
 
 

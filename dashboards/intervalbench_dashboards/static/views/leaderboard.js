@@ -134,6 +134,7 @@ function boardRow(entry, columns) {
       { class: "flags" },
       entry.model.yardstick && el("span", { class: "pill open" }, "yardstick"),
       flag(entry.failures, "failed", "bad"),
+      flag(entry.failedTrials, entry.failedTrials > 1 ? "trials failed" : "trial failed", "bad"),
       flag(entry.skipped, "skipped", "open"),
       flag(entry.notConverged, "not converged", "tie"),
     ),

@@ -9,21 +9,48 @@ import pandas as pd
 from intervalbench.analysis.leaderboard.pairs import head_to_head, ranks
 from intervalbench.errors import InputError, unknown
 from intervalbench.metrics.catalogue import LIKELIHOODS, METRICS
+from intervalbench.store.results import failed_trials
 from intervalbench.store.schema import SCORED, SETTLED
 
 ENTRY = ["dataset", "model"]
 MEASURES = (*METRICS, "seconds")
+INCOMPLETE = "search incomplete"
+"""What `problems` calls a score whose search had a trial that failed or timed out."""
 LONGEST_REASON = 300
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
 _NUMBER = re.compile(r"(\d+(?:\.\d+)?(?:e-\d+)?)")
 
 
 def leaderboard(scores: pd.DataFrame, metric: str = "nll") -> pd.DataFrame:
-    """One row for each data set and model in ``scores``, which `load_results` gives.
+    """Summarise and rank the models on each data set.
 
-    ``splits`` counts the scored splits, which ``<measure>_mean`` and ``<measure>_sd`` describe.
-    ``rank`` compares each pair of models on the splits that both have run, and puts a model behind
-    any that scored more of those. It is missing for a model with no value of ``metric``.
+    `intervalbench.compare_models` gives the same table with intervals and verdicts.
+
+    Parameters
+    ----------
+    scores : pandas.DataFrame
+        Rows of `intervalbench.load_results`. They need ``dataset``, ``model``, ``split``,
+        ``status`` and the metric.
+    metric : str, default="nll"
+        What ranks the models. For an outcome that records death, "nll" means ``death_nll``.
+
+    Returns
+    -------
+    pandas.DataFrame
+        One row for each data set and model, best first. ``splits`` counts the scored splits, which
+        ``<measure>_mean`` and ``<measure>_sd`` describe. ``failures``, ``skipped`` and
+        ``not_converged`` count splits too, and ``failed_trials`` counts the trials of searches that
+        failed or timed out. ``rank`` compares each pair of models on the splits that both have run,
+        and puts a model behind any that scored more of those. It is missing for a model with no
+        value of the metric.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> made_up = {"model": ["cox-i", "rf-r"], "nll": [1.3, 1.2]}
+    >>> scores = pd.DataFrame(made_up).assign(dataset="cohort", split="fold 1", status="ok")
+    >>> leaderboard(scores)["model"].tolist()
+    ['rf-r', 'cox-i']
     """
     scores, metric = cohorts_apart(scores), ranking_metric(scores, metric)
     status = scores["status"]
@@ -33,6 +60,7 @@ def leaderboard(scores: pd.DataFrame, metric: str = "nll") -> pd.DataFrame:
         failures=~status.isin(SETTLED),
         skipped=status == "skipped",
         not_converged=status == "not-converged",
+        failed_trials=failed_trials(scores),
     )
     values = scores.reindex(columns=list(MEASURES)).astype(float)
     values = values.where(np.isfinite(values) & scored.to_numpy()[:, None])
@@ -55,7 +83,7 @@ def leaderboard(scores: pd.DataFrame, metric: str = "nll") -> pd.DataFrame:
 
 
 def cohorts_apart(scores: pd.DataFrame) -> pd.DataFrame:
-    """Make each external cohort a data set of its own, as a mean over cohorts describes none."""
+    """Make each external cohort a data set of its own: a mean over cohorts describes no cohort."""
     if "design" not in scores:
         return scores
     external = scores[scores["design"] == "external"]
@@ -69,7 +97,7 @@ def cohorts_apart(scores: pd.DataFrame) -> pd.DataFrame:
 
 
 def ranking_metric(scores: pd.DataFrame, name: str) -> str:
-    """The catalogue's spelling of ``name``, which must have a value if any metric has."""
+    """The metric that ``name`` means. It is refused if the scores have only other metrics."""
     metric = name.lower()
     if metric not in METRICS:
         raise unknown("metric", name, METRICS)
@@ -103,7 +131,7 @@ def measured_metrics(scores: pd.DataFrame) -> list[str]:
 
 
 def in_natural_order(names: Iterable[str]) -> list[str]:
-    """Sorted with numbers by value, so that p=50 comes before p=300."""
+    """Sort names with their numbers in order of value, so that p=50 comes before p=300."""
 
     def key(name: str) -> list[str | float]:
         return [float(part) if i % 2 else part for i, part in enumerate(_NUMBER.split(name))]
@@ -112,12 +140,17 @@ def in_natural_order(names: Iterable[str]) -> list[str]:
 
 
 def problems(scores: pd.DataFrame) -> pd.DataFrame:
-    """Unscored splits, counted for each data set, model and status, with the first one's reason.
+    """The splits with no score, or with a failed trial, counted by data set, model and status.
 
-    Only the start of a reason is given: an error from a user's own model may go on to quote data.
+    ``message`` is the first one's reason. Only its start is given, because an error from a user's
+    own model may go on to quote data.
     """
-    unscored = scores[~scores["status"].isin(SCORED)].reindex(columns=[*ENTRY, "status", "message"])
-    reasons = unscored.fillna({"message": ""}).groupby([*ENTRY, "status"])["message"]
+    scored = scores["status"].isin(SCORED)
+    found = scores.reindex(columns=[*ENTRY, "status", "message"])[
+        ~scored | (failed_trials(scores) > 0)
+    ]
+    found["status"] = found["status"].mask(scored, INCOMPLETE)
+    reasons = found.fillna({"message": ""}).groupby([*ENTRY, "status"])["message"]
     table = reasons.agg(splits="size", message="first").reset_index()
     table["message"] = [
         _COLOUR_CODE.sub("", text).strip().partition("\n")[0][:LONGEST_REASON]

@@ -1,6 +1,7 @@
 """A store's leaderboard with its intervals and verdicts. Every report of them starts here."""
 
-from collections.abc import Mapping, Sequence
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -13,6 +14,7 @@ from intervalbench.analysis.leaderboard import (
     leaderboard,
     metric_by_dataset,
     on_own_metric,
+    problems,
     ranking_metric,
 )
 from intervalbench.analysis.leaderboard.comparison import (
@@ -21,12 +23,19 @@ from intervalbench.analysis.leaderboard.comparison import (
     labels_of,
     yardsticks,
 )
+from intervalbench.analysis.leaderboard.display import caveats, difference_charts, sections
 from intervalbench.analysis.leaderboard.pairs import head_to_head
+from intervalbench.analysis.leaderboard.progress import progress, still_to_run
 from intervalbench.analysis.leaderboard.verdicts import do_predictors_help, what_beats, who_wins
+from intervalbench.analysis.tables import export
+from intervalbench.charts import Chart
 from intervalbench.data.tables.spelling import match_name
 from intervalbench.errors import InputError
+from intervalbench.results import Result
 from intervalbench.store.bootstrap import Bootstrap, load_bootstrap
-from intervalbench.store.results import Location, load_results
+from intervalbench.store.files import Store
+from intervalbench.store.results import Location, load_plans, load_results
+from intervalbench.store.upkeep import warn_of_damage
 
 
 def compare_models(
@@ -34,13 +43,16 @@ def compare_models(
 ) -> "ModelComparison":
     """Rank the models in a results store, and say how surely they differ.
 
+    This is the ``leaderboard`` command. It warns if the store has damaged files, or if a study has
+    fits still to run.
+
     Parameters
     ----------
     store : str or path
         A folder, or a URI such as ``s3://bucket/results``.
-    metric : str, default "nll"
-        What ranks the models.
-    against : str, optional
+    metric : str, default="nll"
+        What ranks the models. For an outcome that records death, "nll" means ``death_nll``.
+    against : str, default=None
         The label of the model that the others are compared with. By default it is the yardstick,
         ``no-predictors``.
 
@@ -48,19 +60,53 @@ def compare_models(
     -------
     ModelComparison
         Its ``table`` has a row for each data set and model, and its ``verdicts`` one for each data
-        set.
+        set. It prints, shows as tables in a notebook, and has ``plot`` and ``export``.
+
+    Examples
+    --------
+    >>> import intervalbench as ib
+    >>> study = {"datasets": [{"simulate": {"scenario": "s1"}}], "models": ["cox-i", "weibull"]}
+    >>> scores = ib.run_study(study, "results")  # doctest: +SKIP
+    >>> comparison = ib.compare_models("results", against="cox-i")  # doctest: +SKIP
+    >>> print(comparison.export("latex"))  # doctest: +SKIP
     """
     if isinstance(store, pd.DataFrame):
         raise InputError("compare_models takes the store itself, which holds the intervals' draws.")
-    return ModelComparison.of(load_results(store), store, metric, against)
+    store = Store.existing(store)
+    scores = load_results(store)
+    comparison = ModelComparison.of(scores, store, metric, against)
+    fits = progress(scores, load_plans(store))
+    warn_of_damage(store)
+    if to_do := int(still_to_run(fits).sum()):
+        left = f"{to_do:,} of {fits['planned'].sum():,} fits have yet to run"
+        warnings.warn(f"The study is unfinished: {left}.", stacklevel=2)
+    return comparison
 
 
-@dataclass(frozen=True, eq=False)
-class ModelComparison:
-    """What `compare_models` returns."""
+@dataclass(frozen=True, eq=False, repr=False)
+class ModelComparison(Result):
+    """The leaderboard of a store, with intervals and verdicts, as `compare_models` returns it.
+
+    Attributes
+    ----------
+    table : DataFrame
+        One row for each data set and model, best first, with its means, SDs and counts, and its
+        difference from the reference model.
+    verdicts : DataFrame
+        One row for each data set, which says whether any model wins and whether predictors help.
+    scores : DataFrame
+        The rows of `load_results`, with each external cohort as a data set of its own.
+    metric : str
+        The metric that ranks the models.
+    against : str or None
+        The label of the reference model, or None for the yardstick.
+    pairs : DataFrame
+        Every model against every other, on the splits that both have run.
+    bootstrap : mapping
+        For each metric, the draws from which the intervals over people are made.
+    """
 
     scores: pd.DataFrame
-    """The rows of `load_results`, with each external cohort as a data set of its own."""
     metric: str
     against: str | None
     pairs: pd.DataFrame
@@ -75,7 +121,25 @@ class ModelComparison:
         against: str | None = None,
         also: Sequence[str] = (),
     ) -> Self:
-        """For some of a store's ``scores``. The differences cover the metrics in ``also`` too."""
+        """Compare the models on some of a store's scores.
+
+        Parameters
+        ----------
+        scores : DataFrame
+            Rows of `load_results`.
+        store : str or path
+            The store that they come from, which holds their bootstrap draws.
+        metric : str, default="nll"
+            What ranks the models.
+        against : str, default=None
+            The label of the reference model. By default it is the yardstick.
+        also : sequence of str, default=()
+            Further metrics for which to work out the differences.
+
+        Returns
+        -------
+        ModelComparison
+        """
         scores, metric = cohorts_apart(scores), ranking_metric(scores, metric)
         if against is not None and len(scores):
             against = match_name(against, scores["model"].unique(), "model for --against")
@@ -140,6 +204,54 @@ class ModelComparison:
         datasets = self.scores["dataset"][self.scores["model"] == self.against].unique()
         references = pd.Series(self.against, datasets)
         return differences(self.scores, self.pairs, self.bootstrap, references)
+
+    def export(self, format: str = "csv") -> str:
+        """Give the whole leaderboard as text, with each measure in the form "mean (SD)".
+
+        Parameters
+        ----------
+        format : {"csv", "json", "markdown", "latex"}, default="csv"
+            The kind of text.
+
+        Returns
+        -------
+        str
+        """
+        return export(self.table, format)
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Give every table of the comparison.
+
+        Returns
+        -------
+        dict of str to DataFrame
+            ``leaderboard``, ``verdicts`` and ``problems``, which lists what failed or was skipped.
+        """
+        found = {"leaderboard": self.table, "verdicts": self.verdicts.reset_index()}
+        return found | {"problems": problems(self.scores)}
+
+    def charts(self) -> dict[str, Chart]:
+        """Give the figures, which show each model's difference from the reference model.
+
+        Returns
+        -------
+        dict of str to Chart
+            ``differences`` has a panel for each of the first nine data sets, with 95% intervals.
+            Further data sets are in ``differences_2`` and so on.
+        """
+        return difference_charts(self.table, metric_by_dataset(self.scores, self.metric))
+
+    def sections(self) -> Iterator[str | pd.DataFrame]:
+        """Give the parts of the printed report.
+
+        Returns
+        -------
+        iterable of str or DataFrame
+            Each data set's verdict, its ranking, and notes on what failed.
+        """
+        ranked_by = metric_by_dataset(self.scores, self.metric)
+        notes = caveats(self.table, self.scores, self.against)
+        return sections(self.table, self.verdicts, notes, ranked_by)
 
     def _ranking(self, found: pd.DataFrame) -> pd.DataFrame:
         return on_own_metric(found, metric_by_dataset(self.scores, self.metric))

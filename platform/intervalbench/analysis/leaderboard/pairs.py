@@ -64,7 +64,7 @@ def ranks(pairs: pd.DataFrame) -> pd.Series:
 def _rows_that_share_a_split(
     dataset: Integers, split: Integers, model: Integers
 ) -> tuple[Integers, Integers]:
-    """Each unordered pair of rows once, the lower model code first."""
+    """The positions of each pair of rows on one split, with the lower model code first."""
     order = np.lexsort((model, split, dataset))
     block = (dataset * (split.max(initial=0) + 1) + split)[order]
     ones, others = [order], [order]

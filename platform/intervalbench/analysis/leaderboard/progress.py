@@ -3,22 +3,24 @@
 import pandas as pd
 
 from intervalbench.analysis.leaderboard import ENTRY
-from intervalbench.store.schema import SETTLED
+from intervalbench.store.results import is_final
 
 
 def progress(scores: pd.DataFrame, plans: pd.DataFrame) -> pd.DataFrame:
     """For each data set and model: the splits ``planned``, and those ``done`` and ``failed``.
 
-    ``skipped`` counts those of the done that have no score.
+    A split counts as failed if the next run would try it again, as it would after a failed trial.
+    ``skipped`` counts the splits that are done, but that the model declined to score.
 
-    The planned splits are those of its latest plan, and any others that have a result. Nothing
+    The planned splits are those of the latest plan, and any others that have a result. Nothing
     more is expected of a version that has been superseded.
     """
     wanted = plans[~(superseded(plans, "dataset") | superseded(plans, "model"))]
     wanted = wanted.sort_values("written").drop_duplicates(ENTRY, keep="last")
     fits = wanted[ENTRY].assign(split=wanted["splits"]).explode("split").dropna()
-    fits = pd.concat([scores[[*ENTRY, "split", "status"]], fits]).drop_duplicates([*ENTRY, "split"])
-    done = fits["status"].isin(SETTLED)
+    results = scores.reindex(columns=[*ENTRY, "split", "status", "failed_trials"])
+    fits = pd.concat([results, fits], ignore_index=True).drop_duplicates([*ENTRY, "split"])
+    done = is_final(fits)
     counts = fits[ENTRY].assign(planned=1, done=done, failed=fits["status"].notna() & ~done)
     counts["skipped"] = fits["status"] == "skipped"
     return counts.groupby(ENTRY).sum().reset_index()
@@ -30,5 +32,5 @@ def still_to_run(fits: pd.DataFrame) -> pd.Series:
 
 
 def superseded(rows: pd.DataFrame, name: str) -> pd.Series:
-    """Where the ``dataset`` or ``model`` is an earlier version, which is named with its id."""
+    """Which rows' ``dataset`` or ``model`` is an earlier version, whose name ends in its id."""
     return rows[name].str[-8:] == " #" + rows[f"{name}_id"].str[:6]

@@ -9,6 +9,8 @@ import pandas as pd
 
 
 class Overheads(NamedTuple):
+    """The time that a run spends on anything but fitting."""
+
     start_up: float
     """Seconds that a run spends before and after its work."""
     each_step: float

@@ -66,6 +66,8 @@ _MEAN_AND_SD = r"(?P<mean>[\d.]+)(?: \((?P<sd>[\d.]+)\))?"
 
 
 class Published(NamedTuple):
+    """One value from a paper, as it is printed there."""
+
     metric: str
     text: str
     source: str

@@ -20,7 +20,7 @@ def search_totals(trials: pd.DataFrame) -> pd.DataFrame:
 
 
 def steps_saved(searches: pd.DataFrame) -> pd.DataFrame:
-    """`search_totals`, joined to their scores, summed for each data set and model."""
+    """Sum `search_totals`, once joined to their scores, for each data set and model."""
     return searches.groupby(ENTRY).agg(_TOTALS).reset_index()
 
 

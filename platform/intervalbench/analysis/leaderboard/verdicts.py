@@ -12,7 +12,7 @@ MOST_NAMED = 4
 
 
 def who_wins(from_best: pd.DataFrame) -> pd.DataFrame:
-    """The ``best`` model, by data set.
+    """Name the ``best`` model on each data set, and say whether it has really won.
 
     ``outcome`` is ``winner``, ``tie`` or ``open`` (too little to go on). ``headline`` says so in a
     sentence, and ``detail`` gives the margin and any caveat.
@@ -26,7 +26,7 @@ def who_wins(from_best: pd.DataFrame) -> pd.DataFrame:
 
 
 def do_predictors_help(from_yardstick: pd.DataFrame, without: Collection[str]) -> dict[str, str]:
-    """A sentence for each data set that can tell. ``without`` names the models that use none."""
+    """Say for each data set whether predictors help. ``without`` names the models that use none."""
     answers = {}
     for dataset, rows in _by_dataset(from_yardstick):
         ahead = takewhile(lambda row: row.model not in without, rows)

@@ -19,9 +19,10 @@ def dashboard(
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 0,
 ) -> None:
     """Show which model wins, and how surely, in a page that follows a running study."""
-    from intervalbench.cli.printing import warn_of_damage
+    from intervalbench.cli.notices import warnings_as_notes
     from intervalbench.outputs import refuse_to_overwrite, write_atomically
     from intervalbench.store.files import Store
+    from intervalbench.store.upkeep import warn_of_damage
     from intervalbench_dashboards.content import content
     from intervalbench_dashboards.page import page
     from intervalbench_dashboards.server import DashboardServer
@@ -32,10 +33,12 @@ def dashboard(
             raise InputError(f"--out must name an .html file, not '{out}'.")
         refuse_to_overwrite(out)
         write_atomically(out, page(content(opened, metric, dataset)))
-        warn_of_damage(opened)
+        with warnings_as_notes():
+            warn_of_damage(opened)
         typer.echo(f"Wrote {out}")
         return
     with DashboardServer(opened, port, metric, dataset) as server, suppress(KeyboardInterrupt):
-        warn_of_damage(opened)
+        with warnings_as_notes():
+            warn_of_damage(opened)
         typer.echo(f"Serving the dashboard at {server.url} (Ctrl-C to stop)")
         server.serve_forever()

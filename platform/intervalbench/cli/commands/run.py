@@ -83,11 +83,12 @@ def _study(
 
 
 def _exit_if_any_failed(results: "pd.DataFrame") -> None:
-    from intervalbench.store.schema import SETTLED
+    from intervalbench.store.results import is_final
 
-    if failed := int((~results["status"].isin(SETTLED)).sum()):
+    if failed := int((~is_final(results)).sum()):
         typer.echo(
-            f"{failed} of {len(results)} fits failed or timed out. The next run tries only those.",
+            f"{failed} of {len(results)} fits failed or timed out, or had a trial that did. "
+            "The next run tries only those.",
             err=True,
         )
         raise typer.Exit(1)
