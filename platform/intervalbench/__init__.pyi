@@ -1,6 +1,7 @@
 from . import models as models
 from .analysis.leaderboard.model_comparison import compare_models as compare_models
 from .data.cohort import Cohort as Cohort
+from .data.named_cohorts import load_dataset as load_dataset
 from .data.outcomes import intervals as intervals
 from .data.simulations import simulate as simulate
 from .data.visits.preparing import prepare as prepare

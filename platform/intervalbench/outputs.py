@@ -27,7 +27,7 @@ def write_atomically(path: Path, content: bytes | str) -> None:
 
 
 def refuse_to_overwrite(output: Path | None, *inputs: Path | None) -> None:
-    """Call this before the work starts, with every file that the command reads."""
+    """Refuse an output that is a folder or one of the inputs. Call this before the work starts."""
     if output is None or not output.exists():
         return
     if output.is_dir():

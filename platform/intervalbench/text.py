@@ -1,4 +1,4 @@
-"""Users' text, made harmless to the terminal or spreadsheet that will show it."""
+"""Making users' text harmless to the terminal or spreadsheet that will show it."""
 
 import re
 from typing import TypeVar
@@ -9,10 +9,10 @@ _FORMULA = re.compile(r"\s*([=@]|[+-](?![\d.]*\Z))")
 
 
 def one_line(text: str) -> str:
-    """``text`` with no line breaks or terminal escapes."""
+    """Return the text with no line breaks or terminal escapes."""
     return _CONTROL.sub(" ", text)
 
 
 def no_formula(cell: Cell) -> Cell | str:
-    """An apostrophe stops a spreadsheet from running the cell. Our reader takes it off again."""
+    """Put an apostrophe before text that a spreadsheet would run. `read_table` takes it off."""
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell

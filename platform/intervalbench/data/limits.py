@@ -11,10 +11,10 @@ R_FILE_BYTES = 2_000_000_000
 CELLS = 500_000_000
 """Rows times columns in one file, and rows times predictors in one data set."""
 SCANNED_GENOTYPES = 2_000_000_000
-"""People times SNPs in an in-fold scan, which travel with the study at one byte each."""
+"""People times SNPs in an in-fold scan. These are sent to the workers, at one byte each."""
 SPLITS = 100_000
 SETTINGS = 1_000
-"""Data sets that the lists of one ``datasets:`` entry multiply out to."""
+"""The data sets that one ``datasets:`` entry makes, with every combination of its lists."""
 
 
 def require_within(count: int, limit: int, what: str, advice: str = "") -> None:

@@ -1,4 +1,4 @@
-"""Public cohorts by name: downloaded when asked for, checked by hash, and cached."""
+"""The public cohorts. Each is downloaded when it is first used, checked by hash, and cached."""
 
 import os
 from collections.abc import Callable
@@ -18,27 +18,32 @@ HOST = "https://raw.githubusercontent.com"
 
 @dataclass(frozen=True)
 class PublicCohort:
+    """Where a public cohort's file is, and how its outcome is derived from that file."""
+
     credit: str
     location: str
     sha256: str
     rows: int
-    """Rows with follow-up. With ``predictors``, this lets a dry run plan without the file."""
+    """The number of rows with follow-up, so that a dry run can plan without the file."""
     predictors: tuple[str, ...]
     derive: Callable[[Table], pd.DataFrame]
-    """The package's table to id (if it has one), entry (likewise), left, right and predictors."""
+    """Turns the file's table into left, right, the predictors, and any id and entry times."""
     sheet: str | None = None
 
     @property
     def cached(self) -> Path:
+        """The place of the downloaded file on this machine."""
         import pooch
 
         folder = os.environ.get("INTERVALBENCH_CACHE") or pooch.os_cache("intervalbench")
         return Path(folder) / self.location.rpartition("/")[2]
 
     def is_cached(self) -> bool:
+        """Say whether the file has been downloaded, and is intact."""
         return self.cached.is_file() and sha256(self.cached.read_bytes()).hexdigest() == self.sha256
 
     def load(self) -> pd.DataFrame:
+        """Return the cohort's table, downloading its file if need be."""
         import pooch
 
         url = f"{os.environ.get('INTERVALBENCH_MIRROR', HOST).rstrip('/')}/{self.location}"
@@ -58,6 +63,7 @@ class PublicCohort:
 
 
 def public_cohort(name: str) -> PublicCohort:
+    """Look up a public cohort by its name, in any letter case."""
     if name.lower() not in PUBLIC:
         raise unknown("public cohort", name, PUBLIC)
     return PUBLIC[name.lower()]

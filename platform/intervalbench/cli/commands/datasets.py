@@ -2,15 +2,9 @@
 
 import shutil
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
-
-from intervalbench.errors import InputError, unknown
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 def datasets(
@@ -26,69 +20,21 @@ def datasets(
     calibrated: Annotated[bool, Option(help="Keep a simulation informative at large p.")] = False,
 ) -> None:
     """List the public, synthetic and simulated cohorts, or write one to files."""
-    from intervalbench.data import limits
-    from intervalbench.data.examples import GBSG2_CREDIT, gbsg2
-    from intervalbench.data.public import PUBLIC
-    from intervalbench.data.simulations import SCENARIOS, SMALLEST_P, simulate
-    from intervalbench.data.synthetic import STAND_INS
-    from intervalbench.data.tables.writing import check_format, write_table
-
     if name is None:
         _list()
         return
-    name, stand_ins = name.lower(), [f"synthetic-{each}" for each in STAND_INS]
-    if name not in (known := [*PUBLIC, "gbsg2", *stand_ins, *SCENARIOS]):
-        raise unknown("data set", name, known)
-    if name not in SCENARIOS and (n or p or calibrated):
-        raise InputError(f"--n, --p and --calibrated are for simulations, and {name} is not one.")
-    if name in stand_ins:
-        _write_stand_in(name.removeprefix("synthetic-"), out or Path(), seed)
-        return
+    from intervalbench.data.named_cohorts import SIMULATIONS, SYNTHETIC, load_dataset
 
-    out = out or Path(f"{'simulated_' * (name in SCENARIOS)}{name}.csv")
-    check_format(out)
-    if name in PUBLIC:
-        frame, credit = PUBLIC[name].load(), PUBLIC[name].credit
-    else:
-        n, p = n or 1000, p or SMALLEST_P
-        limits.require_within(n, limits.ROWS, "rows")
-        limits.require_within(p, limits.COLUMNS, "columns")
-        limits.require_within(n * p, limits.CELLS, "cells (n times p)")
-        cohort = gbsg2() if name == "gbsg2" else simulate(name, n, p, seed, calibrated)
-        frame = _with_outcome(cohort.X, cohort.y["left"], cohort.y["right"])
-        credit = GBSG2_CREDIT if name == "gbsg2" else "Synthetic data."
-    with TemporaryDirectory() as draft:
-        write_table(frame, Path(draft) / out.name)
-        _deliver(Path(draft), out.parent)
-    roles = {"left": "left", "right": "right", "entry": "entry", "group": "id"}
-    options = " ".join(f"--{role} {column}" for role, column in roles.items() if column in frame)
-    print(f"{credit}\n{len(frame):,} rows. Use it with: {options}")
-
-
-def _with_outcome(X: "pd.DataFrame", left: object, right: object) -> "pd.DataFrame":
-    return X.copy().assign(left=left, right=right)[["left", "right", *X.columns]]
-
-
-def _write_stand_in(name: str, folder: Path, seed: int) -> None:
-    from intervalbench.data.synthetic import STAND_INS, write_stand_in
-
-    with TemporaryDirectory() as draft:
-        write_stand_in(name, Path(draft), seed)
-        _deliver(Path(draft), folder)
-    print(f"Synthetic data: {STAND_INS[name]}. It says nothing about the real cohort.")
-
-
-def _deliver(draft: Path, folder: Path) -> None:
-    """Copy the draft's files, unless that would replace a different file of the user's."""
-    from intervalbench.outputs import write_atomically
-
-    files = {folder / file.name: file.read_bytes() for file in sorted(draft.iterdir())}
-    for path, content in files.items():
-        if path.is_file() and path.read_bytes() != content:
-            raise InputError(f"{path} exists, with other content. Remove it, or change --out.")
-    for path, content in files.items():
-        write_atomically(path, content)
-        print(f"Wrote {path}")
+    name = name.lower()
+    usual = "." if name in SYNTHETIC else f"{'simulated_' * (name in SIMULATIONS)}{name}.csv"
+    table = load_dataset(name, n=n, p=p, seed=seed, calibrated=calibrated, out=out or usual)
+    print(*(f"Wrote {file}" for file in table.attrs["files"]), table.attrs["credit"], sep="\n")
+    if name not in SYNTHETIC:
+        roles = {role: role for role in ("left", "right", "entry", "end", "died")} | {"group": "id"}
+        options = " ".join(
+            f"--{role} {each}" for role, each in roles.items() if each in table
+        )
+        print(f"{len(table):,} rows. Use it with: {options}")
 
 
 def _list() -> None:
@@ -112,6 +58,10 @@ def _list() -> None:
             "s2": "Proportional hazards, non-linear",
             "s3": "Non-proportional hazards, linear",
             "s4": "Non-proportional hazards, non-linear",
+        },
+        "Simulations of an ageing cohort, with entry ages and deaths": {
+            "death-linear": "Linear effects",
+            "death-nonlinear": "Non-linear effects",
         },
     }
     width = min(shutil.get_terminal_size().columns, 100)
