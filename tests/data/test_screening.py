@@ -1,4 +1,4 @@
-from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -6,12 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from intervalbench.data.outcomes import intervals
 from intervalbench.data.roles import Roles, to_cohort
-from intervalbench.data.screening import outcome_times, reason_to_leave_out
 from intervalbench.data.simulations import simulate
-from intervalbench.data.suspects import columns_to_leave_out
 from intervalbench.data.tables.files import from_frame
+from intervalbench.datasets.keywords import dataset_spec
 from intervalbench.errors import InputError
 
 N = 200
@@ -143,30 +141,78 @@ def test_a_lone_value_that_could_be_real_is_kept():
     assert {"age", "count"} <= set(read(columns)[0].X)
 
 
-@settings(max_examples=25)
-@given(st.integers(0, 10**6), st.sampled_from([6, 30, 120]), st.sampled_from([0, 0.1, 0.6]))
-def test_the_first_look_clears_no_column_that_a_rule_would_catch(seed, n, blank):
+def left_out(columns, **roles):
+    return set(columns) - set(read(columns, **roles)[0].X)
+
+
+@settings(max_examples=10, derandomize=True)
+@given(st.integers(0, 10**6), st.integers(0, 4), st.booleans())
+def test_a_status_is_found_despite_a_few_errors_however_it_is_coded(seed, errors, labelled):
     rng = np.random.default_rng(seed)
-    left = rng.uniform(0, 9, n).round(rng.integers(3)) * (rng.random(n) < 0.9)
-    event, rows = rng.random(n) < 0.6, np.arange(n, dtype=float)
-    y = intervals(left, np.where(event, left + rng.uniform(0.1, 2, n), np.inf))
-    noise = rng.normal(size=n)
-    made = [
-        *(-3 * times + spread * noise for times in outcome_times(y) for spread in (0, 0.05, 1)),
-        *(rows, rows // 2, rng.permutation(rows) // 3, rng.permutation(rows) + 10**4, rows**2),
-        *(1.0 * event, event + 2.0 * rng.integers(2, size=n), np.where(event, noise, np.nan)),
-        *(left + 0.05, np.where(noise > 0.3, left, left / 2), noise, 0 * noise, np.nan * noise),
-    ]
+    status = EVENT ^ (rng.permutation(N) < errors)
+    codes = rng.permutation(7)[np.where(status, rng.integers(4, size=N), rng.integers(4, 7, N))]
+    columns = {"two": status * 1, "seven": np.array(list("abcdefg"))[codes] if labelled else codes}
+    assert left_out(columns) == set(columns)
 
-    def outcome(check):
-        try:
-            return check()
-        except InputError as error:
-            return str(error)
 
-    for numbers in made:
-        numbers = np.where(rng.random(n) < blank, np.nan, numbers)
-        for values in (numbers, pd.Categorical(numbers).rename_categories(str)):
-            alone = outcome(partial(reason_to_leave_out, "v", values, y, False))
-            found = outcome(partial(columns_to_leave_out, {"v": values}, y, False))
-            assert found in ([{"v": alone}, alone] if alone else [{}])
+def test_indicators_that_give_the_status_together_are_all_left_out():
+    kind = np.arange(N) % 3
+    columns = {f"d{j}": (EVENT & (kind == j)) * 1 for j in range(3)}
+    assert left_out(columns | {"sex": kind % 2}) == set(columns)
+
+
+def test_leaks_are_found_among_thousands_of_variants_and_the_variants_stay():
+    rng = np.random.default_rng(1)
+    snps = pd.DataFrame(rng.binomial(2, rng.uniform(0.005, 0.4, 2000), (N, 2000))).add_prefix("rs")
+    leaks = {"a": EVENT * 2, "b": np.sqrt(LEFT), "c": rng.permutation(N)}
+    leaks |= {f"d{j}": EVENT & (np.arange(N) % 2 == j) for j in range(2)}
+    table = from_frame(snps.assign(left=LEFT, right=RIGHT, **leaks), "t")
+    assert list(to_cohort(table, Roles(left="left", right="right")).X) == list(snps)
+
+
+@pytest.mark.parametrize("n", [40, 600])
+def test_strong_true_predictors_stay(n):
+    rng = np.random.default_rng(n)
+    z, carrier = rng.normal(size=n), np.arange(n) % 25 == 0
+    onset = 8 * (rng.exponential(size=n) * np.exp(-4.2 * z - 3 * carrier)) ** (1 / 4)
+    left = np.floor(onset).clip(max=8)
+    X = pd.DataFrame({"z": z, "score": (2 * z).round(), "carrier": carrier * 1})
+    X = X.assign(site_id=np.arange(n) % 8, packs=np.maximum(rng.normal(-30, 60, n).round(), 0))
+    X = X.assign(smoker=X["packs"] > 0, left=left, right=np.where(onset < 8, left + 1, np.inf))
+    cohort = to_cohort(from_frame(X, "t"), Roles(left="left", right="right"))
+    assert list(cohort.X) == list(X)[:-2] and cohort.groups is None
+
+
+def repeated(rows, **columns):
+    frame = COHORT.X.assign(left=LEFT, right=RIGHT).iloc[rows].assign(**columns)
+    return from_frame(frame.sample(frac=1, random_state=0), "t")
+
+
+@pytest.mark.parametrize("copies", [RNG.integers(1, 5, N), 1 + (np.arange(N) < 8)])
+@pytest.mark.parametrize("numbers", [1001 + np.arange(N), RNG.choice(10**8, N, replace=False)])
+def test_a_repeated_id_is_found_by_its_values(copies, numbers):
+    rows = np.arange(N).repeat(copies)
+    table, roles = repeated(rows, seqn=numbers[rows]), Roles(left="left", right="right")
+    with pytest.raises(InputError, match="--group seqn"):
+        to_cohort(table, roles)
+    # A model that doesn't use the column needs no decision, but its folds still need the person.
+    assert pd.unique(to_cohort(table, roles.needing(COHORT.X.columns)).groups).size == N
+
+
+def test_copied_rows_stay_together_if_they_are_few_and_stop_the_run_if_they_are_many():
+    roles = Roles(left="left", right="right")
+    assert pd.unique(to_cohort(repeated(np.arange(N + 8) % N), roles).groups).size == N
+    with pytest.raises(InputError, match=r"200 of 400 rows.*--group"):
+        to_cohort(repeated(np.arange(2 * N) % N), roles)
+
+
+def test_a_fault_in_a_column_that_no_model_uses_stops_nothing():
+    faulty = {"entry": LEFT / 2, "chol": np.where(np.arange(N) % 20, 200, -99), "x": RNG.random(N)}
+    faulty["weight"] = ["heavy", *map(str, range(N - 1))]
+    frame = pd.DataFrame({"left": LEFT, "right": RIGHT, "leak": EVENT} | faulty)
+    entry = dataset_spec(frame, left="left", right="right")
+    cohort, notes, _ = entry.training(Path(), ["X"])
+    assert list(cohort.X) == ["x"] and notes[-1] == "Predictors (1): x."
+    assert entry.needing(["x"]).build(Path(), 0)[0].notes[-1] == "Predictors (1): x."
+    with pytest.raises(InputError, match="--missing -99"):
+        entry.training(Path(), ["x", "chol"])

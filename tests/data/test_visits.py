@@ -154,7 +154,10 @@ def test_public_intervals_are_rebuilt_from_their_visits(source, target, keys):
     np.testing.assert_allclose(result.table[columns].astype(float), expected[columns], atol=1e-4)
 
     expected = expected[np.isfinite(expected["right"]) | (expected["left"] > 0)]
-    event, p = np.isfinite(expected["right"]), result.tables()["characteristics"]["P"]
+    event, p = (
+        np.isfinite(expected["right"]),
+        result.tables()["characteristics"].set_index("characteristic")["P"],
+    )
     welch = stats.ttest_ind(expected["age"][event], expected["age"][~event], equal_var=False)
     chi2 = stats.chi2_contingency(pd.crosstab(event, expected["sex"]), correction=False)
     assert (p["age, mean (SD)"], p["sex, n (%)"]) == (f"{welch.pvalue:.4f}", f"{chi2.pvalue:.4f}")
@@ -166,7 +169,7 @@ def test_paquid_loses_its_outcome_columns_and_is_described_as_analysed(scale):
     assert list(result.dropped) == ["agedem", "dem"]
     assert ("age" in result.covariates) == (not scale)
     assert any(note.startswith("'age'") for note in result.notes)
-    described = result.tables()["characteristics"]
+    described = result.tables()["characteristics"].set_index("characteristic")
     assert (len(result.table), described.loc["n", "Overall"]) == (497, "422")
 
 
@@ -213,7 +216,7 @@ def test_summaries_of_later_visits_are_no_covariates():
         "cause": np.where(ill | (person == 2), rng.normal(size=len(frame)), np.nan),
         "futime": rng.normal(size=200)[person],
     }
-    frame = frame.assign(age=age, strong=ill ^ (person % 9 == 0), **later)
+    frame = frame.assign(age=age, strong=ill ^ (person % 5 == 0), **later)
     result = prepared(frame)
     assert (list(result.covariates), list(result.dropped)) == (["age", "strong"], list(later))
     assert "ever" in prepared(frame, keep="ever").covariates
@@ -301,8 +304,9 @@ def test_python_callers_get_the_commands_checks_and_a_result_that_draws(tmp_path
     assert (tmp_path / "out.csv").read_text() == "id,left,right\nA,1,2\nB,1,Inf\n"
     assert result.table.equals(prepare(str(path), keys).table)
     assert result.tables()["flow"]["people"].tolist() == [3, -1, 2]
-    onsets = result.plot(Figure().subplots()).collections[1].get_segments()
-    assert [segment[:, 0].tolist() for segment in onsets] == [[1, 2]]
+    onsets = result.plot(Figure().subplots()).lines[1].get_xdata()
+    np.testing.assert_array_equal(onsets, [1, 2, np.nan])
+    assert "<td>kept</td>" in result._repr_html_()
     with pytest.raises(InputError, match="one of the inputs"):
         prepare(path, out=path, **keys)
     with pytest.raises(InputError, match="Did you mean 'event_free'"):

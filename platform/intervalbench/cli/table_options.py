@@ -1,6 +1,5 @@
 """The options that say what a table's columns are for, shared by every command that reads one."""
 
-import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -21,6 +20,15 @@ def _genetic(text: str, metavar: str) -> Any:
 
 Left = Annotated[str | None, _column("Last time seen without the event; blank or 0 if never.")]
 Right = Annotated[str | None, _column("First time seen with the event; blank, NA or Inf if never.")]
+Event = Annotated[
+    str | None,
+    _column("A status column, with the event's values unless they are obvious.", "COLUMN[=A,B]"),
+]
+Surv = Annotated[
+    str | None, _column("The R Surv column that is the outcome, if there are several.")
+]
+Origin = Annotated[str | None, _column("The dates, or times, that the outcome is counted from.")]
+DateOrder = Annotated[str | None, _column("How to read dates such as 03/04/2010.", "dmy|mdy")]
 Entry = Annotated[str | None, _column("Delayed-entry time.")]
 Group = Annotated[str | None, _column("The person, whose rows stay on one side of every split.")]
 Drop = Annotated[str | None, _column("Columns that are not predictors.", "A,B")]
@@ -41,9 +49,15 @@ _LISTS = ("drop", "keep", "categorical", "missing", "no_event", "threshold")
 
 @dataclass(frozen=True)
 class TableOptions(OptionGroup):
+    """Each field is an option, and is named after the study-file key that it sets."""
+
     left: Left = None
     right: Right = None
+    event: Event = None
+    surv: Surv = None
     entry: Entry = None
+    origin: Origin = None
+    date_order: DateOrder = None
     group: Group = None
     drop: Drop = None
     keep: Keep = None
@@ -64,9 +78,12 @@ class TableOptions(OptionGroup):
 
 def condition(spelt: str) -> tuple[str, list[str]]:
     """The column and its values, from ``site=north,south`` or ``age>=65``."""
-    if not (match := re.fullmatch(r"([^<=>]+?) *(?:=|(?=[<>]))(.+)", spelt)):
+    from intervalbench.data.event_status import split_condition
+
+    column, values = split_condition(spelt)
+    if not values:
         raise InputError(f"Write a condition as COLUMN=A,B or as 'COLUMN>=65', not '{spelt}'.")
-    return match[1], names(match[2])
+    return column, values
 
 
 def _value(name: str, value: object) -> object:

@@ -1,6 +1,7 @@
-"""Numbers that are no measurements: codes such as 999 or -9, and values in another unit."""
+"""Values that are not measurements: codes such as 999 or -9, and values in another unit."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -11,9 +12,11 @@ from intervalbench.errors import InputError
 
 NINES = np.array([-9, *(sign * (10.0**k - 1) for k in range(2, 10) for sign in (1, -1))])
 SHORT_SCALE = (0, 1, 2, 3, 4)
-"""Beside only these, as in a genotype or a rating, 9 is a code too."""
+"""If a column's other values are all among these, as a genotype's are, 9 is a code too."""
 RANGES_AWAY = 3
 """A new value is refused if it lies this many times the training range outside that range."""
+_EARLY, _LATE = date(1901, 1, 1).toordinal(), date(2099, 1, 1).toordinal()
+_GAP = 20 * 365
 
 
 def far_codes(values: Floats, margin: float = 1.5) -> list[float]:
@@ -38,20 +41,37 @@ def likely_codes(values: Floats) -> list[float]:
     ]
 
 
-def refuse_missing_codes(table: Table, X: pd.DataFrame, keep: Iterable[str]) -> None:
+def placeholder_dates(days: Floats) -> Iterator[tuple[float, str]]:
+    """Dates such as 1900-01-01 and 9999-12-31, decades from the rest, each with its spelling."""
+    usual = days[(days >= _EARLY) & (days < _LATE)]
+    for odd in (np.unique(days[days < _EARLY]), np.unique(days[days >= _LATE])):
+        if len(usual) and ((odd < usual.min() - _GAP) | (odd > usual.max() + _GAP)).all():
+            yield from ((day, date.fromordinal(int(day)).isoformat()) for day in odd)
+
+
+def missing_code_faults(
+    table: Table, X: pd.DataFrame, keep: Iterable[str]
+) -> Iterator[tuple[str, InputError]]:
+    """Each predictor that holds an infinity or an undeclared code, with the error that says so."""
     numbers = X.select_dtypes("number")
     # A code is the least or the greatest value of its column.
     ends = [end.reduce(numbers.to_numpy(float), axis=0) for end in (np.fmin, np.fmax)]
+    for name in numbers.columns[np.isinf(ends).any(axis=0)]:
+        yield name, table.fault(np.isinf(numbers[name].to_numpy()), name, "is infinite")
     suspects = numbers.loc[:, np.isin(ends, [9, *NINES]).any(axis=0)]
     for name, values in _numbers(table, suspects, keep):
         for code in likely_codes(values):
-            raise _fault(table, name, values, values == code, 'looks like a code for "missing"')
+            yield (
+                name,
+                _fault(table, name, values, values == code, 'looks like a code for "missing"'),
+            )
 
 
 def training_limits(X: pd.DataFrame) -> dict[str, list[float]]:
-    """For each numeric predictor: the nearest far codes, then the limits for any value.
+    """Four limits for each numeric predictor, against which new rows are checked.
 
-    They are coarse, so that a saved model holds nobody's own value.
+    The first two are the nearest codes below and above the training values. The last two bound
+    any plausible value. They are coarse, so that a saved model holds nobody's own value.
     """
     numbers, limits = X.select_dtypes("number"), {}
     for name, values in zip(numbers, numbers.to_numpy().T, strict=True):
@@ -66,7 +86,7 @@ def training_limits(X: pd.DataFrame) -> dict[str, list[float]]:
 def refuse_unlike_training(
     table: Table, X: pd.DataFrame, limits: Mapping[str, Sequence[float]], keep: Iterable[str]
 ) -> None:
-    """New rows may be too few to show by themselves that a value is a code, or a slip."""
+    """Check new rows against `training_limits`, as they may be too few to reveal a code."""
     for name, values in _numbers(table, X, keep):
         if name in limits:
             below, above, least, most = limits[name]

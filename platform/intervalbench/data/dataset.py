@@ -1,6 +1,7 @@
 """A data set as a study sees it: one setting, and its training and test splits."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from intervalbench.arrays import Integers
@@ -9,18 +10,23 @@ from intervalbench.data.outcomes import censoring_counts, has_follow_up
 from intervalbench.data.splits import people
 from intervalbench.data.tables.spelling import match_name
 
+PREDICTORS_LISTED = 40
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Dataset(ABC):
-    """Sent to a cluster once, whole, so it holds its data and never reads a file."""
+    """One setting of a study, with its splits.
+
+    It is sent whole to a cluster, once, so it holds its data and never reads a file.
+    """
 
     name: str
     """Unique in a study, such as "s1 p=20" or "cohort P<1e-05"."""
     family: str
-    """What settings along one axis share, such as "s1" or "cohort"."""
+    """The name that the settings of one series share, such as "s1" or "cohort"."""
     fingerprint: str
-    """A hash of the content, and of how it is split. Not of names, paths or how many splits of
-    an open-ended design (replicates, Monte Carlo) are asked for."""
+    """A hash of the content and of how it is split. It does not depend on names or paths, nor on
+    how many replicates or Monte Carlo draws are asked for."""
     design: str
     """One of replicates, folds, monte_carlo and external."""
     splits: tuple[str, ...]
@@ -49,13 +55,21 @@ class Dataset(ABC):
 
 
 def with_columns(cohort: Cohort, columns: tuple[str, ...] | None) -> Cohort:
+    """The cohort with only these predictors, or with all of them if ``columns`` is None."""
     if columns is None:
         return cohort
     return replace(cohort, X=cohort.X[[match_name(name, cohort.X.columns) for name in columns]])
 
 
+def describe_predictors(names: Sequence[str], snps: int = 0) -> str:
+    """A sentence that says which predictors are used, beside about this many ``snps``."""
+    more = f" and {len(names) - PREDICTORS_LISTED:,} more" * (len(names) > PREDICTORS_LISTED)
+    more += f", and about {snps:,} SNPs from the genotypes" * (snps > 0)
+    return f"Predictors ({len(names):,}): {', '.join(names[:PREDICTORS_LISTED]) or 'none'}{more}."
+
+
 def describe_rows(cohort: Cohort) -> str:
-    """The rows of each kind, counted."""
+    """A sentence that counts the rows with each kind of censoring."""
     counts = censoring_counts(cohort.y)
     unfollowed = counts.pop("no follow-up")
     kinds = ", ".join(f"{count:,} {kind}" for kind, count in counts.items() if count)
@@ -65,6 +79,9 @@ def describe_rows(cohort: Cohort) -> str:
     sentence = f"{len(cohort):,} rows{persons}: {kinds}{left_out}."
     if gaps := cohort.X.isna().to_numpy()[has_follow_up(cohort.y)].any(axis=1).sum():
         sentence += f" {gaps:,} lack some predictor, which a fit imputes from its training rows."
-    if counts["exact"] and not counts["right-censored"]:
-        sentence += " Every row is an event. Where there was none, right must be blank, not left."
+    if not counts["right-censored"]:
+        sentence += (
+            " Every row is an event. If some are not, name the status column with `event` "
+            "(--event), or leave their right ends blank."
+        )
     return sentence

@@ -1,80 +1,269 @@
 """From a table to a cohort, given what each column is for."""
 
-import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from pydantic import Field
+from pydantic import Field, PrivateAttr, field_validator
 
-from intervalbench.arrays import Floats, Outcomes
+from intervalbench.arrays import Integers, Outcomes
 from intervalbench.data import limits
-from intervalbench.data.codes import refuse_missing_codes
+from intervalbench.data.codes import missing_code_faults
 from intervalbench.data.cohort import Cohort
+from intervalbench.data.event_status import split_condition
+from intervalbench.data.identifiers import copied_rows, named_like_id
 from intervalbench.data.onset_columns import onset_columns
-from intervalbench.data.outcomes import has_event, intervals
+from intervalbench.data.outcome_columns import read_outcomes, with_surv
+from intervalbench.data.screening import Columns, Finding, as_numbers, screen
 from intervalbench.data.settings import OneOrMore, Settings
-from intervalbench.data.suspects import columns_to_leave_out
 from intervalbench.data.tables import Table
+from intervalbench.data.tables.dates import DateOrder
+from intervalbench.data.tables.spelling import name_key
 from intervalbench.errors import InputError
 
-Columns = dict[str, Floats | pd.Categorical]
+__all__ = ["Roles", "read_outcomes", "read_predictors", "screened_predictors", "to_cohort"]
+
+COLUMN_ROLES = ("left", "right", "entry", "event", "origin", "surv", "group")
+"""The keys that each name one column, which is then not a predictor."""
+OUTCOME_KEYS = (*COLUMN_ROLES, "no_event", "date_order")
+"""The keys that say how to read the outcome and the person. A saved model remembers them."""
+COLUMNS_HASHED = 200
+"""In a wider table, rows are compared for copies in this many evenly spaced columns."""
+MANY_COPIES = 0.1
+"""If this share of the rows are copies, they would also make a fit look more certain than it is."""
 
 
 class Roles(Settings):
-    """What a table's columns are for. Every column not named here is a predictor."""
+    """What a table's columns are for. Every column that is not named here is a predictor.
+
+    Parameters
+    ----------
+    left, right : str, default=None
+        The last time seen without the event, and the first time seen with it. With ``event``,
+        either alone is a column of exact event or censoring times.
+    event : str or dict, default=None
+        A status column, such as ``"status"``. Add the values that mean the event unless the codes
+        are 0/1, 1/2 or words such as no/yes: ``"status=2,3"`` or ``{"status": [2, 3]}``.
+    surv : str, default=None
+        An R Surv column that is the outcome. A table's only one needs no name.
+    entry : str, default=None
+        Delayed-entry times.
+    origin : str, default=None
+        The column that times are counted from. If it holds dates, times are in years.
+    date_order : {"dmy", "mdy"}, default=None
+        How to read 03/04/2010, if no date in the table settles it.
+    no_event : str or list of str, default=[]
+        Codes in the right column that mean "no event".
+    group : str, default=None
+        The person, whose rows stay on one side of every split.
+    predictors : list of str, default=None
+        The only predictors, in place of all the other columns.
+    drop : list of str, default=[]
+        Columns that are not predictors.
+    keep : list of str, default=[]
+        Columns to accept although they look like an identifier or an outcome, or hold a code.
+    categorical : list of str, default=[]
+        Columns whose numbers are category codes.
+    missing : list of str, default=[]
+        Codes that mean "not recorded" in any predictor.
+    sheet : str, default=None
+        The Excel sheet or R object, if the file has several.
+
+    Examples
+    --------
+    >>> Roles(left="time", event={"status": [2, 3]}).named()
+    ['time', 'status']
+    """
 
     left: str | None = None
     right: str | None = None
+    event: str | None = None
+    surv: str | None = None
     entry: str | None = None
+    origin: str | None = None
+    date_order: DateOrder | None = None
+    no_event: OneOrMore[str] = Field(default=[])
     group: str | None = None
     predictors: OneOrMore[str] | None = None
-    """The only predictors, in place of all the other columns."""
     drop: OneOrMore[str] = Field(default=[])
     keep: OneOrMore[str] = Field(default=[])
-    """Predictors that would otherwise be taken for an identifier, an outcome or a missing code."""
     categorical: OneOrMore[str] = Field(default=[])
     missing: OneOrMore[str] = Field(default=[])
-    """Codes that mean "not recorded" in any predictor."""
-    no_event: OneOrMore[str] = Field(default=[])
-    """Codes in the right column that mean "no event"."""
     sheet: str | None = None
+    _needed: frozenset[str] | None = PrivateAttr(default=None)
+
+    @field_validator("event", mode="before")
+    @classmethod
+    def _spell_event(cls, value: object) -> object:
+        if not isinstance(value, Mapping) or len(value) != 1:
+            return value
+        ((column, values),) = value.items()
+        return f"{column}={','.join(map(str, np.atleast_1d(values)))}"
 
     def named(self) -> list[str]:
-        return [name for name in (self.left, self.right, self.entry, self.group) if name]
+        """The columns that have a role."""
+        return list(self._role_columns().values())
+
+    def names_outcome(self) -> bool:
+        """Whether the outcome's columns are named."""
+        return bool(self.left or self.right or self.surv)
+
+    def outcome_keys(self) -> dict[str, Any]:
+        """The keys that were given for the outcome and the person, with their values."""
+        return {key: value for key in OUTCOME_KEYS if (value := getattr(self, key))}
+
+    def renamed(self, theirs: Callable[[str], str | None]) -> Self:
+        """The same roles for a table in which ``theirs`` gives each column's name, or None."""
+        names = {role: theirs(name) for role, name in self._role_columns().items()}
+        if self.event and names["event"] and (values := split_condition(self.event)[1]):
+            names["event"] = f"{names['event']}={','.join(values)}"
+        return self.model_copy(update=names)
+
+    def needing(self, columns: Iterable[str] | None) -> Self:
+        """The same roles for models that use only these ``columns``, or all of them if None.
+
+        A fault in any other column then leaves that column out, and does not stop the run.
+        """
+        roles = self.model_copy()
+        roles._needed = None if columns is None else frozenset(map(name_key, columns))
+        return roles
+
+    def needs(self, column: str) -> bool:
+        """Whether some model will use this column, if it is a predictor."""
+        return self._needed is None or name_key(column) in self._needed
+
+    def _role_columns(self) -> dict[str, str]:
+        names = {role: name for role in COLUMN_ROLES if (name := getattr(self, role))}
+        return names | ({"event": split_condition(self.event)[0]} if self.event else {})
 
 
 def to_cohort(table: Table, roles: Roles, reserved: Iterable[str] = ()) -> Cohort:
-    """Every row of the table. Columns that are left out are reported in ``table.notes``.
+    """Read every row's outcome, predictors and person.
 
-    ``reserved`` columns have a job elsewhere, such as joining genotypes, and are no predictors.
+    Parameters
+    ----------
+    table : Table
+        From `intervalbench.data.tables.read_table`. Its ``notes`` are extended with the
+        reason for each column that was left out.
+    roles : Roles
+        What the columns are for.
+    reserved : iterable of str, default=()
+        Columns that have a job elsewhere, such as joining genotypes, and are not predictors.
+
+    Returns
+    -------
+    cohort : Cohort
+        It has one row for each row of the table, including any that have no follow-up.
+
+    Examples
+    --------
+    >>> from intervalbench.data.tables import read_table
+    >>> table = read_table(pd.DataFrame({"t": [2, 5], "ill": ["yes", "no"], "age": [71, 64]}))
+    >>> to_cohort(table, Roles(left="t", event="ill")).y["right"].tolist()
+    [2.0, inf]
+    >>> table.notes
+    ["In column 'ill', yes is the event and no is censoring."]
     """
     y = read_outcomes(table, roles)
-    X = screened_predictors(table, roles, y, reserved)
-    return Cohort(X, y, None if roles.group is None else table.id_keys(roles.group).to_numpy())
+    X, person = _screened(table, roles, y, reserved)
+    return Cohort(X, y, _copies(table, X, y) if person is None else person)
 
 
 def screened_predictors(
     table: Table, roles: Roles, y: Outcomes | None, reserved: Iterable[str] = ()
 ) -> pd.DataFrame:
     """The predictors, less those that identify a person or give away the outcome ``y``."""
-    taken = {table.name(name) for name in (*roles.named(), *roles.drop, *reserved)}
+    return _screened(table, roles, y, reserved)[0]
+
+
+def _screened(
+    table: Table, roles: Roles, y: Outcomes | None, reserved: Iterable[str]
+) -> tuple[pd.DataFrame, np.ndarray | None]:
+    """The predictors, and each row's person if some column names them."""
+    roles = roles if y is None else with_surv(table, roles)
     kept = {table.name(name) for name in (*roles.keep, *(roles.predictors or ()))}
+    taken = {table.name(name) for name in (*roles.named(), *roles.drop, *reserved)}
+    taken |= {name for parts in table.surv.values() for name in parts.values()} - kept
+    # An origin such as the age at baseline may be asked for as a predictor too.
+    taken -= kept & {table.name(roles.origin)} if roles.origin else set()
     offered = table.columns if roles.predictors is None else map(table.name, roles.predictors)
     names = [name for name in dict.fromkeys(offered) if name not in taken]
     limits.require_within(len(table) * len(names), limits.CELLS, f"cells in {table.source}")
-    columns = _columns(table, names, roles.missing, dict.fromkeys(roles.categorical, ()))
-    unasked = {name: values for name, values in columns.items() if name not in kept}
-    left_out = columns_to_leave_out(unasked, y, bool(roles.group))
+
+    columns, categorical = {}, set(map(table.name, roles.categorical))
+    for name in names:
+        try:
+            read = table.labels if name in categorical else table.values
+            columns[name] = read(name, roles.missing)
+        except InputError:
+            if roles.needs(name):
+                raise
+    found = screen({name: values for name, values in columns.items() if name not in kept}, y)
     if y is not None:
         onsets = onset_columns(_numbers(columns, len(table)), y["left"], y["right"], y["entry"], {})
-        left_out = {name: why for name, why in onsets.items() if name not in kept} | left_out
-    for name, why in left_out.items():
-        table.notes.append(f"Column '{name}' {why}, and is left out (`keep` overrides this).")
-        del columns[name]
-    numbers = table.finite(_numbers(columns, len(table)))
-    refuse_missing_codes(table, numbers, roles.keep)
-    return _with_labels(numbers, columns)
+        found = {name: Finding(why) for name, why in onsets.items() if name not in kept} | found
+    person = _act_on(found, table, roles, columns)
+
+    columns = {name: values for name, values in columns.items() if name not in found}
+    numbers = _numbers(columns, len(table))
+    for name, fault in missing_code_faults(table, numbers, roles.keep):
+        if roles.needs(name):
+            raise fault
+        columns.pop(name, None)
+    return _with_labels(numbers, columns), person
+
+
+def _act_on(
+    found: Mapping[str, Finding], table: Table, roles: Roles, columns: Columns
+) -> np.ndarray | None:
+    """Note each finding, or stop if it needs the user's decision. Returns each row's person."""
+    person = None if roles.group is None else table.id_keys(roles.group).to_numpy()
+    # Where rows are repeated, so are their measurements. The true id has the most values.
+    ids = [name for name in found if found[name].role == "group" and person is None]
+    best = max(ids, key=lambda k: (named_like_id(k), len(pd.unique(columns[k]))), default=None)
+    for name, (reason, role) in found.items():
+        if roles.needs(name) and (name == best or role == "entry"):
+            advice = {
+                "group": "and its values repeat. If it names the person, keep their rows together",
+                "entry": "which no option names. If it is, name it",
+            }[str(role)]
+            raise InputError(
+                f"Column '{name}' {reason}, {advice} with `{role}: {name}` (--{role} {name}). "
+                f"If not, use `drop: {name}` (--drop {name}) or `keep: {name}` (--keep {name})."
+            )
+        if name == best:
+            table.notes.append(f"Rows with the same '{name}' stay on one side of every split.")
+            codes = pd.factorize(columns[name])[0]
+            person = np.where(codes < 0, -1 - np.arange(len(codes)), codes).astype(str)
+        elif roles.needs(name):
+            table.notes.append(
+                f"Column '{name}' {reason}, and is left out (`keep` overrides this)."
+            )
+    return person
+
+
+def _copies(table: Table, X: pd.DataFrame, y: Outcomes) -> np.ndarray | None:
+    """Groups that keep each row with its copies, if there are more copies than chance explains."""
+    some = X.iloc[:, :: 1 + X.shape[1] // COLUMNS_HASHED]
+    columns = [
+        as_numbers(v.array if v.dtype == "category" else v.to_numpy()) for _, v in some.items()
+    ]
+    codes: Integers | None = copied_rows(columns, y)
+    if codes is None:
+        return None
+    copies = pd.Index(codes).duplicated()
+    facts = (
+        f"{table.name_row(int(copies.argmax()))} repeats an earlier row in its outcome and every "
+        f"predictor. {copies.sum():,} of {len(copies):,} rows do so"
+    )
+    if copies.mean() >= MANY_COPIES:
+        raise InputError(
+            f"{facts}, far more than chance explains. Delete the copies or, if they belong there, "
+            "give a column that names the person with `group` (--group)."
+        )
+    table.notes.append(f"{facts}, and each stays with its original in every split.")
+    return codes.astype(str)
 
 
 def read_predictors(
@@ -83,24 +272,15 @@ def read_predictors(
     missing: Collection[str] = (),
     levels: Mapping[str, Sequence[str]] | None = None,
 ) -> pd.DataFrame:
-    """These columns, under these names. Those in ``levels`` are categories, spelt as there."""
-    columns = _columns(table, names, missing, levels or {})
-    return _with_labels(table.finite(_numbers(columns, len(table))), columns)
-
-
-def _columns(
-    table: Table,
-    names: Sequence[str],
-    missing: Collection[str],
-    levels: Mapping[str, Sequence[str]],
-) -> Columns:
-    known = {table.name(name): each for name, each in levels.items()}
-    return {
+    """These columns, under these names: categories if they are in ``levels``, else numbers."""
+    known = {table.name(name): each for name, each in (levels or {}).items()}
+    columns = {
         name: table.labels(name, missing, known[table.name(name)])
         if table.name(name) in known
-        else table.values(name, missing)
+        else table.numbers(name, missing, predictor=True)
         for name in names
     }
+    return _with_labels(table.finite(_numbers(columns, len(table))), columns)
 
 
 def _numbers(columns: Columns, rows: int) -> pd.DataFrame:
@@ -113,35 +293,5 @@ def _numbers(columns: Columns, rows: int) -> pd.DataFrame:
 def _with_labels(numbers: pd.DataFrame, columns: Columns) -> pd.DataFrame:
     labels = {name: each for name, each in columns.items() if isinstance(each, pd.Categorical)}
     if not labels:
-        return numbers
+        return numbers if numbers.shape[1] == len(columns) else numbers[list(columns)]
     return pd.concat([numbers, pd.DataFrame(labels, copy=False)], axis=1)[list(columns)]
-
-
-def read_outcomes(table: Table, roles: Roles) -> Outcomes:
-    if roles.left is None or roles.right is None:
-        raise InputError("Name the outcome's columns with `left` and `right` (--left, --right).")
-    names = [table.name(name) for name in roles.named()]
-    if len(set(names)) < len(names):
-        raise InputError("left, right, entry and group must each be a different column.")
-    left = table.numbers(roles.left)
-    y = intervals(
-        np.where(np.isneginf(left), 0, left),
-        table.numbers(roles.right, roles.no_event),
-        None if roles.entry is None else table.numbers(roles.entry),
-        name_row=table.name_row,
-    )
-    _refuse_sentinel(table, roles.right, y)
-    return y
-
-
-def _refuse_sentinel(table: Table, right: str, y: Outcomes) -> None:
-    """Refuse a right end such as 9999 that lies far beyond every other time."""
-    largest = y["right"][has_event(y)].max(initial=0)
-    rows = y["right"] == largest
-    others = max(y["left"].max(), y["right"][has_event(y) & ~rows].max(initial=0))
-    nines = re.fullmatch(r"9{2,}(\.9+)?", code := f"{largest:.15g}")
-    if others > 0 and (
-        largest > 1.2 * others if nines else largest > 20 * others and rows.sum() > 4
-    ):
-        advice = f"If so, declare it with `no_event: {code}` (--no-event {code})."
-        raise table.fault(rows, right, 'looks like a code for "no event"', advice)

@@ -1,6 +1,6 @@
 """A cohort with observed outcomes, split into training and test rows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,7 +8,7 @@ import pandas as pd
 
 from intervalbench.arrays import Integers, Mask
 from intervalbench.data.cohort import Cohort
-from intervalbench.data.dataset import Dataset, with_columns
+from intervalbench.data.dataset import Dataset, describe_predictors, with_columns
 from intervalbench.data.outcomes import has_event
 from intervalbench.data.splits import External, Splitter, people
 from intervalbench.data.tables.spelling import match_name
@@ -17,11 +17,13 @@ from intervalbench.datasets.snps import Scan, Snps
 from intervalbench.errors import InputError
 
 MOST_BOOTSTRAPPED_DRAWS = 200
-"""By then each person has been tested many times, and more would only fill the store."""
+"""Later Monte Carlo draws get no bootstrap, since everyone has been tested many times by then."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class CohortDataset(Dataset):
+    """A data set whose splits all divide the rows of one cohort."""
+
     cohort: Cohort
     splitter: Splitter
     snps: Snps | None = None
@@ -35,12 +37,14 @@ class CohortDataset(Dataset):
         index, y = self.splits.index(split), self.cohort.y
         if self.design == "monte_carlo" and index >= MOST_BOOTSTRAPPED_DRAWS:
             return None
-        # Only the cohort's holder can work out this seed, and no predictor or unit changes it.
+        # The seed comes from the outcomes, so the store alone does not reveal who was resampled.
+        # It stays the same if the predictors or the unit of time change.
         seed = int(fingerprint(has_event(y), np.argsort(y["left"], kind="stable")), 16)
         return people(self.cohort)[self.splitter.rows(self.cohort, index)[1]], seed
 
 
 def column_choices(cohort: Cohort, snps: Snps | None) -> tuple[str, ...]:
+    """Every predictor that a model may name: the table's columns, then the genetic ones."""
     genetic = snps.names if snps else []
     if len(both := cohort.X.columns.intersection(genetic)):
         raise InputError(f"Column '{both[0]}' also comes from the genotypes. Drop or rename it.")
@@ -60,6 +64,7 @@ def spelt(
 def with_snps(
     cohort: Cohort, snps: Snps | None, train: Mask, columns: Sequence[str] | None
 ) -> Cohort:
+    """The cohort with the SNPs that the ``train`` rows choose, cut to ``columns`` if given."""
     names = spelt(columns, cohort, snps)
     if snps is not None:
         cohort = replace(cohort, X=pd.concat([cohort.X, snps.frame(cohort, train, names)], axis=1))
@@ -67,6 +72,7 @@ def with_snps(
 
 
 def setting_name(family: str, snps: Snps | None) -> str:
+    """The data set's name: its family, followed by any P-value threshold."""
     if snps is None or snps.threshold is None:
         return family
     return f"{family} {'scan ' if isinstance(snps.chosen, Scan) else ''}P<{snps.threshold:g}"
@@ -80,12 +86,17 @@ def cohort_dataset(
     notes: Sequence[str],
     snps: Snps | None = None,
     synthetic: bool = False,
+    is_used: Callable[[str], bool] = bool,
 ) -> CohortDataset:
-    """A data set of the first ``count`` splits of rows that all have follow-up."""
+    """A data set with the first ``count`` splits of a cohort in which every row has follow-up.
+
+    Its notes end with the predictors for which ``is_used`` is true.
+    """
     train = splitter.rows(cohort, 0)[0]
     if not has_event(cohort.y[train]).any():
         raise InputError(f"The training rows of {family} have no events.")
     layout = splitter.part if isinstance(splitter, External) else splitter
+    used = describe_predictors(list(filter(is_used, cohort.X)), snps.expected if snps else 0)
     return CohortDataset(
         name=setting_name(family, snps),
         family=family,
@@ -97,7 +108,7 @@ def cohort_dataset(
         p=cohort.X.shape[1] + (snps.expected if snps else 0),
         threshold=snps.threshold if snps else None,
         synthetic=synthetic,
-        notes=tuple(dict.fromkeys(notes)),
+        notes=tuple(dict.fromkeys([*notes, used])),
         cohort=cohort,
         splitter=splitter,
         snps=snps,

@@ -10,7 +10,7 @@ import pandas as pd
 from pydantic import Field, ModelWrapValidatorHandler, PrivateAttr, model_validator
 
 from intervalbench.data.cohort import Cohort
-from intervalbench.data.dataset import Dataset
+from intervalbench.data.dataset import Dataset, describe_predictors
 from intervalbench.data.genotypes.panel import SnpPanel
 from intervalbench.data.genotypes.plink import files_of
 from intervalbench.data.known_outcomes import KnownOutcomes
@@ -73,8 +73,6 @@ class DatasetSpec(Roles):
         if self.genotypes and not (self.genotypes.id or self.group):
             raise ValueError("`genotypes` needs `id` (--genotype-id): the column that holds IID")
         drawn = self.simulate is not None or self.known_outcomes is not None
-        if self.table and not drawn and not (self.left and self.right):
-            raise ValueError("a table needs `left` and `right` (--left, --right)")
         if drawn and self.split.splits_a_cohort():
             raise ValueError("simulated outcomes are split by `replicates`")
         if not drawn and self.split.replicates:
@@ -103,7 +101,14 @@ class DatasetSpec(Roles):
         )
         return [
             cohort_dataset(
-                read.cohort, self._family(), splitter, count, read.notes, snps, self._is_synthetic()
+                read.cohort,
+                self._family(),
+                splitter,
+                count,
+                read.notes,
+                snps,
+                self._is_synthetic(),
+                self.needs,
             )
             for snps in snp_sets
         ]
@@ -114,11 +119,12 @@ class DatasetSpec(Roles):
         """Every row that has follow-up, for a final fit: the cohort, notes, and its SNPs."""
         if self.genotypes and len(set(self.genotypes.threshold)) > 1:
             raise InputError("Give one threshold here. A study can compare several.")
-        read, (snps,) = self._read(folder)
+        read, (snps,) = self.needing(columns)._read(folder)
         everyone = np.ones(len(read.cohort), dtype=bool)
         names = spelt(columns, read.cohort, snps)
         panel = snps.panel(read.cohort, everyone, names) if snps else None
-        return with_snps(read.cohort, snps, everyone, columns), read.notes, panel
+        cohort = with_snps(read.cohort, snps, everyone, columns)
+        return cohort, [*read.notes, describe_predictors(list(cohort.X))], panel
 
     def cohort(
         self, folder: Path, columns: Sequence[str] | None = None

@@ -1,7 +1,6 @@
 """Visit times that stand for "not recorded", and would otherwise move a person's baseline."""
 
 from collections.abc import Iterator
-from datetime import date
 
 import numpy as np
 
@@ -9,16 +8,6 @@ from intervalbench.arrays import Floats, Integers
 from intervalbench.data.codes import NINES, far_codes
 
 NEGATIVE_CODES = (-1, -4, *NINES[NINES < 0])
-_EARLY, _LATE = date(1901, 1, 1).toordinal(), date(2099, 1, 1).toordinal()
-_GAP = 20 * 365
-
-
-def placeholder_dates(days: Floats) -> Iterator[tuple[float, str]]:
-    """Dates such as 1900-01-01 and 9999-12-31, decades from the rest, each with its spelling."""
-    usual = days[(days >= _EARLY) & (days < _LATE)]
-    for odd in (np.unique(days[days < _EARLY]), np.unique(days[days >= _LATE])):
-        if len(usual) and ((odd < usual.min() - _GAP) | (odd > usual.max() + _GAP)).all():
-            yield from ((day, date.fromordinal(int(day)).isoformat()) for day in odd)
 
 
 def placeholder_times(times: Floats, person: Integers) -> Iterator[tuple[float, str]]:

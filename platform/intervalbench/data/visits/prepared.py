@@ -2,24 +2,22 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from intervalbench.arrays import Mask, Outcomes
+from intervalbench.arrays import Floats, Mask, Outcomes
+from intervalbench.charts import PALETTE, Chart, Line, Panel
 from intervalbench.data.outcomes import has_event, has_follow_up, intervals
 from intervalbench.data.visits.report import characteristics
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from intervalbench.results import Result
 
 EXAMPLES_SHOWN = 5
-MOST_PEOPLE_DRAWN = 500
+MOST_PEOPLE_DRAWN = 150
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class PreparedCohort:
+class PreparedCohort(Result):
     """One row for each person or eye, as `intervalbench.prepare` makes it from their visits.
 
     Printing it gives the report that the command prints. A notebook shows the same as tables.
@@ -100,35 +98,46 @@ class PreparedCohort:
         if self.dropped:
             tables["left_out"] = pd.DataFrame(self.dropped.items(), columns=["covariate", "reason"])
         if (rows := self.analysed).any():
-            tables["characteristics"] = characteristics(self.outcomes[rows], self.covariates[rows])
+            tables["characteristics"] = characteristics(
+                self.outcomes[rows], self.covariates[rows]
+            ).reset_index(names="characteristic")
         return tables
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw each person's event-free time and interval of onset, as one horizontal line.
-
-        Parameters
-        ----------
-        ax : matplotlib Axes, default=None
-            Where to draw. By default a new figure is made.
+    def charts(self) -> dict[str, Chart]:
+        """The figure that `plot` draws.
 
         Returns
         -------
-        ax : matplotlib Axes
-            The people are sorted by time. A large cohort is thinned evenly to 500 lines.
+        charts : dict of str to Chart
+            ``intervals`` has a horizontal line for each person, with the time free of the event
+            and then the interval of onset. A large cohort is thinned evenly to 150 lines.
         """
-        if ax is None:
-            from matplotlib import pyplot
-
-            ax = pyplot.subplots()[1]
         y = np.sort(self.y[self.analysed], order=["left", "right"])
         rank = np.arange(0, len(y), 1 + len(y) // MOST_PEOPLE_DRAWN)
-        y = y[rank]
-        event = has_event(y)
-        ax.hlines(rank, y["entry"], y["left"], color="#B8BEC7", label="Free of the event")
-        ax.hlines(rank[event], y["left"][event], y["right"][event], color="#D55E00", label="Onset")
-        ax.set(xlabel="Time", ylabel="People, in order of their last event-free visit")
-        ax.legend(loc="lower right", frameon=False)
-        return ax
+        y, event = y[rank], has_event(y[rank])
+
+        def segments(
+            start: Floats, end: Floats, rows: Mask | slice, name: str, colour: str
+        ) -> Line:
+            # A NaN between two segments lifts the pen.
+            times = np.column_stack([start, end, np.full(len(y), np.nan)])[rows]
+            return Line(times.ravel(), rank[rows].repeat(3) + 1, name=name, colour=colour)
+
+        marks = [
+            segments(y["entry"], y["left"], slice(None), "Free of the event", "#B8BEC7"),
+            segments(y["left"], y["right"], event, "Interval of onset", PALETTE[1]),
+        ]
+        return {"intervals": Chart([Panel(marks, "Time", "People, by last event-free visit")])}
+
+    def sections(self) -> list[str | pd.DataFrame]:
+        """The parts of the report that a notebook shows.
+
+        Returns
+        -------
+        sections : list of str or DataFrame
+            The notes, and then each of `tables` under its title.
+        """
+        return [*self.notes, *super().sections()]
 
     def __repr__(self) -> str:
         lines = [*self.notes, "", *(f"{count:>8,}  {step}" for count, step in self._flow())]
@@ -136,7 +145,7 @@ class PreparedCohort:
             lines += ["", "Covariates left out:"]
             lines += [f"  {name}: {reason}" for name, reason in self.dropped.items()]
         if (described := self.tables().get("characteristics")) is not None:
-            lines += ["", described.to_string()]
+            lines += ["", described.set_index("characteristic").rename_axis(None).to_string()]
         return "\n".join(lines)
 
     def _flow(self) -> Iterator[tuple[int, str]]:

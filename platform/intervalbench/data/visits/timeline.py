@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from intervalbench.arrays import Floats, Integers, Mask
-from intervalbench.data.codes import likely_codes
+from intervalbench.data.codes import likely_codes, placeholder_dates
 from intervalbench.data.tables import Table
 from intervalbench.data.tables.cells import Cells
 from intervalbench.data.tables.dates import holds_dates, read_days, read_split_days
 from intervalbench.data.tables.filters import rows_with
-from intervalbench.data.visits.placeholders import placeholder_dates, placeholder_times
+from intervalbench.data.visits.placeholders import placeholder_times
 from intervalbench.data.visits.recipe import Recipe
 from intervalbench.errors import InputError
 

@@ -1,0 +1,204 @@
+"""Columns whose values give away the event status or the outcome's times.
+
+Strength alone does not tell a leak from a good predictor. But a true risk factor that decides who
+has the event also brings the event forward, and a copy of the status does not. So a column is a
+leak if it is all but perfect, or if it predicts the status very well and says nothing about timing.
+"""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from intervalbench.arrays import Floats, Mask, Outcomes
+from intervalbench.data.outcomes import has_event
+
+FEW_LEVELS = 12
+CHANCE = 1e-4
+"""The chance of a false alarm that each test allows, shared among all the columns."""
+NEARLY_PERFECT = 0.93
+"""Sensitivity plus specificity, less 1. A predictor with a concordance of 0.9 reaches about 0.8."""
+SAME_ORDER = 0.97
+"""A rank correlation with the outcome's times. A concordance of 0.9 gives about 0.95."""
+MOST_INDICATORS = 8
+
+
+def gives_status(values: Floats, labelled: bool, y: Outcomes, columns: int) -> bool:
+    """Whether the values all but say who had the event. The table has this many ``columns``."""
+    for rows, guess, discrete in _guesses(values, labelled, has_event(y)):
+        ranked = (
+            None if labelled or not rows.any() or np.isnan(values[rows]).any() else values[rows]
+        )
+        if _too_good(guess, ranked, discrete, y[rows], columns):
+            return True
+    return False
+
+
+def one_sided_rows(values: Floats, side: Mask) -> Mask:
+    """The rows whose level, which may be blank, nearly always goes with this ``side``."""
+    codes, levels = pd.factorize(values, use_na_sentinel=False)
+    if len(levels) > FEW_LEVELS:
+        codes = np.isnan(values).astype(int)
+    return (np.bincount(codes, side) >= 0.95 * np.bincount(codes))[codes]
+
+
+def covering_columns(marks: Mapping[str, Mask], side: Mask, columns: int) -> list[str]:
+    """A few columns whose `one_sided_rows` together are all but exactly the rows of ``side``.
+
+    Indicators of each kind of event are such a set. Each must add more rows than chance would.
+    """
+    chosen: list[str] = []
+    covered = np.zeros(len(side), dtype=bool)
+    while marks and len(chosen) < MOST_INDICATORS and side[~covered].any():
+        name = max(marks, key=lambda name: (marks[name] & side & ~covered).sum())
+        new = marks[name] & ~covered
+        if stats.binom.sf(side[new].sum() - 1, new.sum(), side[~covered].mean()) > 0.01 / columns:
+            break
+        chosen.append(name)
+        covered |= new
+    return chosen if chosen and _youden(covered, side) >= NEARLY_PERFECT else []
+
+
+def outcome_times(y: Outcomes) -> dict[str, Floats]:
+    """The times that a column might have copied, with NaN where a row has none."""
+    event, left = has_event(y), y["left"]
+    right = np.where(event, y["right"], np.nan)
+    last_seen = np.where(event, right, left)
+    return {
+        "left": left,
+        "right": right,
+        "last seen": last_seen,
+        "midpoint": (left + last_seen) / 2,
+        "width": right - left,
+        "time followed": last_seen - y["entry"],
+    }
+
+
+def gives_times(values: Floats, y: Outcomes) -> bool:
+    """Whether the column is one of the outcome's times, in any unit, or often equals one."""
+    event = has_event(y)
+    # On the age scale, baseline age follows the outcome's times, but follows entry more closely.
+    with_entry = abs(_rank_correlation(values, y["entry"])[0])
+    for kind, times in outcome_times(y).items():
+        rho, n = _rank_correlation(values, times)
+        known = ~np.isnan(values + times)
+        if abs(rho) > with_entry and n >= 5 and np.array_equal(values[known], times[known]):
+            return True
+        margin = 3 / np.sqrt(max(n - 3, 1))
+        if n >= 15 and abs(rho) > max(np.tanh(np.arctanh(SAME_ORDER) + margin), with_entry):
+            # If events are rare, the date of enrolment fixes the follow-up of nearly everyone.
+            among_events, events = _rank_correlation(values[event], times[event])
+            if events < 10 or not among_events or abs(among_events) > 0.8:
+                return True
+        if kind in ("left", "right") and _often_equal(
+            values, np.where(times > y["entry"], times, np.nan)
+        ):
+            return True
+    return False
+
+
+def looks_like_entry(values: Floats, y: Outcomes, named: bool) -> bool:
+    """Whether the column is never past the left end, although it overlaps other rows' left ends."""
+    seen = (y["left"] > 0) & (values > 0)
+    entry, left = values[seen], y["left"][seen]
+    if not seen.any() or (entry > left).any() or (entry == left).all():
+        return False
+    if named:
+        return True
+    if np.mean(entry == left) >= 0.5 or abs(_rank_correlation(entry, left)[0]) > 0.99:
+        return False
+    by_chance = 1 - np.searchsorted(np.sort(left), entry).mean() / len(left)
+    return bool(len(np.unique(entry)) >= 10 and by_chance < 0.9 and by_chance ** len(left) < 1e-9)
+
+
+def _guesses(values: Floats, labelled: bool, event: Mask) -> Iterator[tuple[Mask, Mask, bool]]:
+    """Guesses at the status: the rows they are for, the guess, and whether it goes by levels."""
+    known, everyone = ~np.isnan(values), np.ones(len(values), dtype=bool)
+    distinct = len(pd.unique(values[known]))
+    if not known.all():
+        yield everyone, _by_level(known, event), True
+    if labelled or distinct <= max(FEW_LEVELS, len(values) / 10):
+        yield everyone, _by_level(values, event), True
+        if not known.all():
+            yield known, _by_level(values[known], event[known]), True
+    if not labelled and distinct > FEW_LEVELS:
+        yield known, _by_threshold(values[known], event[known]), False
+
+
+def _by_level(values: Floats | Mask, event: Mask) -> Mask:
+    """Each row's status, guessed from the other rows with its value so that rare ones can't fit."""
+    codes = pd.factorize(values, use_na_sentinel=False)[0]
+    ill, well = (np.bincount(codes, rows)[codes] - rows for rows in (event, ~event))
+    return ill * (~event).sum() > well * event.sum()
+
+
+def _by_threshold(values: Floats, event: Mask) -> Mask:
+    levels, codes = np.unique(values, return_inverse=True)
+    gain = np.cumsum(np.bincount(codes, event - event.mean()))
+    best = np.abs(gain).argmax()
+    return (values <= levels[best]) == (gain[best] > 0)
+
+
+def _too_good(
+    guess: Mask, values: Floats | None, discrete: bool, y: Outcomes, columns: int
+) -> bool:
+    """Whether a guess at the status is better than a true predictor's. ``values`` are numbers."""
+    event = has_event(y)
+    ill, well, hits, false = event.sum(), (~event).sum(), guess[event].sum(), guess[~event].sum()
+    if min(ill, well) < 5 or (youden := _youden(guess, event)) < 0.3:
+        return False
+    if stats.hypergeom.sf(hits - 1, len(y), ill, hits + false) > CHANCE / columns:
+        return False
+    # A score separates a small cohort by chance far more often than a code does.
+    is_code = discrete and (
+        values is None
+        or len(pd.unique(values)) == 2
+        or abs(_rank_correlation(values, 1.0 * event)[0]) < 0.5
+    )
+    if youden >= NEARLY_PERFECT and (min(ill, well) >= 50 or (is_code and youden == 1)):
+        return True
+
+    # Below that, the column must say much more about the status than about the events' timing.
+    waits = ((y["left"] + y["right"]) / 2 - y["entry"])[event]
+    timing = max(
+        abs(_z_score(1.0 * each[event], waits)) for each in (guess, values) if each is not None
+    )
+    if not discrete:
+        return youden >= NEARLY_PERFECT and timing < 1.5
+    if youden >= 0.9 and (is_code or min(ill, well) >= 20):
+        return timing < 3
+    noisy_copy = youden >= 0.75 and false < 0.25 * hits
+    cases_only = hits >= 25 and false <= 0.02 * hits
+    # Timing can be judged only if enough events were missed, and were seen between two visits.
+    timed = ill - hits >= 8 and np.mean(y["left"][event] > y["entry"][event]) > 0.3
+    return bool((noisy_copy or cases_only) and timed and timing < 2)
+
+
+def _youden(guess: Mask, event: Mask) -> float:
+    return float(guess[event].mean() - guess[~event].mean())
+
+
+def _often_equal(values: Floats, times: Floats) -> bool:
+    """Whether the column holds a row's own time, at many different times, far beyond chance."""
+    known = ~np.isnan(values + times)
+    values, times = values[known], times[known]
+    equal = values == times
+    if len(np.unique(values[equal])) < 10 or equal.mean() < 0.1:
+        return False
+    chance = pd.Series(times).value_counts(normalize=True).reindex(values).fillna(0).mean()
+    return bool(equal.mean() > 8 * chance)
+
+
+def _rank_correlation(a: Floats, b: Floats) -> tuple[float, int]:
+    """Spearman's correlation, or 0 if it is undefined, and the number of complete pairs."""
+    known = ~np.isnan(a + b)
+    a, b = a[known], b[known]
+    if len(a) < 3 or np.ptp(a) == 0 or np.ptp(b) == 0:
+        return 0.0, len(a)
+    return float(np.corrcoef(stats.rankdata([a, b], axis=1))[0, 1]), len(a)
+
+
+def _z_score(a: Floats, b: Floats) -> float:
+    rho, n = _rank_correlation(a, b)
+    return rho * float(np.sqrt(max(n - 1, 0)))

@@ -1,0 +1,177 @@
+"""Reading the outcome from a table, in whichever of the usual layouts it comes."""
+
+import re
+from collections.abc import Collection
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from intervalbench.arrays import Floats, Mask, Outcomes
+from intervalbench.data.codes import placeholder_dates
+from intervalbench.data.event_status import read_events, refuse_unnamed_status
+from intervalbench.data.outcomes import intervals
+from intervalbench.data.tables import Table
+from intervalbench.data.tables.dates import holds_dates, read_days
+from intervalbench.data.tables.spelling import find_name, match_name
+from intervalbench.errors import InputError
+
+if TYPE_CHECKING:
+    from intervalbench.data.roles import Roles
+
+DAYS_A_YEAR = 365.25
+
+
+def read_outcomes(table: Table, roles: "Roles") -> Outcomes:
+    """Each row's outcome. How the columns were understood goes into ``table.notes``."""
+    roles = with_surv(table, roles)
+    first, second = roles.left or roles.right, roles.right or roles.left
+    if first is None or second is None or not (roles.event or (roles.left and roles.right)):
+        raise InputError(
+            "Name the outcome's columns with `left` and `right` (--left, --right). For one column "
+            "of times and one of statuses, use `left` and `event` (--left, --event)."
+        )
+    one_time = table.name(first) == table.name(second) and roles.event is not None
+    names = [table.name(name) for name in roles.named()]
+    if len(set(names)) < len(names) - bool(one_time and roles.left and roles.right):
+        raise InputError(
+            "Each role, such as left, right or group, needs a column of its own. For one column "
+            "of times and one of statuses, use `left` and `event` (--left, --event)."
+        )
+
+    clock = Clock(table, roles)
+    left, right = clock.read(first), clock.read(second, roles.no_event)
+    if one_time and np.isnan(left).any():
+        raise table.fault(np.isnan(left), first, "gives no time")
+    left = np.where(np.isneginf(left) | np.isnan(left), 0, left)
+    if roles.event is not None:
+        event = read_events(table, roles.event, np.isfinite(right) & (right > left))
+        left, right = _censor(table, second, left, right, event)
+    else:
+        settled = {table.find(name) for name in (*roles.drop, *roles.keep)}
+        if table.name(second) not in settled:
+            _refuse_no_event_code(table, second, clock, left, right)
+        if np.isfinite(right).all():
+            others = [name for name in table.columns if name not in settled.union(names)]
+            refuse_unnamed_status(table, others, left, right)
+    entry = None if roles.entry is None else clock.read(roles.entry)
+    return intervals(left, right, entry, name_row=table.name_row)
+
+
+def with_surv(table: Table, roles: "Roles") -> "Roles":
+    """The roles with left, right and entry taken from an R Surv column, if one is the outcome."""
+    surv, name = table.surv, roles.surv
+    if name is not None and not surv:
+        raise InputError(f"{table.source} has no Surv column. Use `left` and `right` instead.")
+    if name is not None and (roles.left or roles.right or roles.event):
+        raise InputError("A Surv column is the whole outcome, so leave out left, right and event.")
+    if name is None and roles.left and not roles.right:
+        name = find_name(roles.left, surv)
+    elif surv and not roles.names_outcome():
+        if len(surv) > 1:
+            raise InputError(
+                f"{table.source} has several Surv columns: {', '.join(surv)}. "
+                "Name the outcome with `surv` (--surv)."
+            )
+        (name,) = surv
+    if name is None:
+        return roles
+    parts = surv[match_name(name, surv, "Surv column")]
+    entry = roles.entry or parts.get("entry")
+    return roles.model_copy(update={**parts, "entry": entry, "surv": None})
+
+
+class Clock:
+    """Reads columns of times or dates as the time since each row's origin."""
+
+    def __init__(self, table: Table, roles: "Roles") -> None:
+        self.table, self.order = table, roles.date_order
+        self.dated = roles.origin is not None and holds_dates(table, roles.origin)
+        self.origin: Floats = np.zeros(len(table))
+        if roles.origin is not None:
+            self.origin = self._as_written(roles.origin, ())
+            if (unknown := ~np.isfinite(self.origin)).any():
+                raise table.fault(unknown, roles.origin, "gives no origin")
+            unit = "years since" if self.dated else "counted from"
+            table.notes.append(f"Times are {unit} '{table.name(roles.origin)}'.")
+
+    def read(self, column: str, blank: Collection[str] = ()) -> Floats:
+        """The column's times, with NaN where it is empty or holds one of the ``blank`` codes."""
+        times = self._as_written(column, blank) - self.origin
+        return times / DAYS_A_YEAR if self.dated else times
+
+    def _as_written(self, column: str, blank: Collection[str]) -> Floats:
+        table = self.table
+        if not self.dated:
+            if holds_dates(table, column):
+                raise InputError(
+                    f"Column '{table.name(column)}' holds dates. Name the column of dates that "
+                    "time starts from, such as enrolment or birth, with `origin` (--origin)."
+                )
+            return table.numbers(column, blank)
+        days = read_days(table, column, self.order, [*blank, "inf"])
+        for day, code in placeholder_dates(days):
+            advice = f"In the right column, declare it with `no_event` (--no-event {code}). "
+            advice += "Elsewhere, correct it or leave the cell blank."
+            raise table.fault(days == day, column, "looks like a placeholder, not a date", advice)
+        return days
+
+
+def _censor(
+    table: Table, column: str, left: Floats, right: Floats, event: Mask
+) -> tuple[Floats, Floats]:
+    """Open the right end of each row without the event, and censor it at the later of its times."""
+    closed = np.isfinite(right)
+    if (event & ~closed).any():
+        problem = "gives no time, although the status says that there was an event"
+        raise table.fault(event & ~closed, column, problem)
+    later = ~event & closed & (right > left)
+    # One value past every other time, as 9999 is, stands for "never" and is not a last contact.
+    code = later & (right > max(left.max(), right[event].max(initial=0)))
+    if later.any() and np.ptp(right[later]) == 0 and left[code].any():
+        later &= ~code
+    if later.any():
+        table.notes.append(
+            f"{later.sum():,} row(s) without the event are censored at '{table.name(column)}', "
+            "which is taken as the last time that they were known to be free of it."
+        )
+    return np.where(later, right, left), np.where(event, right, np.inf)
+
+
+def _refuse_no_event_code(
+    table: Table, column: str, clock: Clock, left: Floats, right: Floats
+) -> None:
+    """Stop if the lowest or the highest right end stands for "no event" and is not declared."""
+    if clock.dated:
+        return
+    written = right + clock.origin
+    closed = np.isfinite(written)
+    if not closed.any():
+        return
+    low, high = (written == end(written[closed]) for end in (np.min, np.max))
+    # No event can be at or before time 0. A code is also the only right end to be so.
+    is_low_code = written[low][0] <= 0 and (right[closed & ~low] > 0).all() and left[low].any()
+    if is_low_code or _is_high_code(left + clock.origin, written, high):
+        rows = low if is_low_code else high
+        code = f"{written[rows][0]:.15g}"
+        advice = f"If so, declare it with `no_event: {code}` (--no-event {code})."
+        if not is_low_code:
+            advice += f" If it is a real time, use `keep: {column}` (--keep {column})."
+        raise table.fault(rows, column, 'looks like a code for "no event"', advice)
+
+
+def _is_high_code(left: Floats, right: Floats, rows: Mask) -> bool:
+    """Whether the highest right end, which these ``rows`` have, is too far out to be a time."""
+    value, closed = right[rows][0], np.isfinite(right)
+    others = max(left.max(), right[closed & ~rows].max(initial=0))
+    if not 0 < others < value:
+        return False
+    if re.fullmatch(r"9{2,}(\.9+)?", f"{value:.15g}") and value > 1.2 * others:
+        return True
+    if rows.sum() < 5 or rows.all():
+        return False
+    if not closed.all():
+        return bool(value > 20 * others)
+    # Nobody is censored. Events found at a real last visit would mostly follow the one before it.
+    scattered = np.mean(left[rows] == left[rows].max()) < 0.5 and rows.mean() > 0.1
+    usual_gap = np.median((right - left)[~rows])
+    return bool(scattered or value > max(1.5 * others, others + 2 * usual_gap))
