@@ -4,16 +4,12 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
-from pandas.api.types import is_datetime64_any_dtype, is_numeric_dtype
 
 from intervalbench.arrays import Floats, Integers, Mask
 from intervalbench.data.tables.cells import Cells, is_text
@@ -26,12 +22,16 @@ from intervalbench.data.tables.kinds import (
     are_labels,
     categories,
 )
-from intervalbench.data.tables.numerals import decimal_mark, parse_number
+from intervalbench.data.tables.numerals import (
+    decimal_mark,
+    parse_number,
+    plain_numbers,
+    without_codes,
+)
 from intervalbench.data.tables.spelling import MISSING, find_name, id_key, label_key, name_key, tidy
 from intervalbench.data.tables.value_labels import ValueLabels
 from intervalbench.errors import InputError, unknown
 
-_WORD = re.compile(r"(?!inf|nan)[a-z/ ]+", re.IGNORECASE)
 _DECIMAL_COMMA = re.compile(r"^(-?\d+),(\d+)$")
 
 
@@ -126,13 +126,13 @@ class Table:
         array = self._array(column)
         if isinstance(array, pd.Categorical) and len(array.categories) <= FEW_LEVELS:
             return self.labels(column, missing)
-        values = self._plain_numbers(array)
+        values = plain_numbers(array, self.mark)
         if values is None:
             codes, texts = self._distinct(column)
             if are_labels(codes, texts, missing):
                 return self._categories(codes, texts, missing, ())
             values = self._typed_numbers(column, missing, predictor=True)
-        return _without_codes(values, missing)
+        return without_codes(values, missing)
 
     def numbers(
         self, column: str, missing: Collection[str] = (), predictor: bool = False
@@ -144,10 +144,10 @@ class Table:
         """
         if labelled := self.value_labels.get(self.name(column)):
             missing = [*labelled.codes_for(missing), *self._no_values(column, missing, predictor)]
-        values = self._plain_numbers(self._array(column))
+        values = plain_numbers(self._array(column), self.mark)
         if values is None:
             values = self._typed_numbers(column, missing, predictor)
-        return _without_codes(values, missing)
+        return without_codes(values, missing)
 
     def finite(self, X: pd.DataFrame) -> pd.DataFrame:
         """Return predictors that were read from this table, provided that none is infinite."""
@@ -250,26 +250,6 @@ class Table:
                 self.notes.append(note)
         return codes
 
-    def _plain_numbers(self, array: Any) -> Floats | None:
-        """Return a column's array as floats, if Arrow can convert it in one go."""
-        if not is_text(array):
-            if isinstance(array, np.ndarray):
-                return array.astype(float)
-            if is_numeric_dtype(array.dtype):
-                return array.to_numpy(dtype=float, na_value=np.nan)
-            if is_datetime64_any_dtype(array.dtype):
-                return None
-        with suppress(pa.ArrowException, ValueError, TypeError, OverflowError):
-            text = array if is_text(array) else pa.array(array)
-            # Arrow writes a message for every cell that fails, so a column of words is slow.
-            if is_text(array) and len(text) and _WORD.fullmatch(text[0].as_py() or ""):
-                return None
-            if self.mark == ",":
-                # A point may group thousands here, so it is left to the slower path.
-                text = pc.replace_substring(pc.replace_substring(text, ".", "?"), ",", ".")
-            return np.asarray(text.cast(pa.float64() if self.mark else pa.int64()), float)
-        return None
-
     def _typed_numbers(self, column: str, missing: Collection[str], predictor: bool) -> Floats:
         codes, texts = self._distinct(column)
         absent = {*MISSING, *NO_NUMBER, *map(label_key, missing)}
@@ -298,11 +278,3 @@ class Table:
             advice = "Save the file without thousands marks, or with commas between cells."
             raise self.fault(np.array([*unsure, False])[codes], column, problem, advice)
         return np.array([*read, None], dtype=float)[codes]
-
-
-def _without_codes(values: Floats, missing: Collection[str]) -> Floats:
-    if not missing:
-        return values
-    parsed = (parse_number(label_key(code), ".") for code in missing)
-    codes = [code for code in parsed if code is not None]
-    return np.where(np.isin(values, codes), np.nan, values) if codes else values
