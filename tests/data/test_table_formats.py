@@ -98,6 +98,7 @@ def test_r_columns_of_every_kind(tmp_path):
     assert table.columns == ["pc.PC1", "pc.PC2", "scaled", "stage", "count", "seen"]
     assert table.numbers("pc.PC2").tolist() == [3, 4]
     assert list(table.values("stage")) == ["(missing)", "é"]
+    assert table.values("stage").categories[-1] == "(missing)"
     np.testing.assert_array_equal(table.values("count"), [7, NAN])
     assert read_days(table, "seen")[1] == date(1971, 1, 2).toordinal()
     assert "'nested'" in table.notes[0]
@@ -110,6 +111,7 @@ def test_a_matrix_is_chosen_over_a_data_frame_only_by_its_columns(tmp_path):
     assert read_table(path, ["left"]).columns == read_table(path, sheet="m").columns != ["x"]
 
 
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(
     "name", ["addna.rds", "matrix.rds", "scale.rds", "surv.rds", "with_function.RData"]
 )

@@ -20,6 +20,8 @@ from intervalbench.data.tables.spelling import (
 FEW_LEVELS = 10
 NO_NUMBER = ("-", "--", "?", "\N{EN DASH}", "\N{EM DASH}")
 """Cells that mean "no value" among numbers, but may be categories among words."""
+NA_LEVEL = "(missing)"
+"""The category that R's addNA makes. It sorts last, so that it is never the reference level."""
 TRUTH = {"true": 1.0, "false": 0.0}
 ASSAY_LIMIT = re.compile(r"^([<>]=?|[≤≥]) ?")
 _WITH_UNIT = re.compile(r"-?[\d.,]+ ?([^\d\s.,]{1,8})")
@@ -59,7 +61,9 @@ def categories(
     spelling = {keys[j]: texts[j] for j in np.argsort(counts, kind="stable")}
     spelling |= dict(zip(known_keys, known, strict=True))
     present = [key for key in dict.fromkeys(keys) if key not in absent]
-    order = {key: j for j, key in enumerate(sorted(present) if sort else present)}
+    if sort:
+        present.sort(key=lambda key: (key == NA_LEVEL, key))
+    order = {key: j for j, key in enumerate(present)}
     recoded = np.array([*(order.get(key, -1) for key in keys), -1])
     levels = tuple(spelling[key] for key in order)
     kind = _shared_kind(levels) if len(levels) <= FEW_LEVELS else pd.CategoricalDtype(levels)

@@ -19,12 +19,11 @@ from rdata.parser import DEFAULT_ALTREP_MAP, RObject, RObjectType, parse_file
 from intervalbench.arrays import Floats
 from intervalbench.data import limits
 from intervalbench.data.tables.cells import Cells
+from intervalbench.data.tables.kinds import NA_LEVEL
 from intervalbench.data.tables.layout import choose_table
 from intervalbench.data.tables.streams import blocks
 from intervalbench.data.tables.table import Table
 
-NA_LEVEL = "(missing)"
-"""The name of the category that R's addNA makes of a factor's missing values."""
 _ATOMIC = (RObjectType.LGL, RObjectType.INT, RObjectType.REAL, RObjectType.STR)
 
 
@@ -139,6 +138,9 @@ class _Converter:
             # The bit64 package keeps its integers in the bytes of doubles.
             values = values.view(np.int64)
             blank = values == np.iinfo(np.int64).min
+        if values.dtype == float:
+            # R's NA is a signalling NaN, at which NumPy would warn in every later sum.
+            return np.where(np.isnan(values), np.nan, values)
         if not blank.any():
             return values
         masked = pd.arrays.BooleanArray if values.dtype == bool else pd.arrays.IntegerArray
