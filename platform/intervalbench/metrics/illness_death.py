@@ -24,6 +24,8 @@ from intervalbench.data.outcomes import has_died, has_event, is_exact, last_news
 from intervalbench.metrics.curves import between, quadrature
 
 NODES = 12
+FAR_FROM_ZERO = 2.0
+"""Times are far from 0 if the earliest is more than this many times their range."""
 IMPOSSIBLE = -1e30
 """The log weight of a path that a row can't have taken. It is finite so that gradients are too."""
 
@@ -43,13 +45,11 @@ def row_paths(y: Outcomes, nodes: int = NODES) -> Paths:
     """The paths of each row. An exact onset has all of its nodes at its own time."""
     end, diagnosed, exact = last_news(y), has_event(y), is_exact(y)[:, None]
     first, last = y["left"], np.where(diagnosed, y["right"], end)
-    # Nodes are spread over the square root of time, because a hazard may be infinite at time 0.
     fractions, weights = quadrature(nodes)
-    roots = between(np.sqrt(first), np.sqrt(last), fractions)
-    widths = np.where(exact, 1.0, 2 * roots * (np.sqrt(last) - np.sqrt(first))[:, None])
+    onsets, widths = _spread_nodes(first, last, fractions)
     with np.errstate(divide="ignore"):
-        log_weights = np.log(np.column_stack([widths * weights, ~diagnosed])).clip(IMPOSSIBLE)
-    onsets = (roots**2).clip(first[:, None], last[:, None])
+        chances = np.column_stack([np.where(exact, 1.0, widths) * weights, ~diagnosed])
+        log_weights = np.log(chances).clip(IMPOSSIBLE)
     return Paths(np.column_stack([y["entry"], onsets, end]), log_weights, has_died(y) * 1.0)
 
 
@@ -111,3 +111,17 @@ def likelihood_slopes(xp: ModuleType, shares: Any, died: Any) -> tuple[Any, Any]
         by_time([zero, onset, zero], [zero, zeros, died * healthy], [zero, zeros, died * ill]),
         by_time(leaving, leaving, [zero, onset, -ill]),
     )
+
+
+def _spread_nodes(first: Floats, last: Floats, fractions: Floats) -> tuple[Floats, Floats]:
+    """Each row's times of onset, and how fast they rise with the quadrature's ``fractions``."""
+    # Nodes are spread over the square root of time, because a hazard may be infinite at time 0.
+    roots = between(np.sqrt(first), np.sqrt(last), fractions)
+    times, paces = roots**2, 2 * roots * (np.sqrt(last) - np.sqrt(first))[:, None]
+    # But with calendar years, say, an interval from 0 has all of its chance near its far end.
+    seen = np.append(first[first > 0], last[last > 0])
+    if len(seen) and 0 < FAR_FROM_ZERO * (span := np.ptp(seen)) < seen.min():
+        rate = np.log1p(last[first == 0, None] / span)
+        back = span * np.expm1(rate * (1 - fractions))
+        times[first == 0], paces[first == 0] = last[first == 0, None] - back, rate * (back + span)
+    return times.clip(first[:, None], last[:, None]), paces

@@ -146,8 +146,7 @@ class Baselines:
     def _moments(self, theta: Floats, at: Placed, order: int) -> tuple[Floats, Floats]:
         """log dA/dx, and the integrals of s^i dA from each anchor, s being the distance from it."""
         level, slope = ((theta @ b).take(at.segment, axis=1) for b in (self._values, self._slopes))
-        rise = slope * at.offset
-        z = np.minimum(rise, LARGEST_LOG)
+        level, z = np.minimum(level, LARGEST_LOG), np.minimum(slope * at.offset, LARGEST_LOG)
         z[z == 0] = 1e-100
         grown = np.expm1(z)
         shapes = [grown / z]
@@ -155,8 +154,8 @@ class Baselines:
             # The recurrence loses its digits near z = 0, where the series takes over.
             series = 1 / (i + 1) + z / (i + 2)
             shapes.append(np.where(np.abs(z) < 1e-3, series, (grown + 1 - i * shapes[-1]) / z))
-        size = np.exp(np.minimum(level, LARGEST_LOG)) * at.offset
-        return level + rise, np.array([size * at.offset**i * s for i, s in enumerate(shapes)])
+        size = np.exp(level) * at.offset
+        return level + z, np.array([size * at.offset**i * s for i, s in enumerate(shapes)])
 
 
 def _sum_before(values: Floats) -> Floats:

@@ -32,6 +32,8 @@ def fit_unpenalised(
         few = f"{events.min():.0f} event(s) of {labels[events.argmin()]}"
         return fit, None, f"there are {len(names)} predictors for {few}"
     if problem.likelihood.baselines.scale["weibull"]:
+        # The vague priors steer the first steps, and are then dropped to give the plain maximum.
+        fit = maximise_transitions(problem, fit, tolerance=ROUGH_GAIN)
         fit = replace(fit, precision=np.zeros_like(fit.precision))
     fit = maximise_transitions(problem, fit, learn=True)
     if fit.converged and (covariance := parameter_covariance(problem, fit, groups)) is not None:

@@ -16,7 +16,10 @@ MOST_STEPS = 80
 NEGLIGIBLE_GAIN = 1e-7
 NEGLIGIBLE_STEP = 0.02
 """Where no maximum exists the gains vanish, but the steps stay longer than this."""
-MOST_LEARNING_STEPS = 8
+LONGEST_STEP = 2.0
+"""In log hazard for one SD. A longer step could leap to where a hazard is 0 and nothing changes."""
+NEAR_MAXIMUM = 10.0
+MOST_SMOOTHING_UPDATES = 8
 FEWEST_ADDED = 50
 """A lasso step may bring in this many coefficients, or as many as are in use if that is more."""
 MOST_DENSE, MOST_DENSE_FOR_RIDGE = 2000, 300
@@ -74,23 +77,21 @@ def maximise_transitions(
         return float(problem.weights @ problem.likelihood.row_values(fit.theta, eta))
 
     eta, gain = problem.linear_predictors(fit.coef), np.inf
-    lessons = MOST_LEARNING_STEPS if learn and fit.theta.shape[1] > 2 else 0
-    value = log_likelihood(fit, eta)
+    value, updates = log_likelihood(fit, eta), 0
+    learn = learn and fit.theta.shape[1] > 2
     for _ in range(MOST_STEPS):
         found = problem.likelihood.derivatives(fit.theta, eta, problem.weights)
-        # Far from the maximum, the normal approximation behind the learning would mislead.
-        if lessons and gain < 10:
-            fit, lessons = _with_likely_smoothing(problem, fit, found), lessons - 1
-            learn = False
+        # Far from the maximum, the normal approximation behind the smoothing would mislead.
+        if learn and gain < NEAR_MAXIMUM and updates < MOST_SMOOTHING_UPDATES:
+            fit, updates = _with_likely_smoothing(problem, fit, found), updates + 1
         try:
             theta_step, coef_step, gain = _newton_step(problem, fit, found)
         except LinAlgError:
             break
-        eta_step, best = (
-            problem.linear_predictors(coef_step),
-            value - fit.penalty(problem.prior_mean),
-        )
-        for length in 0.5 ** np.arange(30):
+        eta_step = problem.linear_predictors(coef_step)
+        longest = np.abs(np.append(theta_step, coef_step)).max()
+        best = value - fit.penalty(problem.prior_mean)
+        for length in LONGEST_STEP / max(longest, LONGEST_STEP) * 0.5 ** np.arange(30):
             theta, coef = fit.theta + length * theta_step, fit.coef + length * coef_step
             moved = replace(fit, theta=theta, coef=coef)
             reached = log_likelihood(moved, eta + length * eta_step)
@@ -99,8 +100,7 @@ def maximise_transitions(
                 break
         else:
             break
-        if gain < tolerance and not (learn and lessons):
-            longest = np.abs(np.append(theta_step, coef_step)).max()
+        if gain < tolerance and (updates or not learn):
             return replace(fit, converged=bool(longest < NEGLIGIBLE_STEP))
     return replace(fit, converged=False)
 
