@@ -81,7 +81,7 @@ class Cohort:
         ----------
         times : array-like of shape (k,) or (n, k)
             The same times for every row, or each row's own.
-        start : float or array-like of shape (n,), default 0
+        start : float or array-like of shape (n,), default=0
             The time at which the person is known to be alive and event-free.
 
         Returns

@@ -33,13 +33,13 @@ def intervals(
     left, right : array-like of shape (n,)
         The event lies in (left, right]. A ``right`` of inf or NaN is right-censored, a ``left``
         of 0 or NaN is left-censored, and ``left == right`` is an exact time.
-    entry : array-like of shape (n,), default None
+    entry : array-like of shape (n,), default=None
         Delayed-entry times: a row was observed only because its event came after this time.
         0 or NaN means no delay.
-    end : array-like of shape (n,), default None
+    end : array-like of shape (n,), default=None
         The time of death, or the last time at which the person was known to be alive. For someone
         who didn't die, NaN stands for their last visit. Give it together with ``died``.
-    died : array-like of shape (n,), default None
+    died : array-like of shape (n,), default=None
         1 or True if the person died at ``end``, and 0 or False if not. Models that allow for death
         then consider that an onset may have come, unseen, between the last visit and ``end``.
     name_row : callable, optional

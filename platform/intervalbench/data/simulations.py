@@ -56,14 +56,14 @@ def simulate(
         (nonlinear), ``s3`` (non-proportional), ``s4`` (both), or ``example`` (one binary predictor
         and crossing curves). Or an ageing cohort with entry ages and deaths, in which the
         predictors' effects are ``death-linear`` or ``death-nonlinear``.
-    n : int, default 1000
+    n : int, default=1000
         The number of people.
-    p : int, default 20
+    p : int, default=20
         The number of predictors: at least 20 for ``s1`` to ``s4``, and at least 6 with deaths.
         ``example`` ignores it.
-    seed : int, default 0
+    seed : int, default=0
         Varies the draw. The coefficients depend on ``p`` alone.
-    calibrated : bool, default False
+    calibrated : bool, default=False
         In ``s1`` to ``s4``, give the linear predictor the mean and spread that it has at p = 20.
         As printed in the paper it grows with p, until every event precedes the first visit.
 

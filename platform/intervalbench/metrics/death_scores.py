@@ -9,10 +9,11 @@ import numpy as np
 from intervalbench.arrays import Curves, Floats, Outcomes, Predictors
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.outcomes import deaths_declined, has_follow_up, horizon, is_exact
+from intervalbench.data.states import integration_grid, state_probabilities
 from intervalbench.errors import InputError
-from intervalbench.metrics.curves import between, quadrature
-from intervalbench.metrics.held_out import row_batches
-from intervalbench.metrics.illness_death import log_likelihoods, row_paths
+from intervalbench.metrics.curves import between, given_survival_to, quadrature
+from intervalbench.metrics.held_out import LARGEST_RISE, row_batches
+from intervalbench.metrics.illness_death import NODES, log_likelihoods, row_paths
 from intervalbench.metrics.likelihood import SMALLEST_PROBABILITY
 
 WINDOW = 0.002
@@ -37,7 +38,7 @@ def death_row_scores(
             entry, (fractions, weights) = y["entry"][rows], quadrature(RISK_NODES)
             times = between(entry, np.full(len(entry), last), fractions)
             true = truth.take(np.arange(len(y))[rows]).true_risk(times, entry)
-            error = estimator.predict_risk(some, times, entry) - true
+            error = _predicted_risk(estimator, some, times, entry) - true
             values["risk_mse"][rows] = error**2 @ weights
     return {name: each[followed] for name, each in values.items()}
 
@@ -48,7 +49,7 @@ def row_death_nll(hazards: Curves, y: Outcomes, span: float) -> Floats:
     ``span`` is the length of the follow-up. It sets the window for a hazard, and lets the floor on
     a row's likelihood be the same in any unit of time.
     """
-    times, log_weights, died = row_paths(y)
+    times, log_weights, died = row_paths(y, 2 * NODES)
     half = np.minimum(WINDOW * span, times / 50)
     asked = np.hstack([times - half, times, times + half])
     values = np.asarray(hazards(asked), dtype=float)
@@ -57,9 +58,23 @@ def row_death_nll(hazards: Curves, y: Outcomes, span: float) -> Floats:
             f"predict_transition_hazards must return numbers of shape {(3, *asked.shape)}."
         )
     before, cumulative, after = np.split(values.clip(max=1e300), 3, axis=2)
+    if (np.diff(cumulative) < -LARGEST_RISE * (1 + cumulative[..., 1:])).any():
+        raise InputError("predict_transition_hazards returned a cumulative hazard that falls.")
     rates = np.divide(after - before, 2 * half, out=np.zeros_like(after), where=half > 0)
     found, _ = log_likelihoods(np, np.log(rates.clip(1e-300, 1e300)), cumulative, log_weights, died)
     return -np.maximum(found, np.log(SMALLEST_PROBABILITY) - (died + is_exact(y)) * np.log(span))
+
+
+def _predicted_risk(model: Any, X: Predictors, times: Floats, start: Floats) -> Floats:
+    """The model's own risk or, for a user's model with no such method, what its curves imply."""
+    if hasattr(model, "predict_risk"):
+        return model.predict_risk(X, times, start)
+    if not _allows_for_death(model):
+        return 1 - given_survival_to(partial(model.predict_survival, X), start)(times)
+    grid = integration_grid(start.min(), times.max())
+    return state_probabilities(
+        partial(model.predict_transition_hazards, X), times, start, grid
+    ).risk
 
 
 def _allows_for_death(model: Any) -> bool:

@@ -38,10 +38,10 @@ def evaluate(
         The held-out rows' predictors.
     y : structured array of shape (n,)
         Their outcomes, from `intervalbench.intervals`.
-    truth : Cohort, default None
+    truth : Cohort, default=None
         The simulated cohort that ``X`` and ``y`` belong to. It adds ``mse`` or, with deaths,
         ``risk_mse``.
-    metrics : iterable of str, default None
+    metrics : iterable of str, default=None
         The names to compute. By default, all that apply to this outcome.
 
     Returns

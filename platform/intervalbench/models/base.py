@@ -135,7 +135,7 @@ class IntervalModel(TableEstimator, ABC):
             The predictors. A DataFrame may have categories, and any value may be missing.
         y : structured array of shape (n,)
             The outcomes, from `intervalbench.intervals`.
-        groups : array-like of shape (n,), default None
+        groups : array-like of shape (n,), default=None
             The person that each row belongs to. Inner splits keep a person's rows together.
 
         Returns
@@ -164,7 +164,7 @@ class IntervalModel(TableEstimator, ABC):
             The predictors, with the columns that the model was fitted to.
         times : array-like of shape (k,) or (n, k)
             The same times for every row, or each row's own.
-        start : float or array-like of shape (n,), default 0
+        start : float or array-like of shape (n,), default=0
             The time at which the person is known to be alive and event-free, such as their age now.
 
         Returns
@@ -196,7 +196,7 @@ class IntervalModel(TableEstimator, ABC):
             The predictors, with the columns that the model was fitted to.
         times : array-like of shape (k,) or (n, k)
             The same times for every row, or each row's own.
-        start : float or array-like of shape (n,), default 0
+        start : float or array-like of shape (n,), default=0
             The time at which the person is known to be alive and event-free, such as their age now.
 
         Returns
@@ -453,7 +453,7 @@ class EpochModel(IntervalModel):
             The predictors. A DataFrame may have categories, and any value may be missing.
         y : structured array of shape (n,)
             The outcomes, from `intervalbench.intervals`.
-        groups : array-like of shape (n,), default None
+        groups : array-like of shape (n,), default=None
             The person that each row belongs to. Inner splits keep a person's rows together.
 
         Returns

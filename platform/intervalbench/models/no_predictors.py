@@ -28,7 +28,7 @@ class OneCurveModel(IntervalModel):
             Only its length is read.
         y : structured array of shape (n,)
             The outcomes, from `intervalbench.intervals`.
-        groups : array-like of shape (n,), default None
+        groups : array-like of shape (n,), default=None
             The person that each row belongs to. It makes no difference to the curve.
 
         Returns

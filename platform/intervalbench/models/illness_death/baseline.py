@@ -18,7 +18,7 @@ LARGEST_LOG = 100.0
 FEWEST_KNOTS, MOST_KNOTS = 4, 12
 
 
-class TimeScale(TypedDict):
+class SplineScale(TypedDict):
     """How x is made from time, where the knots are, and the times that the data cover."""
 
     centre: float
@@ -31,7 +31,7 @@ class TimeScale(TypedDict):
     weibull: bool
 
 
-class Placed(NamedTuple):
+class PlacedTimes(NamedTuple):
     """Times, as their segments of the spline and their distances in x from the segments' knots."""
 
     segment: Integers
@@ -40,7 +40,7 @@ class Placed(NamedTuple):
     """The log of dx/dt, which turns the slope in x into a hazard."""
 
 
-def time_scale(y: Outcomes, weibull: bool) -> TimeScale:
+def spline_scale(y: Outcomes, weibull: bool) -> SplineScale:
     """A scale with its knots at quantiles of the times of onset and death."""
     onsets, deaths = y[has_event(y)], last_news(y)[has_died(y)]
     logs = np.log(np.append(endpoints(onsets), deaths))
@@ -50,7 +50,7 @@ def time_scale(y: Outcomes, weibull: bool) -> TimeScale:
     count = 0 if weibull else int(min(wanted, len(np.unique(logs)) // 2))
     knots = np.unique(np.quantile(logs, (np.arange(count) + 0.5) / count))
     first_entry = float(y["entry"].min())
-    return TimeScale(
+    return SplineScale(
         centre=centre,
         spread=spread,
         knots=(knots - centre) / spread,
@@ -61,40 +61,44 @@ def time_scale(y: Outcomes, weibull: bool) -> TimeScale:
     )
 
 
-class Baselines:
+class TransitionBaselines:
     """Evaluates the baselines. ``theta`` has shape (3, size), with a row for each transition.
 
     Cumulative hazards count from the first knot and are negative before it, since the likelihood
     needs only their differences. `cumulative_hazards` counts from the start instead.
     """
 
-    def __init__(self, scale: TimeScale) -> None:
+    def __init__(self, scale: SplineScale) -> None:
         self.scale, knots = scale, scale["knots"]
         self.size = 2 + len(knots)
         self._anchors = np.append(knots[0] if len(knots) else 0.0, knots)
         segments = np.arange(len(self._anchors))
-        self._whole = Placed(segments, np.append(np.diff(self._anchors), 0.0), np.zeros(1))
+        self._whole = PlacedTimes(segments, np.append(np.diff(self._anchors), 0.0), np.zeros(1))
         # B(x) at each segment's anchor and its slope in the segment, with shape (size, segments).
         bends = np.maximum(self._anchors - knots[:, None], 0)
         self._values = np.vstack([np.ones(len(segments)), self._anchors, bends])
         self._slopes = np.vstack([0.0 * segments, segments >= segments[:, None]])
 
-    def place(self, times: Floats) -> Placed:
+    def place(self, times: Floats) -> PlacedTimes:
         """Find times of any shape on the spline."""
         centre, spread = self.scale["centre"], self.scale["spread"]
         logs = np.log(np.maximum(times, ALMOST_ZERO * np.exp(centre)))
         x = (logs - centre) / spread
         segment = np.searchsorted(self.scale["knots"], x)
-        return Placed(segment, x - self._anchors[segment], -logs - np.log(spread))
+        return PlacedTimes(segment, x - self._anchors[segment], -logs - np.log(spread))
 
-    def hazards(self, theta: Floats, at: Placed, order: int = 0) -> tuple[Floats, Floats, Floats]:
+    def hazards(
+        self, theta: Floats, at: PlacedTimes, order: int = 0
+    ) -> tuple[Floats, Floats, Floats]:
         """The log hazards and cumulative hazards, and the `_moments` for ``order`` derivatives."""
         log_slope, moments = self._moments(theta, at, order)
         whole = self._moments(theta, self._whole, 0)[1][0]
         cumulative = _sum_before(whole).take(at.segment, axis=1) + moments[0]
         return log_slope + at.log_pace, cumulative, moments
 
-    def jacobians(self, theta: Floats, at: Placed, moments: Floats) -> tuple[Floats, list[Floats]]:
+    def jacobians(
+        self, theta: Floats, at: PlacedTimes, moments: Floats
+    ) -> tuple[Floats, list[Floats]]:
         """The derivatives in theta of any log hazard, and of each cumulative hazard.
 
         The parameters are on the first axis of each.
@@ -108,7 +112,7 @@ class Baselines:
             found[k] += moments[1, k] * slopes
         return values + at.offset * slopes, found
 
-    def curvature(self, theta: Floats, at: Placed, moments: Floats, weights: Floats) -> Floats:
+    def curvature(self, theta: Floats, at: PlacedTimes, moments: Floats, weights: Floats) -> Floats:
         """For each transition, the weighted sum of the cumulative hazards' Hessians in theta."""
         whole, found = self._moments(theta, self._whole, 2)[1], []
 
@@ -143,7 +147,7 @@ class Baselines:
         rise = np.maximum(cumulative - at_edges.diagonal()[:, None, None], 0)
         return np.where(times > start[:, None, None], rise + beyond, 0.0)
 
-    def _moments(self, theta: Floats, at: Placed, order: int) -> tuple[Floats, Floats]:
+    def _moments(self, theta: Floats, at: PlacedTimes, order: int) -> tuple[Floats, Floats]:
         """log dA/dx, and the integrals of s^i dA from each anchor, s being the distance from it."""
         level, slope = ((theta @ b).take(at.segment, axis=1) for b in (self._values, self._slopes))
         level, z = np.minimum(level, LARGEST_LOG), np.minimum(slope * at.offset, LARGEST_LOG)

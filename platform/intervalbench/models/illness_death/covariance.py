@@ -10,7 +10,13 @@ from scipy.sparse import csr_array
 from intervalbench.arrays import Floats
 from intervalbench.data.folds import number_people
 from intervalbench.models.illness_death.information import DenseInformation
-from intervalbench.models.illness_death.newton import Problem, TransitionFit
+from intervalbench.models.illness_death.newton import (
+    TransitionFit,
+    TransitionProblem,
+    baseline_slopes,
+    coefficient_slopes,
+    is_negligible,
+)
 from intervalbench.models.npmle.information import are_clustered
 
 NO_INFORMATION = 1e3
@@ -18,7 +24,7 @@ NO_INFORMATION = 1e3
 
 
 def parameter_covariance(
-    problem: Problem, fit: TransitionFit, groups: NDArray[Any] | None
+    problem: TransitionProblem, fit: TransitionFit, groups: NDArray[Any] | None
 ) -> Floats | None:
     """The covariance of each set's baseline parameters and coefficients, with shape (s, q, s, q).
 
@@ -34,7 +40,12 @@ def parameter_covariance(
         covariance = cho_solve(cho_factor(information + np.diag(prior)), np.eye(len(prior)))
     except (LinAlgError, ValueError):
         return None
-    if covariance.diagonal().max() > NO_INFORMATION**2:
+    # A damped step can look negligible on a slope that has no top. The full step can't.
+    slopes = np.append(baseline_slopes(problem, fit, found), coefficient_slopes(problem, found))
+    step = covariance @ slopes
+    eta_step = step[fit.theta.size :].reshape(fit.coef.shape) @ columns
+    flat = covariance.diagonal().max() > NO_INFORMATION**2
+    if flat or not is_negligible(step[: fit.theta.size], eta_step):
         return None
     if are_clustered(groups):
         person = number_people(groups, eta.shape[1])

@@ -10,14 +10,18 @@ from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from intervalbench.arrays import Curves, Floats, Outcomes
+from intervalbench.arrays import Curves, Floats, Mask, Outcomes
 from intervalbench.data.encoding import encoded_names
 from intervalbench.data.states import TRANSITIONS
 from intervalbench.errors import InputError, unknown
 from intervalbench.models.base import IntervalModel
 from intervalbench.models.hazard_ratios import hazard_ratio_table
-from intervalbench.models.illness_death.estimation import Penalties, fit_penalised, fit_unpenalised
-from intervalbench.models.illness_death.newton import Problem, TransitionFit
+from intervalbench.models.illness_death.estimation import (
+    Penalties,
+    TransitionEstimate,
+    fit_penalised,
+    fit_unpenalised,
+)
 from intervalbench.models.illness_death.transitions import (
     FittedBaselines,
     new_problem,
@@ -27,6 +31,7 @@ from intervalbench.models.npmle.columns import informative_columns, standardise
 from intervalbench.models.parameters import require_penalty
 
 PenaltyKind: TypeAlias = Literal["ridge", "lasso"] | None
+TUNED_RIDGE = Penalties(np.zeros(3, dtype=bool), np.full(3, np.nan))
 
 
 class IllnessDeath(IntervalModel):
@@ -37,16 +42,16 @@ class IllnessDeath(IntervalModel):
 
     Parameters
     ----------
-    baseline : {"spline", "weibull"}, default "spline"
+    baseline : {"spline", "weibull"}, default="spline"
         The shape of the three baseline hazards. A spline's smoothness is learnt from the data.
-    penalty : {"ridge", "lasso"}, None, or a list of three of these, default None
+    penalty : {"ridge", "lasso"}, None, or a list of three of these, default=None
         The penalty on the coefficients of standardised predictors. A list has one for each of
         onset, death while healthy, and death while ill.
-    strength : float, None, or a list of three of these, default None
+    strength : float, None, or a list of three of these, default=None
         The log-likelihood loses ``strength * sum(abs(b))`` for a lasso, and
         ``strength / 2 * sum(b ** 2)`` for a ridge. None chooses a strength for each penalised
         transition by five-fold cross-validation.
-    random_state : int or None, default 0
+    random_state : int or None, default=0
         Seeds the folds of that cross-validation.
 
     Attributes
@@ -110,7 +115,7 @@ class IllnessDeath(IntervalModel):
 
         Parameters
         ----------
-        level : float, default 0.95
+        level : float, default=0.95
             The intervals' coverage.
 
         Returns
@@ -131,28 +136,26 @@ class IllnessDeath(IntervalModel):
             raise unknown("baseline", self.baseline, ("spline", "weibull"))
         penalties = self._penalties()
         Z, self.centre_, scale = standardise(X)
-        penalised = bool(penalties.strength.any())
         used = Z.any(axis=0) if (penalties.strength != 0).all() else informative_columns(Z)
         problem = new_problem(y, Z.T[used], np.ones(len(y)), self.baseline == "weibull")
         del Z
-        covariance = fault = None
-        if not penalised:
-            names = np.array(encoded_names(self.encoding_))[used]
-            fit, covariance, fault = fit_unpenalised(problem, groups, names)
-        if fault:
-            penalties = Penalties(np.zeros(3, dtype=bool), np.full(3, np.nan))
-        if penalised or fault:
-            fit = fit_penalised(problem, penalties, groups, self.random_state)
-        self._keep(problem, fit, covariance, used, scale)
-        self.converged_ = fit.converged and not fault
-        if not self.converged_:
-            message = (
-                f"The maximum-likelihood estimate doesn't exist: {fault}. This fit uses a tuned "
+        names, fault = np.array(encoded_names(self.encoding_))[used], None
+        if penalties.strength.any():
+            estimate = fit_penalised(problem, penalties, groups, self.random_state)
+        elif isinstance(found := fit_unpenalised(problem, groups, names), str):
+            estimate = fit_penalised(problem, TUNED_RIDGE, groups, self.random_state)
+            fault = (
+                f"The maximum-likelihood estimate doesn't exist: {found}. This fit uses a tuned "
                 'ridge instead. Drop predictors, merge rare levels, or set penalty="ridge".'
-                if fault
-                else "The penalised likelihood's maximum wasn't reached. Try a stronger penalty."
             )
-            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        else:
+            estimate = found
+        if not (fault or estimate.fit.converged):
+            fault = "The penalised likelihood's maximum wasn't reached. Try a stronger penalty."
+        self._store_estimate(estimate, used, scale)
+        self.converged_ = fault is None
+        if fault:
+            warnings.warn(fault, ConvergenceWarning, stacklevel=3)
 
     def _penalties(self) -> Penalties:
         kinds, strengths = _three("penalty", self.penalty), _three("strength", self.strength)
@@ -165,15 +168,9 @@ class IllnessDeath(IntervalModel):
         given = np.where([kind is None for kind in kinds], 0.0, np.array(strengths, dtype=float))
         return Penalties(np.array(kinds) == "lasso", given)
 
-    def _keep(
-        self,
-        problem: Problem,
-        fit: TransitionFit,
-        covariance: Floats | None,
-        used: NDArray[np.bool_],
-        scale: Floats,
-    ) -> None:
+    def _store_estimate(self, estimate: TransitionEstimate, used: Mask, scale: Floats) -> None:
         """Store the fit by transition, and in the predictors' own units."""
+        problem, fit, covariance = estimate
         likelihood, eta = problem.likelihood, problem.linear_predictors(fit.coef)
         links, size = likelihood.links, likelihood.baselines.size
         kept, units = np.append(np.ones(size, bool), used), np.append(np.ones(size), scale[used])

@@ -7,7 +7,7 @@ from scipy.linalg import block_diag, cho_factor, cho_solve
 from scipy.sparse.linalg import LinearOperator, cg
 
 from intervalbench.arrays import Floats, Mask
-from intervalbench.models.illness_death.likelihood import Derivatives
+from intervalbench.models.illness_death.likelihood import TransitionDerivatives
 
 MOST_ITERATIONS = 60
 RESIDUAL = 0.01
@@ -20,7 +20,7 @@ class DenseInformation:
     ``columns`` holds the standardised predictors, with shape (p, n).
     """
 
-    def __init__(self, found: Derivatives, columns: Floats, chosen: Mask) -> None:
+    def __init__(self, found: TransitionDerivatives, columns: Floats, chosen: Mask) -> None:
         size = len(found.information) // len(chosen)
         own = [columns if each.all() else columns[each] for each in chosen]
         edges = np.cumsum([len(found.information), *chosen.sum(axis=1)])
@@ -48,7 +48,7 @@ class DenseInformation:
 class ImplicitInformation:
     """The same for many coefficients: it is never formed, and is solved by conjugate gradients."""
 
-    def __init__(self, found: Derivatives, columns: Floats, chosen: Mask) -> None:
+    def __init__(self, found: TransitionDerivatives, columns: Floats, chosen: Mask) -> None:
         wanted, self._baseline = chosen.any(axis=0), found.information
         self._columns, self._chosen = (
             columns if wanted.all() else columns[wanted],

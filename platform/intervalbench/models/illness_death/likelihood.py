@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from intervalbench.arrays import Floats, Outcomes
-from intervalbench.metrics.illness_death import likelihood_slopes, log_likelihoods, row_paths
-from intervalbench.models.illness_death.baseline import Baselines, Placed
+from intervalbench.metrics.illness_death import NODES, likelihood_slopes, log_likelihoods, row_paths
+from intervalbench.models.illness_death.baseline import PlacedTimes, TransitionBaselines
 
 ROWS_A_BLOCK = 500
 """The rows are taken a block at a time, so that their Jacobians fit in the processor's cache."""
@@ -20,7 +20,7 @@ NO_HAZARD = -300.0
 """The log hazard ratio of a transition that never happens."""
 
 
-class Derivatives(NamedTuple):
+class TransitionDerivatives(NamedTuple):
     """With s sets of m baseline parameters. A set's first one acts as its linear predictor does."""
 
     scores: Floats
@@ -31,9 +31,9 @@ class Derivatives(NamedTuple):
     """Shape (s, s m, n): minus the Hessian between each row's linear predictors and those."""
 
 
-class _Block(NamedTuple):
+class _PathBlock(NamedTuple):
     rows: slice
-    at: Placed
+    at: PlacedTimes
     """With times on the first axis and rows on the last, which gives NumPy long inner loops."""
     log_weights: Floats
     died: Floats
@@ -45,12 +45,14 @@ class TransitionLikelihood:
     ``links`` has shape (3, s), with a 1 where a transition uses a set.
     """
 
-    def __init__(self, y: Outcomes, baselines: Baselines, links: Floats) -> None:
+    def __init__(
+        self, y: Outcomes, baselines: TransitionBaselines, links: Floats, nodes: int = NODES
+    ) -> None:
         self.y, self.baselines, self.links = y, baselines, links
-        times, log_weights, died = row_paths(y)
+        times, log_weights, died = row_paths(y, nodes)
         spans = (slice(first, first + ROWS_A_BLOCK) for first in range(0, len(y), ROWS_A_BLOCK))
         self._blocks = [
-            _Block(
+            _PathBlock(
                 rows,
                 baselines.place(times[rows].T.copy()),
                 np.asfortranarray(log_weights[rows]),
@@ -63,7 +65,7 @@ class TransitionLikelihood:
         """Each row's log-likelihood."""
         return np.concatenate([values for _, values, *_ in self._evaluate(theta, eta, 0)])
 
-    def derivatives(self, theta: Floats, eta: Floats, weights: Floats) -> Derivatives:
+    def derivatives(self, theta: Floats, eta: Floats, weights: Floats) -> TransitionDerivatives:
         """The derivatives of the weighted sum.
 
         A row's Hessian is the mean of its paths' Hessians plus the variance of their gradients.
@@ -95,11 +97,11 @@ class TransitionLikelihood:
             scores[:, block.rows] = mean * weight
             variance = np.einsum("spn,mpn->smn", paths[::size], paths)
             cross[..., block.rows] = own_cross.reshape(variance.shape) - variance
-        return Derivatives(scores, information, cross)
+        return TransitionDerivatives(scores, information, cross)
 
     def _evaluate(
         self, theta: Floats, eta: Floats, order: int
-    ) -> Iterator[tuple[_Block, Floats, Floats, Floats]]:
+    ) -> Iterator[tuple[_PathBlock, Floats, Floats, Floats]]:
         """Each block, with its log-likelihoods, its paths' shares and the baselines' moments."""
         for block in self._blocks:
             log_hazards, cumulative, moments = self.baselines.hazards(

@@ -8,7 +8,10 @@ from scipy.linalg import LinAlgError
 
 from intervalbench.arrays import Floats, Mask
 from intervalbench.models.illness_death.information import DenseInformation, ImplicitInformation
-from intervalbench.models.illness_death.likelihood import Derivatives, TransitionLikelihood
+from intervalbench.models.illness_death.likelihood import (
+    TransitionDerivatives,
+    TransitionLikelihood,
+)
 from intervalbench.models.npmle.quadratic import solve_lasso_step
 from intervalbench.models.smooth_baseline import BEND_SDS, likely_precision
 
@@ -26,7 +29,7 @@ MOST_DENSE, MOST_DENSE_FOR_RIDGE = 2000, 300
 """A ridge keeps the information well conditioned, so that conjugate gradients soon pay off."""
 
 
-class Problem(NamedTuple):
+class TransitionProblem(NamedTuple):
     """The data of a fit."""
 
     likelihood: TransitionLikelihood
@@ -66,7 +69,10 @@ class TransitionFit:
 
 
 def maximise_transitions(
-    problem: Problem, fit: TransitionFit, learn: bool = False, tolerance: float = NEGLIGIBLE_GAIN
+    problem: TransitionProblem,
+    fit: TransitionFit,
+    learn: bool = False,
+    tolerance: float = NEGLIGIBLE_GAIN,
 ) -> TransitionFit:
     """Improve ``fit`` until a step gains less than ``tolerance``.
 
@@ -101,25 +107,36 @@ def maximise_transitions(
         else:
             break
         if gain < tolerance and (updates or not learn):
-            return replace(fit, converged=bool(longest < NEGLIGIBLE_STEP))
+            return replace(fit, converged=is_negligible(theta_step, eta_step))
     return replace(fit, converged=False)
 
 
-def coefficient_slopes(problem: Problem, found: Derivatives) -> Floats:
+def is_negligible(theta_step: Floats, eta_step: Floats) -> bool:
+    """Whether a step would leave the baselines, and every row's hazard ratios, as they are."""
+    return bool(np.abs(np.append(theta_step, eta_step)).max() < NEGLIGIBLE_STEP)
+
+
+def baseline_slopes(
+    problem: TransitionProblem, fit: TransitionFit, found: TransitionDerivatives
+) -> Floats:
+    """The penalised log-likelihood's gradient in ``theta.ravel()``."""
+    return found.scores.sum(axis=1) - (fit.precision * (fit.theta - problem.prior_mean)).ravel()
+
+
+def coefficient_slopes(problem: TransitionProblem, found: TransitionDerivatives) -> Floats:
     """The log-likelihood's gradient in the coefficients, with shape (sets, p)."""
     return found.scores[:: problem.likelihood.baselines.size] @ problem.columns.T
 
 
 def _newton_step(
-    problem: Problem, fit: TransitionFit, found: Derivatives
+    problem: TransitionProblem, fit: TransitionFit, found: TransitionDerivatives
 ) -> tuple[Floats, Floats, float]:
     """The steps in theta and in the coefficients, and the gain that they promise."""
     l1, l2 = (np.broadcast_to(each[:, None], fit.coef.shape) for each in (fit.l1, fit.l2))
     slopes = coefficient_slopes(problem, found) - l2 * fit.coef
     chosen, count = _working_set(fit.coef, slopes, l1), fit.theta.size
     sign = np.sign(np.where(fit.coef == 0, slopes, fit.coef)) * (l1 > 0)
-    by_theta = found.scores.sum(axis=1) - (fit.precision * (fit.theta - problem.prior_mean)).ravel()
-    slope = np.append(by_theta, (slopes - l1 * sign)[chosen])
+    slope = np.append(baseline_slopes(problem, fit, found), (slopes - l1 * sign)[chosen])
     value, sign = np.append(fit.theta, fit.coef[chosen]), np.append(np.zeros(count), sign[chosen])
 
     dense = len(slope) <= (MOST_DENSE_FOR_RIDGE if fit.l2.all() else MOST_DENSE)
@@ -148,7 +165,7 @@ def _working_set(coef: Floats, slopes: Floats, l1: Floats) -> Mask:
 
 
 def _with_likely_smoothing(
-    problem: Problem, fit: TransitionFit, found: Derivatives
+    problem: TransitionProblem, fit: TransitionFit, found: TransitionDerivatives
 ) -> TransitionFit:
     """Choose each spline's smoothness in turn, by its marginal likelihood in Laplace's method."""
     values, vectors = np.linalg.eigh(found.information)

@@ -8,9 +8,17 @@ import numpy as np
 from intervalbench.arrays import Curves, Floats, Mask, Outcomes
 from intervalbench.data.outcomes import has_died, has_event, last_news, last_visit
 from intervalbench.errors import NotIdentifiedWarning
-from intervalbench.models.illness_death.baseline import Baselines, TimeScale, time_scale
+from intervalbench.models.illness_death.baseline import (
+    SplineScale,
+    TransitionBaselines,
+    spline_scale,
+)
 from intervalbench.models.illness_death.likelihood import LARGEST_EFFECT, TransitionLikelihood
-from intervalbench.models.illness_death.newton import Problem, TransitionFit, maximise_transitions
+from intervalbench.models.illness_death.newton import (
+    TransitionFit,
+    TransitionProblem,
+    maximise_transitions,
+)
 from intervalbench.models.smooth_baseline import BEND_SDS, LEVEL_SD, SLOPE_SD
 
 TELLING_ABSENCE = 3.0
@@ -20,7 +28,7 @@ TELLING_ABSENCE = 3.0
 class FittedBaselines(TypedDict):
     """The three baseline hazards, as plain data that a saved model can hold."""
 
-    scale: TimeScale
+    scale: SplineScale
     theta: Floats
     happens: Mask
     """False for a transition whose hazard is 0."""
@@ -55,20 +63,20 @@ def find_links(y: Outcomes) -> Floats:
     return links
 
 
-def new_problem(y: Outcomes, columns: Floats, weights: Floats, weibull: bool) -> Problem:
+def new_problem(y: Outcomes, columns: Floats, weights: Floats, weibull: bool) -> TransitionProblem:
     """The problem of fitting these outcomes with standardised ``columns``, of shape (p, n)."""
-    scale, links = time_scale(y, weibull), find_links(y)
-    baselines = Baselines(scale)
+    scale, links = spline_scale(y, weibull), find_links(y)
+    baselines = TransitionBaselines(scale)
     onset = np.where(has_event(y), (y["left"] + last_visit(y)) / 2, last_news(y))
     healthy, ill = (onset - y["entry"]).sum(), (last_news(y) - onset).sum()
     rates = seen_events(y) / [healthy, healthy, max(ill, healthy / 1000)]
     constant = np.zeros((links.shape[1], baselines.size))
     constant[:, 0] = np.log(rates[links.argmax(axis=0)] * scale["spread"]) + scale["centre"]
     constant[:, 1] = scale["spread"]
-    return Problem(TransitionLikelihood(y, baselines, links), columns, weights, constant)
+    return TransitionProblem(TransitionLikelihood(y, baselines, links), columns, weights, constant)
 
 
-def starting_fit(problem: Problem) -> TransitionFit:
+def starting_fit(problem: TransitionProblem) -> TransitionFit:
     """Constant hazards and no effects, with vague priors and the smoothest splines."""
     precision = np.full(problem.prior_mean.shape, BEND_SDS[0] ** -2)
     precision[:, :2] = LEVEL_SD**-2, SLOPE_SD**-2
@@ -87,6 +95,6 @@ def fit_without_predictors(y: Outcomes) -> FittedBaselines:
 
 def proportional_hazards(fitted: FittedBaselines, eta: Floats) -> Curves:
     """The three cumulative hazards of rows whose linear predictors are ``eta``, of shape (3, n)."""
-    baselines = Baselines(fitted["scale"])
+    baselines = TransitionBaselines(fitted["scale"])
     ratios = (np.exp(np.minimum(eta, LARGEST_EFFECT)) * fitted["happens"][:, None])[..., None]
     return lambda times: baselines.cumulative_hazards(fitted["theta"], times) * ratios

@@ -15,8 +15,8 @@ from intervalbench.arrays import Floats, Mask
 from intervalbench.data.folds import number_people, person_folds
 from intervalbench.models.illness_death.likelihood import TransitionLikelihood
 from intervalbench.models.illness_death.newton import (
-    Problem,
     TransitionFit,
+    TransitionProblem,
     coefficient_slopes,
     maximise_transitions,
 )
@@ -32,10 +32,10 @@ ROUGH_GAIN = 1.0
 """Newton's method converges so fast that a step which gains this little leaves almost nothing."""
 
 
-class _Fold:
+class _TuningFold:
     """One fold's latest fit, and the best baselines and held-out linear predictors so far."""
 
-    def __init__(self, problem: Problem, null: TransitionFit, held_out: Mask) -> None:
+    def __init__(self, problem: TransitionProblem, null: TransitionFit, held_out: Mask) -> None:
         # Held-out rows get a weight of 0, so that no fold needs its own copy of the predictors.
         self.training = problem._replace(weights=problem.weights * ~held_out)
         whole, self.held_out, self.weights = problem.likelihood, held_out, problem.weights[held_out]
@@ -60,7 +60,7 @@ class _Fold:
 
 
 def tune_strengths(
-    problem: Problem,
+    problem: TransitionProblem,
     null: TransitionFit,
     lasso: Mask,
     strength: Floats,
@@ -80,7 +80,7 @@ def tune_strengths(
 
     count = min(FOLDS, number_people(groups, len(y)).max() + 1)
     fold_of = person_folds(y, groups, max(count, 2), seed)
-    folds = [_Fold(problem, null, fold_of == j) for j in range(count)]
+    folds = [_TuningFold(problem, null, fold_of == j) for j in range(count)]
     for fold in folds:
         fold.advance(strength * lasso, strength * ~lasso)
         fold.best_theta, fold.best_eta = fold.fit.theta, fold.eta
