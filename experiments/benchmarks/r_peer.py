@@ -11,6 +11,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from intervalbench.data.cohort import Cohort
+from intervalbench.data.outcomes import records_death
 
 SCRIPT = """
 suppressMessages({{ {libraries} }})
@@ -50,7 +51,8 @@ def time_r(
     """Time the R code ``job`` on one thread, for at most ``limit`` CPU seconds.
 
     Each cohort becomes a data frame of its keyword's name, with the columns left, right and the
-    predictors. ``value`` is R code, untimed, that reads numbers from the job's ``result``.
+    predictors, and also entry, end and died if it records death. ``value`` is R code, untimed,
+    that reads numbers from the job's ``result``.
     """
     script = SCRIPT.format(
         libraries="; ".join(f"library({name})" for name in packages),
@@ -61,7 +63,10 @@ def time_r(
     )
     with tempfile.TemporaryDirectory() as folder:
         for name, cohort in cohorts.items():
-            ends = pd.DataFrame({"left": cohort.y["left"], "right": cohort.y["right"]})
+            ends = pd.DataFrame(
+                cohort.y if records_death(cohort.y) else cohort.y[["left", "right"]]
+            )
+            ends = ends.astype(float)
             ends.join(cohort.X.reset_index(drop=True)).to_csv(f"{folder}/{name}.csv", index=False)
         Path(folder, "job.R").write_text(script)
         # R starts in under two seconds, which don't count against the job.
