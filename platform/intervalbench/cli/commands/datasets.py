@@ -31,9 +31,7 @@ def datasets(
     print(*(f"Wrote {file}" for file in table.attrs["files"]), table.attrs["credit"], sep="\n")
     if name not in SYNTHETIC:
         roles = {role: role for role in ("left", "right", "entry", "end", "died")} | {"group": "id"}
-        options = " ".join(
-            f"--{role} {each}" for role, each in roles.items() if each in table
-        )
+        options = " ".join(f"--{role} {each}" for role, each in roles.items() if each in table)
         print(f"{len(table):,} rows. Use it with: {options}")
 
 
