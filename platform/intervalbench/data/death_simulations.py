@@ -61,7 +61,7 @@ def draw_with_death(scenario: str, X: Floats, rng: np.random.Generator) -> Cohor
     n, p = X.shape
     X[:, 4:6] = X[:, 4:6] > 0
     truth = IllnessDeathTruth(_effects(scenario, X))
-    entry = rng.uniform(*ENTRY_AGES, n)
+    entry = np.asarray(rng.uniform(*ENTRY_AGES, n))
     onset, death = truth.draw_after(0, entry, rng), truth.draw_after(1, entry, rng)
     ill = onset < death
     onset, death = np.where(ill, [onset, truth.draw_after(2, onset, rng)], [onset + np.inf, death])

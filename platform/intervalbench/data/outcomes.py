@@ -5,6 +5,7 @@ person, and ``died``, which says which of the two that is.
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -117,7 +118,8 @@ def as_outcomes(y: ArrayLike, *, with_death: bool = False) -> Outcomes:
     fields = [name for name in OUTCOME_WITH_DEATH.names or () if name in (y.dtype.names or ())]
     if not {"left", "right"} <= set(fields):
         raise InputError("y must come from intervalbench.intervals(left, right, entry=None).")
-    y = intervals(**{name: y[name] for name in fields})
+    columns: dict[str, Any] = {name: y[name] for name in fields}
+    y = intervals(**columns)
     if records_death(y) and not with_death:
         raise deaths_declined("This analysis")
     return y

@@ -117,7 +117,7 @@ class TransitionBaselines:
         whole, found = self._moments(theta, self._whole, 2)[1], []
 
         def by_segment(values: Floats) -> Floats:
-            return np.bincount(at.segment.ravel(), values.ravel(), len(self._anchors))
+            return np.bincount(at.segment.ravel(), values.ravel(), len(self._anchors)).astype(float)
 
         for k, weight in enumerate(weights):
             later = _sum_before(by_segment(weight)[::-1])[::-1]

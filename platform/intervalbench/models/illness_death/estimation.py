@@ -96,7 +96,7 @@ def _maximise_accurately(
     The usual nodes are too few when the ill die much faster than the visits come round. A hazard
     that runs off to infinity stops only where the nodes lose sight of it, so it never settles.
     """
-    fit, before = maximise_transitions(problem, fit, learn=True), np.empty(0)
+    fit = maximise_transitions(problem, fit, learn=True)
     for nodes in MORE_NODES:
         coarse, before = problem.likelihood, problem.linear_predictors(fit.coef)
         fine = TransitionLikelihood(coarse.y, coarse.baselines, coarse.links, nodes)

@@ -136,7 +136,7 @@ class IllnessDeath(IntervalModel):
             raise unknown("baseline", self.baseline, ("spline", "weibull"))
         penalties = self._penalties()
         Z, self.centre_, scale = standardise(X)
-        used = Z.any(axis=0) if (penalties.strength != 0).all() else informative_columns(Z)
+        used = np.asarray(Z.any(axis=0)) if penalties.strength.all() else informative_columns(Z)
         problem = new_problem(y, Z.T[used], np.ones(len(y)), self.baseline == "weibull")
         del Z
         names, fault = np.array(encoded_names(self.encoding_))[used], None
@@ -174,7 +174,7 @@ class IllnessDeath(IntervalModel):
         likelihood, eta = problem.likelihood, problem.linear_predictors(fit.coef)
         links, size = likelihood.links, likelihood.baselines.size
         kept, units = np.append(np.ones(size, bool), used), np.append(np.ones(size), scale[used])
-        self.time_scale_, self.happens_ = likelihood.baselines.scale, links.any(axis=1)
+        self.time_scale_, self.happens_ = likelihood.baselines.scale, links.sum(axis=1) > 0
         self.parameters_ = np.zeros((3, len(kept)))
         self.parameters_[:, kept] = links @ np.hstack([fit.theta, fit.coef]) / units
         self.log_likelihood_ = float(problem.weights @ likelihood.row_values(fit.theta, eta))

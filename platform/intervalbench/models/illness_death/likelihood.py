@@ -115,7 +115,7 @@ class TransitionLikelihood:
 
     def _log_ratios(self, eta: Floats) -> Floats:
         effects = np.minimum(self.links @ eta, LARGEST_EFFECT)
-        return np.where(self.links.any(axis=1)[:, None], effects, NO_HAZARD)[:, None]
+        return np.where(self.links.any(axis=1, keepdims=True), effects, NO_HAZARD)[:, None]
 
 
 def _add_path_gradients(

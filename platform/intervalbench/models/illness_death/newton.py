@@ -44,7 +44,7 @@ class TransitionProblem(NamedTuple):
         used = coef.any(axis=0)
         return (
             coef @ self.columns
-            if 3 * used.sum() > len(used)
+            if 3 * used.sum() > used.size
             else coef[:, used] @ self.columns[used]
         )
 
@@ -159,7 +159,7 @@ def _working_set(coef: Floats, slopes: Floats, l1: Floats) -> Mask:
     """The coefficients that a step may move: those in use, and the keenest to leave 0."""
     in_use = (coef != 0) | (l1 == 0)
     excess = np.where(in_use, 0.0, np.abs(slopes) - l1)
-    most = max(FEWEST_ADDED, np.count_nonzero(coef))
+    most = max(FEWEST_ADDED, int(np.count_nonzero(coef)))
     least = np.partition(excess, -most, axis=None)[-most] if excess.size > most else 0.0
     return in_use | ((excess > 0) & (excess >= least))
 

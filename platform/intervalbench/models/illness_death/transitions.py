@@ -90,7 +90,7 @@ def fit_without_predictors(y: Outcomes) -> FittedBaselines:
     problem = new_problem(y, np.empty((0, len(y))), np.ones(len(y)), weibull=False)
     fit = maximise_transitions(problem, starting_fit(problem), learn=True)
     links, scale = problem.likelihood.links, problem.likelihood.baselines.scale
-    return FittedBaselines(scale=scale, theta=links @ fit.theta, happens=links.any(axis=1))
+    return FittedBaselines(scale=scale, theta=links @ fit.theta, happens=links.sum(axis=1) > 0)
 
 
 def proportional_hazards(fitted: FittedBaselines, eta: Floats) -> Curves:
