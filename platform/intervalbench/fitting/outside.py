@@ -50,17 +50,15 @@ class OutsideCode:
         folders += [each.relative_to(here) for each in folders if each.is_relative_to(here)]
         source_hash = _source_hash(sources)
         version = _hash(source_hash, [_release(library) for library in sorted(libraries)])
-        code = cls(name.partition(":")[0], tuple(map(str, folders)), source_hash, version[:8])
-        _sources_of[code] = sources
-        return code
+        return cls(name.partition(":")[0], tuple(map(str, folders)), source_hash, version[:8])
 
     def make_importable(self) -> None:
         """Make the next import of the module give this version, whatever was imported before."""
         if _in_use == [self]:
             return
-        if self not in _sources_of:
-            _sources_of[self] = self._unchanged_sources()
-        sources = _sources_of[self]
+        sources = _sources_of.get(self)
+        if sources is None or any(_loaded_as.get(n) != _version(n, sources) for n in sources):
+            sources = _sources_of[self] = self._unchanged_sources()
         for name in sources:
             _forget_if_stale(name, sources)
         own = [name for name, each in sources.items() if not is_installed(each.path)]
@@ -99,20 +97,30 @@ def _tops(sources: dict[str, SourceModule]) -> list[Path]:
     return [each.path for name, each in sorted(sources.items()) if "." not in name]
 
 
-def _forget_if_stale(name: str, sources: dict[str, SourceModule]) -> None:
-    """Drop an imported module if it, or anything that it imports, differs from these sources."""
+def _used_by(name: str, sources: dict[str, SourceModule]) -> dict[str, SourceModule]:
+    """A module, with those that it imports either directly or through others."""
     used, waiting = {}, [name]
     while waiting:
         if (each := waiting.pop()) in sources and each not in used:
             used[each] = sources[each]
             waiting += sources[each].imports
+    return used
+
+
+def _version(name: str, sources: dict[str, SourceModule]) -> str:
+    used = _used_by(name, sources)
     # A package finds its own modules in the folder that it was imported from.
     packages = sorted(str(each.path) for each in used.values() if each.path != each.file)
-    wanted, source = _hash(_source_hash(used), packages), sources[name]
+    return _hash(_source_hash(used), packages)
+
+
+def _forget_if_stale(name: str, sources: dict[str, SourceModule]) -> None:
+    """Drop an imported module if it, or anything that it imports, differs from these sources."""
+    wanted, source = _version(name, sources), sources[name]
     known, _loaded_as[name] = _loaded_as.get(name), wanted
     if known == wanted or is_installed(source.path):
         return
-    if known is None and all(_was_imported_as(*each) for each in used.items()):
+    if known is None and all(_was_imported_as(*each) for each in _used_by(name, sources).items()):
         return
     module, (parent, _, last) = sys.modules.pop(name, None), name.rpartition(".")
     if module and getattr(sys.modules.get(parent), last, None) is module:
