@@ -79,6 +79,45 @@ def test_a_worker_refuses_code_that_was_edited_after_planning(tmp_path, monkeypa
         answer(sent)
 
 
+def test_code_edited_since_planning_is_refused_on_returning_to_a_study(tmp_path):
+    first = write_model(tmp_path, 1)
+    assert [answer(first), answer(write_model(tmp_path, 2))] == [1, 2]
+    with pytest.raises(InputError, match="edited since the run started"):
+        answer(first)
+
+
+def test_a_helper_in_a_folder_that_the_model_adds_to_the_path_counts(tmp_path):
+    imports = f"import sys\nsys.path.insert(0, {str(tmp_path / 'lib')!r})\nfrom far import VALUE"
+    (tmp_path / "mylab.py").write_text(MODEL.format(imports=imports, inside=""))
+    (tmp_path / "lib").mkdir()
+    versions = []
+    for value in (1, 2):
+        (tmp_path / "lib/far.py").write_text(f"VALUE = {value}\n")
+        # Each run of the command starts without the folder on its path.
+        sys.path[:] = [folder for folder in sys.path if folder != str(tmp_path / "lib")]
+        configured = configure(ModelSpec(model="mylab:Mine"), 60, tmp_path)
+        assert answer(configured) == value
+        versions.append(configured.version)
+    assert versions[0] != versions[1]
+
+
+def test_a_labs_package_that_is_installed_again_under_its_version_counts(tmp_path, monkeypatch):
+    installed = tmp_path / "site-packages"
+    about = installed / "labtools-1.0.dist-info"
+    about.mkdir(parents=True)
+    (about / "METADATA").write_text("Name: labtools\nVersion: 1.0\n")
+    (about / "direct_url.json").write_text('{"url": "file:///labtools", "dir_info": {}}')
+    (installed / "labtools.py").write_text("VALUE = 1\n")
+    monkeypatch.syspath_prepend(installed)
+    (tmp_path / "mylab.py").write_text(MODEL.format(imports="import labtools", inside=""))
+    versions = []
+    for content in ("first", "second", "first"):
+        (about / "RECORD").write_text(f"labtools.py,sha256={content},10\n")
+        outside._release.cache_clear()
+        versions.append(outside.OutsideCode.find("mylab:Mine", tmp_path).version)
+    assert versions[0] == versions[2] != versions[1]
+
+
 def test_a_new_release_of_an_imported_library_changes_the_version(tmp_path, monkeypatch):
     before = write_model(tmp_path, 1).identity
     monkeypatch.setattr(outside, "_release", lambda library: ["99"])

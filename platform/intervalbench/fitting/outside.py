@@ -43,7 +43,19 @@ class OutsideCode:
 
     @classmethod
     def find(cls, name: str, folder: Path) -> Self:
-        """The code of ``module:Class``, which is installed, or beside the study or the caller."""
+        """The code of ``module:Class``, which is installed, or beside the study or the caller.
+
+        This imports the module, which may add the folder of its helpers to ``sys.path``.
+        """
+        code = cls._as_found_now(name, folder)
+        code.make_importable()
+        path = list(sys.path)
+        with suppress(Exception):  # The error is reported when the model is made.
+            importlib.import_module(code.module)
+        return code if sys.path == path else cls._as_found_now(name, folder)
+
+    @classmethod
+    def _as_found_now(cls, name: str, folder: Path) -> Self:
         sources, libraries = _read(name, folder)
         here, roots = Path.cwd(), [top.parent for top in _tops(sources) if not is_installed(top)]
         folders = list(dict.fromkeys([folder.resolve(), here, *roots]))
@@ -153,10 +165,25 @@ def _hash(*parts: object) -> str:
 
 @cache
 def _release(library: str) -> list[str]:
-    """The version of the installed package that has this module, without a build tag."""
+    """The releases of the installed packages that provide this module."""
     with suppress(metadata.PackageNotFoundError):
-        return [metadata.version(library).partition("+")[0]]
-    return sorted({metadata.version(n).partition("+")[0] for n in _packages().get(library, ())})
+        return [_release_of(library)]
+    return sorted(set(map(_release_of, _packages().get(library, ()))))
+
+
+def _release_of(package: str) -> str:
+    """A package's version, without a build tag such as ``+cpu``.
+
+    A lab's own package is often edited and installed again under the same version. So for one that
+    pip took from a folder or a repository, the recorded hashes of its source files count too.
+    """
+    found = metadata.distribution(package)
+    version = found.version.partition("+")[0]
+    by_pip = (found.read_text("INSTALLER") or "").strip() != "conda"
+    if package == "intervalbench" or not (by_pip and found.read_text("direct_url.json")):
+        return version
+    files = [file for file in found.files or () if file.suffix == ".py" and file.hash]
+    return _hash(version, sorted((str(file), file.hash and file.hash.value) for file in files))
 
 
 _packages = cache(metadata.packages_distributions)
