@@ -60,7 +60,7 @@ def test_against_answers_first_and_reaches_the_exports(tmp_path, capsys):
     assert r"vs \{age\} \& sex (95\% interval)" in export(table, "latex")
     first = pd.read_csv(StringIO(export(table, "csv"))).iloc[0]
     assert first[["against", "difference", "verdict"]].tolist() == ["{age} & sex", -1, "better"]
-    with pytest.raises(InputError, match=r"Unknown model for --against 'al'\. Did you mean 'all'"):
+    with pytest.raises(InputError, match=r"Unknown reference model 'al'\. Did you mean 'all'"):
         compare_models(store, against="al")
 
 
@@ -74,6 +74,14 @@ def test_the_first_in_rank_is_called_the_winner_only_if_it_has_won(tmp_path):
     assert leader(store, "clear").verdict == "In the study of clear: The winner is a."
     entry, verdict = leader(store, "close")
     assert entry["label"] == "a" and "No model is shown to win: a and b can't" in verdict
+
+
+def test_the_winner_comes_from_the_version_of_the_data_that_was_run_last(tmp_path):
+    for version, (best, other) in enumerate(["ab", "ba"]):
+        rows = score_rows({best: 1 + NOISE, other: 2 - NOISE})
+        marked = {"dataset_id": str(version) * 8}
+        write(tmp_path, SCORES, [row | marked | {"key": f"{version}{row['key']}"} for row in rows])
+    assert leader(tmp_path).verdict == "In the study of cohort: The winner is b."
 
 
 def test_only_nll_can_say_that_the_predictors_help(tmp_path):

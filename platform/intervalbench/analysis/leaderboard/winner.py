@@ -7,6 +7,7 @@ import pandas as pd
 
 from intervalbench.analysis.leaderboard import cohorts_apart, in_natural_order
 from intervalbench.analysis.leaderboard.model_comparison import ModelComparison
+from intervalbench.analysis.leaderboard.progress import superseded
 from intervalbench.errors import InputError, unknown
 from intervalbench.store.results import Location, load_results
 
@@ -14,17 +15,25 @@ SETTINGS = ("params", "search", "select", "columns")
 
 
 class Leader(NamedTuple):
+    """The model that ranks first on a data set."""
+
     entry: dict[str, Any]
-    """As in a study's ``models``."""
+    """Its settings, in the form of an entry in a study's ``models``."""
     verdict: str
+    """Sentences that say whether it has really won, and whether the predictors help."""
 
 
 def leader(store: Location, dataset: str | None = None, metric: str = "nll") -> Leader:
-    """The first-ranked model in a store."""
-    scores = cohorts_apart(load_results(store))
+    """The first-ranked model on a data set, which by default is the store's only current one."""
+    scores = load_results(store)
+    earlier, scores = superseded(scores, "dataset"), cohorts_apart(scores)
+    current = scores["dataset"][~earlier].unique()
     names = in_natural_order(scores["dataset"].unique())
     if dataset is None and len(names) > 1:
-        raise InputError(f"Choose one of the store's data sets with --dataset: {', '.join(names)}.")
+        if len(current) != 1:
+            listed = ", ".join(names)
+            raise InputError(f"Choose one of the store's data sets with --dataset: {listed}.")
+        dataset = current[0]
     if dataset is not None:
         if dataset not in names:
             raise unknown("data set", dataset, names)
