@@ -14,7 +14,7 @@ from intervalbench.store import files, migrations
 from intervalbench.store import writer as writing
 from intervalbench.store.files import Store
 from intervalbench.store.results import load_results, load_table
-from intervalbench.store.schema import BOOTSTRAP, PLANS, SCORES, TABLES, TRIALS
+from intervalbench.store.schema import BOOTSTRAP, CURVES, PLANS, SCALING, SCORES, TABLES, TRIALS
 from intervalbench.store.upkeep import compact_store, merge_stores
 from intervalbench.store.writer import Writer
 from support import intervalbench
@@ -80,6 +80,49 @@ def test_merging_counts_each_result_once(store, tmp_path):
     assert [list(curve) for curve in load_table(store, TRIALS)["curve"]] == [[2, 1]]
 
 
+def test_merging_again_adds_only_what_is_new(tmp_path):
+    source, target = Store(tmp_path / "a"), Store(tmp_path / "all")
+    write(source, {"kind": "strong", "workers": 2}, table=SCALING)
+    for key in (1, 2, None):
+        write(source, *[score(key)] * bool(key))
+        merge_stores(source, target)
+    assert pd.read_parquet(tmp_path / "all/scores")["key"].tolist() == ["1", "2"]
+    assert len(target.read(SCALING)) == 1
+
+
+@pytest.mark.parametrize("provisional", [(False, True), (True, False)])
+def test_curves_all_come_from_the_attempt_whose_score_stands(tmp_path, provisional):
+    for each in provisional:
+        point = {"key": "1", "kind": "calibration", "time": 1.0, "provisional": each}
+        write(Store(tmp_path), *[point | {"group": k} for k in range(2 + each)], table=CURVES)
+    assert load_table(tmp_path, CURVES)["provisional"].tolist() == [False, False]
+
+
+def test_a_table_that_pandas_has_saved_again_is_not_taken_for_damaged(tmp_path):
+    store = Store(tmp_path)
+    write(store, score(1, trials=4), score(2), score(3))
+    (path,) = store.files(SCORES)
+    pd.read_parquet(path).query("key != '3'").to_parquet(path)
+    write(store, score(4))
+    (tmp_path / "scores/folder.parquet").mkdir()
+    (tmp_path / "scores/link.parquet").symlink_to("gone")
+    assert compact_store(store) == 2
+    assert load_results(store)["key"].tolist() == ["1", "2", "4"]
+
+
+def test_a_join_that_fails_does_not_stop_the_run(tmp_path, monkeypatch):
+    def refused(path):
+        raise PermissionError(path)
+
+    monkeypatch.setattr(writing, "FILES_TO_JOIN", 2)
+    writer = Writer(Store(tmp_path))
+    monkeypatch.setattr(writer.store, "delete", refused)
+    for key in range(3):
+        writer.add(SCORES, [score(key)])
+        writer.flush()
+    assert len(load_results(tmp_path)) == 3
+
+
 def test_a_later_failure_never_hides_a_score(tmp_path):
     for status in ("timeout", "ok", "failed"):
         write(Store(tmp_path), score(1, status=status))
@@ -107,7 +150,8 @@ def test_a_damaged_file_is_passed_over_and_never_deleted(tmp_path, damage):
 
     with pytest.warns(UserWarning, match="damaged file"):
         compact_store(store)
-    assert load_results(store)["key"].tolist() == ["1", "2"]
+    with pytest.warns(UserWarning, match=victim.name):
+        assert load_results(tmp_path)["key"].tolist() == ["1", "2"]
     assert store.set_aside_damaged() == [str(victim)]
     assert len(list((tmp_path / "scores").iterdir())) == 2
     assert len(pd.read_parquet(tmp_path / "scores")) == 2

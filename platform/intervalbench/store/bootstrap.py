@@ -8,8 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from intervalbench.arrays import Floats
-from intervalbench.store.files import Store
-from intervalbench.store.results import Location, without_repeats
+from intervalbench.store.results import Location, has_key, read_rows
 from intervalbench.store.schema import BOOTSTRAP
 
 
@@ -25,10 +24,8 @@ def load_bootstrap(
     store: Location, keys: Sequence[str], metrics: Sequence[str]
 ) -> dict[str, Bootstrap]:
     """The draws of the scores with these ``keys``, for each of the metrics that has any."""
-    wanted = pc.field("key").isin(pa.array(keys, pa.string())) & pc.field("metric").isin(metrics)
-    columns = [*BOOTSTRAP.identity, "written", "people", "draws"]
-    rows = Store.existing(store).read(BOOTSTRAP, columns, wanted)
-    return by_metric(without_repeats(BOOTSTRAP, rows))
+    wanted = has_key(keys) & pc.field("metric").isin(metrics)
+    return by_metric(read_rows(store, BOOTSTRAP, ["key", "metric", "people", "draws"], wanted))
 
 
 def by_metric(table: pa.Table) -> dict[str, Bootstrap]:

@@ -4,6 +4,7 @@ import os
 import posixpath
 import time
 import uuid
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -72,7 +73,7 @@ class Store:
         return sorted(
             info.path
             for info in self.filesystem.get_file_info(selector)
-            if info.extension == "parquet" and not info.base_name.startswith((".", "_"))
+            if info.is_file and info.extension == "parquet" and info.base_name[0] not in "._"
         )
 
     def revision(self) -> int:
@@ -147,6 +148,11 @@ class Store:
         with self._unless_gone(path):
             self.filesystem.delete_file(path)
 
+    def warn_of_damage(self) -> None:
+        """Warn of each damaged file that reading has passed over."""
+        for path in sorted(self.damaged):
+            warnings.warn(f"Left out a damaged file: {path}", stacklevel=3)
+
     def set_aside_damaged(self) -> list[str]:
         """Rename the damaged files with a leading underscore, which pandas skips too."""
         paths = sorted(self.damaged)
@@ -193,7 +199,7 @@ class Store:
             if not {*table.identity, "written"} <= set(present):
                 return None
             rows = with_new_columns(rows, table.schema)
-        except (pa.ArrowException, OSError, KeyError, UnicodeDecodeError):
+        except (pa.ArrowException, OSError, KeyError, TypeError, UnicodeDecodeError):
             return None
         return rows if columns is None else rows.select(columns)
 
@@ -204,4 +210,4 @@ def joined(
     """The rows of several files as one table. A column is blank for the files that lack it."""
     empty = table.schema.empty_table()
     empty = empty if columns is None else empty.select(columns)
-    return pa.concat_tables([empty, *parts], promote_options="default")
+    return pa.concat_tables([empty, *parts], promote_options="permissive")

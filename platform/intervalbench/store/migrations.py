@@ -26,5 +26,8 @@ def migrated(table: StoreTable, rows: pa.Table, version: int) -> pa.Table:
 
 
 def with_new_columns(rows: pa.Table, schema: pa.Schema) -> pa.Table:
-    """The rows, with a blank column for each one in the schema that is newer than their file."""
+    """The rows in the schema's types, with a blank column for each that is newer than the file."""
+    # Types differ in a file that pandas has saved again: whole numbers with blanks become floats.
+    known = {field.name: field for field in schema}
+    rows = rows.cast(pa.schema([known.get(field.name, field) for field in rows.schema]))
     return pa.concat_tables([schema.empty_table(), rows], promote_options="default")

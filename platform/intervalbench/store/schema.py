@@ -108,6 +108,7 @@ CURVES = _table(
     predicted=_REAL,
     observed=_REAL,
     reference=_TEXT,  # where `observed` comes from: truth or turnbull
+    provisional=_FLAG,  # its score came from a search in which a trial failed
 )
 
 BOOTSTRAP = _table(
@@ -117,6 +118,7 @@ BOOTSTRAP = _table(
     metric=_TEXT,
     people=_WHOLE,  # how many were tested
     draws=pa.list_(pa.float32()),  # how the score moves in each draw of metrics/bootstrap.py
+    provisional=_FLAG,  # its score came from a search in which a trial failed
 )
 
 PLANS = _table(
@@ -158,3 +160,6 @@ SCALING = _table(
 )
 
 TABLES = (SCORES, TRIALS, CURVES, BOOTSTRAP, PLANS, RUNS, SCALING)
+"""Scores come first. Tables are written in reverse, so that a score follows all that it needs."""
+SCORE_DETAILS = (CURVES, BOOTSTRAP)
+"""The tables in which all the rows of one key are written together, with that key's score."""

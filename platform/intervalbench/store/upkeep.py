@@ -5,11 +5,12 @@ interrupted, and both may run beside studies, readers and each other.
 """
 
 import os
-import warnings
 from collections.abc import Iterable, Sequence
 
+import pyarrow as pa
+
 from intervalbench.store.files import Store, joined
-from intervalbench.store.results import Location, load_table, without_repeats
+from intervalbench.store.results import Location, last_of_each, load_table, without_repeats
 from intervalbench.store.schema import SCORES, TABLES, StoreTable
 
 
@@ -39,15 +40,15 @@ def compact_store(store: Location) -> int:
     """
     store = Store.existing(store)
     count = sum(join_files(store, table, store.files(table)) for table in TABLES)
-    warn_of_damage(store)
+    store.warn_of_damage()
     return count
 
 
 def merge_stores(stores: Location | Iterable[Location], into: Location) -> int:
     """Add the results of some stores to another. A result that several have counts once.
 
-    It is safe to interrupt, and safe while studies are running. A damaged file is left out, and a
-    warning names it.
+    It is safe to interrupt, to repeat, and to run beside studies. A damaged file is left out, and
+    a warning names it.
 
     Parameters
     ----------
@@ -78,9 +79,10 @@ def merge_stores(stores: Location | Iterable[Location], into: Location) -> int:
         scores = source.read(SCORES)
         for table in reversed(TABLES):
             rows = scores if table is SCORES else source.read(table)
-            if len(rows):
-                target.write(table, without_repeats(table, rows))
-        warn_of_damage(source)
+            if len(rows := _not_yet_in(target, table, without_repeats(table, rows))):
+                target.write(table, rows)
+        source.warn_of_damage()
+    target.warn_of_damage()
     return len(load_table(target, SCORES, ["key"]))
 
 
@@ -98,7 +100,11 @@ def join_files(store: Store, table: StoreTable, paths: Sequence[str]) -> int:
     return len(found)
 
 
-def warn_of_damage(store: Store) -> None:
-    """Warn of each damaged file that reading the store has passed over."""
-    for path in sorted(store.damaged):
-        warnings.warn(f"Left out a damaged file: {path}", stacklevel=3)
+def _not_yet_in(store: Store, table: StoreTable, rows: pa.Table) -> pa.Table:
+    """The rows that the store lacks, so that merging a store again adds only what is new."""
+    if not len(rows):
+        return rows
+    columns = [*table.identity, "written"]
+    # Whole files are read, since a row in a file with any damaged column has to be added again.
+    last = last_of_each(pa.concat_tables([rows.select(columns), store.read(table).select(columns)]))
+    return rows.take(last[last < len(rows)])

@@ -4,6 +4,7 @@ import time
 import uuid
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from types import TracebackType
 from typing import Any, Self
@@ -56,7 +57,9 @@ class Writer:
             rows.clear()
             self._flushed_at = time.monotonic()
             if len(small) >= FILES_TO_JOIN:
-                join_files(self.store, table, small)
+                # The rows are already stored, so a join that fails is no reason to stop the run.
+                with suppress(OSError):
+                    join_files(self.store, table, small)
                 small.clear()
 
     def __enter__(self) -> Self:

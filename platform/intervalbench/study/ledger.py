@@ -10,25 +10,36 @@ import pyarrow.compute as pc
 
 from intervalbench.fitting.trial import TrialRecord
 from intervalbench.store.files import Store
-from intervalbench.store.results import is_final, without_repeats
-from intervalbench.store.schema import BOOTSTRAP, CURVES, FAILED, SCORES, TABLES, TRIALS
+from intervalbench.store.results import has_key, is_final, without_repeats
+from intervalbench.store.schema import (
+    BOOTSTRAP,
+    CURVES,
+    FAILED,
+    SCORE_DETAILS,
+    SCORES,
+    TABLES,
+    TRIALS,
+)
 from intervalbench.store.writer import Writer
 from intervalbench.study.plan import Job, Plan
 from intervalbench.study.progress import StudyProgress
 from intervalbench.study.scoring import Score
+
+NOT_PROVISIONAL = pc.field("provisional").is_null() | ~pc.field("provisional")
 
 
 class Ledger:
     """Works out which of a plan's jobs are left, and stores their trials and scores.
 
     A failed trial changes what ASHA decides about the trials after it. Those are stored as
-    ``provisional``, as is the failed trial itself, and a later run keeps only the others.
+    ``provisional``, as is the failed trial itself, and a later run keeps only the others. The
+    curves and draws of the score that such a search leads to are provisional too.
     """
 
     def __init__(self, plan: Plan, store: Store, progress: StudyProgress) -> None:
         self.plan, self.writer, self.progress = plan, Writer(store), progress
         for path in _set_aside_damaged(store):
-            progress.say(f"Set aside the damaged file {path}. Its results will be computed again.")
+            progress.say(f"Set aside the damaged file {path}. Scores that need it will be redone.")
         finished = finished_scores(store)
         keys = set(finished["key"].to_pylist())
         self.jobs_left = [job for job in plan.jobs if job.key not in keys]
@@ -59,11 +70,12 @@ class Ledger:
         row = self.plan.describe(job) | {"seconds": 0.0} | score.columns
         row |= {"has_curves": bool(score.curves), "has_bootstrap": bool(score.bootstrap)}
         if (trials := self._trials.pop(_names(job), None)) is not None:
-            row |= _failures(trials, row.get("message"))
-        self.writer.add(CURVES, [{"key": job.key} | each for each in score.curves])
-        self.writer.add(BOOTSTRAP, [{"key": job.key} | each for each in score.bootstrap])
+            row |= _failures(trials, score.columns.get("message"))
+        attempt = {"key": job.key, "provisional": bool(row.get("failed_trials"))}
+        self.writer.add(CURVES, [attempt | each for each in score.curves])
+        self.writer.add(BOOTSTRAP, [attempt | each for each in score.bootstrap])
         self.writer.add(SCORES, [row])
-        self.progress.job_ended(job, row["status"] in FAILED or bool(row.get("failed_trials")))
+        self.progress.job_ended(job, row["status"] in FAILED or bool(attempt["provisional"]))
 
     def tick(self) -> None:
         """Write any rows that are due, and update the progress display."""
@@ -71,7 +83,7 @@ class Ledger:
         self.progress.tick()
 
     def _store_under_new_names(self, finished: pa.Table) -> None:
-        """Work that was done under another name is stored again under this one, not repeated."""
+        """Copy each score that was computed under other names, so that renaming repeats no fit."""
         names = list(zip(*(finished[name].to_pylist() for name in SCORES.identity), strict=True))
         position, named = {key: at for at, (key, *_) in enumerate(names)}, set(names)
         for job in self.plan.jobs:
@@ -85,10 +97,11 @@ def finished_scores(store: Store) -> pa.Table:
     scores = without_repeats(SCORES, store.read(SCORES))
     found = scores.select(["key", "status", "failed_trials"]).to_pandas()
     finished = is_final(found)
-    for table in (CURVES, BOOTSTRAP):
+    for table in SCORE_DETAILS:
         expected = pd.Series(scores[f"has_{table.name}"].fill_null(False).to_numpy())
         if expected.any():
-            finished &= ~expected | found["key"].isin(store.read(table, ["key"])["key"].to_pandas())
+            final = store.read(table, ["key", "provisional"], NOT_PROVISIONAL)
+            finished &= ~expected | found["key"].isin(final["key"].unique().to_pandas())
     return scores.filter(finished.to_numpy(bool))
 
 
@@ -100,10 +113,10 @@ def _set_aside_damaged(store: Store) -> list[str]:
 
 
 def _final_trials(store: Store, keys: set[str]) -> defaultdict[str, list[TrialRecord]]:
-    wanted = pc.field("key").isin(pa.array(keys, pa.string()))
+    wanted = has_key(keys) & NOT_PROVISIONAL
     found = defaultdict(list)
     for row in without_repeats(TRIALS, store.read(TRIALS, where=wanted)).to_pylist():
-        if not row["provisional"] and row["status"] not in FAILED:
+        if row["status"] not in FAILED:
             found[row["key"]].append(_record(row))
     return found
 

@@ -35,7 +35,6 @@ from intervalbench.results import Result
 from intervalbench.store.bootstrap import Bootstrap, load_bootstrap
 from intervalbench.store.files import Store
 from intervalbench.store.results import Location, load_plans, load_results
-from intervalbench.store.upkeep import warn_of_damage
 
 
 def compare_models(
@@ -76,7 +75,7 @@ def compare_models(
     scores = load_results(store)
     comparison = ModelComparison.of(scores, store, metric, against)
     fits = progress(scores, load_plans(store))
-    warn_of_damage(store)
+    store.warn_of_damage()
     if to_do := int(still_to_run(fits).sum()):
         left = f"{to_do:,} of {fits['planned'].sum():,} fits have yet to run"
         warnings.warn(f"The study is unfinished: {left}.", stacklevel=2)
@@ -142,7 +141,7 @@ class ModelComparison(Result):
         """
         scores, metric = cohorts_apart(scores), ranking_metric(scores, metric)
         if against is not None and len(scores):
-            against = match_name(against, scores["model"].unique(), "model for --against")
+            against = match_name(against, scores["model"].unique(), "reference model")
         metrics = list(dict.fromkeys([metric, *metric_by_dataset(scores, "nll").unique(), *also]))
         bootstrap = load_bootstrap(store, scores["key"], metrics)
         return cls(scores, metric, against, head_to_head(scores, metrics), bootstrap)

@@ -22,7 +22,6 @@ def dashboard(
     from intervalbench.cli.notices import warnings_as_notes
     from intervalbench.outputs import refuse_to_overwrite, write_atomically
     from intervalbench.store.files import Store
-    from intervalbench.store.upkeep import warn_of_damage
     from intervalbench_dashboards.content import content
     from intervalbench_dashboards.page import page
     from intervalbench_dashboards.server import DashboardServer
@@ -34,11 +33,11 @@ def dashboard(
         refuse_to_overwrite(out)
         write_atomically(out, page(content(opened, metric, dataset)))
         with warnings_as_notes():
-            warn_of_damage(opened)
+            opened.warn_of_damage()
         typer.echo(f"Wrote {out}")
         return
     with DashboardServer(opened, port, metric, dataset) as server, suppress(KeyboardInterrupt):
         with warnings_as_notes():
-            warn_of_damage(opened)
+            opened.warn_of_damage()
         typer.echo(f"Serving the dashboard at {server.url} (Ctrl-C to stop)")
         server.serve_forever()
