@@ -1,20 +1,14 @@
 """Keeps a Ray cluster on this machine, and answers requests on standard input until that closes."""
 
 import os
-import socket
 import sys
 import tempfile
 
-from ray._raylet import GcsClient
 from ray.cluster_utils import Cluster
-from ray.core.generated.autoscaler_pb2 import ClusterConfig, NodeGroupConfig
+
+from loopback_ray import free_port
 
 assert os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] == "0", "must be confined to loopback"
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
 
 
 def answer(cluster, request):
@@ -28,11 +22,6 @@ def answer(cluster, request):
         case ["remove", node_id]:
             (node,) = (node for node in cluster.worker_nodes if node.node_id == node_id)
             return cluster.remove_node(node, allow_graceful=False)
-        case ["offer_gpu_nodes"]:
-            # What an autoscaler tells the cluster when it starts.
-            group = NodeGroupConfig(name="gpu", resources={"CPU": 1, "GPU": 1}, max_count=1)
-            offer = ClusterConfig(node_group_configs=[group]).SerializeToString()
-            return GcsClient(cluster.address).report_cluster_config(offer)
     raise ValueError(request)
 
 

@@ -1,8 +1,6 @@
 """A real cluster on loopback: a head with a job server and no CPUs, and nodes that come and go."""
 
-import os
 import re
-import secrets
 import socket
 import subprocess
 import sys
@@ -13,14 +11,13 @@ import pytest
 
 from doc_pages import follow
 from intervalbench.store.results import load_results
-from intervalbench.study.ray.private_ray import LOOPBACK_ONLY
 from lab_models import read_log
+from loopback_ray import quiet_environment
 from studies import (
     assert_same_results,
     lab,
     simulated,
     wait_until,
-    without_yardstick,
     write_eyes,
     write_study,
 )
@@ -31,15 +28,7 @@ class Cluster:
     """Drives cluster_host.py, which keeps Ray's settings out of the test process."""
 
     def __init__(self, home):
-        (home / "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
-        self.env = os.environ | LOOPBACK_ONLY
-        self.env |= {
-            "HOME": str(home),
-            "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
-            "RAY_AUTH_TOKEN": secrets.token_hex(16),
-            "RAY_USAGE_STATS_REPORT_URL": "disabled",
-            "RAY_worker_niceness": "0",
-        }
+        self.env = quiet_environment(home)
         self.host = subprocess.Popen(
             [sys.executable, ROOT / "tests/cluster_host.py"],
             stdin=subprocess.PIPE,
@@ -159,12 +148,8 @@ def test_losing_a_worker_and_a_node_changes_no_result(cluster, tmp_path):
     assert_same_results(tmp_path / "stormy", tmp_path / "calm")
 
 
-def test_gpus_that_an_autoscaler_could_add_are_waited_for(cluster, tmp_path):
+def test_a_cluster_with_no_autoscaler_refuses_gpus_at_once_and_stores_no_plan(cluster, tmp_path):
     study = write_study(tmp_path, [lab("Learner")], [simulated(1)])
-    cluster.ask("offer_gpu_nodes")
     run = cluster.start_run(study, tmp_path / "store", "--gpus-per-trial", 0.5)
-    assert any(re.match("[01]/2 scores", line) for line in run.stderr)
-
-    cluster.ask("add 1 1")
-    assert run.wait(240) == 0
-    assert without_yardstick(load_results(tmp_path / "store"))["gpus"].tolist() == [0.5]
+    assert "the cluster has none" in run.communicate(timeout=240)[1]
+    assert not list(tmp_path.rglob("*.parquet"))

@@ -1,6 +1,6 @@
 """The dispatcher with real workers, in one process and on a simulated clock.
 
-That lets a test choose which worker reports first, which dies, and how fast a card is.
+That lets a test choose which worker reports first, which dies, and how fast a GPU is.
 """
 
 import random
@@ -15,12 +15,12 @@ from hypothesis import strategies as st
 from intervalbench.errors import InputError
 from intervalbench.fitting.pack import TrialPack
 from intervalbench.study.plan import make_plan
-from intervalbench.study.scheduling import orders
+from intervalbench.study.scheduling import assigner
 from intervalbench.study.scheduling import worker as worker_module
 from intervalbench.study.scheduling.backlog import Backlog
-from intervalbench.study.scheduling.capacity import Capacity, plan_capacity
+from intervalbench.study.scheduling.capacity import Capacity, ClusterSize, plan_capacity
 from intervalbench.study.scheduling.dispatch import Dispatcher
-from intervalbench.study.scheduling.messages import Scored, Tried
+from intervalbench.study.scheduling.messages import JobEnded, TrialEnded, WorkerReport
 from intervalbench.study.scheduling.worker import Worker
 from intervalbench.study.scoring import Score, score
 from intervalbench.study.study_file import validate_study
@@ -39,61 +39,64 @@ def plan(models, replicates=1, **study):
 
 
 class Simulation:
-    """Runs a plan to its end. ``mishap(order, on_card)`` gives the seconds until a worker dies."""
+    """Runs a plan to its end. ``mishap`` gives the seconds until an assignment's worker dies."""
 
-    def __init__(self, plan, capacity, card_bytes=0, card_speed=1, start=None, mishap=None):
-        self.plan, self.now, self.orders, messages = plan, 0.0, [], []
-        self._capacity, self._card_bytes, self._card_speed = capacity, card_bytes, card_speed
-        self._start, self._mishap = start or (lambda on_card: 0), mishap or (lambda *_: None)
+    def __init__(self, plan, capacity, gpu_bytes=0, gpu_speed=1, start=None, mishap=None):
+        self.plan, self.now, self.assignments, messages = plan, 0.0, [], []
+        self._capacity, self._gpu_bytes, self._gpu_speed = capacity, gpu_bytes, gpu_speed
+        self._start, self._mishap = start or (lambda on_gpu: 0), mishap or (lambda *_: None)
         self._workers, self._events = {}, {}
         sizes = {(job.dataset, job.configured.spec.name): TRIAL_BYTES for job in plan.jobs}
         backlog = Backlog(plan.jobs, {}, capacity, messages.append)
         dispatcher = Dispatcher(backlog, capacity, sizes, lambda: self.now)
-        while sum(isinstance(each, Scored) for each in messages) < len(plan.jobs):
-            while hired := dispatcher.hire():
-                self._hire(*hired)
+        while sum(isinstance(each, JobEnded) for each in messages) < len(plan.jobs):
+            while requested := dispatcher.request_worker():
+                self._request(*requested)
             assert self._events, "every worker waits for another"
             number = min(self._events, key=lambda number: self._events[number][0])
             self.now, report = self._events.pop(number)
-            dispatcher.reported(number, report) if report else dispatcher.lost(number)
-            for number, order in dispatcher.orders():
-                if order:
-                    self._carry_out(number, order)
-        self.scores = {m.position: m.score.columns for m in messages if isinstance(m, Scored)}
+            dispatcher.worker_reported(number, report) if report else dispatcher.worker_died(number)
+            for number in dispatcher.withdraw_requests():
+                del self._events[number]
+            for number, assignment in dispatcher.assignments():
+                if assignment:
+                    self._carry_out(number, assignment)
+        self.unanswered = len(self._events)
+        self.scores = {m.position: m.score.columns for m in messages if isinstance(m, JobEnded)}
         self.trials = [
-            plan.jobs[m.position].names | m.columns for m in messages if isinstance(m, Tried)
+            plan.jobs[m.position].names | m.columns for m in messages if isinstance(m, TrialEnded)
         ]
 
-    def _hire(self, number, on_card):
-        with patch.object(worker_module, "_card_bytes", return_value=self._card_bytes):
-            worker = Worker(self.plan.datasets.get, self._capacity.gpus_each * on_card)
-        self._workers[number] = worker, on_card
-        self._events[number] = self.now + self._start(on_card), worker.greeting()
+    def _request(self, number, on_gpu):
+        with patch.object(worker_module, "_gpu_bytes", return_value=self._gpu_bytes):
+            worker = Worker(self.plan.datasets.get, self._capacity.gpus_each * on_gpu)
+        self._workers[number] = worker, on_gpu
+        self._events[number] = self.now + self._start(on_gpu), worker.first_report()
 
-    def _carry_out(self, number, order):
-        worker, on_card = self._workers[number]
-        self.orders.append((number, on_card, order))
-        if (seconds := self._mishap(order, on_card)) is not None:
+    def _carry_out(self, number, assignment):
+        worker, on_gpu = self._workers[number]
+        self.assignments.append((number, on_gpu, assignment))
+        if (seconds := self._mishap(assignment, on_gpu)) is not None:
             self._events[number] = self.now + seconds, None
             return
-        report, each_step = worker.carry_out(order), STEP_SECONDS / self._card_speed**on_card
-        for task, outcome in report.outcomes.items():
-            seconds, result = outcome.steps * each_step, outcome.result
+        report, each_step = worker.carry_out(assignment), STEP_SECONDS / self._gpu_speed**on_gpu
+        for task, ended in report.results.items():
+            seconds, result = ended.steps * each_step, ended.result
             if not isinstance(result, Score):
                 result = replace(result, seconds=len(result.curve) * each_step)
-            report.outcomes[task] = replace(outcome, result=result, seconds=seconds)
-        seconds = sum(outcome.seconds for outcome in report.outcomes.values())
+            report.results[task] = replace(ended, result=result, seconds=seconds)
+        seconds = sum(ended.seconds for ended in report.results.values())
         self._events[number] = self.now + seconds, report
 
 
 @pytest.fixture(scope="module", autouse=True)
-def no_card_to_name():
+def no_gpu_to_name():
     with patch.object(worker_module, "hardware", lambda device: device):
         yield
 
 
 class LearnersAtOnce:
-    """Stands in for a card: Learners train as a pack, in memory that holds so many of them."""
+    """Stands in for a GPU: Learners train as a pack, in memory that holds so many of them."""
 
     holds = 10**9
 
@@ -128,26 +131,26 @@ MIXED = plan([lab("Learner", trials=14), lab(trials=4), lab(label="plain")], rep
 def test_any_workers_packs_and_deaths_give_the_results_of_one_trial_at_a_time(workers, size, seed):
     chance, deaths = random.Random(seed), Counter()
 
-    def sometimes_dies(order, on_card):
-        tasks = [turn.task for turn in order.turns]
+    def sometimes_dies(assignment, on_gpu):
+        tasks = [run.task for run in assignment.runs]
         if chance.random() < 0.15 and max(deaths[task] for task in tasks) < 2:
             deaths.update(tasks)
             return 0.01
 
-    with patch.object(orders, "CPU_PACK", size):
+    with patch.object(assigner, "MOST_TRIALS_ON_A_CPU", size):
         run = Simulation(
             MIXED, Capacity(workers), start=lambda _: chance.random() / 3, mishap=sometimes_dies
         )
     assert_as_if_one_at_a_time(MIXED, run.trials)
     assert {columns["status"] for columns in run.scores.values()} == {"ok"}
-    assert max(len(order.keep) for *_, order in run.orders) <= size + 1
+    assert max(len(assignment.keep) for *_, assignment in run.assignments) <= size + 1
 
 
 def test_quick_trials_travel_together_and_none_is_started_twice():
     run = Simulation(plan([lab("Learner", trials=60)], replicates=2), Capacity(1))
-    turns = [(turn, order) for *_, order in run.orders for turn in order.turns]
-    assert sum(turn.task not in order.keep for turn, order in turns) == 2 * (60 + 1)
-    assert len(run.orders) < len(turns) / 2
+    runs = [(run, assignment) for *_, assignment in run.assignments for run in assignment.runs]
+    assert sum(run.task not in assignment.keep for run, assignment in runs) == 2 * (60 + 1)
+    assert len(run.assignments) < len(runs) / 2
 
 
 def test_a_lone_search_gains_from_more_workers_even_if_they_come_late():
@@ -158,16 +161,18 @@ def test_a_lone_search_gains_from_more_workers_even_if_they_come_late():
 
 @pytest.mark.parametrize(("seconds", "status"), [(0.1, "failed"), (99, "timeout")])
 def test_only_the_trial_that_kills_its_worker_is_blamed(seconds, status):
-    def trial_9_kills(order, on_card):
-        return seconds if any(turn.task.trial == 9 for turn in order.turns) else None
+    def trial_9_kills(assignment, on_gpu):
+        return seconds if any(run.task.trial == 9 for run in assignment.runs) else None
 
     planned = plan([lab("Learner", trials=20, timeout=60)])
     run = Simulation(planned, Capacity(1), mishap=trial_9_kills)
     assert {t["trial"]: t["status"] for t in run.trials if t["message"]} == {9: status}
     assert len(run.trials) == 20
-    first = next(order for *_, order in run.orders if trial_9_kills(order, False))
-    assert len(first.turns) > 1
-    assert first.patience < 60
+    first = next(
+        assignment for *_, assignment in run.assignments if trial_9_kills(assignment, False)
+    )
+    assert len(first.runs) > 1
+    assert first.step_time_limit < 60
 
 
 def test_workers_that_die_as_they_start_end_the_run():
@@ -175,7 +180,7 @@ def test_workers_that_die_as_they_start_end_the_run():
     dispatcher = Dispatcher(backlog, Capacity(1), {})
     with pytest.raises(ChildProcessError, match="die as they start"):
         for _ in range(3):
-            dispatcher.lost(dispatcher.hire()[0])
+            dispatcher.worker_died(dispatcher.request_worker()[0])
 
 
 def test_a_neural_winner_is_scored_as_it_is_with_the_score_of_a_refit():
@@ -194,75 +199,75 @@ def test_a_neural_winner_is_scored_as_it_is_with_the_score_of_a_refit():
     assert columns["nll"] == refitted.columns["nll"]
 
 
-A_CARD_HELPS = Capacity(2, card_workers=1, gpus_each=1.0)
+A_GPU_HELPS = Capacity(2, gpu_workers=1, gpus_each=1.0)
 
 
-def test_a_fast_card_and_the_cpus_share_the_work(packed):
-    run = Simulation(packed, A_CARD_HELPS, card_bytes=10**9, card_speed=30)
+def test_a_fast_gpu_and_the_cpus_share_the_work(packed):
+    run = Simulation(packed, A_GPU_HELPS, gpu_bytes=10**9, gpu_speed=30)
     assert run.now < Simulation(packed, Capacity(2)).now / 3
     assert {(t["device"], t["gpus"]) for t in run.trials} == {("cpu", 0), ("cuda", 1)}
     assert {each["device"] for each in run.scores.values()} == {"cpu", "cuda"}
-    on_card = [order for _, on_card, order in run.orders if on_card]
-    assert len({turn.task.position for turn in on_card[0].turns}) >= 3
-    assert all(turn.task.trial is not None for order in on_card for turn in order.turns)
+    on_gpu = [assignment for _, on_gpu, assignment in run.assignments if on_gpu]
+    assert len({run.task.position for run in on_gpu[0].runs}) >= 3
+    assert all(run.task.trial is not None for assignment in on_gpu for run in assignment.runs)
     assert_as_if_one_at_a_time(packed, run.trials)
 
 
 @pytest.mark.parametrize(
-    "card",
+    "gpu",
     [
-        {"card_bytes": 0},
-        {"card_speed": 0.02},
-        {"start": lambda on_card: 1e9 * on_card},
-        {"mishap": lambda order, on_card: 1e9 if on_card else None},
-        {"mishap": lambda order, on_card: 1 if on_card else None},
+        {"gpu_bytes": 0},
+        {"gpu_speed": 0.02},
+        {"start": lambda on_gpu: 1e9 * on_gpu},
+        {"mishap": lambda assignment, on_gpu: 1e9 if on_gpu else None},
+        {"mishap": lambda assignment, on_gpu: 1 if on_gpu else None},
     ],
     ids=["unusable", "slow", "never comes", "hangs", "dies"],
 )
-def test_no_card_makes_a_study_slower(packed, card):
-    run = Simulation(packed, A_CARD_HELPS, **{"card_bytes": 10**9} | card)
+def test_no_gpu_makes_a_study_slower(packed, gpu):
+    run = Simulation(packed, A_GPU_HELPS, **{"gpu_bytes": 10**9} | gpu)
     assert run.now <= 1.05 * Simulation(packed, Capacity(2)).now
     assert_as_if_one_at_a_time(packed, run.trials)
 
 
-def test_full_workers_do_not_wait_for_a_card_that_holds_the_first_trials(packed, monkeypatch):
-    monkeypatch.setattr(orders, "CPU_PACK", 2)
-    monkeypatch.setattr(orders, "SMALLEST_PACK_THAT_PAYS", 1)
+def test_full_workers_do_not_wait_for_a_gpu_that_holds_the_first_trials(packed, monkeypatch):
+    monkeypatch.setattr(assigner, "MOST_TRIALS_ON_A_CPU", 2)
+    monkeypatch.setattr(assigner, "FEWEST_TRIALS_ON_A_GPU", 1)
     lone = replace(packed, datasets=plan(["cox-i"]).datasets)
-    card = {"card_bytes": 10**9, "mishap": lambda order, on_card: 1e9 if on_card else None}
-    assert Simulation(lone, A_CARD_HELPS, **card).now < 100
+    gpu = {"gpu_bytes": 10**9, "mishap": lambda assignment, on_gpu: 1e9 if on_gpu else None}
+    assert Simulation(lone, A_GPU_HELPS, **gpu).now < 100
 
 
-def test_a_card_that_is_slower_than_a_core_is_given_up(packed, monkeypatch):
-    monkeypatch.setattr(orders, "SMALLEST_PACK_THAT_PAYS", 1)
-    monkeypatch.setattr(orders, "SECONDS_TO_JUDGE_A_CARD", 1)
+def test_a_gpu_that_is_slower_than_a_core_is_given_up(packed, monkeypatch):
+    monkeypatch.setattr(assigner, "FEWEST_TRIALS_ON_A_GPU", 1)
+    monkeypatch.setattr(assigner, "SECONDS_TO_JUDGE_A_GPU", 1)
 
-    def trials_on_a_card(speed):
-        run = Simulation(packed, A_CARD_HELPS, card_bytes=10 * TRIAL_BYTES, card_speed=speed)
+    def trials_on_a_gpu(speed):
+        run = Simulation(packed, A_GPU_HELPS, gpu_bytes=10 * TRIAL_BYTES, gpu_speed=speed)
         return sum(trial["device"] == "cuda" for trial in run.trials)
 
-    assert trials_on_a_card(0.8) <= 20
-    assert trials_on_a_card(1.5) > 80
+    assert trials_on_a_gpu(0.8) <= 20
+    assert trials_on_a_gpu(1.5) > 80
 
 
-def test_a_trial_that_fails_only_on_a_card_is_run_on_a_cpu(packed, monkeypatch):
+def test_a_trial_that_fails_only_on_a_gpu_is_run_on_a_cpu(packed, monkeypatch):
     train = TrialPack.train
 
-    def fail_on_a_card(pack, goals, watchdog=None):
+    def fail_on_a_gpu(pack, goals, watchdog=None):
         for trial in (trial for trial in goals if trial.record.device == "cuda"):
             trial.record.status, trial.record.message = "failed", "CUDA error"
         train(pack, goals, watchdog)
 
-    monkeypatch.setattr(TrialPack, "train", fail_on_a_card)
-    run = Simulation(packed, A_CARD_HELPS, card_bytes=10**9)
-    assert any(on_card for _, on_card, _ in run.orders)
+    monkeypatch.setattr(TrialPack, "train", fail_on_a_gpu)
+    run = Simulation(packed, A_GPU_HELPS, gpu_bytes=10**9)
+    assert any(on_gpu for _, on_gpu, _ in run.assignments)
     assert_as_if_one_at_a_time(packed, run.trials)
 
 
-def test_packs_are_sized_from_the_cards_memory_and_halved_when_it_runs_out(packed, monkeypatch):
+def test_packs_are_sized_from_the_gpus_memory_and_halved_when_it_runs_out(packed, monkeypatch):
     monkeypatch.setattr(LearnersAtOnce, "holds", 30)
-    run = Simulation(packed, Capacity(1, 1, 1.0, True), card_bytes=100 * TRIAL_BYTES)
-    assert [len(order.turns) for *_, order in run.orders[:3]] == [100, 50, 25]
+    run = Simulation(packed, Capacity(1, 1, 1.0, True), gpu_bytes=100 * TRIAL_BYTES)
+    assert [len(assignment.runs) for *_, assignment in run.assignments[:3]] == [100, 50, 25]
     assert {trial["device"] for trial in run.trials} == {"cuda"}
     assert_as_if_one_at_a_time(packed, run.trials)
 
@@ -283,12 +288,47 @@ ICODEN_SEARCH = {"model": "icoden", "search": {"trials": 1000}}
         ("cox-i", 0.5, Capacity(8)),
     ],
 )
-def test_what_the_cards_are_used_for(model, share, expected):
+def test_what_the_gpus_are_used_for(model, share, expected):
     planned = plan([model], replicates=20, resources={"gpus_per_trial": share})
-    assert plan_capacity(planned, planned.jobs, None, cpus=8, gpus=2) == expected
+    assert plan_capacity(planned, planned.jobs, None, ClusterSize(8, 2)) == expected
 
 
 def test_a_share_of_a_gpu_that_the_cluster_lacks_is_refused():
     planned = plan(["icoden"], resources={"gpus_per_trial": 0.5})
     with pytest.raises(InputError, match="has none"):
-        plan_capacity(planned, planned.jobs, None, cpus=8, gpus=0)
+        plan_capacity(planned, planned.jobs, None, ClusterSize(8, 0))
+
+
+def test_a_study_follows_a_cluster_that_grows_from_nothing_and_takes_back_its_requests():
+    planned = plan([lab(label=f"plain {i}", factor=1 + i) for i in range(3)], replicates=50)
+    capacity = plan_capacity(planned, planned.jobs, None, ClusterSize(0, 0, True, True))
+    delays = iter([60] * 40)
+    run = Simulation(planned, capacity, start=lambda _: next(delays, 1e9))
+    assert run.now < 200
+    assert run.unanswered == 0, "no request is left to start a node for nothing"
+
+    dispatcher = Dispatcher(Backlog(planned.jobs, {}, capacity, print), capacity, {})
+    requested = []
+    for _ in range(4):
+        new = list(iter(dispatcher.request_worker, None))
+        requested.append(len(new))
+        for number, _ in new:
+            dispatcher.worker_reported(number, WorkerReport())
+    assert requested == [32, 32, 64, 150 - 128]
+
+
+@pytest.mark.parametrize(
+    ("trials", "share", "size", "expected"),
+    [
+        (1000, 0.5, ClusterSize(2, 0, True, True), (True, True)),
+        (1000, 0.5, ClusterSize(0, 0, True, False), (True, True)),
+        (1000, None, ClusterSize(2, 0, True, True), (True, False)),
+        (20, None, ClusterSize(2, 0, True, True), (False, False)),
+        (20, None, ClusterSize(2, 1, True, True), (True, False)),
+    ],
+)
+def test_when_a_growing_cluster_is_asked_for_gpus(trials, share, size, expected):
+    model = {"model": "icoden", "search": {"trials": trials}}
+    planned = plan([model], replicates=100, resources={"gpus_per_trial": share})
+    capacity = plan_capacity(planned, planned.jobs, None, size)
+    assert (capacity.gpu_workers > 0, capacity.gpus_required) == expected

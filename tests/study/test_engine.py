@@ -16,6 +16,7 @@ from typer.testing import CliRunner
 
 import intervalbench as ib
 from intervalbench.cli.app import app
+from intervalbench.errors import InputError
 from intervalbench.store.results import load_table
 from intervalbench.store.schema import BOOTSTRAP, CURVES, RUNS, SCALING, TRIALS
 from intervalbench.study.plan import make_plan
@@ -45,7 +46,7 @@ def cards_work(tmp_path_factory):
         if flag.exists():
             from intervalbench.study.scheduling import worker
 
-            worker._card_bytes, worker.hardware = lambda share: 10**9, str
+            worker._gpu_bytes, worker.hardware = lambda share: 10**9, str
 
     def init(runtime_env, **settings):
         runtime_env = runtime_env | {"worker_process_setup_hook": in_each_worker}
@@ -258,6 +259,12 @@ def test_a_trial_that_hangs_or_diverges_is_never_chosen(tmp_path):
     assert sorted(trials["status"]) == ["completed", "failed", "timeout"]
     assert results["status"]["hopeless"] == "failed"
     assert "became nan" in results["message"]["hopeless"]
+
+
+def test_a_study_for_another_cluster_is_not_run_on_the_one_in_use(tmp_path):
+    with pytest.raises(InputError, match="already connected"):
+        run(tmp_path, [lab()], address="127.0.0.1:1")
+    assert not list(tmp_path.rglob("*.parquet"))
 
 
 def test_each_data_set_is_sent_once(tmp_path):

@@ -6,6 +6,9 @@ import re
 import shutil
 import signal
 import subprocess
+import sys
+import tempfile
+from pathlib import Path
 
 import psutil
 import pytest
@@ -13,6 +16,7 @@ import pytest
 from intervalbench.store.files import Store
 from intervalbench.store.results import load_results
 from intervalbench.store.schema import SCORES, TRIALS
+from loopback_ray import free_port
 from studies import assert_same_results, lab, simulated, still_running, wait_until, write_study
 from support import command, intervalbench, unavailable
 
@@ -102,6 +106,41 @@ def test_asking_for_gpus_that_can_never_come_fails_at_once(study, tmp_path):
     refused = intervalbench("run", study, *options, env=no_cards, timeout=120)
     assert refused.returncode == 2
     assert "the cluster has none" in refused.stderr
+    assert not list(tmp_path.rglob("*.parquet")), "a refused run leaves no plan"
+
+
+def test_a_driver_killed_while_ray_starts_leaves_no_folder_and_no_process(tmp_path):
+    start = "from intervalbench.study.ray.private_ray import private_ray\n"
+    start += "with private_ray(1): input()"
+    # This folder's name is short enough for Ray's sockets, which pytest's own isn't.
+    with tempfile.TemporaryDirectory(prefix="", dir="/tmp") as folder:
+        environment = os.environ | {"TMPDIR": folder}
+        driver = psutil.Popen([sys.executable, "-c", start], stdin=subprocess.PIPE, env=environment)
+        wait_until(lambda: list(Path(folder).rglob("sockets/raylet*")))
+        started = driver.children(recursive=True)
+        driver.kill()
+        driver.communicate()
+        wait_until(
+            lambda: not any(Path(folder).iterdir()) and not still_running(started), seconds=30
+        )
+
+
+def test_a_private_ray_finds_user_packages_and_ignores_other_clusters_settings(tmp_path):
+    check = """
+import os, psutil, ray
+from intervalbench.study.ray.cluster import connected
+with connected("local", 1):
+    (raylet,) = (each for each in psutil.Process().children() if each.name() == "raylet")
+    settings = raylet.environ()
+    assert settings["PYTHONUSERBASE"].startswith(os.environ["HOME"])
+    assert settings["RAY_AUTH_MODE"] == "token"
+    assert ray.get(ray.remote(os.getenv).remote("HOME")) == os.environ["HOME"]
+assert os.environ["RAY_AUTH_MODE"] == "disabled"
+"""
+    others = dict.fromkeys(["RAY_ADDRESS", "RAY_REDIS_ADDRESS"], f"127.0.0.1:{free_port()}")
+    environment = os.environ | others | {"HOME": str(tmp_path), "RAY_AUTH_MODE": "disabled"}
+    environment.pop("PYTHONUSERBASE", None)
+    subprocess.run([sys.executable, "-c", check], env=environment, check=True, timeout=120)
 
 
 def test_a_finished_study_needs_no_ray(study, uninterrupted):

@@ -2,21 +2,19 @@
 
 import os
 
-from intervalbench.store.results import without_repeats
-from intervalbench.store.schema import SCORES, SETTLED
+from intervalbench.store.files import Store
 from intervalbench.study.estimate import expected_seconds
+from intervalbench.study.ledger import finished_scores
 from intervalbench.study.plan import Plan, most_fits
 from intervalbench.study.progress import clock
 from intervalbench.study.ray.cluster import local_workers
-from intervalbench.study.run import open_store
 
 START_UP_SECONDS = 7
 
 
 def describe(plan: Plan, location: str | os.PathLike[str], workers: int | None = None) -> str:
-    """The data sets, the number of fits still to do, and their likely time. Writes nothing."""
-    scores = without_repeats(SCORES, open_store(location).read(SCORES)).to_pandas()
-    scores = scores[scores["status"].isin(SETTLED)]
+    """Describe the data sets, the fits still to do and their likely time, and write nothing."""
+    scores = finished_scores(Store.for_writing(location)).to_pandas()
     done = set(scores["key"])
     left = [job for job in plan.jobs if job.key not in done]
     seconds, measured = expected_seconds(plan, left, scores)

@@ -1,4 +1,4 @@
-"""How long jobs will take: from a store's own times where it has them, else roughly."""
+"""How much time and memory jobs will take. Times come from a store if it has any, or a guess."""
 
 from contextlib import suppress
 from statistics import fmean
@@ -12,7 +12,9 @@ from intervalbench.fitting.configured import ConfiguredModel
 from intervalbench.study.plan import Job, Plan, most_fits
 
 SHARE_THAT_ASHA_RUNS = 0.45
+"""The share of a search's fitting that is typically left once ASHA has stopped poor trials."""
 COPIES_OF_THE_ROWS = 3
+"""How many copies of its training rows a paused trial is assumed to keep."""
 
 
 class Cost(NamedTuple):
@@ -40,6 +42,7 @@ UNKNOWN = Cost(1.0, 0.5)
 
 
 def rough_seconds(configured: ConfiguredModel, dataset: Dataset) -> float:
+    """Guess the seconds that one job takes on a core, with its search if it has one."""
     cost = COSTS.get(configured.spec.model, UNKNOWN)
     p = len(configured.spec.columns or ()) or dataset.p
     fit = cost.seconds * max(dataset.n / 1000, 0.2) * max(p / 20, 1) ** cost.power_of_p
@@ -58,7 +61,7 @@ def trial_bytes(configured: ConfiguredModel, dataset: Dataset) -> int:
 
 
 def expected_seconds(plan: Plan, jobs: list[Job], scores: pd.DataFrame) -> tuple[float, bool]:
-    """The jobs' worker time, and whether all of it rests on other splits in ``scores``."""
+    """The jobs' total seconds, and whether all were estimated from other splits in ``scores``."""
     measured = scores.groupby(["dataset_id", "model_id"])["seconds"].mean().to_dict()
     identities = {name: plan.identity(dataset) for name, dataset in plan.datasets.items()}
     total, all_measured = 0.0, True

@@ -1,4 +1,4 @@
-"""What a result was computed with."""
+"""The software and hardware with which a result was computed."""
 
 import os
 import platform
@@ -14,6 +14,7 @@ LIBRARIES = (
 
 
 def versions() -> dict[str, str]:
+    """The versions of Python and of each installed library that can affect a result."""
     found = {"python": platform.python_version()}
     for name in LIBRARIES.split():
         with suppress(PackageNotFoundError):
@@ -23,6 +24,7 @@ def versions() -> dict[str, str]:
 
 @cache
 def hardware(device: str = "cpu") -> str:
+    """This machine's processor and system in words, after its GPU if ``device`` is "cuda"."""
     if device == "cuda":
         import torch
 

@@ -2,23 +2,21 @@
 
 import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from intervalbench.errors import InputError
 from intervalbench.fitting.configured import to_json
-from intervalbench.store.files import Store, is_uri
+from intervalbench.store.files import Store
 from intervalbench.store.results import load_results
-from intervalbench.store.schema import PLANS, RUNS, SCORES, TABLES, TRIALS
+from intervalbench.store.schema import PLANS, RUNS, SCORES
 from intervalbench.study.ledger import Ledger
 from intervalbench.study.plan import Plan, make_plan
 from intervalbench.study.progress import StudyProgress
 from intervalbench.study.provenance import hardware, versions
 from intervalbench.study.ray import cluster
-from intervalbench.study.scheduling.capacity import MOST_WORKERS, plan_capacity
-from intervalbench.study.study_file import amended, read_study, validate_study
+from intervalbench.study.scheduling.capacity import check_workers, plan_capacity
+from intervalbench.study.study_file import amended, load_study
 
 
 def run_study(
@@ -30,30 +28,43 @@ def run_study(
     address: str | None = None,
     quiet: bool = False,
 ) -> pd.DataFrame:
-    """Run whatever of a study is missing from the store, or failed there.
+    """Run a study, and add its results to a store.
+
+    Only what the store lacks, or what failed there, is computed. Calling this again therefore
+    resumes a study that was interrupted.
 
     Parameters
     ----------
-    study
+    study : str, path-like or dict
         The path of a study file, or the same content as a dict.
-    store
-        A folder, or a URI such as ``s3://bucket/results``.
-    workers
-        How many CPU cores to use. By default, all of them.
-    gpus_per_trial
-        Run neural fits on GPUs only, in workers that each have this share of one; 0 uses no GPU.
-        By default the study file says, or else CPUs and GPUs share the work.
-    address
-        A running Ray cluster. By default a private Ray is started, unless Ray is already in use.
+    store : str or path-like, default="results"
+        A folder, or a URI such as ``"s3://bucket/results"``.
+    workers : int, default=None
+        The most CPU cores to use. By default, as many as the machine or cluster has or can add.
+    gpus_per_trial : float, default=None
+        Run neural fits on GPUs only, in workers that each have this share of one. 0 uses no GPU.
+        By default the study says, or else CPUs and GPUs share the work.
+    address : str, default=None
+        A running Ray cluster, as ``"HOST:6379"`` or ``"auto"``, or ``"local"`` for this machine.
+        By default, the Ray that this program already uses, then the one that ``RAY_ADDRESS``
+        names, and otherwise a private Ray on this machine.
+    quiet : bool, default=False
+        Whether to print no progress.
 
     Returns
     -------
-    This study's rows of `load_results`. A model that failed is a row with its reason.
+    DataFrame
+        This study's rows of `load_results`: one for each data set, model and split. A fit that
+        failed is a row whose ``status`` and ``message`` say why.
+
+    Examples
+    --------
+    >>> import intervalbench as ib
+    >>> study = {"datasets": [{"simulate": {"scenario": "s1"}}], "models": ["cox-i", "weibull"]}
+    >>> results = ib.run_study(study, "results")  # doctest: +SKIP
+    >>> results.groupby("model")["nll"].mean()  # doctest: +SKIP
     """
-    if isinstance(study, Mapping):
-        spec, folder = validate_study(study), Path()
-    else:
-        spec, folder = read_study(Path(study)), Path(study).parent
+    spec, folder = load_study(study)
     plan = make_plan(amended(spec, gpus_per_trial=gpus_per_trial), folder)
     return run_plan(plan, store, workers, address, quiet)
 
@@ -65,61 +76,46 @@ def run_plan(
     address: str | None = None,
     quiet: bool = False,
 ) -> pd.DataFrame:
-    if workers is not None and not 1 <= workers <= MOST_WORKERS:
-        raise InputError(f"workers must be from 1 to {MOST_WORKERS}, not {workers}.")
-    store, progress = open_store(location), StudyProgress(plan, quiet)
+    """Do what `run_study` does, for a study that has already been read and planned."""
+    check_workers(workers)
+    store, progress = Store.for_writing(location), StudyProgress(plan, quiet)
     for dataset in plan.datasets.values():
         if dataset.notes:
             progress.say(f"{dataset.name}: {' '.join(dataset.notes)}")
     ledger = Ledger(plan, store, progress)
-    # Reading a table finds its damaged files. The ledger has read the other two.
-    for table in (table for table in TABLES if table not in (SCORES, TRIALS)):
-        store.read(table, table.identity)
-    for path in store.set_aside_damaged():
-        progress.say(f"Set aside the damaged file {path}. Its scores will be computed again.")
-
     with ledger.writer as writer:
-        writer.add(PLANS, plan.rows())
-        writer.flush()
         if done := len(plan.jobs) - len(ledger.jobs_left):
             progress.say(f"{done} of {len(plan.jobs)} scores are already in the store.")
         if ledger.jobs_left:
             with cluster.connected(address, workers):
                 _compute(ledger, workers)
+        else:
+            writer.add(PLANS, plan.rows())
     return _results_of(plan, store)
-
-
-def open_store(location: str | os.PathLike[str]) -> Store:
-    """The store, unless it is somewhere that results couldn't stay."""
-    store = Store(location)
-    if not is_uri(location):
-        if "runtime_resources" in Path(store.root).parts:
-            raise InputError(
-                f"The store '{location}' lies in this Ray job's temporary folder, and would vanish "
-                "with it. Give an absolute path, or a URI such as s3://bucket/results."
-            )
-        if Path(store.root).is_file():
-            raise InputError(f"The store '{location}' is a file. It must be a folder.")
-    return store
 
 
 def _compute(ledger: Ledger, workers: int | None) -> None:
     from intervalbench.study.ray.engine import run_jobs
 
     spec = ledger.plan.spec
-    capacity = plan_capacity(ledger.plan, ledger.jobs_left, workers, *cluster.size())
+    capacity = plan_capacity(ledger.plan, ledger.jobs_left, workers, cluster.size())
+    # The plan is written only now, so that a run which the cluster refuses leaves none.
+    ledger.writer.add(PLANS, ledger.plan.rows())
+    ledger.writer.flush()
     run = {
         "study": spec.name,
         "seed": spec.seed,
-        "workers": capacity.workers,
-        "cluster": cluster.description(),
         "hardware": hardware(),
         "versions": to_json(versions()),
     }
-    ledger.writer.add(RUNS, [run])
+
+    def record_size(workers: int) -> None:
+        """Write the run's row. A later one, for a cluster that has grown, replaces it."""
+        ledger.writer.add(RUNS, [run | {"workers": workers, "cluster": cluster.description()}])
+
     with ledger.progress.showing(ledger.jobs_left):
         try:
-            run_jobs(ledger, capacity)
+            run_jobs(ledger, capacity, record_size)
         finally:
             ledger.writer.flush()
 

@@ -1,5 +1,6 @@
 """A checked study, from a file or a dict, with one message that names the key at fault."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -24,6 +25,13 @@ class _Loader(yaml.SafeLoader):
 _Loader.add_implicit_resolver(
     "tag:yaml.org,2002:float", re.compile(r"^[-+]?\d+\.?\d*[eE][-+]?\d+$"), list("-+0123456789")
 )
+
+
+def load_study(study: str | os.PathLike[str] | Mapping[str, Any]) -> tuple[StudySpec, Path]:
+    """The study in a file or a dict, and the folder from which its relative paths start."""
+    if isinstance(study, Mapping):
+        return validate_study(study), Path()
+    return read_study(Path(study)), Path(study).parent
 
 
 def read_study(path: Path) -> StudySpec:

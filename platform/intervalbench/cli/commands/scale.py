@@ -6,7 +6,6 @@ import typer
 from intervalbench.cli import study_options as study
 from intervalbench.cli.option_groups import names
 from intervalbench.errors import InputError
-from intervalbench.terminal import note
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,37 +30,27 @@ def scale(
     workers: Annotated[
         str | None, typer.Option(help="Default: all CPUs, halved up to 3 times.", metavar="1,2,4")
     ] = None,
-    n: Annotated[str, typer.Option(help="Row counts to cost, at the first p.")] = "1000,4000,8000",
+    n: Annotated[
+        str, typer.Option(help="Time one fit at these numbers of rows.")
+    ] = "1000,4000,8000",
     p: Annotated[
-        str, typer.Option(help="Predictor counts to cost, at the first n.")
+        str, typer.Option(help="Time one fit at these numbers of predictors.")
     ] = "20,300,1497",
     replicates: study.Replicates = None,
     address: study.ClusterAddress = None,
 ) -> None:
     """Measure scaling over workers, n and p, and project it onto 8 to 1,024 workers."""
-    from intervalbench.store.schema import SCALING
-    from intervalbench.store.writer import Writer
-    from intervalbench.study import scaling
-    from intervalbench.study.ray import cluster
-    from intervalbench.study.run import open_store
-    from intervalbench.study.study_file import amended, read_study
+    from intervalbench.study.scaling import measure_scaling
 
-    rows, columns = _counts("n", n), _counts("p", p)
-    sizes = [(each, q) for each in rows for q in columns[:1]]
-    sizes += [(each, q) for each in rows[:1] for q in columns]
-    spec, opened = file and read_study(file), open_store(store)
-    counts = _counts("workers", workers or "")
-    most = cluster.available_workers(address)
-    counts = counts or [max(most >> halvings, 1) for halvings in range(4)]
-    if cluster.cluster_address(address) and max(counts) > most:
-        raise InputError(f"The cluster has room for {most} workers, not {max(counts)}.")
-    spec = amended(spec or scaling.usual_workload(max(counts)), replicates=replicates)
-    opened.filesystem.create_dir(opened.root)
-
-    folder = file.parent if file else Path()
-    table = scaling.measure_scaling(spec, folder, counts, sizes, address, opened, note)
-    with Writer(opened) as writer:
-        writer.add(SCALING, table.astype(object).where(table.notna(), None).to_dict("records"))
+    table = measure_scaling(
+        file,
+        store,
+        workers=_counts("workers", workers or ""),
+        n=_counts("n", n),
+        p=_counts("p", p),
+        replicates=replicates,
+        address=address,
+    )
     _show(table)
 
 

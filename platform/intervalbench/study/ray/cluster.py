@@ -1,4 +1,7 @@
-"""Reaching Ray: a private one on this machine, or a cluster that is already running."""
+"""Reaching Ray, and finding its size: a private one on this machine, or a running cluster.
+
+Ray is imported only inside these functions, because a study with nothing left to do needs none.
+"""
 
 import logging
 import os
@@ -7,29 +10,24 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from intervalbench.errors import InputError
+from intervalbench.study.provenance import hardware
 from intervalbench.study.ray.private_ray import private_ray
-from intervalbench.study.scheduling.capacity import usable_workers
+from intervalbench.study.scheduling.capacity import ClusterSize
 
 SECONDS_TO_ANSWER = 10
 
 
 def cluster_address(address: str | None) -> str | None:
-    """The address given, or the one that a Ray job is started with. None means this machine."""
+    """The address given or else RAY_ADDRESS, which every Ray job has. None means this machine."""
     address = address or os.environ.get("RAY_ADDRESS")
-    return None if address == "local" else address
+    return None if address == "local" else address or None
 
 
 def local_workers() -> int:
+    """The number of CPUs that this process may use, allowing for a container's limit."""
     import joblib
 
     return joblib.cpu_count()
-
-
-def available_workers(address: str | None) -> int:
-    if not cluster_address(address):
-        return local_workers()
-    with connected(address):
-        return usable_workers(None, size()[0])
 
 
 @contextmanager
@@ -38,6 +36,7 @@ def connected(address: str | None = None, workers: int | None = None) -> Iterato
     import ray
 
     if ray.is_initialized():
+        _require_the_same_cluster(address)
         yield
     elif address := cluster_address(address):
         _join(address)
@@ -50,20 +49,20 @@ def connected(address: str | None = None, workers: int | None = None) -> Iterato
             yield
 
 
-def size() -> tuple[float, float]:
-    """The cluster's CPUs and GPUs. One that autoscales counts at the size that it can grow to."""
+def size() -> ClusterSize:
+    """The CPUs and GPUs that the connected cluster has now, and whether it may get more."""
     import ray
 
-    now = ray.cluster_resources()
-    largest = ray._private.state.state.get_max_resources_from_cluster_config() or {}
-    cpus, gpus = (max(now.get(name, 0), largest.get(name, 0)) for name in ("CPU", "GPU"))
-    return cpus, gpus
+    from intervalbench.study.ray import internals
+
+    resources, can_grow = ray.cluster_resources(), not internals.was_started_here()
+    cpus, gpus = resources.get("CPU", 0), resources.get("GPU", 0)
+    return ClusterSize(cpus, gpus, can_grow, can_grow and internals.may_autoscale())
 
 
 def description() -> str:
+    """The connected cluster's nodes, CPUs and GPUs in words, with this machine's hardware."""
     import ray
-
-    from intervalbench.study.provenance import hardware
 
     resources, nodes = ray.cluster_resources(), sum(node["Alive"] for node in ray.nodes())
     gpus = f", {resources['GPU']:g} GPUs" if "GPU" in resources else ""
@@ -71,32 +70,56 @@ def description() -> str:
     return f"{size} ({hardware()})"
 
 
+def _require_the_same_cluster(address: str | None) -> None:
+    """A process can use only one Ray, so a study for another must not go to the one in use."""
+    import ray
+
+    from intervalbench.study.ray import internals
+
+    if address in (None, "", "auto") or (address == "local" and internals.was_started_here()):
+        return
+    in_use = ray.get_runtime_context().gcs_address
+    if address != in_use and (address == "local" or _resolved(str(address)) != in_use):
+        raise InputError(
+            f"This program is already connected to the Ray cluster at {in_use}, so it can't use "
+            f"'{address}'. Call ray.shutdown() first, or give no address."
+        )
+
+
 def _join(address: str) -> None:
     import ray
 
-    if address.startswith(("http://", "https://", "ray://")):
+    resolved = _resolved(address)
+    host, _, port = resolved.rpartition(":")
+    # Ray itself would go on trying a dead address for many minutes, in silence.
+    try:
+        socket.create_connection((host.strip("[]"), int(port)), SECONDS_TO_ANSWER).close()
+    except (OSError, ValueError, OverflowError):
+        # Ray takes 127.0.0.1 to mean this machine's outside address, unless it is kept to loopback.
+        advice = " For a head on loopback only, set RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER=0 here too."
+        reason = f"nothing answers at {resolved}.{advice * (resolved != address)}"
+        raise _cannot_join(address, reason) from None
+    try:
+        ray.init(resolved, log_to_driver=False, logging_level=logging.ERROR)
+    except (OSError, ValueError, ray.exceptions.RayError) as error:
+        raise _cannot_join(address, error) from None
+
+
+def _resolved(address: str) -> str:
+    """The HOST:PORT that an address stands for. To Ray, ``auto`` means RAY_ADDRESS if it is set."""
+    from intervalbench.study.ray import internals
+
+    named = (address == "auto" and os.environ.get("RAY_ADDRESS")) or address
+    if "://" in named:
         raise InputError(
-            f"'{address}' isn't a cluster's own address (HOST:6379, or auto). To reach a cluster "
+            f"'{named}' isn't a cluster's own address (HOST:6379, or auto). To reach a cluster "
             "from outside, use `intervalbench submit` with its http:// address."
         )
     try:
-        _require_an_answer(address)
-        ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
-    except (OSError, ValueError, ray.exceptions.RayError) as error:
-        raise InputError(f"Can't join the Ray cluster at '{address}': {error}") from None
+        return internals.resolved_address(named)
+    except (OSError, ValueError) as error:
+        raise _cannot_join(address, error) from None
 
 
-def _require_an_answer(address: str) -> None:
-    """Ray itself goes on trying a dead address for many minutes, in silence."""
-    from ray._private.services import canonicalize_bootstrap_address
-
-    # Ray takes 127.0.0.1 to mean this machine's outside address, unless it is kept to loopback.
-    resolved = str(canonicalize_bootstrap_address(address))
-    host, _, port = resolved.rpartition(":")
-    try:
-        socket.create_connection((host.strip("[]"), int(port)), SECONDS_TO_ANSWER).close()
-    except OSError:
-        advice = " For a head on loopback only, set RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER=0 here too."
-        raise ConnectionError(
-            f"nothing answers at {resolved}.{advice * (resolved != address)}"
-        ) from None
+def _cannot_join(address: str, reason: object) -> InputError:
+    return InputError(f"Can't join the Ray cluster at '{address}': {reason}")

@@ -1,38 +1,57 @@
-"""Cleans up after a driver that is killed outright.
+"""A temporary folder that is removed even if this process is killed outright.
 
-Most of Ray dies with its driver, but two agents linger for a minute, and its folder stays, perhaps
-with spilled data in it.
+Ray's folder may hold spilled data, so it mustn't stay. A small second process, the janitor, waits
+for this one to die and then cleans up. It runs this file as a script.
 """
 
+import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterable, Iterator
+import tempfile
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 import psutil
 
+OWNER_VARIABLE = "INTERVALBENCH_TEMPORARY_FOLDER"
+"""A process that is started with the folder's path in this variable is ended with the folder."""
+
 
 @contextmanager
-def watching(processes: Iterable[psutil.Process], folder: str) -> Iterator[None]:
-    """If this process dies inside the block, end these processes and remove the folder."""
-    command = [sys.executable, "-m", __name__, folder, *(str(each.pid) for each in processes)]
+def temporary_folder(parent: str | None = None) -> Iterator[str]:
+    """Make a folder that only this user can read, and remove it however the block ends."""
+    # The name is short because Ray makes sockets in it, whose paths have a limit.
+    folder = tempfile.mkdtemp(prefix="ib", dir=parent)
+    command = [sys.executable, "-P", __file__, folder]
     with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True) as janitor:
         try:
-            yield
+            yield folder
         finally:
+            _clean_up(folder)
             janitor.kill()
 
 
-def _wait_and_clean(folder: str, *pids: str) -> None:
-    # A psutil.Process remembers when it began, so a reused id is never mistaken for it.
-    processes = [each for each in psutil.process_iter() if str(each.pid) in pids]
-    sys.stdin.read()
-    for process in processes:
-        with suppress(psutil.NoSuchProcess):
-            process.kill()
+def _clean_up(folder: str) -> None:
+    # Most of Ray dies with its driver, but its agents would linger for a minute. The search is
+    # repeated because a process may start another just before it is killed.
+    killed: set[psutil.Process] = set()
+    while processes := set(_started_for(folder)) - killed:
+        killed |= processes
+        for process in processes:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
     shutil.rmtree(folder, ignore_errors=True)
 
 
+def _started_for(folder: str) -> Iterator[psutil.Process]:
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):
+            if process.pid != os.getpid() and process.environ().get(OWNER_VARIABLE) == folder:
+                yield process
+
+
 if __name__ == "__main__":
-    _wait_and_clean(*sys.argv[1:])
+    # Nothing is ever written to this pipe, so reading it ends only when the parent has died.
+    sys.stdin.read()
+    _clean_up(sys.argv[1])

@@ -10,77 +10,80 @@ from intervalbench.study.scoring import Score
 
 
 class Task(NamedTuple):
-    """A trial of the job at this position or, where ``trial`` is None, its fit and scoring."""
+    """One trial of a job's search or, where ``trial`` is None, the job's final fit and scoring."""
 
     position: int
+    """The job's position in the list of jobs that the run has to do."""
     trial: int | None
 
 
 @dataclass(frozen=True)
-class Fitted:
-    """A finished trial's model, which can be scored with no refit if the trial wins."""
+class TrialModel:
+    """The fitted model of a finished trial. If the trial wins, it is scored without a refit."""
 
     pickled: bytes
-    """It stays pickled on its way, so that the dispatcher needs none of the model's libraries."""
+    """The model stays pickled on its way, so that the dispatcher needs none of its libraries."""
     seconds: float
     columns: dict[str, Any]
-    """Where it was trained."""
+    """The store's columns that say on which device and hardware it was trained."""
 
 
 @dataclass(frozen=True)
-class Turn:
-    """A task, and how far to take it. A worker that doesn't hold the trial starts it afresh."""
+class TaskRun:
+    """A request to run a task, with all that a worker needs in order to start it from nothing."""
 
     task: Task
     job: Job
     params: dict[str, Any]
     goal: float = math.inf
-    fitted: Fitted | None = None
+    """The step at which a trial pauses, which is its next rung."""
+    fitted: TrialModel | None = None
+    """The winning trial's model, for a scoring task that needs no refit."""
 
 
 @dataclass(frozen=True)
-class Order:
-    """What a worker does before it next reports."""
+class Assignment:
+    """Everything that a worker does before it next reports."""
 
-    turns: list[Turn]
+    runs: list[TaskRun]
     keep: frozenset[Task]
-    """The trials to go on holding. The worker drops any others."""
-    patience: float = math.inf
-    """The seconds after which a single step counts as hung, whatever the time limit."""
+    """The paused trials that the worker must keep in memory. It drops any others."""
+    step_time_limit: float = math.inf
+    """The seconds after which one step counts as hung, even if the model's timeout is longer."""
 
 
 @dataclass(frozen=True)
-class Outcome:
-    """What came of a turn, and how many seconds and steps the worker put into it."""
+class TaskResult:
+    """What came of a `TaskRun`, and how many seconds and steps the worker spent on it."""
 
     result: TrialRecord | Score
     seconds: float = 0.0
     steps: int = 0
-    fitted: Fitted | None = None
+    fitted: TrialModel | None = None
 
 
 @dataclass(frozen=True)
-class Report:
-    """A worker's answer to an order. It also sends an empty one when it starts."""
+class WorkerReport:
+    """A worker's answer to an assignment. A worker also sends an empty one when it starts."""
 
-    outcomes: dict[Task, Outcome] = field(default_factory=dict)
+    results: dict[Task, TaskResult] = field(default_factory=dict)
     out_of_memory: list[Task] = field(default_factory=list)
-    """The trials of packs that were too large, which the worker has dropped."""
-    card_bytes: int = 0
-    """The GPU memory that the worker may use, or 0 if it has no card that torch can use."""
+    """The trials that the worker has dropped because their pack didn't fit in its memory."""
+    gpu_bytes: int = 0
+    """The GPU memory that the worker may use, or 0 if it has no GPU that torch can use."""
 
 
 @dataclass(frozen=True)
-class Scored:
-    """A message to the driver: the job at this position has ended."""
+class JobEnded:
+    """Tells the driver that the job at this position has ended, with this score."""
 
     position: int
     score: Score
 
 
 @dataclass(frozen=True)
-class Tried:
-    """A message to the driver: a trial of the job at this position has ended."""
+class TrialEnded:
+    """Tells the driver that a trial of the job at this position has ended, with this row."""
 
     position: int
     columns: dict[str, Any]
