@@ -58,19 +58,17 @@ def commands(size: Size, folder: Path) -> Commands:
 def job_commands(size: Size, folder: Path, address: str) -> Commands:
     """These need a job server on this machine. The store is the benchmark's own."""
     # Imported here, so that the other parts are measured in a process without Ray.
-    from intervalbench.study.ray.submission import job_server, submit
-    from intervalbench.study.study_file import read_study
+    from intervalbench.study.remote import stop_job, submit_study
 
     _write_cohort(folder, shape := "delayed entry", size)
     yield "submit", shape, f"submit study.yaml --address {address} --store {folder / 'results'}"
     yield "status --address", "", f"status --address {address}"
 
-    job = submit(read_study(folder / "study.yaml"), folder, address, str(folder / "stopped"), [])
-    with job_server(address) as client:
-        while client.get_job_status(job) == "PENDING":
-            time.sleep(0.1)
-        yield "stop", shape, f"stop {job} --address {address}"
-        client.stop_job(job)  # `--only` may have left the command out.
+    job = submit_study(folder / "study.yaml", address, folder / "stopped")
+    while job.status() == "pending":
+        time.sleep(0.1)
+    yield "stop", shape, f"stop {job.id} --address {address}"
+    stop_job(job)  # `--only` may have left the command out.
 
 
 def _write_cohort(folder: Path, shape: str, size: Size) -> None:
