@@ -6,9 +6,9 @@ import subprocess
 import pandas as pd
 import pytest
 
-from intervalbench.cli.reporting import as_csv
 from intervalbench.data.tables import read_table
 from intervalbench.data.tables.writing import write_table
+from intervalbench.results import as_csv
 from support import command
 
 FORMULAS = ["=1+1", "=1", "@SUM(A1)", "+1+1", "-2*3", "=cmd|' /C calc'!A0"]

@@ -3,7 +3,7 @@
 import numpy as np
 from timing import print_table
 
-from intervalbench.analysis.subgroups import MOST_PEAKS, smallest_peak
+from intervalbench.analysis.subgroups.mixtures import MOST_PEAKS, smallest_peak
 from intervalbench.analysis.subgroups.peaks import find_valleys
 
 SAMPLES, SIZES = 400, (100, 400, 2000)

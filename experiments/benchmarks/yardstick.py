@@ -19,7 +19,7 @@ from intervalbench.data.cohort import Cohort
 from intervalbench.data.folds import person_folds
 from intervalbench.data.outcomes import has_follow_up
 from intervalbench.models.registry import YARDSTICK, make_model
-from intervalbench.models.training import fitted_copy
+from intervalbench.models.training import fit_to
 
 BASELINES = {
     "Weibull": weibull,
@@ -35,7 +35,7 @@ def nll(name: str, cohort: Cohort, seed: int) -> float:
     fold, scores = person_folds(cohort.y, None, 5, seed), []
     for k in range(5):
         test = cohort.take(fold == k)
-        scores.append(-fitted_copy(make_model(name), cohort.take(fold != k)).score(test.X, test.y))
+        scores.append(-fit_to(make_model(name), cohort.take(fold != k)).score(test.X, test.y))
     return float(np.mean(scores))
 
 

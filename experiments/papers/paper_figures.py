@@ -14,7 +14,7 @@ from intervalbench.analysis.figures.subgroups import subgroups_chart
 from intervalbench.analysis.subgroups import find_subgroups
 from intervalbench.charts import Chart, Line, Panel
 from intervalbench.data.cohort import Cohort
-from intervalbench.models.training import fitted_copy
+from intervalbench.models.training import fit_to
 from intervalbench.study.plan import make_plan
 from intervalbench.study.scoring import prepared_split
 from intervalbench.study.study_file import read_study
@@ -31,7 +31,7 @@ def tuned_icodens(study: str, scores: pd.DataFrame) -> Iterator[tuple[Any, Cohor
     for job in (job for job in plan.jobs if job.configured.spec.name == "icoden"):
         train, test = prepared_split(job, plan.datasets[job.dataset])
         params = json.loads(chosen[job.dataset, "icoden", job.split])
-        yield fitted_copy(job.configured.make(job.seed, "cpu", params), train), test
+        yield fit_to(job.configured.make(job.seed, "cpu", params), train), test
 
 
 def figure_2(scores: pd.DataFrame) -> dict[str, Chart]:

@@ -1,5 +1,10 @@
 from . import models as models
+from .analysis.final_fit import fit as fit
 from .analysis.leaderboard.model_comparison import compare_models as compare_models
+from .analysis.prediction import predict as predict
+from .analysis.selection import select as select
+from .analysis.subgroups import subgroups as subgroups
+from .analysis.validation.model_check import check as check
 from .data.cohort import Cohort as Cohort
 from .data.named_cohorts import load_dataset as load_dataset
 from .data.outcomes import intervals as intervals

@@ -1,7 +1,7 @@
 """What the results of the package's functions share: they print, show, plot and save themselves."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from html import escape
 from pathlib import Path
@@ -12,7 +12,7 @@ import pandas as pd
 from intervalbench.charts import Chart, drawing
 from intervalbench.data.tables.writing import without_formulas
 from intervalbench.errors import InputError, unknown
-from intervalbench.outputs import write_atomically
+from intervalbench.outputs import refuse_to_overwrite, write_atomically
 from intervalbench.terminal import Progress, note, progress_display, silent
 from intervalbench.text import one_line
 
@@ -126,6 +126,12 @@ class Notes:
         if not self.quiet:
             note(*messages)
 
+    def write(self, result: Result, folder: str | os.PathLike[str] | None) -> None:
+        """Write a result's files if there is a folder for them, and say so."""
+        if folder is not None:
+            result.write(folder)
+            self.add(f"Wrote the tables (CSV) and figures (PDF, SVG, PNG) to {folder}.")
+
     @contextmanager
     def progress(self, title: str) -> Iterator[Progress]:
         """Show a bar in a terminal, and a line now and then in a log or a notebook."""
@@ -134,6 +140,19 @@ class Notes:
             return
         with progress_display(title, timed=True) as show:
             yield lambda done, total: show(f"{title}: {done}/{total}", done, total)
+
+
+def table_files(folder: str | os.PathLike[str] | None, names: Iterable[str]) -> list[Path]:
+    """The files to which `Result.write` would write these tables. With no folder there are none."""
+    if folder is not None and Path(folder).is_file():
+        raise InputError(f"'{folder}' is a file. Give a folder for the output.")
+    return [] if folder is None else [Path(folder, f"{name}.csv") for name in names]
+
+
+def refuse_to_replace(outputs: Iterable[Path], inputs: Sequence[str | Path]) -> None:
+    """Raise an error, before any work is done, if one of the outputs is also an input."""
+    for output in outputs:
+        refuse_to_overwrite(output, *map(Path, inputs))
 
 
 def as_csv(table: pd.DataFrame) -> str:

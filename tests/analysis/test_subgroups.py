@@ -4,8 +4,9 @@ import pytest
 from scipy import stats
 
 import intervalbench as ib
-from intervalbench.analysis.subgroups import find_subgroups, smallest_peak
+from intervalbench.analysis.subgroups import find_subgroups
 from intervalbench.analysis.subgroups.group_differences import compare_predictors
+from intervalbench.analysis.subgroups.mixtures import smallest_peak
 from intervalbench.analysis.subgroups.peaks import find_valleys
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.simulations import observe_at_visits

@@ -27,7 +27,7 @@ def run(tmp_path, monkeypatch, capsys):
 
 @pytest.fixture
 def no_figures(monkeypatch):
-    monkeypatch.setattr("intervalbench.cli.reporting.FORMATS", ())
+    monkeypatch.setattr("intervalbench.charts.drawing.FORMATS", ())
 
 
 def write(name, cohort, **columns):

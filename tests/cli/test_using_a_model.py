@@ -110,14 +110,14 @@ def test_event_free_times_come_from_a_number_or_a_column(run):
 @pytest.mark.parametrize(
     ("content", "line", "message"),
     [
-        ("age,other\n70,1\n", "predict cox.model new.csv", r"predictor\(s\): sex, noise"),
+        ("age,other\n70,1\n", "predict cox.model new.csv", r"predictor\(s\) sex, noise"),
         ("age,sex,noise\n70,M,1\n", "predict cox.model new.csv", "Row 2.*'M'.*Female, Male"),
         ("age,sex,noise\nold,Male,1\n", "predict cox.model new.csv", "'old'.*not a number"),
         ("", "predict cox.model cohort.csv --times 1,soon", "--times takes numbers"),
         ("", "predict cohort.csv cox.model", "not a saved model"),
         ("", "predict cox.model cohort.csv --out cohort.csv", "one of the inputs"),
         ("notes", f"fit {COHORT} --model cox-i --out new.csv", "is not a saved model"),
-        ("", f"fit {COHORT} --out m", "either --model NAME or --winner"),
+        ("", f"fit {COHORT} --out m", "--model NAME or --winner"),
         ("", f"fit {COHORT} --model weibull --param l3=1 --out m", "Choose from: l2"),
         ("", "check cohort.csv --saved cox.model", "fitted to these very rows"),
         ("", f"subgroups {COHORT} --model turnbull --time 2", "same risk"),

@@ -12,7 +12,7 @@ from intervalbench.errors import InputError
 from intervalbench.models import WeibullAFT
 from intervalbench.models.registry import BUILT_IN
 from intervalbench.store import saved_model
-from intervalbench.store.saved_model import load_model, read_saved, save_model
+from intervalbench.store.saved_model import load_model, save_model
 from saved_models import FOLDER, NEW_ROWS, TIMES, example, path_of
 
 WEIBULL = FOLDER / "format-1-weibull-1.model"
@@ -33,9 +33,9 @@ def test_every_built_in_model_comes_back_exactly(name, tmp_path):
 
 @pytest.mark.parametrize("path", sorted(FOLDER.iterdir()), ids=lambda path: path.stem)
 def test_files_from_earlier_releases_give_the_curves_they_gave_then(path):
-    model, about = read_saved(path)
+    model = load_model(path)
     curves = model.predict_survival(NEW_ROWS, TIMES)
-    np.testing.assert_allclose(curves, about["survival"], atol=1e-5)
+    np.testing.assert_allclose(curves, model.about_["survival"], atol=1e-5)
 
 
 plain = st.recursive(
@@ -54,7 +54,7 @@ plain = st.recursive(
 def test_any_plain_data_survives(tmp_path_factory, value):
     path = tmp_path_factory.getbasetemp() / "plain.model"
     save_model(load_model(WEIBULL), path, {"value": value})
-    assert read_saved(path).about == {"value": value}
+    assert load_model(path).about_["value"] == value
 
 
 def edited(folder, members=(), **changes):

@@ -188,7 +188,7 @@ def test_a_neural_winner_is_scored_as_it_is_with_the_score_of_a_refit():
     planned = plan(
         [{"model": "icoden", "params": {"max_epochs": 3}, "search": {"trials": 2, "space": space}}]
     )
-    with patch("intervalbench.study.scoring.fit_to") as refit:
+    with patch("intervalbench.fitting.scoring.fit_to") as refit:
         (columns,) = Simulation(planned, Capacity(2)).scores.values()
     refit.assert_not_called()
     (job,) = planned.jobs

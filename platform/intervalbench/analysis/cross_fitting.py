@@ -1,5 +1,6 @@
 """Held-out predictions for every row of a cohort."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,20 +10,45 @@ from numpy.typing import ArrayLike
 
 from intervalbench.arrays import Floats, Integers
 from intervalbench.data.cohort import Cohort
+from intervalbench.data.dataset import with_columns
 from intervalbench.data.folds import person_folds
+from intervalbench.data.settings import validated
 from intervalbench.errors import InputError
-from intervalbench.models.training import fitted_copy
+from intervalbench.fitting.configured import configure
+from intervalbench.fitting.procedure import fit_each_split
+from intervalbench.fitting.spec import ModelSpec
 from intervalbench.terminal import Progress, silent
 
 
 @dataclass(frozen=True, eq=False)
 class CrossFitted:
-    """Answers for each row of one cohort from the model that never saw that row's person."""
+    """Predicts for each row of one cohort with the model that never saw that row's person.
+
+    Attributes
+    ----------
+    models : list of estimators
+        The fitted model of each fold.
+    fold : ndarray of shape (n,)
+        Each row's fold, counting from 0.
+    """
 
     models: list[Any]
     fold: Integers
 
     def predict_survival(self, X: pd.DataFrame, times: ArrayLike) -> Floats:
+        """Give each row's held-out chance of being event-free.
+
+        Parameters
+        ----------
+        X : DataFrame of shape (n, p)
+            The cohort's own predictors, with the rows in their original order.
+        times : array-like of shape (k,) or (n, k)
+            The same times for every row, or each row's own.
+
+        Returns
+        -------
+        ndarray of shape (n, k)
+        """
         if len(X) != len(self.fold):
             raise InputError("A cross-fitted model answers only for the cohort it was made from.")
         grid = np.asarray(times, dtype=float)
@@ -40,9 +66,32 @@ def cross_fit(
     seed: int = 0,
     progress: Progress = silent,
 ) -> CrossFitted:
-    """Fit a copy of ``model`` for each fold of people, on everyone else.
+    """Fit a copy of a model for each fold of people, on everyone else.
 
-    ``folds`` is their number, or each row's fold, counting from 0.
+    Parameters
+    ----------
+    model : estimator, str or dict
+        An estimator, a Pipeline that ends in one, a built-in model's name, or a study's entry.
+    cohort : Cohort
+        The rows. If it has ``groups``, each person's rows stay in one fold.
+    folds : int or ndarray of shape (n,), default=5
+        The number of folds, or each row's fold, counting from 0.
+    seed : int, default=0
+        Seeds the folds, and any model that has no ``random_state`` of its own.
+    progress : callable, optional
+        Called with the number of steps done, and their total.
+
+    Returns
+    -------
+    CrossFitted
+        Pass it as the model to `evaluate`, `performance` or `calibration`, with the same rows.
+
+    Examples
+    --------
+    >>> import intervalbench as ib
+    >>> cohort = ib.simulate("example", n=100)
+    >>> cross_fit("weibull", cohort, folds=2).predict_survival(cohort.X, [1]).shape
+    (100, 1)
     """
     if isinstance(folds, np.ndarray):
         fold = folds
@@ -50,8 +99,9 @@ def cross_fit(
         fold = person_folds(cohort.y, cohort.groups, folds, seed)
     else:
         raise InputError(f"There must be at least 2 folds, not {folds}.")
-    count, models = int(fold.max()) + 1, []
-    for k in range(count):
-        progress(k, count)
-        models.append(fitted_copy(model, cohort.take(fold != k)))
+    configured = configure(validated(ModelSpec, model, "The model"), math.inf)
+    cohort = with_columns(cohort, configured.spec.columns)
+    models = fit_each_split(
+        configured, lambda k: cohort.take(fold != k), int(fold.max()) + 1, seed, progress
+    )
     return CrossFitted(models, fold)

@@ -26,6 +26,24 @@ def row_flags(model: IntervalModel, X: pd.DataFrame, times: Floats, start: Float
     return ["; ".join(own + shared) for own in flags]
 
 
+def cautions(model: IntervalModel, times: Floats, answers: pd.DataFrame) -> list[str]:
+    """The notes on a whole table of predictions, which has a ``median`` and a ``flag``."""
+    last, median, flags = model.horizon_, answers["median"], answers["flag"]
+    late = ", ".join(f"{time:g}" for time in times if time > last)
+    flagged, ranged = flags[flags != ""], "ranges" in model.encoding_
+    beyond = median.between(last, float("inf"), inclusive="neither").sum()
+    unlikely = median.isna().sum()
+    possible = {
+        "Warning: this model's fit did not converge.": not getattr(model, "converged_", True),
+        f"Follow-up in training ended at {last:g}: survival at {late} is extrapolated.": late,
+        f"Follow-up in training ended at {last:g}: {beyond} median(s) are extrapolated.": beyond,
+        f"{unlikely} row(s) are blank: the model gives no chance of lasting so long.": unlikely,
+        f"{len(flagged):,} row(s) have a flag, such as this: {flagged.max()}.": len(flagged),
+        "This model holds no training ranges. Fit it again to have them checked.": not ranged,
+    }
+    return [caution for caution, applies in possible.items() if applies]
+
+
 def time_flags(model: IntervalModel, times: Floats) -> list[str]:
     """Which of these times lie before the training follow-up, and which after it."""
     flags, entry = [], getattr(model, "first_entry_", 0.0)

@@ -1,28 +1,29 @@
 """One split's scores for each model and number of measures: the work that a process is sent."""
 
 import warnings
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any
 
-import pandas as pd
+from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
 from intervalbench.arrays import Outcomes, Predictors
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.splits import MonteCarlo
 from intervalbench.errors import InputError, NotIdentifiedWarning
-from intervalbench.metrics.evaluation import evaluate
+from intervalbench.fitting.scoring import fit_and_score
 from intervalbench.models.cox import IntervalCox
 from intervalbench.models.npmle.growing import Measures
 from intervalbench.models.smooth_baseline import is_smooth
 from intervalbench.models.stepwise import Selection
 from intervalbench.models.threads import threads_for
-from intervalbench.models.training import fitted_copy
 
 
 @dataclass(frozen=True, eq=False)
 class SizeTrial:
+    """All that a process needs to select measures and score models in any one split."""
+
     cohort: Cohort
     splitter: MonteCarlo
     selector: Callable[[Predictors, Outcomes], Selection] | None
@@ -52,24 +53,15 @@ class SizeTrial:
     def _by_size(
         self, model: Any, train: Cohort, test: Cohort, order: list[str]
     ) -> list[dict[str, Any]]:
-        """Where selection ended early, the larger sizes score as its last."""
-        scores = [
-            evaluate(fitted, X, test.y, metrics=self.metrics)
-            | {"converged": bool(getattr(fitted, "converged_", True))}
-            for fitted, X in _fits(model, train, test, order[: self.largest])
-        ]
+        """The scores of the model on the first measure, the first two, and so on."""
+        order, quick = order[: self.largest], []
+        if type(model) is IntervalCox and model.l2 == 0:
+            # These are the same fits, but three times faster, as each starts from the one before.
+            quick = Measures(train.X[order], train.y).predictions(test.X, is_smooth(model.baseline))
+        found = [fit_and_score(each, train, test, self.metrics, fit_seconds=0) for each in quick]
+        for k in range(len(quick) + 1, len(order) + 1):
+            rows = replace(train, X=train.X[order[:k]])
+            found.append(fit_and_score(clone(model), rows, test, self.metrics))
+        scores = [each.rows.scores | {"converged": each.converged} for each in found]
+        # If selection ended early, the larger sizes get the scores of its last size.
         return scores + scores[-1:] * (self.largest - len(scores))
-
-
-def _fits(
-    model: Any, train: Cohort, test: Cohort, order: list[str]
-) -> Iterator[tuple[Any, pd.DataFrame]]:
-    """The model on the first measure, the first two and so on, each with its test predictors."""
-    quick = []
-    if type(model) is IntervalCox and model.l2 == 0:
-        # The same fits, three times faster for sharing their encoding and warm starts.
-        quick = Measures(train.X[order], train.y).predictions(test.X, is_smooth(model.baseline))
-    yield from ((fitted, test.X) for fitted in quick)
-    for k in range(len(quick) + 1, len(order) + 1):
-        rows = Cohort(train.X[order[:k]], train.y, train.groups)
-        yield fitted_copy(model, rows), test.X[order[:k]]

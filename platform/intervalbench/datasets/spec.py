@@ -145,15 +145,18 @@ class DatasetSpec(Roles):
             found.extend(files_of(_find(folder, path)))
             return path
 
-        self.relocated(record)
+        self._with_paths(record)
         return list(dict.fromkeys(found))
 
     def relocated(self, move: Callable[[str], str]) -> Self:
         """The same entry, with the path of each of the user's files rewritten."""
         if self._frame is not None:
             raise InputError("A DataFrame can't be sent with a job. Save it, and give its path.")
+        return self._with_paths(move)
+
+    def _with_paths(self, move: Callable[[str], str]) -> Self:
         entry = self.model_dump(exclude_defaults=True)
-        holders = [(entry, "table")]
+        holders = [(entry, "table")] if self._frame is None else []
         holders += [(entry.get("genotypes", {}), key) for key in ("file", "gwas", "grs")]
         for external in entry.get("split", {}).get("external", []):
             holders += [(external, "table"), (external, "genotypes")]

@@ -16,7 +16,6 @@ from intervalbench.errors import InputError, unknown
 from intervalbench.fitting.outside import OutsideCode
 from intervalbench.fitting.spec import ModelSpec, SearchSpec
 from intervalbench.models.parameters import require_count
-from intervalbench.models.registry import make_model
 from intervalbench.models.spaces import Space, sample
 
 INNER_FOLDS = 3
@@ -26,12 +25,16 @@ to_json = json.JSONEncoder(sort_keys=True, default=repr).encode
 
 
 def digest(*parts: Any) -> str:
+    """A short hash of values that JSON can hold."""
     return hashlib.sha256(to_json(parts).encode()).hexdigest()[:20]
 
 
 @dataclass(frozen=True)
 class ConfiguredModel:
-    """Holds no estimator, so that scheduling it needs none of the model's libraries."""
+    """A checked entry, from which any number of unfitted models can be made.
+
+    A model that is given by name is held by name, so scheduling it needs none of its libraries.
+    """
 
     spec: ModelSpec
     version: str
@@ -47,14 +50,17 @@ class ConfiguredModel:
 
     @property
     def trials(self) -> int:
+        """The number of trials in the model's search, or 0 if it has none."""
         return self.spec.search.trials if self.spec.search else 0
 
     @property
     def is_outside(self) -> bool:
+        """Whether the model is the user's own, or a Pipeline."""
         return ":" in self.spec.model
 
     @cached_property
     def identity(self) -> str:
+        """A hash of everything about the model that can change its scores."""
         settings = self.spec.model_dump(exclude={"label", "timeout"})
         if self.spec.select is not None:
             settings["select"] = selection_settings(self.spec.select)
@@ -69,12 +75,20 @@ class ConfiguredModel:
         return [defaults, *sample(self.space, self.trials - 1, seed)]
 
     def make(self, seed: int, device: str, chosen: dict[str, Any]) -> Any:
+        """A new, unfitted model with the ``chosen`` parameters, and a built-in model's methods."""
+        from intervalbench.fitting.estimators import new_estimator, unset_parameters
+        from intervalbench.models.adapter import AdaptedModel, adapted
+
         if self.code:
             self.code.make_importable()
-        model = make_model(self.spec.model)
-        supplied = {"random_state": seed, "device": device}
-        supplied = {name: value for name, value in supplied.items() if name in model.get_params()}
-        return model.set_params(**supplied | self.spec.params | chosen)
+        model = new_estimator(self.spec)
+        if self.spec.estimator is None:
+            supplied = {"random_state": seed, "device": device}
+            supplied = {name: v for name, v in supplied.items() if name in model.get_params()}
+        else:
+            supplied = unset_parameters(model, seed, device)
+        model.set_params(**supplied | self.spec.params | chosen)
+        return AdaptedModel(model) if self.code else adapted(model)
 
 
 def configure(
@@ -84,10 +98,13 @@ def configure(
 
     ``trials`` replaces the size of the search, and starts one for a model that has a space.
     """
-    code = OutsideCode.find(spec.model, folder) if ":" in spec.model else None
+    from intervalbench.fitting.estimators import estimator_version, new_estimator
+
+    is_named = spec.estimator is None
+    code = OutsideCode.find(spec.model, folder) if ":" in spec.model and is_named else None
     if code:
         code.make_importable()
-    model = make_model(spec.model, **spec.params)
+    model = new_estimator(spec)
     if ":" not in spec.model:
         _check_types(spec, type(model))
     space = _space(spec, model)
@@ -100,8 +117,8 @@ def configure(
         selection_settings(spec.select)
     return ConfiguredModel(
         spec=spec,
-        version=_version(model, code),
-        defaults=to_json({k: v for k, v in model.get_params().items() if _is_plain(v)}),
+        version=_version(model, code) if is_named else estimator_version(model),
+        defaults=to_json({k: v for k, v in model.get_params().items() if is_plain(v)}),
         uses_gpu=getattr(model, "uses_gpu", False) and spec.params.get("device") != "cpu",
         trains_in_epochs=hasattr(model, "fit_epochs"),
         trains_in_packs=":" not in spec.model and hasattr(model, "pack"),
@@ -136,9 +153,12 @@ def _check_types(spec: ModelSpec, kind: type) -> None:
 
 
 def _space(spec: ModelSpec, model: Any) -> Space:
+    from intervalbench.fitting.estimators import offered_space
+
     if not (spec.search and spec.search.space):
-        offered = model.search_space() if hasattr(model, "search_space") else {}
-        return {name: values for name, values in offered.items() if name not in spec.params}
+        return {
+            name: values for name, values in offered_space(model).items() if name not in spec.params
+        }
     for name in spec.search.space:
         if name not in model.get_params():
             raise unknown(f"{spec.model} parameter", name, model.get_params())
@@ -162,10 +182,10 @@ def _content_hash(value: object) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def _is_plain(value: Any) -> bool:
-    """Other objects may print their address, which differs from run to run."""
+def is_plain(value: Any) -> bool:
+    """Whether JSON can hold a value. Other objects may print an address that changes each run."""
     if isinstance(value, list | tuple):
-        return all(map(_is_plain, value))
+        return all(map(is_plain, value))
     if isinstance(value, dict):
-        return all(isinstance(key, str) and _is_plain(each) for key, each in value.items())
+        return all(isinstance(key, str) and is_plain(each) for key, each in value.items())
     return isinstance(value, str | int | float | None)

@@ -7,7 +7,7 @@ from intervalbench.data.cohort import Cohort
 from intervalbench.errors import InputError
 from intervalbench.fitting.configured import ConfiguredModel
 from intervalbench.fitting.pack import Trial, TrialPack
-from intervalbench.fitting.preparation import with_follow_up
+from intervalbench.fitting.procedure import with_follow_up
 from intervalbench.fitting.search import Search
 from intervalbench.fitting.trial import TrialRecord
 

@@ -15,9 +15,10 @@ from intervalbench.data.cohort import Cohort
 from intervalbench.data.folds import person_folds
 from intervalbench.fitting.configured import INNER_FOLDS, ConfiguredModel
 from intervalbench.fitting.faults import MODEL_FAULTS, fault
+from intervalbench.fitting.scoring import fit_and_score
 from intervalbench.fitting.trial import TrialRecord, timed_out
-from intervalbench.metrics.evaluation import evaluate
-from intervalbench.models.training import fit_to, fitted_copy
+from intervalbench.metrics.evaluation import likelihood_metric
+from intervalbench.models.training import fit_to
 
 SECONDS_A_WATCH = 0.5
 
@@ -159,5 +160,7 @@ def _validation_losses(trial: Trial) -> Iterator[float]:
 
 
 def _held_out_loss(model: Any, train: Cohort, held_out: Cohort) -> float:
-    fitted = fitted_copy(model, train)
-    return float(evaluate(fitted, held_out.X, held_out.y, metrics=["nll"])["nll"])
+    from sklearn.base import clone
+
+    metric = likelihood_metric(train.y)
+    return fit_and_score(clone(model), train, held_out, [metric]).rows.scores[metric]

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ModelWrapValidatorHandler, PrivateAttr, field_validator, model_validator
 
 from intervalbench.data.settings import Settings
 from intervalbench.models.parameters import require_size
@@ -20,6 +20,8 @@ Seconds = Annotated[float, Field(gt=0, le=1e7)]
 
 
 class SearchSpec(Settings):
+    """How many trials to run, over which parameters, and whether ASHA may stop them early."""
+
     trials: int = Field(default=32, ge=1, le=MOST_TRIALS)
     asha: bool = True
     space: dict[str, list[Any] | dict[str, Any]] | None = Field(default=None, min_length=1)
@@ -30,10 +32,13 @@ class SearchSpec(Settings):
         return self
 
     def own_space(self) -> Space:
+        """The entry's ``space``, with each range as an object that can be sampled."""
         return {name: _dimension(name, spelt) for name, spelt in (self.space or {}).items()}
 
 
 class ModelSpec(Settings):
+    """A model, with its fixed parameters and the selection and search that come before its fit."""
+
     model: str
     label: str | None = Field(default=None, min_length=1)
     params: dict[str, Any] = Field(default_factory=dict)
@@ -41,11 +46,24 @@ class ModelSpec(Settings):
     select: dict[str, Any] | None = None
     search: SearchSpec | None = None
     timeout: Seconds | None = None
+    _estimator: Any = PrivateAttr(default=None)
 
-    @model_validator(mode="before")
+    @model_validator(mode="wrap")
     @classmethod
-    def _from_a_bare_name(cls, value: Any) -> Any:
-        return {"model": value} if isinstance(value, str) else value
+    def _from_a_name_or_an_estimator(
+        cls, value: Any, check: ModelWrapValidatorHandler[Self]
+    ) -> Self:
+        if isinstance(value, str) or hasattr(value, "fit"):
+            value = {"model": value}
+        if not (isinstance(value, dict) and hasattr(value.get("model"), "fit")):
+            return check(value)
+        from intervalbench.fitting.estimators import entry_for
+
+        entry, estimator = entry_for(value["model"])
+        params = entry.get("params", {}) | value.get("params", {})
+        spec = check(entry | value | {"model": entry["model"], "params": params})
+        spec._estimator = estimator
+        return spec
 
     @field_validator("model")
     @classmethod
@@ -64,11 +82,17 @@ class ModelSpec(Settings):
         return self
 
     @property
+    def estimator(self) -> Any:
+        """The unfitted object that a Python caller gave as ``model``, unless its name says all."""
+        return self._estimator
+
+    @property
     def name(self) -> str:
+        """What the model is called in results."""
         return self.label or self.model
 
     def for_each_size(self) -> list[Self]:
-        """A list of sizes under ``select`` multiplies out, as other lists do."""
+        """One entry for each size, if ``select`` lists several values of ``k``."""
         select = self.select or {}
         if not (isinstance(sizes := select.get("k"), list) and sizes):
             return [self]

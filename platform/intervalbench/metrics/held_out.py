@@ -43,13 +43,13 @@ def held_out_blocks(model: Any, X: Predictors, y: Outcomes) -> Iterator[Block]:
 def held_out_rows(model: Any, X: Predictors, y: Outcomes) -> Block:
     """The model's curves for all the rows that have follow-up."""
     _require_rows(X, y)
-    return _block(*_last_step(model, X), y, 0)
+    return _block(*last_step(model, X), y, 0)
 
 
 def row_batches(model: Any, X: Predictors, y: Outcomes) -> Iterator[tuple[Any, Predictors, slice]]:
     """The estimator to ask, with the predictors and positions of a few thousand rows at a time."""
     _require_rows(X, y)
-    model, X = _last_step(model, X)
+    model, X = last_step(model, X)
     # A user's own model is asked about all of X, because it may know its rows by position.
     size = ROWS_A_BLOCK if hasattr(model, "survival_curves") else len(y)
     for start in range(0, len(y), size):
@@ -71,7 +71,8 @@ def _require_rows(X: Predictors, y: Outcomes) -> None:
         raise InputError("No row has any follow-up, so there is nothing to score.")
 
 
-def _last_step(model: Any, X: Predictors) -> tuple[Any, Predictors]:
+def last_step(model: Any, X: Predictors) -> tuple[Any, Predictors]:
+    """The model at the end of a fitted Pipeline, and the rows as that model gets them."""
     while not hasattr(model, "predict_survival") and hasattr(model, "steps"):
         X, model = model[:-1].transform(X) if len(model) > 1 else X, model[-1]
     return model, X

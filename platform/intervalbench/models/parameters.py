@@ -10,13 +10,15 @@ LARGEST = {
     "hidden": 4096,
     "degree": 100,
     "n_folds": 1000,
+    "repeats": 1000,
+    "trials": 10_000,
     "n_estimators": 100_000,
     "max_rounds": 100_000,
     **dict.fromkeys(
         ["batch_size", "max_depth", "max_epochs", "max_features", "max_samples", "patience"], 10**9
     ),
 }
-"""The largest size that a built-in model takes for each parameter. For hidden, it is a width."""
+"""The largest value of each size that a built-in model or a function takes. hidden is a width."""
 
 
 def require_count(name: str, value: object, least: int = 1) -> None:

@@ -1,4 +1,4 @@
-"""Fitting any model, built in or not, to a cohort."""
+"""Calling the ``fit`` of any model, built in or not. Only the fit path in fitting/ may use this."""
 
 import inspect
 from typing import Any
@@ -10,18 +10,15 @@ from intervalbench.errors import UnsupportedDataError
 
 def fit_to(model: Any, cohort: Cohort, method: str = "fit") -> Any:
     """Call the model's ``method``, with the groups if it takes them."""
-    if has_delayed_entry(cohort.y) and not getattr(model, "takes_entry", True):
-        raise UnsupportedDataError(f"{type(model).__name__} can't take entry times.")
-    if records_death(cohort.y) and not getattr(model, "takes_death", False):
-        raise deaths_declined(type(model).__name__)
-    fit = getattr(model, method)
-    by_person = {"groups": cohort.groups} if "groups" in inspect.signature(fit).parameters else {}
-    return fit(cohort.X, cohort.y, **by_person)
-
-
-def fitted_copy(model: Any, cohort: Cohort) -> Any:
-    from sklearn.base import clone
-
-    copy = clone(model)
-    fit_to(copy, cohort)
-    return copy
+    last, prefix = model, ""
+    while hasattr(last, "steps"):
+        # A Pipeline hands the keyword "STEP__NAME" to that step.
+        step, last = last.steps[-1]
+        prefix += f"{step}__"
+    if has_delayed_entry(cohort.y) and not getattr(last, "takes_entry", True):
+        raise UnsupportedDataError(f"{type(last).__name__} can't take entry times.")
+    if records_death(cohort.y) and not getattr(last, "takes_death", False):
+        raise deaths_declined(type(last).__name__)
+    takes_groups = "groups" in inspect.signature(getattr(last, method)).parameters
+    keywords = {f"{prefix}groups": cohort.groups} if takes_groups else {}
+    return getattr(model, method)(cohort.X, cohort.y, **keywords)

@@ -5,22 +5,25 @@ attributes part of the format: tests/store/saved has files that every release mu
 """
 
 import json
+import os
 import zipfile
 import zlib
 from collections.abc import Callable, Mapping
 from importlib import metadata
 from io import BytesIO
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from intervalbench import models
 from intervalbench.errors import InputError
+from intervalbench.models.adapter import AdaptedModel
 from intervalbench.models.base import IntervalModel
 from intervalbench.models.registry import BUILT_IN
 from intervalbench.outputs import write_atomically
+from intervalbench.results import Result
 
 FORMAT_VERSION = 1
 MANIFEST = "model.json"
@@ -32,15 +35,36 @@ _DAMAGE = (
 )
 
 
-class SavedModel(NamedTuple):
-    model: IntervalModel
-    about: dict[str, Any]
-    """Plain data saved beside it. The commands keep here how the training table was read."""
+def save_model(
+    model: Any, path: str | os.PathLike[str], about: Mapping[str, Any] | None = None
+) -> None:
+    """Save a fitted model, with its imputation and its coding of categories.
 
+    The file holds plain data and no pickle, so it is safe to open, and later releases can read it.
 
-def save_model(model: Any, path: str | Path, about: Mapping[str, Any] | None = None) -> None:
-    """Write a fitted built-in model, with its imputation and its coding of categories."""
-    require_savable(model)
+    Parameters
+    ----------
+    model : FittedModel or estimator
+        From `intervalbench.fit`, or a fitted built-in model. A Pipeline of `ForwardSelector` and
+        a built-in model is saved as that model, which finds the selected columns by name.
+    path : str or path
+        The file to write.
+    about : dict, default=None
+        Plain data to keep beside the model. It is the loaded model's ``about_``.
+
+    Examples
+    --------
+    >>> import intervalbench as ib
+    >>> from pathlib import Path
+    >>> from tempfile import TemporaryDirectory
+    >>> fitted = ib.fit(ib.simulate("example", n=100), "weibull", quiet=True)
+    >>> with TemporaryDirectory() as folder:
+    ...     ib.save_model(fitted, Path(folder, "weibull.model"))
+    ...     ib.load_model(Path(folder, "weibull.model"))
+    WeibullAFT()
+    """
+    about = {**getattr(model, "about_", {}), **(about or {})}
+    model = savable(fitted_estimator(model))
     check_is_fitted(model)
     arrays: list[np.ndarray] = []
     fitted = {name: value for name, value in vars(model).items() if _is_fitted_name(name)}
@@ -51,7 +75,7 @@ def save_model(model: Any, path: str | Path, about: Mapping[str, Any] | None = N
         "class_version": model.version,
         "params": _pack(model.get_params(deep=False), arrays),
         "fitted": _pack(fitted, arrays),
-        "about": _pack(dict(about or {}), arrays),
+        "about": _pack(about, arrays),
     }
     content = BytesIO()
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
@@ -59,16 +83,30 @@ def save_model(model: Any, path: str | Path, about: Mapping[str, Any] | None = N
         for number, array in enumerate(arrays):
             with archive.open(f"{number}.npy", "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, array, allow_pickle=False)
-        _require_small(archive, path)
+        _require_small(archive, Path(path))
     write_atomically(Path(path), content.getvalue())
 
 
 def load_model(path: str | Path) -> IntervalModel:
-    """The fitted model in a file from `save_model` or ``intervalbench fit``."""
-    return read_saved(path).model
+    """Open a saved model. No code from the file is run.
 
+    Parameters
+    ----------
+    path : str or path
+        A file from `save_model`, or from ``intervalbench fit``.
 
-def read_saved(path: str | Path) -> SavedModel:
+    Returns
+    -------
+    IntervalModel
+        The fitted estimator. Its ``about_`` records how the training table was read, which lets
+        `intervalbench.predict` check new rows and align their alleles.
+
+    Examples
+    --------
+    >>> load_model("missing.model")
+    Traceback (most recent call last):
+    intervalbench.errors.InputError: There is no saved model at 'missing.model'.
+    """
     if not Path(path).is_file():
         raise InputError(f"There is no saved model at '{path}'.")
     try:
@@ -85,7 +123,8 @@ def read_saved(path: str | Path) -> SavedModel:
             model = kind(**params)
             vars(model).update({name: fitted[name] for name in fitted if _is_fitted_name(name)})
             check_is_fitted(model, ["encoding_", "horizon_"])
-            return SavedModel(model, _unpack(manifest["about"], array))
+            model.about_ = _unpack(manifest["about"], array)
+            return model
     except InputError:
         raise
     except _DAMAGE as error:
@@ -93,23 +132,43 @@ def read_saved(path: str | Path) -> SavedModel:
 
 
 def is_saved_model(path: Path) -> bool:
+    """Whether a file looks like a saved model, and so may be replaced by another."""
     if not zipfile.is_zipfile(path):
         return False
     with zipfile.ZipFile(path) as archive:
         return MANIFEST in archive.namelist()
 
 
-def require_savable(model: Any) -> None:
-    name = type(model).__name__
-    if name not in CLASSES or type(model) is not getattr(models, name):
+def fitted_estimator(model: Any) -> Any:
+    """The estimator in a file or in a result of `intervalbench.fit`, or else the model itself."""
+    if isinstance(model, str | os.PathLike):
+        return load_model(Path(model))
+    return vars(model)["model"] if isinstance(model, Result) else model
+
+
+def savable(model: Any) -> Any:
+    """The built-in estimator that a file would hold for this model. Any other model is refused."""
+    model = model.estimator if isinstance(model, AdaptedModel) else model
+    *before, last = [step for _, step in model.steps] if hasattr(model, "steps") else [model]
+    for step in before:
+        by_name = getattr(last, "encoding_", {"named": True})["named"]
+        if not (type(step) is models.ForwardSelector and by_name):
+            raise InputError(
+                f"A Pipeline with a {type(step).__name__} can't be saved without pickle, which "
+                "runs code when it is opened. Built-in models impute and scale for themselves, so "
+                "you may not need the step. Otherwise use joblib.dump, for your own use only."
+            )
+    name = type(last).__name__
+    if name not in CLASSES or type(last) is not getattr(models, name):
         raise InputError(
             f"Only built-in models can be saved: opening a {name} would mean running code "
             "that the file names."
         )
+    return last
 
 
 def _is_fitted_name(name: str) -> bool:
-    return name.endswith("_") and not name.startswith("_")
+    return name.endswith("_") and not name.startswith("_") and name != "about_"
 
 
 def _require_small(archive: zipfile.ZipFile, path: str | Path) -> None:

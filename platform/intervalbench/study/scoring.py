@@ -1,7 +1,7 @@
 """What a worker does with a job: prepare its rows, then fit and score the model."""
 
 import time
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
@@ -9,10 +9,9 @@ from intervalbench.data.cohort import Cohort
 from intervalbench.data.dataset import Dataset
 from intervalbench.data.outcomes import has_follow_up
 from intervalbench.fitting.faults import MODEL_FAULTS, fault
-from intervalbench.fitting.preparation import as_numbers, prepare, with_follow_up
+from intervalbench.fitting.procedure import prepare_rows, with_follow_up
+from intervalbench.fitting.scoring import fit_and_score
 from intervalbench.metrics.bootstrap import bootstrap_scores
-from intervalbench.metrics.evaluation import score_rows
-from intervalbench.models.training import fit_to
 from intervalbench.study.plan import Job
 
 
@@ -35,16 +34,11 @@ def score(job: Job, dataset: Dataset, model: Any, fit_seconds: float | None = No
     try:
         train, test = prepared_split(job, dataset)
         result.columns |= {"n_train": len(train), "n_test": len(test)}
-        if fit_seconds is None:
-            fit_start = time.perf_counter()
-            fit_to(model, train)
-            fit_seconds = time.perf_counter() - fit_start
-        result.columns["fit_seconds"] = fit_seconds
-        rows = score_rows(model, test.X, test.y, truth=test if test.truth else None)
-        result.columns |= rows.scores
+        rows, fit_seconds, converged = fit_and_score(model, train, test, fit_seconds=fit_seconds)
+        result.columns |= {"fit_seconds": fit_seconds, **rows.scores}
         if tested := dataset.tested_people(job.split):
             result.bootstrap = bootstrap_scores(rows, *tested)
-        result.columns["status"] = "ok" if getattr(model, "converged_", True) else "not-converged"
+        result.columns["status"] = "ok" if converged else "not-converged"
         result.columns["n_without_follow_up"] = _without_follow_up(job, dataset)
     except MODEL_FAULTS as error:
         result.columns |= fault(error)
@@ -55,11 +49,9 @@ def score(job: Job, dataset: Dataset, model: Any, fit_seconds: float | None = No
 
 
 def prepared_split(job: Job, dataset: Dataset) -> tuple[Cohort, Cohort]:
-    """The rows with follow-up, and the predictors as the model should get them."""
-    *parts, selections = _load(dataset, job.split, job.configured.spec.columns)
-    train, test = map(with_follow_up, parts)
-    train, encoding = prepare(job.configured, train, selections)
-    return train, replace(test, X=as_numbers(test.X, encoding)) if encoding else test
+    """The job's training and test rows that have follow-up, after any selection of predictors."""
+    train, test, selections = _load(dataset, job.split, job.configured.spec.columns)
+    return prepare_rows(job.configured, train, selections), with_follow_up(test)
 
 
 @lru_cache(maxsize=4)

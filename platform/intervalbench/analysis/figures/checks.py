@@ -3,8 +3,8 @@
 import pandas as pd
 
 from intervalbench.charts import GREY, PALETTE, Bars, Chart, Line, Panel
+from intervalbench.models.registry import YARDSTICK
 
-YARDSTICK = "no-predictors"
 MOST_BARS = 20
 LONGEST_LABEL = 28
 

@@ -1,12 +1,15 @@
 """Cross-validated scores against the number of measures, with a line for each model."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from intervalbench.analysis.selection import SelectionResult
 from intervalbench.charts import GREY, AnyMark, Chart, Line, Panel
 from intervalbench.metrics.catalogue import METRICS
+
+if TYPE_CHECKING:
+    from intervalbench.analysis.selection import SelectionResult
 
 FIGURES = {
     "ibs": ("ibs",),
@@ -15,7 +18,7 @@ FIGURES = {
 }
 
 
-def selection_charts(result: SelectionResult) -> dict[str, Chart]:
+def selection_charts(result: "SelectionResult") -> dict[str, Chart]:
     """IBS, P_within and P_before, and the metric that chose K if it is another."""
     drawn = any(result.metric in metrics for metrics in FIGURES.values())
     figures = FIGURES if drawn else FIGURES | {result.metric: (result.metric,)}

@@ -7,7 +7,7 @@ import numpy as np
 from intervalbench.charts import PALETTE, AnyMark, Band, Chart, Line, Panel
 
 if TYPE_CHECKING:
-    from intervalbench.analysis.subgroups import Subgroups
+    from intervalbench.analysis.subgroups.result import Subgroups
 
 COOL_TO_WARM = [PALETTE[k] for k in (0, 2, 4, 3, 5, 6, 7)]
 SMALLEST_P = 1e-300

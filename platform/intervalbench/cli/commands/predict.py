@@ -1,19 +1,14 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+import intervalbench as ib
 from intervalbench.cli import table_options as table
 from intervalbench.cli.model_options import parse_times
+from intervalbench.cli.notices import warnings_as_notes
 from intervalbench.cli.option_groups import names
-from intervalbench.terminal import note
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from intervalbench.arrays import Floats
-    from intervalbench.data.tables import Table
-    from intervalbench.store.saved_model import SavedModel
+from intervalbench.outputs import refuse_to_overwrite, write_atomically
 
 
 def predict(
@@ -43,69 +38,35 @@ def predict(
     genotype_id: table.GenotypeId = None,
 ) -> None:
     """Give survival at chosen times, and the median, from a saved model."""
-    from intervalbench.analysis.prediction import predict
-    from intervalbench.cli.reporting import as_csv, progress_bar
-    from intervalbench.cli.saved_tables import new_predictors, table_columns
-    from intervalbench.data.tables import read_table
-    from intervalbench.outputs import refuse_to_overwrite, write_atomically
-    from intervalbench.store.saved_model import read_saved
+    from intervalbench.results import Notes, as_csv
 
     refuse_to_overwrite(out, model, file)
     if genotypes:
         from intervalbench.data.genotypes.plink import files_of
 
         refuse_to_overwrite(out, *files_of(genotypes))
-    grid, saved = parse_times(times), read_saved(model)
-    rows = read_table(file, table_columns(saved), sheet)
-    options = {"missing": missing, "keep": keep, "genotypes": genotypes, "genotype_id": genotype_id}
-    X, usable = new_predictors(saved, rows, options)
-    labels, starts = _labels(saved, rows, names(ids)), _starts(rows.take(usable), event_free_at)
-    with progress_bar("Predicting") as progress:
-        answers = predict(saved.model, X[usable], grid, starts, progress)
-    note(*rows.notes, *_cautions(saved, grid, answers))
-    content = as_csv(
-        labels.merge(answers, "left", left_index=True, right_index=True, suffixes=("_given", ""))
-    )
+    with warnings_as_notes(), Notes(quiet=False).progress("Predicting") as progress:
+        answers = ib.predict(
+            model,
+            file,
+            parse_times(times),
+            _number_or_column(event_free_at or "0"),
+            progress,
+            ids=names(ids) or None,
+            missing=names(missing),
+            keep=names(keep),
+            sheet=sheet,
+            genotypes=genotypes,
+            genotype_id=genotype_id,
+        )
     if out is None:
-        typer.echo(content, nl=False)
+        typer.echo(as_csv(answers), nl=False)
     else:
-        write_atomically(out, content)
+        write_atomically(out, as_csv(answers))
 
 
-def _labels(saved: "SavedModel", rows: "Table", asked: list[str]) -> "pd.DataFrame":
-    import pandas as pd
-
-    before = saved.about.get("options", {})
-    usual = filter(None, [before.get("group"), before.get("genotype_id"), "id"])
-    chosen = asked or [name for name in usual if rows.find(name)][:1]
-    return pd.DataFrame(
-        {rows.name(name): rows.column(name).array for name in chosen}, range(len(rows))
-    )
-
-
-def _starts(rows: "Table", spelt: str | None) -> "Floats | float":
+def _number_or_column(text: str) -> float | str:
     try:
-        return float(spelt or 0)
+        return float(text)
     except ValueError:
-        column = str(spelt)
-    starts = rows.numbers(column)
-    if (bad := ~((starts >= 0) & (starts < float("inf")))).any():
-        raise rows.fault(bad, column, "is not a time", "Put 0 where nothing is known.")
-    return starts
-
-
-def _cautions(saved: "SavedModel", times: list[float], answers: "pd.DataFrame") -> list[str]:
-    last, median, flags = saved.model.horizon_, answers["median"], answers["flag"]
-    late = ", ".join(f"{time:g}" for time in times if time > last)
-    flagged, ranged = flags[flags != ""], "ranges" in saved.model.encoding_
-    beyond = median.between(last, float("inf"), inclusive="neither").sum()
-    unlikely = median.isna().sum()
-    cautions = {
-        "Warning: this model's fit did not converge.": not getattr(saved.model, "converged_", True),
-        f"Follow-up in training ended at {last:g}: survival at {late} is extrapolated.": late,
-        f"Follow-up in training ended at {last:g}: {beyond} median(s) are extrapolated.": beyond,
-        f"{unlikely} row(s) are blank: the model gives no chance of lasting so long.": unlikely,
-        f"{len(flagged):,} row(s) have a flag, such as this: {flagged.max()}.": len(flagged),
-        "This model holds no training ranges. Fit it again to have them checked.": not ranged,
-    }
-    return [caution for caution, applies in cautions.items() if applies]
+        return text

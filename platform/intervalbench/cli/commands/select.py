@@ -1,20 +1,13 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
+import intervalbench as ib
+from intervalbench.cli.notices import warnings_as_notes
 from intervalbench.cli.option_groups import names
 from intervalbench.cli.table_options import TableOptions
 from intervalbench.errors import InputError
-
-if TYPE_CHECKING:
-    from intervalbench.analysis.selection import SelectionResult
-
-TABLES = ("ranking", "steps", "means", "scores")
-CAVEATS = {
-    "nested": "Measures were selected again inside each split's training rows.",
-    "paper": "Measures were selected on all rows, test rows too, so these scores are too good.",
-}
 
 
 def _names(text: str) -> Any:
@@ -45,22 +38,11 @@ def select(
     ),
 ) -> None:
     """Choose a few measures by forward selection, and how many by cross-validation."""
-    from intervalbench.analysis import selection
-    from intervalbench.analysis.figures.selection import selection_charts
-    from intervalbench.cli.reporting import progress_bar, protect_inputs, write_report
-    from intervalbench.datasets.keywords import dataset_spec
-    from intervalbench.terminal import note
-
     if both := set(names(positive)) & set(names(negative)):
         raise InputError(f"'{min(both)}' is in both --positive and --negative.")
-    protect_inputs(out, TABLES, file, table.genotypes, table.gwas)
-    cohort, notes = dataset_spec(file, **table.keywords()).cohort(Path())
-    note(*notes)
-    with progress_bar("Cross-validating") as progress:
-        result = selection.select(
-            cohort.X,
-            cohort.y,
-            cohort.groups,
+    with warnings_as_notes():
+        chosen = ib.select(
+            file,
             k=k,
             pool=pool,
             signs=dict.fromkeys(names(positive), 1) | dict.fromkeys(names(negative), -1),
@@ -72,26 +54,7 @@ def select(
             test_fraction=test_fraction,
             seed=seed,
             workers=workers,
-            progress=progress,
+            out=out,
+            **table.keywords(),
         )
-    _print(result)
-    tables = [each.reset_index() for each in (result.ranking, result.steps, result.means())]
-    named = dict(zip(TABLES, [*tables, result.scores], strict=True))
-    write_report(out, named, selection_charts(result))
-
-
-def _print(result: "SelectionResult") -> None:
-    from intervalbench.analysis.tables import TITLES
-    from intervalbench.cli.reporting import print_table
-    from intervalbench.text import one_line
-
-    means, title = result.means(), TITLES[result.metric]
-    by_model = means[result.metric].unstack("model", sort=False).add_prefix(f"{title}, ")
-    steps = result.steps.join(by_model).reset_index()
-    steps[["log_likelihood", "gain"]] = steps[["log_likelihood", "gain"]].map("{:.2f}".format)
-    print_table(steps)
-    print(f"\nK = {result.k} has the best {title}: {one_line(', '.join(result.measures))}\n")
-    print_table(means.xs(result.k, level="k").reset_index())
-    print(f"\nMeans over {result.scores['split'].nunique():,} splits. {CAVEATS[result.protocol]}")
-    if flagged := int((~result.scores["converged"]).sum()):
-        print(f"{flagged:,} of the {len(result.scores):,} fits were not-converged.")
+    print(chosen)

@@ -1,0 +1,50 @@
+"""The keywords that say which model to use, shared by `fit`, `check` and `subgroups`."""
+
+import math
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from intervalbench.data.settings import validated
+from intervalbench.errors import InputError
+from intervalbench.fitting.configured import ConfiguredModel, configure
+from intervalbench.fitting.spec import ModelSpec
+from intervalbench.models.parameters import require_count
+from intervalbench.results import Notes
+
+MODEL_KEYWORDS = ("winner", "dataset", "metric", "params", "columns", "trials")
+
+
+def choose_model(
+    model: Any,
+    notes: Notes,
+    *,
+    winner: str | os.PathLike[str] | None = None,
+    dataset: str | None = None,
+    metric: str | None = None,
+    params: Mapping[str, Any] | None = None,
+    columns: Sequence[str] | None = None,
+    trials: int | None = None,
+) -> ConfiguredModel:
+    """Check the model that these keywords describe. `intervalbench.fit` documents them."""
+    if (model is None) == (winner is None):
+        raise InputError(
+            "Choose the model with either `model` or `winner` (--model NAME or --winner STORE)."
+        )
+    if trials is not None:
+        require_count("trials", trials, least=0)
+    entry = dict(model) if isinstance(model, Mapping) else {"model": model}
+    if winner is not None:
+        from intervalbench.analysis.leaderboard.winner import leader
+
+        entry, verdict = leader(winner, dataset, metric or "nll")
+        if ":" in entry["model"]:
+            raise InputError(
+                f"The winner is the outside model {entry['model']}, and code that a store names "
+                "is never run. Give the model yourself, with `model` (--model)."
+            )
+        notes.add(verdict)
+    entry["params"] = {**entry.get("params", {}), **(params or {})}
+    if columns is not None:
+        entry["columns"] = [columns] if isinstance(columns, str) else list(columns)
+    return configure(validated(ModelSpec, entry, "The options"), math.inf, trials=trials)

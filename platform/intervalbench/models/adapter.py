@@ -1,0 +1,93 @@
+"""A user's own model or a scikit-learn Pipeline, with all the methods of a built-in model."""
+
+import math
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from intervalbench.arrays import Curves, Floats, Outcomes, Predictors
+from intervalbench.data.cohort import Cohort
+from intervalbench.data.encoding import as_frame, encoded_names
+from intervalbench.data.outcomes import has_follow_up
+from intervalbench.metrics.held_out import last_estimator, last_step
+from intervalbench.models.base import IntervalModel
+from intervalbench.models.training import fit_to
+
+
+def adapted(model: Any) -> IntervalModel:
+    """The model itself if it is already an `IntervalModel`, and otherwise its adapter."""
+    return model if isinstance(model, IntervalModel) else AdaptedModel(model)
+
+
+class AdaptedModel(IntervalModel):
+    """Fits ``estimator`` in place, and records what built-in models record of their training rows.
+
+    A plain model gets a DataFrame of finite numbers, which are imputed and coded from its training
+    rows alone. A Pipeline gets the columns as they are, because its own steps prepare them.
+    """
+
+    takes_death = True  # The estimator itself declines what it can't use, under its own name.
+
+    def __init__(self, estimator: Any) -> None:
+        self.estimator = estimator
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in ("converged_", "max_epochs", "summary"):
+            raise AttributeError(f"'{type(self).__name__}' object has no attribute '{name}'")
+        return getattr(last_estimator(self.estimator), name)
+
+    def fit_epochs(
+        self, X: Predictors, y: Outcomes, groups: ArrayLike | None = None
+    ) -> Iterator[float]:
+        """The estimator's own ``fit_epochs``."""
+        return fit_to(self.estimator, Cohort(*self._training_rows(X, y, groups)), "fit_epochs")
+
+    def survival_curves(self, X: Predictors) -> Curves:
+        """The estimator's own answers, unchanged, so that a score can check them."""
+        return _survival_of(*last_step(self.estimator, self._matrix(X)))
+
+    def _training_rows(
+        self, X: Predictors, y: Outcomes, groups: ArrayLike | None
+    ) -> tuple[Any, Outcomes, NDArray[Any] | None]:
+        _, followed_y, groups = super()._training_rows(X, y, groups)
+        return self._matrix(as_frame(X)[has_follow_up(y)]), followed_y, groups
+
+    def _fit(self, X: Any, y: Outcomes, groups: NDArray[Any] | None) -> None:
+        fit_to(self.estimator, Cohort(X, y, groups))
+
+    def _matrix(self, X: Predictors) -> Any:
+        if hasattr(self.estimator, "steps"):
+            return as_frame(X)[self.encoding_["columns"]]
+        return pd.DataFrame(super()._matrix(X), columns=encoded_names(self.encoding_))
+
+    def _cumulative_hazard(self, X: Floats) -> Curves:
+        model, rows = last_step(self.estimator, X)
+        if isinstance(model, IntervalModel):
+            return model.hazard_curves(rows)
+
+        def hazard(times: Floats) -> Floats:
+            with np.errstate(divide="ignore"):
+                return -np.log(np.clip(model.predict_survival(rows, _as_promised(times)), 0, 1))
+
+        return hazard
+
+    def _transition_hazards(self, X: Floats) -> Curves:
+        model, rows = last_step(self.estimator, X)
+        return lambda times: model.predict_transition_hazards(rows, _as_promised(times))
+
+    def _largest_call(self, n: int, p: int) -> float:
+        return math.inf  # Nothing is known of the estimator's work, so its threads aren't limited.
+
+
+def _survival_of(model: Any, X: Predictors) -> Curves:
+    is_built_in = isinstance(model, IntervalModel)
+    return model.survival_curves(X) if is_built_in else partial(model.predict_survival, X)
+
+
+def _as_promised(times: Floats) -> Floats:
+    """A user's model is promised times of shape (k,) or (n, k), and never (1, k)."""
+    return times[0] if len(times) == 1 else times
