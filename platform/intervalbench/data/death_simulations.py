@@ -58,9 +58,13 @@ class IllnessDeathTruth:
 
 def draw_with_death(scenario: str, X: Floats, rng: np.random.Generator) -> Cohort:
     """A cohort whose predictors are the normal columns of ``X``, with x5 and x6 made binary."""
-    n, p = X.shape
     X[:, 4:6] = X[:, 4:6] > 0
-    truth = IllnessDeathTruth(_effects(scenario, X))
+    return follow_cohort(X, IllnessDeathTruth(_effects(scenario, X)), rng)
+
+
+def follow_cohort(X: Floats, truth: IllnessDeathTruth, rng: np.random.Generator) -> Cohort:
+    """Draw these people's ages at entry, onset and death, and what their visits see."""
+    n, p = X.shape
     entry = np.asarray(rng.uniform(*ENTRY_AGES, n))
     onset, death = truth.draw_after(0, entry, rng), truth.draw_after(1, entry, rng)
     ill = onset < death
