@@ -1,4 +1,4 @@
-"""Brier score over time, and permutation importance. Both want held-out rows."""
+"""The Brier score over time, and permutation importance, both on held-out rows."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import stdtrit
+from scipy import stats
 
 from intervalbench.analysis.calibration import landmark
 from intervalbench.analysis.cross_fitting import CrossFitted
@@ -37,20 +37,39 @@ def brier_over_time(
     reference: Reference | None = None,
     seed: int = 0,
 ) -> pd.DataFrame:
-    """The Brier score of `performance` as a curve, without intervals.
+    """Compute the Brier score of `performance` as a curve, without intervals.
 
     Parameters
     ----------
-    model, X, y, groups, reference, seed
-        As for `intervalbench.analysis.validation.performance.performance`.
-    times : array of shape (k,), optional
-        By default, 101 even steps that span the follow-up.
+    model : fitted estimator
+        Anything with ``predict_survival`` that was fitted to other people, or the result of
+        `cross_fit` for these rows.
+    X : DataFrame or array of shape (n, p)
+        The predictors.
+    y : structured array of shape (n,)
+        Outcomes from `intervalbench.intervals`. Rows with no follow-up are left out.
+    times : array-like of shape (k,), default=None
+        By default, 101 evenly spaced times that span the follow-up.
+    groups : array-like of shape (n,), default=None
+        Each row's person. By default every row is a different person.
+    reference : Reference, default=None
+        From `fit_reference`, for the same ``y``. By default one is fitted to ``X``.
+    seed : int, default=0
+        Seeds the reference's folds.
 
     Returns
     -------
-    DataFrame
+    DataFrame of shape (k, 3)
         For each ``time``, the number of ``rows`` that have entered, and their ``brier`` score.
         It is NaN before anyone has entered and after the end of follow-up.
+
+    Examples
+    --------
+    >>> import intervalbench as ib
+    >>> train, test = (ib.simulate("s1", n=200, seed=seed) for seed in (0, 1))
+    >>> model = ib.models.WeibullAFT().fit(train.X, train.y)
+    >>> brier_over_time(model, test.X, test.y, [0.5, 1]).shape
+    (2, 3)
     """
     y, grid = as_outcomes(y), None if times is None else checked_times(times)
     onsets = Onsets(reference or fit_reference(X, y, groups, seed), model, X, y)
@@ -73,10 +92,43 @@ def permutation_importance(
     seed: int = 0,
     progress: Progress = silent,
 ) -> pd.DataFrame:
-    """How much ``nll`` rises when each predictor is shuffled, from the largest rise down.
+    """Measure how much the held-out ``nll`` rises when each predictor is shuffled.
 
-    ``low`` and ``high`` are a 95% interval over the people (``groups``) that were scored, for the
-    model as fitted. Predictors that stand in for each other share their importance.
+    Predictors that are correlated share their importance, so each may look small.
+
+    Parameters
+    ----------
+    model : fitted estimator
+        Anything with ``predict_survival`` that was fitted to other people, or the result of
+        `cross_fit` for these rows.
+    X : DataFrame or array of shape (n, p)
+        The predictors.
+    y : structured array of shape (n,)
+        Outcomes from `intervalbench.intervals`. Rows with no follow-up are left out.
+    groups : array-like of shape (n,), default=None
+        Each row's person. By default every row is a different person.
+    columns : list of str, default=None
+        The predictors to shuffle. By default, all of them.
+    repeats : int, default=5
+        How many times each is shuffled.
+    seed : int, default=0
+        Seeds the shuffles.
+    progress : callable, optional
+        Called with the number of predictors done, and their total.
+
+    Returns
+    -------
+    DataFrame
+        Each ``predictor`` and its ``importance``, the largest first. ``low`` and ``high`` are a 95%
+        interval over the people who were scored. It doesn't allow for error in fitting the model.
+
+    Examples
+    --------
+    >>> import intervalbench as ib
+    >>> train, test = (ib.simulate("s1", n=200, seed=seed) for seed in (0, 1))
+    >>> model = ib.models.WeibullAFT().fit(train.X, train.y)
+    >>> permutation_importance(model, test.X, test.y, columns=["x1", "x2"]).shape
+    (2, 4)
     """
     if repeats < 1:
         raise InputError(f"repeats must be at least 1, not {repeats}.")
@@ -109,9 +161,8 @@ def permutation_importance(
 
 
 def _mean_and_interval(values: Floats, person: Any) -> tuple[float, float, float]:
+    """The mean over rows, and its 95% limits with each person as one observation."""
     mean = float(values.mean())
     totals = np.bincount(person, values - mean)
-    margin = (
-        stdtrit(len(totals) - 1, 0.975) * totals.std(ddof=1) * np.sqrt(len(totals)) / len(values)
-    )
+    margin = stats.t.ppf(0.975, len(totals) - 1) * stats.sem(totals) * len(totals) / len(values)
     return mean, mean - margin, mean + margin

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, get_args
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import chdtrc
+from scipy import stats
 
 from intervalbench.arrays import Outcomes
 from intervalbench.data.folds import number_people
@@ -20,22 +20,62 @@ MOST_SAMPLES = 1000
 
 
 class LogRank(NamedTuple):
+    """The result of `logrank_test`.
+
+    Attributes
+    ----------
+    statistic : float
+        The chi-squared statistic.
+    df : int
+        Its degrees of freedom.
+    p_value : float
+        The chance of so large a statistic if all labels share one curve.
+    samples : DataFrame
+        For each label, its number of ``rows`` and its ``score``, which is positive if its events
+        come early.
+    """
+
     statistic: float
-    """Chi-squared, on ``df`` degrees of freedom."""
     df: int
     p_value: float
     samples: pd.DataFrame
-    """For each label, its ``rows`` and its ``score``: positive where events come early."""
 
 
 def logrank_test(
     y: Outcomes, labels: ArrayLike, groups: ArrayLike | None = None, scores: Scores = "sun"
 ) -> LogRank:
-    """Test whether the rows with different ``labels`` share one survival curve.
+    """Test whether the rows with different labels share one survival curve.
 
-    The variance is the permutation one. Delayed entry, or people (``groups``) with several rows,
-    make rows unexchangeable: the test is then Cox-I's score test, with Finkelstein's ``scores``
-    and a sandwich variance.
+    The variance is that of the permutation test. Rows can't be permuted if they enter at different
+    times or if a person has several. The test is then the score test of the interval-censored Cox
+    model, with Finkelstein's scores and a sandwich variance.
+
+    Parameters
+    ----------
+    y : structured array of shape (n,)
+        Outcomes from `intervalbench.intervals`. Rows with no follow-up are left out.
+    labels : array-like of shape (n,)
+        The sample that each row belongs to, such as its treatment arm.
+    groups : array-like of shape (n,), default=None
+        Each row's person. By default every row is a different person.
+    scores : {"sun", "finkelstein"}, default="sun"
+        Which generalisation of the log-rank scores to use.
+
+    Returns
+    -------
+    LogRank
+
+    References
+    ----------
+    The scores are Sun's and Finkelstein's, as in ``ictest`` of the R package interval.
+
+    Examples
+    --------
+    >>> import intervalbench as ib
+    >>> y = ib.intervals([0, 1, 1, 2, 3, 4], [1, 2, 3, 4, 5, 6])
+    >>> test = logrank_test(y, ["a", "a", "a", "b", "b", "b"])
+    >>> test.df, (test.samples["score"] > 0).to_dict()
+    (1, {'a': True, 'b': False})
     """
     y = as_outcomes(y)
     if scores not in get_args(Scores):
@@ -61,7 +101,7 @@ def logrank_test(
     statistic = float(((totals[1:] @ directions)[seen] ** 2 / spread[seen]).sum())
     df = int(seen.sum())
     table = pd.DataFrame({"rows": sizes, "score": totals}, pd.Index(names, name="label"))
-    return LogRank(statistic, df, float(chdtrc(df, statistic)) if df else 1.0, table)
+    return LogRank(statistic, df, float(stats.chi2.sf(statistic, df)) if df else 1.0, table)
 
 
 def _samples(labels: ArrayLike, rows: Any) -> tuple[Any, Any]:

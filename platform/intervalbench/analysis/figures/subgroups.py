@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy import stats
 
 from intervalbench.charts import PALETTE, AnyMark, Band, Chart, Line, Panel
 
@@ -14,6 +15,18 @@ SMALLEST_P = 1e-300
 
 
 def subgroups_chart(found: "Subgroups") -> Chart:
+    """Plot the mixture of risks beside each subgroup's survival.
+
+    Parameters
+    ----------
+    found : Subgroups
+        From `intervalbench.subgroups` or `find_subgroups`. Its ``plot`` draws the same figure.
+
+    Returns
+    -------
+    Chart
+        Two panels, for `save_chart` or `to_plotly`.
+    """
     score = found.rows["log_cumulative_hazard"].to_numpy()
     density, edges = np.histogram(score, int(np.clip(np.sqrt(len(score)), 10, 50)), density=True)
     grid = np.linspace(edges[0] - score.std() / 2, edges[-1] + score.std() / 2, 300)
@@ -23,8 +36,7 @@ def subgroups_chart(found: "Subgroups") -> Chart:
     hues = [*COOL_TO_WARM[: len(found.summary) - 1], PALETTE[1]]
     for (label, group), colour in zip(found.summary.iterrows(), hues, strict=True):
         name = f"{label.capitalize()} (n = {group['rows']:.0f})"
-        z = (grid - group["mean"]) / group["sd"]
-        component = group["weight"] * np.exp(-(z**2) / 2) / (group["sd"] * np.sqrt(2 * np.pi))
+        component = group["weight"] * stats.norm.pdf(grid, group["mean"], group["sd"])
         left.append(Line(grid, component, name=name))
         band = found.bands[found.bands["subgroup"] == label]
         right.append(Band(band["time"], band["low"], band["high"], name=name))
@@ -41,4 +53,5 @@ def subgroups_chart(found: "Subgroups") -> Chart:
 
 
 def p_value_text(p_value: float) -> str:
+    """Text such as "P = 0.012". A P value too small for a float is given as a bound."""
     return f"P < {SMALLEST_P:g}" if p_value < SMALLEST_P else f"P = {p_value:.2g}"

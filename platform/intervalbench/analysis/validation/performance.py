@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import stdtrit
+from scipy import stats
 
 from intervalbench.analysis.calibration import usual_times
 from intervalbench.analysis.validation.measures import MEASURES, RowsAtRisk
@@ -48,14 +48,14 @@ def performance(
         baseline column: the reference uses them all.
     y : structured array of shape (n,)
         Outcomes from `intervalbench.intervals`. Rows with no follow-up are left out.
-    times : array of shape (k,), optional
+    times : array of shape (k,), default=None
         By default, round times near the quartiles of the intervals' ends.
-    groups : array of shape (n,), optional
+    groups : array of shape (n,), default=None
         Each row's person, who is the unit of the intervals. By default each row is a person.
-    reference : Reference, optional
+    reference : Reference, default=None
         From `fit_reference`, for the same ``y``. It saves fitting the reference again for each
         model, and it may have seen other columns than ``X``. It brings its own groups and seed.
-    seed : int, default 0
+    seed : int, default=0
         Seeds the reference's folds.
 
     Returns
@@ -99,6 +99,7 @@ def performance(
 
 
 def checked_times(times: ArrayLike) -> Floats:
+    """The times that a user asked for, as an array. Anything but a list of times is refused."""
     try:
         grid = np.atleast_1d(np.asarray(times, dtype=float))
     except (TypeError, ValueError):
@@ -111,7 +112,7 @@ def checked_times(times: ArrayLike) -> Floats:
 def scored_rows(
     onsets: Onsets, model: Any, X: Predictors, y: Outcomes, times: Floats
 ) -> Iterator[tuple[Mask, RowsAtRisk | None]]:
-    """At each time, which rows have entered, and what to score. None outside follow-up."""
+    """At each time, which rows have entered, and their risks, or None outside follow-up."""
     survival, fold = held_out_rows(model, X, y).survival(times), comparable_rows(model, y)
     entry, end = onsets.y["entry"], horizon(onsets.y)
     for time, risk in zip(times, (1 - survival.T).clip(0, 1), strict=True):
@@ -136,7 +137,7 @@ def _with_limits(
             continue
         influence[entered] = found.by_weight
         error = np.sqrt(onsets.variance(influence, found.by_chance @ chance_gradient))
-        margins = stdtrit(people - 1, 0.975) * np.array([-error, error])
+        margins = stats.t.ppf(0.975, people - 1) * np.array([-error, error])
         # A value at the edge of its range, such as an AUC of 1, gets no limits.
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
             limits = measure.limits(np.float64(found.value), margins)
