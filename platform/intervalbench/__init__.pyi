@@ -5,6 +5,7 @@ from .analysis.prediction import predict as predict
 from .analysis.selection import select as select
 from .analysis.subgroups import subgroups as subgroups
 from .analysis.validation.model_check import check as check
+from .dashboards import dashboard as dashboard
 from .data.cohort import Cohort as Cohort
 from .data.named_cohorts import load_dataset as load_dataset
 from .data.outcomes import intervals as intervals
@@ -16,4 +17,5 @@ from .store.saved_model import load_model as load_model
 from .store.saved_model import save_model as save_model
 from .store.upkeep import compact_store as compact_store
 from .store.upkeep import merge_stores as merge_stores
+from .study.example_files import copy_examples as copy_examples
 from .study.run import run_study as run_study

@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from intervalbench.errors import InputError
+import intervalbench as ib
+from intervalbench.cli.notices import warnings_as_notes
 
 
 def dashboard(
@@ -19,25 +20,11 @@ def dashboard(
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 0,
 ) -> None:
     """Show which model wins, and how surely, in a page that follows a running study."""
-    from intervalbench.cli.notices import warnings_as_notes
-    from intervalbench.outputs import refuse_to_overwrite, write_atomically
-    from intervalbench.store.files import Store
-    from intervalbench_dashboards.content import content
-    from intervalbench_dashboards.page import page
-    from intervalbench_dashboards.server import DashboardServer
-
-    opened = Store.existing(store)
-    if out is not None:
-        if out.suffix.lower() not in (".html", ".htm"):
-            raise InputError(f"--out must name an .html file, not '{out}'.")
-        refuse_to_overwrite(out)
-        write_atomically(out, page(content(opened, metric, dataset)))
-        with warnings_as_notes():
-            opened.warn_of_damage()
-        typer.echo(f"Wrote {out}")
+    with warnings_as_notes():
+        shown = ib.dashboard(store, out, metric=metric, dataset=dataset, port=port)
+    if isinstance(shown, Path):
+        typer.echo(f"Wrote {shown}")
         return
-    with DashboardServer(opened, port, metric, dataset) as server, suppress(KeyboardInterrupt):
-        with warnings_as_notes():
-            opened.warn_of_damage()
-        typer.echo(f"Serving the dashboard at {server.url} (Ctrl-C to stop)")
-        server.serve_forever()
+    with shown, suppress(KeyboardInterrupt):
+        typer.echo(f"Serving the dashboard at {shown.url} (Ctrl-C to stop)")
+        shown.wait()
