@@ -27,6 +27,7 @@ def load_dataset(
     p: int | None = None,
     seed: int = 0,
     calibrated: bool = False,
+    visits: bool = False,
     out: Path | str | None = None,
 ) -> pd.DataFrame:
     """Return a public, synthetic or simulated cohort as a table, and optionally write it.
@@ -45,6 +46,8 @@ def load_dataset(
         Varies a simulated or synthetic draw.
     calibrated : bool, default=False
         Keeps a simulation informative at large ``p``, as in `simulate`.
+    visits : bool, default=False
+        Return a row for each visit, as `prepare` takes them. "cav" and "paquid" have these.
     out : str or pathlib.Path, default=None
         A .csv, .tsv or .parquet file to write. For a stand-in it is a folder, which also gets the
         visits, genotypes and other files. A file with other content is never replaced.
@@ -67,6 +70,8 @@ def load_dataset(
         raise unknown("data set", name, known)
     if name not in SIMULATIONS and (n or p or calibrated):
         raise InputError(f"--n, --p and --calibrated are for simulations, and {name} is not one.")
+    if visits and name not in (longitudinal := [k for k, v in PUBLIC.items() if v.has_visits]):
+        raise InputError(f"`visits` (--visits) is for {' and '.join(longitudinal)}, not {name}.")
     with TemporaryDirectory() as temporary:
         draft = Path(temporary)
         if stand_in := SYNTHETIC.get(name):
@@ -78,7 +83,7 @@ def load_dataset(
         else:
             if target:
                 check_format(target)
-            table, credit = _single_table(name, n, p, seed, calibrated)
+            table, credit = _single_table(name, n, p, seed, calibrated, visits)
             if target:
                 write_table(table, draft / target.name)
                 target = target.parent
@@ -88,10 +93,11 @@ def load_dataset(
 
 
 def _single_table(
-    name: str, n: int | None, p: int | None, seed: int, calibrated: bool
+    name: str, n: int | None, p: int | None, seed: int, calibrated: bool, visits: bool
 ) -> tuple[pd.DataFrame, str]:
     if name in PUBLIC:
-        return PUBLIC[name].load(), PUBLIC[name].credit
+        public = PUBLIC[name]
+        return public.visits() if visits else public.load(), public.credit
     if name == "gbsg2":
         return _with_outcome(gbsg2()), GBSG2_CREDIT
     n, p = 1000 if n is None else n, SMALLEST_P if p is None else p

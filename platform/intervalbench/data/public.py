@@ -29,6 +29,8 @@ class PublicCohort:
     derive: Callable[[Table], pd.DataFrame]
     """Turns the file's table into left, right, the predictors, and any id and entry times."""
     sheet: str | None = None
+    has_visits: bool = False
+    """Whether the file has a row for each visit."""
 
     @property
     def cached(self) -> Path:
@@ -43,7 +45,17 @@ class PublicCohort:
         return self.cached.is_file() and sha256(self.cached.read_bytes()).hexdigest() == self.sha256
 
     def load(self) -> pd.DataFrame:
-        """Return the cohort's table, downloading its file if need be."""
+        """Return the cohort's table, with a row for each person or eye."""
+        frame = self.derive(self.read())
+        roles = [name for name in ("id", "entry", "left", "right") if name in frame]
+        return frame[[*roles, *self.predictors]]
+
+    def visits(self) -> pd.DataFrame:
+        """Return the file's own rows, one for each visit."""
+        return _frame(self.read())
+
+    def read(self) -> Table:
+        """Read the cohort's file, downloading it if need be."""
         import pooch
 
         url = f"{os.environ.get('INTERVALBENCH_MIRROR', HOST).rstrip('/')}/{self.location}"
@@ -57,9 +69,7 @@ class PublicCohort:
                 f"{url} can't be downloaded ({type(error).__name__}). Without a connection, "
                 f"fetch it elsewhere and save it as {self.cached}."
             ) from None
-        frame = self.derive(read_table(self.cached, sheet=self.sheet))
-        roles = [name for name in ("id", "entry", "left", "right") if name in frame]
-        return frame[[*roles, *self.predictors]]
+        return read_table(self.cached, sheet=self.sheet)
 
 
 def public_cohort(name: str) -> PublicCohort:
@@ -123,6 +133,7 @@ PUBLIC = {
         420,
         ("age", "MMSE", "BVRT", "IST", "HIER", "CESD", "CEP", "male"),
         _paquid,
+        has_visits=True,
     ),
     "paq1000": PublicCohort(
         "Age at dementia, with delayed entry; death counts as censoring. The PAQUID cohort; "
@@ -142,6 +153,7 @@ PUBLIC = {
         ("age", "dage", "sex", "pdiag"),
         _cav,
         sheet="cav",
+        has_visits=True,
     ),
     "diabetes": PublicCohort(
         "Diabetic nephropathy, mostly exact times. Borch-Johnsen et al. (1985); "

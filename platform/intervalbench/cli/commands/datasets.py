@@ -18,6 +18,7 @@ def datasets(
     p: Annotated[int | None, Option(min=1, help="A simulation's predictors. Default: 20.")] = None,
     seed: Annotated[int, Option(min=0, help="Varies a simulated or synthetic draw.")] = 0,
     calibrated: Annotated[bool, Option(help="Keep a simulation informative at large p.")] = False,
+    visits: Annotated[bool, Option(help="Write a row for each visit: cav, paquid.")] = False,
 ) -> None:
     """List the public, synthetic and simulated cohorts, or write one to files."""
     if name is None:
@@ -27,9 +28,11 @@ def datasets(
 
     name = name.lower()
     usual = "." if name in SYNTHETIC else f"{'simulated_' * (name in SIMULATIONS)}{name}.csv"
-    table = load_dataset(name, n=n, p=p, seed=seed, calibrated=calibrated, out=out or usual)
+    table = load_dataset(
+        name, n=n, p=p, seed=seed, calibrated=calibrated, visits=visits, out=out or usual
+    )
     print(*(f"Wrote {file}" for file in table.attrs["files"]), table.attrs["credit"], sep="\n")
-    if name not in SYNTHETIC:
+    if name not in SYNTHETIC and not visits:
         roles = {role: role for role in ("left", "right", "entry", "end", "died")} | {"group": "id"}
         options = " ".join(f"--{role} {each}" for role, each in roles.items() if each in table)
         print(f"{len(table):,} rows. Use it with: {options}")
