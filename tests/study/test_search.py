@@ -9,7 +9,7 @@ from ray.tune.schedulers import ASHAScheduler
 import intervalbench as ib
 from intervalbench.analysis.leaderboard.projection import Overheads, projected_seconds
 from intervalbench.fitting.configured import configure
-from intervalbench.fitting.local_search import tune
+from intervalbench.fitting.local_search import run_search, tune
 from intervalbench.fitting.pack import Trial, TrialPack
 from intervalbench.fitting.search import Search
 from intervalbench.fitting.spec import ModelSpec
@@ -65,6 +65,17 @@ def test_reports_in_any_order_and_any_resumption_give_ashas_own_decisions(trials
     resumed = Search(learner, 0, stored)
     assert report_in_any_order(resumed, curves, random) == judged_by_ray_one_at_a_time(curves)
     assert resumed.winner == whole.winner
+
+
+def test_the_search_loop_trains_each_trial_as_far_as_asha_allows():
+    learner, seed = configured("Learner", trials=9), 0
+    search = run_search(learner, COHORT, seed)
+    models = [learner.make(seed, "cpu", candidate) for candidate in search.candidates]
+    curves = [list(model.fit_epochs(COHORT.X, COHORT.y)) for model in models]
+    records = [record for _, record in sorted(search.records.items())]
+    assert [(len(r.curve), r.status) for r in records] == judged_by_ray_one_at_a_time(curves)
+    assert {record.status for record in records} == {"completed", "stopped"}
+    assert all(r.curve == curve[: len(r.curve)] for r, curve in zip(records, curves, strict=True))
 
 
 @pytest.mark.parametrize(("solver", "tolerance"), [("fast", 0), ("tensor", 1e-3)])
