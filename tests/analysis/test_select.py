@@ -79,7 +79,7 @@ def test_fits_with_no_maximum_are_scored_and_counted():
         ({"metric": "mse"}, "Unknown metric"),
         ({"models": ["cox"]}, "Unknown model"),
         ({"test_fraction": 1}, "between 0 and 1"),
-        ({"splits": 0}, "at least 1"),
+        ({"splits": 0}, "1 or more"),
     ],
 )
 def test_bad_settings_are_refused(options, message):

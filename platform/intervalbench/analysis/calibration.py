@@ -1,4 +1,4 @@
-"""Predicted survival against Turnbull's estimate, by risk group. Only aggregates come out."""
+"""Predicted survival against Turnbull's estimate, by risk group. No result is about one row."""
 
 import warnings
 from collections.abc import Sequence
@@ -45,13 +45,46 @@ def calibration(
     seed: int = 0,
     progress: Progress = silent,
 ) -> pd.DataFrame:
-    """Mean predicted survival, and Turnbull's estimate, in groups of like risk on held-out rows.
+    """Compare predicted survival with Turnbull's estimate, in groups of similar risk.
 
-    At each time (by default near the endpoints' quartiles) the rows are cut into up to
-    ``n_groups`` groups of about equal size, and of at least 20 rows; group 1 has the lowest risk.
-    ``observed`` is NaN past a group's follow-up. With delayed entry, both are survival given no
-    event by `landmark`. ``low`` and ``high`` are a rough 95% interval for ``observed``, from 400
-    bootstrap samples of the people (``groups``).
+    With delayed entry, both are survival given no event by the time that a tenth of the rows have
+    entered.
+
+    Parameters
+    ----------
+    model : fitted estimator
+        Anything with ``predict_survival`` that was fitted to other people, or the result of
+        `cross_fit` for these rows.
+    X : DataFrame or array of shape (n, p)
+        The predictors.
+    y : structured array of shape (n,)
+        Outcomes from `intervalbench.intervals`. Rows with no follow-up are left out.
+    times : array-like of shape (k,), default=None
+        When to compare. By default, round times near the quartiles of the intervals' ends.
+    n_groups : int, default=5
+        The most groups to make at each time. They are about equal in size, with 20 rows or more.
+    groups : array-like of shape (n,), default=None
+        Each row's person. By default every row is a different person.
+    seed : int, default=0
+        Seeds the bootstrap.
+    progress : callable, optional
+        Called with the number of groups done, and their total.
+
+    Returns
+    -------
+    DataFrame
+        For each ``time`` and ``group``, from the lowest risk up: its number of ``rows``, its mean
+        ``predicted`` survival, and the ``observed`` survival, which is NaN after the group's
+        follow-up. ``low`` and ``high`` are a rough 95% interval for ``observed``, from 400
+        bootstrap samples of the people.
+
+    Examples
+    --------
+    >>> import intervalbench as ib
+    >>> train, test = (ib.simulate("s1", n=200, seed=seed) for seed in (0, 1))
+    >>> model = ib.models.WeibullAFT().fit(train.X, train.y)
+    >>> calibration(model, test.X, test.y, times=[1], n_groups=2)["rows"].tolist()
+    [100, 100]
     """
     y = as_outcomes(y)
     followed = has_follow_up(y)
@@ -67,7 +100,7 @@ def calibration(
     for time, rows in zip(table["time"], members, strict=True):
         progress(len(limits), len(table))
         limits.append(_bootstrap(comparison.y[rows], people[rows], start, time, rng))
-    # At 0 or 1 every resample agrees, which is no sign of certainty.
+    # An estimate of 0 or 1 is the same in every resample, so its interval would be falsely narrow.
     inside = table["observed"].between(0, 1, inclusive="neither")
     return table.join(pd.DataFrame(limits, columns=["low", "high"])[inside])
 
@@ -92,7 +125,7 @@ def curve_summary(model: Any, test: Cohort) -> pd.DataFrame:
 
 
 def landmark(y: Outcomes) -> float:
-    """When a tenth of the rows have entered. Before then too few are at risk to estimate from."""
+    """The time by which a tenth of the rows have entered. Before it, too few are at risk."""
     return float(np.quantile(y["entry"], 0.1))
 
 
@@ -124,7 +157,7 @@ class _Comparison:
         from_origin = intervals(cohort.y["left"] * followed, cohort.y["right"])
         survival = held_out_rows(model, cohort.X, from_origin).survival
         self.predicted = given_survival_to(survival, entry)(self.grid)
-        # Risk is judged from one time for all, so that entering late doesn't look like low risk.
+        # All risks count from one time, so that entering late doesn't look like low risk.
         self.conditional_survival = given_survival_to(survival, np.full(len(entry), self.start))(
             times
         )

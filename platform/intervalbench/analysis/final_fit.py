@@ -17,6 +17,7 @@ from intervalbench.datasets.keywords import TableLike, dataset_spec
 from intervalbench.errors import InputError
 from intervalbench.fitting.new_rows import describe_training
 from intervalbench.fitting.procedure import fit_model
+from intervalbench.models.parameters import require_count
 from intervalbench.outputs import refuse_to_overwrite
 from intervalbench.results import Notes, Result
 from intervalbench.store.saved_model import is_saved_model, savable, save_model
@@ -88,8 +89,9 @@ def fit(
 
     Parameters
     ----------
-    table : DataFrame, str, path or Cohort
-        A row for each person or eye. A Cohort needs no keywords to name its outcome.
+    table : DataFrame, str, path, Cohort or PreparedCohort
+        A row for each person or eye. A Cohort, or the result of `prepare`, needs no keywords to
+        name its outcome.
     model : str, estimator or dict, default=None
         A built-in model's name such as ``"cox-i"``, an estimator, a scikit-learn Pipeline that
         ends in one, or a study file's entry for a model. An estimator is copied, not changed.
@@ -132,6 +134,7 @@ def fit(
     >>> fitted.predict_survival(table.head(3), [0.5, 1]).shape
     (3, 2)
     """
+    require_count("seed", seed, least=0)
     notes, spec = Notes(quiet), dataset_spec(table, **roles)
     configured = choose_model(
         model,

@@ -17,12 +17,14 @@ from intervalbench.data.external import check_time_unit
 from intervalbench.data.outcomes import has_follow_up
 from intervalbench.data.roles import Roles, read_outcomes, screened_predictors
 from intervalbench.data.tables import Table
+from intervalbench.data.visits.prepared import PreparedCohort
 from intervalbench.datasets.keywords import TableLike, dataset_spec
 from intervalbench.datasets.observed import CohortDataset
 from intervalbench.errors import InputError
 from intervalbench.fitting import new_rows
 from intervalbench.fitting.procedure import fit_each_split
 from intervalbench.metrics.held_out import last_estimator
+from intervalbench.models.parameters import require_count
 from intervalbench.results import Notes, refuse_to_replace
 from intervalbench.store.saved_model import fitted_estimator
 
@@ -57,6 +59,7 @@ def held_out(
     ``split`` is as in a study file. ``options`` holds the model's and the table's keywords.
     ``outputs`` are the files that the caller will write, none of which may be an input.
     """
+    require_count("seed", seed, least=0)
     options = {name: value for name, value in options.items() if value is not None}
     if saved is None and new_rows.about_training(model):
         model, saved = None, model
@@ -111,7 +114,8 @@ def _for_fitted_model(
     source: TableLike, model: Any, notes: Notes, outputs: Sequence[Path], options: dict[str, Any]
 ) -> HeldOut:
     about, before = new_rows.about_training(model), new_rows.training_options(model)
-    if not isinstance(source, Cohort) and "left" not in options and "right" not in options:
+    names_its_outcome = isinstance(source, Cohort | PreparedCohort)
+    if not names_its_outcome and "left" not in options and "right" not in options:
         options = before | options
     roles = dataset_spec(source, **{k: v for k, v in options.items() if k not in GENOTYPE_KEYWORDS})
     refuse_to_replace(outputs, roles.files(Path()))

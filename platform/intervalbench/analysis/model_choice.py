@@ -5,6 +5,9 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from intervalbench.data.settings import validated
 from intervalbench.errors import InputError
 from intervalbench.fitting.configured import ConfiguredModel, configure
@@ -30,6 +33,10 @@ def choose_model(
     if (model is None) == (winner is None):
         raise InputError(
             "Choose the model with either `model` or `winner` (--model NAME or --winner STORE)."
+        )
+    if isinstance(model, np.ndarray | pd.Series):
+        raise InputError(
+            "Give one table and then the model. For X and y, the table is `Cohort(X, y)`."
         )
     if trials is not None:
         require_count("trials", trials, least=0)

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 
 def numbers(values: ArrayLike, digits: int = 5) -> list[float | None]:
-    """To this many significant digits, with None for whatever isn't finite."""
+    """The values to this many significant digits, with None for any that isn't finite."""
     array = np.asarray(values, dtype=float)
     with np.errstate(all="ignore"):
         scale = 10.0 ** np.clip(digits - 1 - np.floor(np.log10(np.abs(array))), 0, 22)
@@ -19,6 +19,7 @@ def numbers(values: ArrayLike, digits: int = 5) -> list[float | None]:
 
 
 def records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    """A dict for each row, with rounded numbers and with None for a missing value."""
     columns = [
         numbers(column)
         if column.dtype.kind == "f"

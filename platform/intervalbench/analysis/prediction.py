@@ -149,11 +149,12 @@ def predict(
     labels = labels.rename(columns={name: f"{name}_given" for name in found})
     answers = Predictions(labels.join(found))
     answers.index, answers.attrs["notes"] = answers.index if is_file else table.index, notes.said
-    names = (labels.iloc[:, 0] if labels.shape[1] else answers.index).to_numpy()[usable]
-    drawn = slice(len(PALETTE))
-    answers._chart = partial(
-        curves_chart, last, rows.iloc[drawn], list(map(str, names[drawn])), start[drawn]
-    )
+    known_by, drawn = labels.iloc[:, 0] if labels.shape[1] else answers.index, slice(len(PALETTE))
+    names = [
+        each if isinstance(each, str) else f"{known_by.name or 'Row'} {each}"
+        for each in known_by[usable][drawn]
+    ]
+    answers._chart = partial(curves_chart, last, rows.iloc[drawn], names, start[drawn])
     return answers
 
 

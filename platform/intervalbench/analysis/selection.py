@@ -29,6 +29,7 @@ from intervalbench.fitting.configured import configure
 from intervalbench.fitting.spec import ModelSpec
 from intervalbench.metrics.catalogue import METRICS
 from intervalbench.metrics.held_out import last_estimator
+from intervalbench.models.parameters import require_count
 from intervalbench.models.stepwise import Signs, forward_selection
 from intervalbench.results import Notes, Result, refuse_to_replace, table_files
 from intervalbench.terminal import Progress
@@ -257,8 +258,8 @@ def _checked(
     if not 0 < fraction < 1:
         raise InputError(f"The test fraction must lie between 0 and 1, not {fraction}.")
     for name, value, least in [("splits", splits, 1), ("workers", workers, 1), ("seed", seed, 0)]:
-        if value is not None and value < least:
-            raise InputError(f"{name} must be at least {least}, not {value}.")
+        if value is not None:
+            require_count(name, value, least)
     return splits or DEFAULT_SPLITS[protocol]
 
 

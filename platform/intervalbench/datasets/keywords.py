@@ -13,11 +13,12 @@ import pandas as pd
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.encoding import as_frame
 from intervalbench.data.settings import validated
+from intervalbench.data.visits.prepared import PreparedCohort
 from intervalbench.datasets.genetics import GenotypeSpec
 from intervalbench.datasets.spec import DatasetSpec
 from intervalbench.errors import InputError
 
-TableLike: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Cohort
+TableLike: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Cohort | PreparedCohort
 
 _GENETIC_KEYS = {key: key for key in GenotypeSpec.model_fields if key not in ("file", "id")}
 _GENETIC_KEYS |= {"genotypes": "file", "genotype_id": "id"}
@@ -32,6 +33,12 @@ def dataset_spec(table: TableLike, **keywords: Any) -> DatasetSpec:
     if isinstance(table, Cohort):
         table, roles = as_table(table)
         keywords = roles | keywords
+    elif isinstance(table, PreparedCohort):
+        own = table.roles
+        table, keywords = table.table, own | {k: v for k, v in keywords.items() if v is not None}
+        if "drop" in own:
+            dropped = [keywords["drop"]] if isinstance(keywords["drop"], str) else keywords["drop"]
+            keywords["drop"] = list(dict.fromkeys([*own["drop"], *dropped]))
     if not isinstance(table, str | os.PathLike | pd.DataFrame):
         raise InputError(
             f"Give a file's path, a DataFrame or a Cohort, not {type(table).__name__}."

@@ -28,10 +28,10 @@ def entry_for(estimator: Any) -> tuple[dict[str, Any], Any]:
     estimator = estimator.estimator if isinstance(estimator, AdaptedModel) else estimator
     kind = type(estimator)
     if inspect.isclass(estimator):
-        raise InputError(f"Give an estimator, not its class: write {estimator.__name__}().")
+        raise InputError(f"Give an estimator, not its class: write {estimator.__name__}()")
     for method in ("fit", "predict_survival", "get_params"):
         if not hasattr(last := last_estimator(estimator), method):
-            raise InputError(f"The model {type(last).__name__} has no {method} method.")
+            raise InputError(f"The model {type(last).__name__} has no {method} method")
     entries = [
         {"model": name, "params": _changed(estimator, make_model(name))}
         for name, each in BUILT_IN.items()

@@ -76,7 +76,7 @@ def predictor_names(model: Any) -> tuple[list[str], bool]:
         places = [f"x{j}" for j in range(model.n_features_in_)]
         return (places, False) if names is None else (list(names), list(names) != places)
     raise InputError(
-        f"This {type(model).__name__} holds no record of its training rows. "
+        f"This {type(model).__name__} isn't fitted, or holds no record of its training rows. "
         "Fit it with `intervalbench.fit`, which keeps one."
     )
 
@@ -126,7 +126,8 @@ def _from_table(model: Any, table: Table, wanted: list[str], roles: Roles) -> pd
     missing = [*training_options(model).get("missing", ()), *roles.missing]
     if not hasattr(model, "encoding_"):
         # A Pipeline that the user fitted doesn't say what its training values were like.
-        return read_predictors(table, wanted, missing)
+        text = [name for name in wanted if isinstance(table.values(name, missing), pd.Categorical)]
+        return read_predictors(table, wanted, missing, dict.fromkeys(text, ()))
     about, encoding = about_training(model), model.encoding_
     # A category is known even if only rows without follow-up had it.
     seen, unused = about.get("levels", {}), encoding.get("unused_levels", {})

@@ -23,7 +23,7 @@ from intervalbench.models.training import fit_to
 SECONDS_A_WATCH = 0.5
 
 Watchdog = Callable[[float], AbstractContextManager[object]]
-"""Given the seconds that a block may take, ends it if it takes longer."""
+"""Takes a number of seconds, and gives a context that ends its block after that long."""
 
 
 @dataclass(eq=False)
@@ -66,9 +66,9 @@ class TrialPack:
 
         Parameters
         ----------
-        goals
+        goals : dict of Trial to float
             The number of steps for each trial to reach. Trials that aren't named wait.
-        watchdog
+        watchdog : callable, default=None
             Ends a step that hangs. Without it, the trials have no time limit.
 
         Raises

@@ -12,6 +12,7 @@ LARGEST = {
     "n_folds": 1000,
     "repeats": 1000,
     "trials": 10_000,
+    "seed": 2**32 - 1,
     "n_estimators": 100_000,
     "max_rounds": 100_000,
     **dict.fromkeys(

@@ -17,10 +17,25 @@ SERIES = ("predicted", "observed", "low", "high")
 
 
 def calibration_chart(table: pd.DataFrame) -> Chart:
-    """A panel for each time, from ``group``, ``time``, ``predicted`` and ``observed``.
+    """Plot observed against predicted survival, with a panel for each time.
 
-    A ``model`` column gives one series for each model, and ``low`` and ``high`` give error bars.
-    Rows for the same model, time and group (from several splits) are averaged.
+    Parameters
+    ----------
+    table : DataFrame
+        From `calibration`: ``group``, ``time``, ``predicted`` and ``observed``. ``low`` and
+        ``high`` give error bars, and a ``model`` column gives a series for each model. Rows for the
+        same model, time and group, as from several splits, are averaged.
+
+    Returns
+    -------
+    Chart
+        For `save_chart` or `to_plotly`.
+
+    Examples
+    --------
+    >>> table = {"group": [1, 2], "time": 5, "predicted": [0.9, 0.6], "observed": [0.85, 0.62]}
+    >>> len(calibration_chart(pd.DataFrame(table)).panels)
+    1
     """
     series = [table[name].to_numpy(float) for name in SERIES if name in table]
     times, groups = table["time"].to_numpy(float), table["group"].to_numpy()

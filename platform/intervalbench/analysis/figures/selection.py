@@ -19,7 +19,19 @@ FIGURES = {
 
 
 def selection_charts(result: "SelectionResult") -> dict[str, Chart]:
-    """IBS, P_within and P_before, and the metric that chose K if it is another."""
+    """Plot the cross-validated scores against the number of measures.
+
+    Parameters
+    ----------
+    result : SelectionResult
+        From `intervalbench.select`, whose ``plot`` draws the same figures.
+
+    Returns
+    -------
+    dict of str to Chart
+        ``"ibs"``, ``"p_within"`` and ``"p_before"``, and the metric that chose the number of
+        measures if it is another.
+    """
     drawn = any(result.metric in metrics for metrics in FIGURES.values())
     figures = FIGURES if drawn else FIGURES | {result.metric: (result.metric,)}
     return {

@@ -13,7 +13,25 @@ DASHES = {"solid": "solid", "dashed": "dash", "dotted": "dot"}
 
 
 def to_plotly(chart: Chart) -> list[dict[str, Any]]:
-    """A ``{"data": ..., "layout": ...}`` for each panel, so that a page can reflow them."""
+    """Turn a figure into Plotly's JSON, for a web page.
+
+    Parameters
+    ----------
+    chart : Chart
+        One of a result's ``charts()``, or the value of a function such as `calibration_chart`.
+
+    Returns
+    -------
+    list of dict
+        A ``{"data": ..., "layout": ...}`` for each panel, so that a page can arrange them freely.
+
+    Examples
+    --------
+    >>> from intervalbench.charts import Panel
+    >>> (figure,) = to_plotly(Chart([Panel([Line([0, 1], [1.0, 0.7])], "Time", "Survival")]))
+    >>> figure["data"][0]["y"]
+    [1.0, 0.7]
+    """
     figures = []
     for panel in chart.panels:
         traces = [_trace(mark, chart.colour_of(mark)) for mark in panel.marks]

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -51,7 +52,7 @@ def subgroups(
 
     Parameters
     ----------
-    table : DataFrame, str, path or Cohort
+    table : DataFrame, str, path, Cohort or PreparedCohort
         A row for each person or eye.
     model : str, estimator, dict or FittedModel, default=None
         A name, an estimator or a Pipeline is selected, tuned and fitted on the people who are not
@@ -163,9 +164,9 @@ def find_subgroups(
 
 
 def _check_settings(time: float, n_groups: int | None) -> None:
-    if not 0 < time < np.inf:
-        raise InputError(f"The time must be a positive number, not {time:g}.")
-    if n_groups is not None and not 1 <= n_groups <= MOST_GROUPS:
+    if not (isinstance(time, Real) and 0 < time < np.inf):
+        raise InputError(f"The time must be a positive number, not {time!r}.")
+    if n_groups is not None and n_groups not in range(1, MOST_GROUPS + 1):
         raise InputError(f"The number of groups must be from 1 to {MOST_GROUPS}, not {n_groups}.")
 
 

@@ -32,11 +32,13 @@ def find_valleys(score: Floats, person: Integers, smallest: float, most: int) ->
 
     Parameters
     ----------
-    person
+    score : ndarray of shape (n,)
+        Each row's risk score.
+    person : ndarray of shape (n,)
         Each row's person, numbered from 0. A person's rows count as one observation.
-    smallest
+    smallest : float
         The fewest rows that a peak may have.
-    most
+    most : int
         The most peaks to find. The clearest valleys come first.
     """
     weight, finest = 1 / np.bincount(person)[person], _finest_bandwidth(score, most)
@@ -56,7 +58,7 @@ def find_valleys(score: Floats, person: Integers, smallest: float, most: int) ->
 
 
 def _finest_bandwidth(score: Floats, most: int) -> float:
-    """Wide enough to blur the steps of a score made from whole numbers, which are no peaks.
+    """The narrowest smoothing that doesn't mistake the steps of a whole-number score for peaks.
 
     A score with only a few values, such as one genotype's, does have a peak at each.
     """

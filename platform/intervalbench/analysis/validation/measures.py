@@ -17,9 +17,9 @@ class RowsAtRisk(NamedTuple):
     """The rows that have entered by one time."""
 
     chance: Floats
-    """Of onset by that time, given the row's interval."""
+    """The chance of onset by that time, given the row's interval."""
     risk: Floats
-    """The judged model's, given no onset by entry."""
+    """The risk that the judged model predicts, given no onset by entry."""
     elapsed: Floats
     """The time since entry."""
     fold: Integers
@@ -31,9 +31,9 @@ class MeasureEstimate(NamedTuple):
 
     value: float
     by_weight: Floats
-    """In each row's weight: the row's influence."""
+    """The derivative in each row's weight, which is the row's influence."""
     by_chance: Floats
-    """In each row's chance of onset."""
+    """The derivative in each row's chance of onset."""
 
 
 def brier(rows: RowsAtRisk) -> MeasureEstimate:
@@ -124,10 +124,12 @@ def _gain_limits(value: float, margins: Floats) -> Floats:
 
 
 class Measure(NamedTuple):
+    """How to estimate a measure, and how to put an interval around it."""
+
     estimate: Callable[[RowsAtRisk], MeasureEstimate | None]
-    """None where the rows leave it undefined."""
+    """It returns None if the measure is undefined for these rows."""
     limits: Callable[[float, Floats], Floats]
-    """From the value and its two margins, on a scale that keeps the limits in range."""
+    """It turns the value and its two margins into limits, on a scale that keeps them in range."""
 
 
 MEASURES = {
@@ -169,7 +171,7 @@ def _regress(design: Floats, chance: Floats) -> tuple[Floats, bool]:
         score, _, curvature = _derivatives(design @ coef, chance)
         step = np.linalg.pinv(design.T * curvature @ design, rcond=1e-13) @ (score @ design)
         if np.abs(design @ step).max() < 1e-6:
-            # A loss of nothing means that the risks separate the statuses, at any large slope.
+            # A loss of zero means that the risks separate the statuses, so the slope is infinite.
             return coef + step, loss(coef) > SMALLEST_RISK
         limit = loss(coef) * (1 + 1e-12)
         while loss(coef + step) > limit:

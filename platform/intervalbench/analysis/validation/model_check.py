@@ -115,7 +115,7 @@ def check(
 
     Parameters
     ----------
-    table : DataFrame, str, path or Cohort
+    table : DataFrame, str, path, Cohort or PreparedCohort
         A row for each person or eye.
     model : str, estimator, dict or FittedModel, default=None
         A name, an estimator or a Pipeline is cross-validated: it is selected, tuned and fitted

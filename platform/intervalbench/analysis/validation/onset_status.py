@@ -1,4 +1,4 @@
-"""Each row's chance of onset by a time, given its interval, and the doubt in those chances.
+"""Each row's chance of onset by a time, given its interval, and the error in those chances.
 
 The reference's hazard is first recalibrated on the scored rows. In each period of follow-up it is
 multiplied by exp(theta . z), where z holds a constant, the judged model's risk score, the
@@ -74,13 +74,13 @@ class Onsets:
         return self._in_theta((numerator - denominator * self.ratio) * scale[:, None])
 
     def variance(self, influence: Floats, gradient: Floats) -> float:
-        """Of a measure, over people, from each row's direct influence and the gradient in theta."""
+        """A measure's variance over people, from each row's influence and its gradient in theta."""
         direction = self.covariance @ gradient
         totals = np.bincount(self.reference.person, influence + self.scores @ direction)
         # Fitting theta uses up degrees of freedom, which matters in a cohort of a hundred.
         fitted = len(direction) - (self.covariance * self.precision).sum()
         sampling = totals.var() * len(totals) ** 2 / max(len(totals) - 1 - fitted, 1)
-        # The prior's share is what no amount of resampling shows, such as the time between visits.
+        # The prior adds the error that resampling can't show, such as onset times between visits.
         return float(sampling + direction @ self.precision @ direction)
 
     def _unseen(self, time: float) -> Mask:
@@ -139,7 +139,7 @@ class Onsets:
 
 
 def comparable_rows(model: Any, y: Outcomes) -> Integers:
-    """For each row with follow-up, a label that it shares with the rows whose risks compare.
+    """For each row with follow-up, a label shared by the rows whose risks are comparable.
 
     A fold with many events gets a model that saw few, so a cross-fitted model's risks compare only
     within a fold. Folds too small for that, as in leave-one-out, are pooled.

@@ -43,7 +43,7 @@ class Reference:
     curves: Sequence[Curves]
 
     def cumulative_hazard(self, times: Floats) -> Floats:
-        """An (n, k) array, for ``times`` of shape (k,) or (n, k)."""
+        """Each row's held-out value, of shape (n, k), for ``times`` of shape (k,) or (n, k)."""
         hazard = np.empty((len(self.y), times.shape[-1]))
         for k, curves in enumerate(self.curves):
             rows = self.fold == k
@@ -71,9 +71,9 @@ def fit_reference(
         judged models use it. Dates, and text with over 50 distinct values, are ignored.
     y : structured array of shape (n,)
         Outcomes from `intervalbench.intervals`.
-    groups : array of shape (n,), optional
+    groups : array of shape (n,), default=None
         Each row's person. By default every row is a different person.
-    seed : int, default 0
+    seed : int, default=0
         Seeds the folds.
     progress : callable, optional
         Called with the number of folds done, and their total.
@@ -82,6 +82,13 @@ def fit_reference(
     -------
     Reference
         The ``reference`` that `performance` and `brier_over_time` take.
+
+    Examples
+    --------
+    >>> import intervalbench as ib
+    >>> cohort = ib.simulate("example", n=100)
+    >>> fit_reference(cohort.X, cohort.y).cumulative_hazard(np.array([0.5, 1])).shape
+    (100, 2)
     """
     y, frame = as_outcomes(y), as_frame(X)
     if len(frame) != len(y) or (groups is not None and len(np.asarray(groups)) != len(y)):

@@ -14,7 +14,7 @@ from intervalbench.models import AdaptiveLassoCox, IntervalCox, WeibullAFT
 from intervalbench.models.npmle.model import hazard_ratio
 
 Shuffled = Callable[[str, Integers], tuple[Any, Predictors] | None]
-"""From a predictor and an order, to a model and its X. None if no prediction would change."""
+"""Takes a predictor and an order. Returns a model and its X, or None if nothing would change."""
 
 LOG_HAZARD_RATIOS: dict[type, Callable[[Any], Floats]] = {
     IntervalCox: lambda model: model.coef_,
@@ -24,7 +24,7 @@ LOG_HAZARD_RATIOS: dict[type, Callable[[Any], Floats]] = {
 
 
 def shuffler(model: Any, X: Predictors) -> Shuffled:
-    """For a cross-fitted model, an order must keep each row in its fold."""
+    """Make the model's `Shuffled`. If it is cross-fitted, orders must keep rows in their folds."""
     frame = as_frame(X)
     crossed = (
         model if isinstance(model, CrossFitted) else CrossFitted([model], np.zeros(len(X), int))
