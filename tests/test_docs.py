@@ -12,7 +12,7 @@ from doc_pages import BLOCK, follow, steps
 from intervalbench.cli.app import app
 from intervalbench.fitting.configured import configure
 from intervalbench.study.study_file import validate_study
-from support import ROOT
+from support import ROOT, shared
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 # The second runs in test_clusters.py, which has a cluster.
@@ -42,7 +42,11 @@ def test_the_first_study_ends_in_a_report(first_study):
 @pytest.mark.parametrize(
     "page", [p for p in PAGES if any(steps(p)) and p.name not in RUN_ELSEWHERE], ids=name
 )
-def test_the_examples_run(page, tmp_path, request):
+def test_the_examples_run(page, tmp_path, request, monkeypatch):
+    if page.name == "python.md":
+        # Its public cohort is put in the cache, so that nothing is downloaded.
+        shutil.copy(shared("data/raw/msmdata.rda"), tmp_path)
+        monkeypatch.setenv("INTERVALBENCH_CACHE", str(tmp_path))
     if page.name in NEED_RESULTS:
         shutil.copytree(request.getfixturevalue("first_study") / "results", tmp_path / "results")
     follow(page, tmp_path)
