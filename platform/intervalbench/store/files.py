@@ -54,7 +54,7 @@ class Store:
 
     @classmethod
     def for_writing(cls, location: "str | os.PathLike[str] | Store") -> "Store":
-        """The store at a location, which may be new, unless results could not stay there."""
+        """The store at a location, which may be new. A place that can't keep it is refused."""
         store = location if isinstance(location, Store) else cls(location)
         if not is_uri(store.location):
             if "runtime_resources" in Path(store.root).parts:

@@ -21,8 +21,8 @@ MOST_JOBS = 1_000_000
 MOST_FITS = 10_000_000
 SPLITS_WITH_CURVES = 5
 SCORING_VERSION = 2
-"""It is in every key. Raise it when a metric or the search procedure changes, so that the next
-run computes its scores again."""
+"""This number is part of every score's key. Raise it when a metric, the selection of predictors or
+the search procedure changes, so that the next run computes its scores again."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +36,7 @@ class Job:
     configured: ConfiguredModel
     seed: int
     keeps_curves: bool
+    """Whether its mean curves are stored for the dashboard, as those of the first splits are."""
 
     @property
     def names(self) -> dict[str, str]:
@@ -117,14 +118,18 @@ class Plan:
 
 
 def most_fits(configured: ConfiguredModel) -> int:
-    """The fits that one job makes if ASHA stops nothing."""
+    """The number of fits that one job makes if ASHA stops no trial early."""
     return 1 + configured.trials * (1 if configured.trains_in_epochs else INNER_FOLDS)
 
 
 def make_plan(
     spec: StudySpec, folder: Path = Path(), trials: int | None = None, dry_run: bool = False
 ) -> Plan:
-    """Read the data and check everything that can be checked without fitting."""
+    """Read a study's data, and check everything that can be checked without fitting.
+
+    Paths are relative to ``folder``. ``trials`` replaces the size of every search. With
+    ``dry_run``, no public cohort is downloaded.
+    """
     configured_models = [configure(model, spec.timeout, folder, trials) for model in spec.models]
     datasets: dict[str, Dataset] = {}
     for entry in spec.datasets:

@@ -83,7 +83,7 @@ def leaderboard(scores: pd.DataFrame, metric: str = "nll") -> pd.DataFrame:
 
 
 def cohorts_apart(scores: pd.DataFrame) -> pd.DataFrame:
-    """Make each external cohort a data set of its own: a mean over cohorts describes no cohort."""
+    """Make each external cohort a data set of its own, so that cohorts are never averaged."""
     if "design" not in scores:
         return scores
     external = scores[scores["design"] == "external"]

@@ -72,10 +72,10 @@ def _estimators(scores: pd.DataFrame) -> pd.Series:
 
 
 def _comparisons(ranked: pd.DataFrame, scores: pd.DataFrame) -> pd.Series:
-    """How many models could have stood in this one's place, and so share the error rate.
+    """The number of comparisons that share the error rate, for Bonferroni's correction.
 
-    Curves with no predictors only measure the others, so they don't widen the others' intervals.
-    A store from before the smooth yardstick keeps the intervals that it had, which count them.
+    Models with no predictors are only yardsticks, so they aren't counted. A data set that has no
+    `no-predictors` row does count them, so that a store from 0.1.0 keeps the intervals that it had.
     """
     without = labels_of(scores, *WITHOUT_PREDICTORS)
     recent = ranked["dataset"].isin(scores["dataset"][_estimators(scores) == YARDSTICK].unique())

@@ -19,8 +19,9 @@ PAIR = ["dataset", "model", "rival"]
 OVERLAP_FACTORS = dict.fromkeys([*LIKELIHOODS, "mse", "risk_mse"], 1.0) | {"concordance": 2.0}
 OTHER_OVERLAP_FACTOR = 1.5
 """When splits overlap, each person is tested on fits to the others and also helps to train theirs,
-which can as much as double the variance. That barely affects a metric that is least at the truth.
-It affects concordance in full, since the slightest coefficient decides the order of every pair."""
+which can as much as double the variance. These factors allow for that. It barely affects a metric
+that the true curves minimise. It affects concordance in full, since even a tiny coefficient decides
+the order of every pair."""
 
 
 def margins(

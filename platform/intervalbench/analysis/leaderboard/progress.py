@@ -12,8 +12,8 @@ def progress(scores: pd.DataFrame, plans: pd.DataFrame) -> pd.DataFrame:
     A split counts as failed if the next run would try it again, as it would after a failed trial.
     ``skipped`` counts the splits that are done, but that the model declined to score.
 
-    The planned splits are those of the latest plan, and any others that have a result. Nothing
-    more is expected of a version that has been superseded.
+    The planned splits are those of the latest plan, and any others that have a result. An earlier
+    version of a data set or a model has no splits left to run.
     """
     wanted = plans[~(superseded(plans, "dataset") | superseded(plans, "model"))]
     wanted = wanted.sort_values("written").drop_duplicates(ENTRY, keep="last")

@@ -28,8 +28,11 @@ def recorded_work(scores: pd.DataFrame, trials: pd.DataFrame) -> list[list[float
 
 
 def projected_seconds(work: Sequence[Sequence[float]], workers: int, overheads: Overheads) -> float:
-    """Replay the work: any trial can run on any free worker, and a search's final fit waits for
-    all of its trials. The short waits of trials at rungs are left out."""
+    """The seconds that `recorded_work` would take on this many workers.
+
+    Any trial can run on any free worker, and a search's final fit waits for all of its trials. The
+    short waits of trials at ASHA's rungs are left out.
+    """
     trials_left = [len(job) - 1 for job in work]
     steps = [(at, step) for at, job in enumerate(work) for step in range(len(job) - 1 or 1)]
     # As many searches are under way at once as there are workers.

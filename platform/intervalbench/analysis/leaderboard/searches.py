@@ -11,7 +11,8 @@ def search_totals(trials: pd.DataFrame) -> pd.DataFrame:
     """For each search, by ``key``: its trials, and the epochs (or inner folds) that they ``run``.
 
     ``budget`` is what every trial running to its limit would take, and ``saved`` is the part of it
-    that ASHA's cuts left unrun. That is an upper bound, as patience might have ended a cut trial.
+    that ASHA's cuts avoided. That is an upper bound, since a trial that was cut might have stopped
+    early by itself.
     """
     cut, run, budget = trials["status"] == "stopped", trials["steps"], trials["max_steps"]
     saved = (budget - run).clip(lower=0).where(cut, 0)
