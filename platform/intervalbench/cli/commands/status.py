@@ -2,6 +2,7 @@ from typing import Annotated
 
 import typer
 
+from intervalbench.cli.notices import warnings_as_notes
 from intervalbench.text import one_line
 
 
@@ -17,7 +18,8 @@ def status(
     """Show how far a store's studies, or a cluster's jobs, have got."""
     from intervalbench.study.remote import study_status
 
-    table = study_status(target, address)
+    with warnings_as_notes():
+        table = study_status(target, address)
     if table.empty:
         typer.echo("There are no jobs." if address else "There are no results yet.")
     elif address:
