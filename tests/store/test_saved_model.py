@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.exceptions import NotFittedError
 
+from intervalbench import simulate
 from intervalbench.errors import InputError
 from intervalbench.models import WeibullAFT
 from intervalbench.models.registry import BUILT_IN
@@ -57,8 +58,8 @@ def test_any_plain_data_survives(tmp_path_factory, value):
     assert load_model(path).about_["value"] == value
 
 
-def edited(folder, members=(), **changes):
-    with zipfile.ZipFile(WEIBULL) as archive:
+def edited(folder, members=(), source=WEIBULL, **changes):
+    with zipfile.ZipFile(source) as archive:
         content = {name: archive.read(name) for name in archive.namelist()}
     content["model.json"] = json.dumps(json.loads(content["model.json"]) | changes)
     with zipfile.ZipFile(folder / "edited", "w") as archive:
@@ -93,6 +94,79 @@ def test_damaged_and_oversized_files_get_a_message(tmp_path, monkeypatch):
     monkeypatch.setattr(saved_model, "LARGEST_BYTES", 100)
     with pytest.raises(InputError, match="more than the limit"):
         load_model(WEIBULL)
+
+
+def manifest_of(path):
+    with zipfile.ZipFile(path) as archive:
+        return json.loads(archive.read("model.json"))
+
+
+def as_npy(values):
+    content = io.BytesIO()
+    np.save(content, values)
+    return content.getvalue()
+
+
+def test_an_edit_that_would_change_the_curves_in_silence_is_noticed(tmp_path):
+    save_model(model := load_model(WEIBULL), source := tmp_path / "m")
+    assert load_model(edited(tmp_path, source=source)).shape_ == model.shape_
+    fitted = manifest_of(source)["fitted"]
+    coefficients = f"{fitted['dict']['coef_']['array']}.npy"
+    fitted["dict"]["shape_"] += 1
+    for change in ({"fitted": fitted}, {"members": {coefficients: as_npy(2 * model.coef_)}}):
+        with pytest.raises(InputError, match="changed since it was saved"):
+            load_model(edited(tmp_path, source=source, **change))
+
+
+@settings(max_examples=100)
+@given(data=st.data(), name=st.sampled_from(["weibull", "cox-i", "rf-r", "turnbull"]))
+def test_an_edited_file_with_no_checksum_is_refused_or_predicts(tmp_path_factory, data, name):
+    source = FOLDER / f"format-1-{name}-1.model"
+    fitted = place = manifest_of(source)["fitted"]
+    while isinstance(place, dict) and "dict" in place:
+        parent, key = place["dict"], data.draw(st.sampled_from(sorted(place["dict"])))
+        place = parent.pop(key)
+    if (value := data.draw(st.sampled_from([..., None, "x", -1, [], {"array": 0}]))) is not ...:
+        parent[key] = value
+    try:
+        model = load_model(edited(tmp_path_factory.getbasetemp(), source=source, fitted=fitted))
+    except InputError as error:
+        assert "is damaged" in str(error)
+    else:
+        curves = model.predict_survival(NEW_ROWS, TIMES)
+        assert ((curves >= 0) & (curves <= 1)).all()
+
+
+def test_what_fit_kept_is_checked_and_what_a_caller_kept_is_not(tmp_path):
+    def with_about(**about):
+        return load_model(edited(tmp_path, about=saved_model._pack(about, []))).about_
+
+    kept = {"label": "a", "options": {}, "levels": {}, "panel": None, "outcomes": "0"}
+    assert with_about(**kept, limits={"age": [-9.0, 99.0, -3.0, 4.0]})["label"] == "a"
+    assert with_about(label=3, outcomes=[1, 2]) == {"label": 3, "outcomes": [1, 2]}
+    with pytest.raises(InputError, match=r"damaged \(its entry 'limits.age' is not valid"):
+        with_about(**kept, limits={"age": [1.0]})
+
+
+def test_a_file_cannot_get_round_the_limit_on_size(tmp_path, monkeypatch):
+    with pytest.raises(InputError, match="damaged"):
+        load_model(edited(tmp_path, about={"dict": {"copies": [{"array": 0}] * 1000}}))
+    header = io.BytesIO()
+    huge = {"descr": "<f8", "fortran_order": False, "shape": (10**15,)}
+    np.lib.format.write_array_header_1_0(header, huge)
+    with pytest.raises(InputError, match="damaged"):
+        load_model(edited(tmp_path, {"0.npy": header.getvalue()}))
+    monkeypatch.setattr(saved_model, "LARGEST_MANIFEST_BYTES", 100)
+    with pytest.raises(InputError, match=r"model\.json .* more than the limit"):
+        load_model(WEIBULL)
+
+
+def test_a_model_of_unnamed_columns_opens_without_a_checksum(tmp_path):
+    cohort = simulate("s1", n=60)
+    save_model(WeibullAFT().fit(cohort.X.to_numpy()[:, :2], cohort.y), tmp_path / "m")
+    manifest = {k: v for k, v in manifest_of(tmp_path / "m").items() if k != "checksum"}
+    path = edited(tmp_path, {"model.json": json.dumps(manifest)}, tmp_path / "m")
+    assert load_model(path).n_features_in_ == 2
 
 
 def test_only_fitted_built_in_models_are_saved(tmp_path):

@@ -7,8 +7,8 @@ attributes part of the format: tests/store/saved has files that every release mu
 import json
 import os
 import zipfile
-import zlib
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from importlib import metadata
 from io import BytesIO
 from pathlib import Path
@@ -24,15 +24,15 @@ from intervalbench.models.base import IntervalModel
 from intervalbench.models.registry import BUILT_IN
 from intervalbench.outputs import write_atomically
 from intervalbench.results import Result
+from intervalbench.store.model_checks import checksum, try_out
+from intervalbench.text import one_line
 
 FORMAT_VERSION = 1
 MANIFEST = "model.json"
 LARGEST_BYTES = 4_000_000_000
+LARGEST_MANIFEST_BYTES = 200_000_000
+"""Parsed JSON can take twenty times its size in memory."""
 CLASSES = {each.class_name for each in BUILT_IN.values()}
-_DAMAGE = (
-    *(zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, MemoryError),
-    *(ValueError, TypeError, LookupError, AttributeError),
-)
 
 
 def save_model(
@@ -67,7 +67,8 @@ def save_model(
     model = savable(fitted_estimator(model))
     check_is_fitted(model)
     arrays: list[np.ndarray] = []
-    fitted = {name: value for name, value in vars(model).items() if _is_fitted_name(name)}
+    state = model.__getstate__()
+    fitted = {name: value for name, value in state.items() if _is_fitted_name(name)}
     manifest = {
         "format_version": FORMAT_VERSION,
         "intervalbench": metadata.version("intervalbench"),
@@ -79,10 +80,11 @@ def save_model(
     }
     content = BytesIO()
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        archive.writestr(MANIFEST, json.dumps(manifest, indent=1))
         for number, array in enumerate(arrays):
             with archive.open(f"{number}.npy", "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, array, allow_pickle=False)
+        manifest["checksum"] = checksum(manifest, [member.CRC for member in archive.infolist()])
+        archive.writestr(MANIFEST, json.dumps(manifest, indent=1))
         _require_small(archive, Path(path))
     write_atomically(Path(path), content.getvalue())
 
@@ -101,6 +103,11 @@ def load_model(path: str | Path) -> IntervalModel:
         The fitted estimator. Its ``about_`` records how the training table was read, which lets
         `intervalbench.predict` check new rows and align their alleles.
 
+    Raises
+    ------
+    InputError
+        If the file is damaged, has been edited, or needs a later release.
+
     Examples
     --------
     >>> load_model("missing.model")
@@ -109,34 +116,26 @@ def load_model(path: str | Path) -> IntervalModel:
     """
     if not Path(path).is_file():
         raise InputError(f"There is no saved model at '{path}'.")
-    try:
-        with zipfile.ZipFile(path) as archive:
-            _require_small(archive, path)
-
-            def array(number: int) -> np.ndarray:
-                return np.lib.format.read_array(archive.open(f"{number}.npy"), allow_pickle=False)
-
-            manifest = json.loads(archive.read(MANIFEST))
-            kind = _known_class(manifest, path)
-            params, fitted = _unpack(manifest["params"], array), _unpack(manifest["fitted"], array)
-            kind._upgrade(params, fitted, manifest["class_version"])
-            model = kind(**params)
-            vars(model).update({name: fitted[name] for name in fitted if _is_fitted_name(name)})
-            check_is_fitted(model, ["encoding_", "horizon_"])
-            model.about_ = _unpack(manifest["about"], array)
-            return model
-    except InputError:
-        raise
-    except _DAMAGE as error:
-        raise InputError(f"'{path}' is not a saved model, or is damaged ({error}).") from None
+    with Path(path).open("rb") as file:
+        kind = None
+        try:
+            with zipfile.ZipFile(file) as archive:
+                _require_small(archive, path)
+                manifest = json.loads(archive.read(MANIFEST))
+                kind = _known_class(manifest, path)
+                return _restored(kind, manifest, archive)
+        except Exception as error:  # Damage can surface in zipfile, NumPy or the model itself.
+            if isinstance(error, InputError) and kind is None:
+                raise  # The file is too large or too new, and the message says so.
+            reason = one_line(str(error))[:200].rstrip(".")
+            raise InputError(f"'{path}' is not a saved model, or is damaged ({reason}).") from None
 
 
 def is_saved_model(path: Path) -> bool:
     """Whether a file looks like a saved model, and so may be replaced by another."""
-    if not zipfile.is_zipfile(path):
-        return False
-    with zipfile.ZipFile(path) as archive:
+    with suppress(zipfile.BadZipFile, OSError), zipfile.ZipFile(path) as archive:
         return MANIFEST in archive.namelist()
+    return False
 
 
 def fitted_estimator(model: Any) -> Any:
@@ -167,11 +166,43 @@ def savable(model: Any) -> Any:
     return last
 
 
+def _restored(kind: Any, manifest: dict[str, Any], archive: zipfile.ZipFile) -> IntervalModel:
+    """The model that a file holds. If the file is damaged, this may raise any error."""
+    crcs: dict[str, int] = {}
+
+    def array(number: int) -> np.ndarray:
+        # Reading one array many times would get round the limit on size.
+        if (name := f"{number}.npy") in crcs:
+            raise ValueError("an array is used twice")
+        crcs[name] = archive.getinfo(name).CRC
+        with archive.open(name) as member:
+            values = np.lib.format.read_array(member, allow_pickle=False)
+            # The zip format checks a member's CRC only once it has been read to its end.
+            if member.read(1):
+                raise ValueError("an array is longer than its header says")
+        return values
+
+    params, fitted, about = (_unpack(manifest[k], array) for k in ("params", "fitted", "about"))
+    if "checksum" in manifest and manifest["checksum"] != checksum(manifest, [*crcs.values()]):
+        raise ValueError("it has been changed since it was saved")
+    kind._upgrade(params, fitted, manifest["class_version"])
+    model = kind(**params)
+    vars(model).update({name: fitted[name] for name in fitted if _is_fitted_name(name)})
+    check_is_fitted(model, ["encoding_", "horizon_"])
+    model.about_ = {**about}
+    if "checksum" not in manifest:
+        try_out(model)
+    return model
+
+
 def _is_fitted_name(name: str) -> bool:
     return name.endswith("_") and not name.startswith("_") and name != "about_"
 
 
 def _require_small(archive: zipfile.ZipFile, path: str | Path) -> None:
+    if archive.getinfo(MANIFEST).file_size > LARGEST_MANIFEST_BYTES:
+        limit = f"the limit of {LARGEST_MANIFEST_BYTES:,} bytes"
+        raise InputError(f"The {MANIFEST} in '{path}' unpacks to more than {limit}.")
     if sum(member.file_size for member in archive.infolist()) > LARGEST_BYTES:
         raise InputError(f"'{path}' unpacks to more than the limit of {LARGEST_BYTES:,} bytes.")
 
