@@ -54,7 +54,7 @@ class FittedModel(Result):
 
     def tables(self) -> dict[str, pd.DataFrame]:
         summary = self.model.summary() if hasattr(self.model, "summary") else pd.DataFrame()
-        summary = summary.reset_index(drop=summary.index.name is None)
+        summary = summary.reset_index(drop=not any(summary.index.names))
         return {"summary": summary} if len(summary) else {}
 
     def charts(self) -> dict[str, Chart]:

@@ -11,8 +11,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from pandas.plotting import PlotAccessor
 
+from intervalbench.analysis.figures import save_chart
 from intervalbench.analysis.figures.survival import curves_chart
-from intervalbench.analysis.row_flags import cautions, row_flags
+from intervalbench.analysis.row_flags import cautions, death_notes, row_flags
 from intervalbench.arrays import Floats
 from intervalbench.charts import PALETTE, Chart, drawing
 from intervalbench.data.cohort import Cohort
@@ -25,7 +26,7 @@ from intervalbench.fitting.new_rows import (
     table_columns,
     training_options,
 )
-from intervalbench.metrics.held_out import last_step
+from intervalbench.metrics.held_out import last_estimator, last_step
 from intervalbench.metrics.medians import unbounded_median
 from intervalbench.models.base import IntervalModel
 from intervalbench.results import Notes
@@ -34,13 +35,16 @@ from intervalbench.terminal import Progress, silent
 
 ROWS_A_PASS = 5000
 MOST_TIMES = 10_000
+STATES = ("risk", "healthy", "ill", "dead")
+"""What a model that allows for death gives at each time, beside survival."""
 
 
 class Predictions(pd.DataFrame):
     """The DataFrame that `intervalbench.predict` returns.
 
-    ``plot(ax=None)`` draws the whole survival curves of the first eight rows. With any other
-    argument, ``plot`` is pandas's own. ``attrs["notes"]`` holds the notes that were printed.
+    ``plot(ax=None)`` draws the whole survival curves of the first eight rows or, if the model
+    allows for death, stacks the chances of each state for the first six. With any other argument,
+    ``plot`` is pandas's own. ``attrs["notes"]`` holds the notes that were printed.
     """
 
     _chart: Callable[[], Chart] | None = None
@@ -72,6 +76,7 @@ def predict(
     sheet: str | None = None,
     genotypes: Any = None,
     genotype_id: str | None = None,
+    plot: str | os.PathLike[str] | None = None,
     quiet: bool = False,
 ) -> Predictions:
     """Predict survival and median onset for new people, as the ``predict`` command does.
@@ -90,9 +95,10 @@ def predict(
     times : array-like of shape (k,), default=()
         When to give survival, counted from the origin.
     event_free_at : float, array-like of shape (n,) or str, default=0.0
-        A time by which there was no event, each row's own, or the column that holds them. Survival
-        is then S(t) / S(that time), with t and the median still counted from the origin. A row is
-        NaN if the model gives it no chance of lasting so long.
+        A time at which the person was alive and event-free, each row's own, or the column that
+        holds them. Survival is then S(t) / S(that time), and a risk counts from that time. Both t
+        and the median still count from the origin. A row is NaN if the model gives it no chance of
+        lasting so long.
     progress : callable, optional
         Called with the number of rows done, and the number in all.
     ids : list of str, default=None
@@ -109,6 +115,8 @@ def predict(
         they were in training. A row with no genotypes is left blank.
     genotype_id : str, default=None
         The column that holds the genotype file's ids, if it isn't the same as in training.
+    plot : str or path, default=None
+        A .pdf, .svg or .png file to write the result's plot to.
     quiet : bool, default=False
         If true, notes are not printed to standard error.
 
@@ -118,6 +126,10 @@ def predict(
         After any ``ids``, it has ``survival_<t>`` for each time, the ``median``, and ``flag``. The
         flag is empty, or it names values that are imputed or outside the training range, and times
         that are outside the training follow-up. ``.plot(ax=None)`` draws the first rows' curves.
+
+        A model that allows for death adds ``risk_<t>``, the absolute risk of onset, and the chances
+        ``healthy_<t>``, ``ill_<t>`` and ``dead_<t>``, which add up to 1. Its survival and median
+        are of being alive and healthy. For other models, 1 - survival supposes that nobody dies.
 
     Examples
     --------
@@ -131,7 +143,7 @@ def predict(
     is_file = isinstance(X, str | os.PathLike)
     source = Path(X) if is_file else _as_rows(model, X)
     if isinstance(source, pd.DataFrame) and not len(source):
-        return Predictions(columns=[*_value_names(grid), "flag"], index=source.index)
+        return Predictions(columns=[*_value_names(model, grid), "flag"], index=source.index)
     table = read_table(source, table_columns(model), sheet)
     options = {"missing": missing, "keep": keep, "genotypes": genotypes, "genotype_id": genotype_id}
     rows, usable = new_predictors(model, table, options)
@@ -145,7 +157,7 @@ def predict(
     rows = rows if isinstance(rows, pd.DataFrame) else pd.DataFrame(rows)
 
     found = _answers(last, rows, grid, start, progress).set_axis(np.flatnonzero(usable))
-    notes.add(*table.notes, *cautions(last, grid, found))
+    notes.add(*table.notes, *death_notes(last, grid, start), *cautions(last, grid, found))
     labels = labels.rename(columns={name: f"{name}_given" for name in found})
     answers = Predictions(labels.join(found))
     answers.index, answers.attrs["notes"] = answers.index if is_file else table.index, notes.said
@@ -155,6 +167,8 @@ def predict(
         for each in known_by[usable][drawn]
     ]
     answers._chart = partial(curves_chart, last, rows.iloc[drawn], names, start[drawn])
+    if plot is not None:
+        save_chart(answers._chart(), Path(plot))
     return answers
 
 
@@ -214,17 +228,19 @@ def _starts(table: Table, usable: Any, event_free_at: ArrayLike | str) -> Floats
 def _answers(
     model: IntervalModel, X: pd.DataFrame, times: Floats, start: Floats, progress: Progress
 ) -> pd.DataFrame:
-    values, flags = np.empty((len(X), len(times) + 1)), []
+    names, flags = _value_names(model, times), []
+    values = np.empty((len(X), len(names)))
     for first in range(0, len(X), ROWS_A_PASS):
         progress(first, len(X))
         rows = slice(first, first + ROWS_A_PASS)
         values[rows] = _given_no_event(model, X.iloc[rows], times, start[rows])
         flags += row_flags(model, X.iloc[rows], times, start[rows])
-    return pd.DataFrame(values, columns=_value_names(times)).assign(flag=flags)
+    return pd.DataFrame(values, columns=names).assign(flag=flags)
 
 
-def _value_names(times: Floats) -> list[str]:
-    return [*(f"survival_{time:.15g}" for time in times), "median"]
+def _value_names(model: Any, times: Floats) -> list[str]:
+    kinds = ["survival", *STATES * getattr(last_estimator(model), "allows_for_death_", False)]
+    return [*(f"{kind}_{time:.15g}" for kind in kinds for time in times), "median"]
 
 
 def _given_no_event(model: IntervalModel, X: pd.DataFrame, times: Floats, start: Floats) -> Floats:
@@ -236,5 +252,9 @@ def _given_no_event(model: IntervalModel, X: pd.DataFrame, times: Floats, start:
         with np.errstate(invalid="ignore"):
             return np.exp(np.fmin(spent - hazard(t), 0))
 
-    values = np.column_stack([survival(times), unbounded_median(survival, start, model.horizon_)])
+    chances = [survival(times)]
+    if model.allows_for_death_:
+        states = model.predict_states(X, times, start)
+        chances += [getattr(states, name) for name in STATES]
+    values = np.column_stack([*chances, unbounded_median(survival, start, model.horizon_)])
     return np.where(np.isinf(spent), np.nan, values)

@@ -11,6 +11,17 @@ from intervalbench.models.base import IntervalModel
 
 MOST_NAMED = 3
 """A row's flag names this many predictors for each kind of problem, and counts the rest."""
+NOBODY_DIES = (
+    "This model was fitted without deaths, so its risk, 1 - survival, supposes that nobody dies."
+)
+WITH_DEATH = (
+    "This model allows for death. Risk is the chance of an onset, whether or not death follows. "
+    "Survival and the median are of being alive and healthy."
+)
+FROM_ZERO = (
+    "These chances count from time 0, before follow-up in training began. For people who are alive "
+    "and healthy at a later time, such as their age now, give `event_free_at` (--event-free-at)."
+)
 
 
 def row_flags(model: IntervalModel, X: pd.DataFrame, times: Floats, start: Floats) -> list[str]:
@@ -42,6 +53,14 @@ def cautions(model: IntervalModel, times: Floats, answers: pd.DataFrame) -> list
         "This model holds no training ranges. Fit it again to have them checked.": not ranged,
     }
     return [caution for caution, applies in possible.items() if applies]
+
+
+def death_notes(model: IntervalModel, times: Floats, start: Floats) -> list[str]:
+    """What the predictions suppose about death, and whether they count from too early a time."""
+    if not model.allows_for_death_:
+        return [NOBODY_DIES] if len(times) else []
+    too_early = (start == 0).any() and _before_follow_up(model, np.zeros(1)).any()
+    return [WITH_DEATH, *[FROM_ZERO] * bool(too_early)]
 
 
 def time_flags(model: IntervalModel, times: Floats) -> list[str]:

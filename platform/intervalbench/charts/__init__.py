@@ -39,6 +39,7 @@ class Band(Mark):
     x: ArrayLike
     low: ArrayLike
     high: ArrayLike
+    opacity: float = BAND_OPACITY
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from intervalbench.charts import (
-    BAND_OPACITY,
     GREY,
     AnyMark,
     Band,
@@ -112,7 +111,7 @@ def _draw(axes: Any, mark: AnyMark, colour: str) -> Any:
         return axes.plot(mark.x, mark.y, color=colour, linestyle=mark.dash, marker=marker)[0]
     if isinstance(mark, Band):
         return axes.fill_between(
-            mark.x, mark.low, mark.high, color=colour, alpha=BAND_OPACITY, linewidth=0
+            mark.x, mark.low, mark.high, color=colour, alpha=mark.opacity, linewidth=0
         )
     if isinstance(mark, Bars):
         positions = -np.arange(len(mark.labels))

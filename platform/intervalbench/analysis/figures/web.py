@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from intervalbench.analysis.plain import numbers
-from intervalbench.charts import BAND_OPACITY, AnyMark, Band, Bars, Chart, Line
+from intervalbench.charts import AnyMark, Band, Bars, Chart, Line
 
 DASHES = {"solid": "solid", "dashed": "dash", "dotted": "dot"}
 
@@ -69,7 +69,7 @@ def _trace(mark: AnyMark, colour: str) -> dict[str, Any]:
             "y": numbers(np.append(low[known], high[known][::-1])),
             "fill": "toself",
             "fillcolor": colour,
-            "opacity": BAND_OPACITY,
+            "opacity": mark.opacity,
             "hoverinfo": "skip",
         }
     trace = {"type": "scatter", "x": numbers(mark.x), "y": numbers(mark.y)}

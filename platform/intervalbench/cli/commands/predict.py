@@ -28,6 +28,9 @@ def predict(
     out: Annotated[
         Path | None, typer.Option(help="A CSV file. Default: standard output.", metavar="FILE")
     ] = None,
+    plot: Annotated[
+        Path | None, typer.Option(help="Draw the first rows, as PDF, SVG or PNG.", metavar="FILE")
+    ] = None,
     missing: table.Missing = None,
     keep: Annotated[
         str | None,
@@ -37,7 +40,7 @@ def predict(
     genotypes: table.Genotypes = None,
     genotype_id: table.GenotypeId = None,
 ) -> None:
-    """Give survival at chosen times, and the median, from a saved model."""
+    """Give survival or absolute risk at chosen times, and the median, from a saved model."""
     from intervalbench.results import Notes, as_csv
 
     refuse_to_overwrite(out, model, file)
@@ -58,6 +61,7 @@ def predict(
             sheet=sheet,
             genotypes=genotypes,
             genotype_id=genotype_id,
+            plot=plot,
         )
     if out is None:
         typer.echo(as_csv(answers), nl=False)
