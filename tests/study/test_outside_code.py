@@ -47,7 +47,7 @@ def write_model(folder, value, layout="a helper beside it"):
 
 
 def answer(configured):
-    return configured.make(0, "cpu", {}).answer()
+    return configured.make(0, "cpu", {}).estimator.answer()
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
