@@ -11,10 +11,11 @@ from intervalbench.arrays import Outcomes
 from intervalbench.data.folds import number_people
 from intervalbench.data.outcomes import as_outcomes, has_follow_up, require_events
 from intervalbench.errors import InputError, unknown
-from intervalbench.models.npmle.information import Profile, are_clustered
+from intervalbench.models.npmle.information import Profile
 from intervalbench.models.npmle.newton import maximise
 from intervalbench.models.npmle.scores import Scores, log_rank_scores
 from intervalbench.models.npmle.support import find_support
+from intervalbench.models.sandwich import are_clustered
 
 MOST_SAMPLES = 1000
 

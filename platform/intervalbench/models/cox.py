@@ -13,12 +13,13 @@ from intervalbench.arrays import Floats, Outcomes
 from intervalbench.data.encoding import encoded_names
 from intervalbench.models.hazard_ratios import hazard_ratio_table
 from intervalbench.models.npmle.columns import informative_columns, standardise, take_columns
-from intervalbench.models.npmle.information import standard_errors
+from intervalbench.models.npmle.information import Profile
 from intervalbench.models.npmle.model import ProportionalHazards
 from intervalbench.models.npmle.newton import maximise
 from intervalbench.models.npmle.ridge import fit_ridge
 from intervalbench.models.npmle.support import Support, find_support
 from intervalbench.models.parameters import require_penalty
+from intervalbench.models.sandwich import among_all_columns, covariance_of, errors_of
 from intervalbench.models.smooth_baseline import BaselineKind
 from intervalbench.models.spaces import LogUniform, Space
 
@@ -51,6 +52,8 @@ class IntervalCox(ProportionalHazards):
         is constant or a linear combination of earlier ones gets 0.
     standard_error_ : ndarray of shape (n_encoded_columns,)
         The standard errors of ``coef_``, as described in `summary`.
+    covariance_ : ndarray of shape (n_encoded_columns, n_encoded_columns), or None
+        Their covariance matrix. It is None for a penalised fit.
     log_likelihood_ : float
         The log-likelihood of the fit, without the penalty.
     converged_ : bool
@@ -75,6 +78,8 @@ class IntervalCox(ProportionalHazards):
     >>> list(model.summary())
     ['coef', 'se', 'hazard_ratio', 'lower', 'upper', 'z', 'p_value']
     """
+
+    covariance_: Floats | None = None
 
     def __init__(self, l2: float | Literal["cv"] = 0, baseline: BaselineKind = "smooth") -> None:
         self.l2 = l2
@@ -109,8 +114,10 @@ class IntervalCox(ProportionalHazards):
         require_penalty("l2", self.l2, "cv")
         support = find_support(y)
         Z, centre, scale = standardise(X)
-        self.standard_error_ = np.full(len(scale), np.nan)
-        fault = self._fit_unpenalised(support, Z, centre, scale, groups) if self.l2 == 0 else None
+        self.standard_error_, self.covariance_ = np.full(len(scale), np.nan), None
+        fault = (
+            self._fit_unpenalised(support, Z, centre, scale, y, groups) if self.l2 == 0 else None
+        )
         if self.l2 != 0 or fault:
             l2 = None if self.l2 == "cv" else float(self.l2) or FALLBACK_L2
             used = np.ptp(Z, axis=0) > 0
@@ -127,7 +134,7 @@ class IntervalCox(ProportionalHazards):
             )
 
     def _fit_unpenalised(
-        self, support: Support, Z: Floats, centre: Floats, scale: Floats, groups: Any
+        self, support: Support, Z: Floats, centre: Floats, scale: Floats, y: Outcomes, groups: Any
     ) -> str | None:
         """Store the maximum-likelihood fit and return None, or return the reason that none
         exists."""
@@ -141,9 +148,12 @@ class IntervalCox(ProportionalHazards):
                 return "one event time would explain every row"
             furthest = names[np.abs(estimate.coef * np.ptp(Z, axis=0)).argmax()]
             return f"the predictors separate the outcomes, '{furthest}' most of all"
-        errors = standard_errors(support, Z, estimate, groups)
+        profile = Profile(support, Z, estimate)
+        covariance = covariance_of(Z.T @ profile.weigh(Z), lambda: profile.row_scores(Z), y, groups)
+        errors = errors_of(covariance)
         if (errors > NO_INFORMATION).any():
             return f"the outcomes say nothing about '{names[errors.argmax()]}'"
         self._store_estimate(support, estimate, used, centre, scale)
-        self.standard_error_[used], self.l2_ = errors / scale[used], 0.0
+        self.covariance_ = among_all_columns(covariance / np.outer(scale[used], scale[used]), used)
+        self.standard_error_, self.l2_ = errors_of(self.covariance_), 0.0
         return None

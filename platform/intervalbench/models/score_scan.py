@@ -9,9 +9,10 @@ from intervalbench.data.encoding import encode, learn_encoding
 from intervalbench.data.outcomes import as_outcomes, has_follow_up, require_events
 from intervalbench.errors import InputError
 from intervalbench.models.npmle.columns import informative_columns, standardise, take_columns
-from intervalbench.models.npmle.information import Profile, are_clustered
+from intervalbench.models.npmle.information import Profile
 from intervalbench.models.npmle.newton import maximise
 from intervalbench.models.npmle.support import find_support
+from intervalbench.models.sandwich import are_clustered
 
 CELLS_AT_A_TIME = 250_000
 

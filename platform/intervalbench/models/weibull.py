@@ -10,10 +10,12 @@ from scipy.linalg import LinAlgError, cho_factor, cho_solve
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from intervalbench.arrays import Curves, Floats, Outcomes
+from intervalbench.arrays import Curves, Floats, Mask, Outcomes
 from intervalbench.data.encoding import encoded_names
 from intervalbench.data.outcomes import endpoints, has_event, is_exact
+from intervalbench.data.weights import row_weights
 from intervalbench.models.base import IntervalModel
+from intervalbench.models.hazard_ratios import hazard_ratio_table
 from intervalbench.models.npmle.columns import (
     informative_columns,
     row_span,
@@ -21,6 +23,7 @@ from intervalbench.models.npmle.columns import (
     take_columns,
 )
 from intervalbench.models.parameters import require_penalty
+from intervalbench.models.sandwich import among_all_columns, covariance_of, errors_of
 from intervalbench.models.spaces import LogUniform, Space
 
 MAX_STEPS = 100
@@ -49,6 +52,12 @@ class WeibullAFT(IntervalModel):
         The log time ratio for one unit of each encoded column. The hazard ratios are ``exp(-shape_
         * coef_)``. Without a penalty, a column that is constant or a linear combination of earlier
         ones gets 0.
+    standard_error_ : ndarray of shape (n_encoded_columns,)
+        The standard errors of ``coef_``, as described in `summary`.
+    covariance_ : ndarray of shape (n_encoded_columns, n_encoded_columns), or None
+        Their covariance matrix. It is None for a penalised fit, and if there is no maximum.
+    full_covariance_ : ndarray of shape (n_encoded_columns + 2, n_encoded_columns + 2), or None
+        The covariance matrix of ``coef_``, ``intercept_`` and ``log(shape_)``, in that order.
     intercept_ : float
         The log of the Weibull scale where every encoded column is 0.
     shape_ : float
@@ -69,6 +78,7 @@ class WeibullAFT(IntervalModel):
     """
 
     version = 2
+    full_covariance_: Floats | None = None
 
     def __init__(self, l2: float = 0.0) -> None:
         self.l2 = l2
@@ -76,19 +86,42 @@ class WeibullAFT(IntervalModel):
     def search_space(self) -> Space:
         return {"l2": LogUniform(0.1, 1000.0)}
 
-    def summary(self) -> pd.DataFrame:
-        """Tabulate the effect of each encoded column.
+    @property
+    def covariance_(self) -> Floats | None:
+        check_is_fitted(self)
+        return None if self.full_covariance_ is None else self.full_covariance_[:-2, :-2]
+
+    @property
+    def standard_error_(self) -> Floats:
+        covariance = self.covariance_
+        return np.full(len(self.coef_), np.nan) if covariance is None else errors_of(covariance)
+
+    def summary(self, level: float = 0.95) -> pd.DataFrame:
+        """Tabulate the time ratios and hazard ratios, with Wald confidence intervals and tests.
+
+        Parameters
+        ----------
+        level : float, default=0.95
+            The confidence level of the intervals.
 
         Returns
         -------
-        DataFrame of shape (n_encoded_columns, 3)
-            The columns are ``coef``, ``time_ratio`` and ``hazard_ratio``.
+        DataFrame of shape (n_encoded_columns, 10)
+            The columns are ``coef``, ``se``, ``time_ratio`` with its limits ``time_lower`` and
+            ``time_upper``, ``hazard_ratio`` with ``lower`` and ``upper``, ``z`` and ``p_value``.
         """
         check_is_fitted(self)
-        with np.errstate(over="ignore"):
-            ratios = np.exp([self.coef_, -self.shape_ * self.coef_])
-        columns = {"coef": self.coef_, "time_ratio": ratios[0], "hazard_ratio": ratios[1]}
-        return pd.DataFrame(columns, pd.Index(encoded_names(self.encoding_), name="predictor"))
+        names = pd.Index(encoded_names(self.encoding_), name="predictor")
+        times = hazard_ratio_table(self.coef_, self.standard_error_, names, level)
+        errors = self.standard_error_
+        if (full := self.full_covariance_) is not None:
+            errors = np.sqrt(
+                errors**2 + 2 * self.coef_ * full[:-2, -1] + self.coef_**2 * full[-1, -1]
+            )
+        hazards = hazard_ratio_table(-self.shape_ * self.coef_, self.shape_ * errors, names, level)
+        ratios = {"hazard_ratio": "time_ratio", "lower": "time_lower", "upper": "time_upper"}
+        table = times.rename(columns=ratios)
+        return pd.concat([table.iloc[:, :5], hazards[list(ratios)], table.iloc[:, 5:]], axis=1)
 
     def _fit(self, X: Floats, y: Outcomes, groups: NDArray[Any] | None) -> None:
         require_penalty("l2", self.l2)
@@ -104,13 +137,20 @@ class WeibullAFT(IntervalModel):
         Z, rotation = row_span(Z) if Z.shape[1] > len(Z) else (Z, None)
         likelihood = _WeibullLikelihood(np.column_stack([np.ones(len(y)), Z]), y)
         penalty = np.append([0.0, 0.0], np.full(Z.shape[1], self.l2))
-        theta, self.converged_ = _maximise(likelihood, penalty)
+        theta, information, self.converged_ = _maximise(likelihood, penalty)
         self.log_likelihood_ = likelihood.value(theta)
         self.shape_ = float(theta[0] / likelihood.spread)
         log_ratios = theta[2:] if rotation is None else rotation @ theta[2:]
         self.coef_ = np.zeros(len(used))
         self.coef_[used] = -log_ratios / scale[used] / self.shape_
         self.intercept_ = float(likelihood.origin - theta[1] / self.shape_ - centre @ self.coef_)
+        self.full_covariance_ = None
+        if self.converged_ and self.l2 == 0:
+            covariance = covariance_of(information, lambda: likelihood.row_scores(theta), y, groups)
+            # The delta method. Mapping the rows and then the columns needs no matrix product.
+            for _ in range(2):
+                covariance = self._changes(covariance, theta, used, centre, scale).T
+            self.full_covariance_ = among_all_columns(covariance, np.append(used, [True, True]))
         if not self.converged_:
             warnings.warn(
                 "The Weibull likelihood has no maximum, as when a rare level has no events. "
@@ -118,6 +158,15 @@ class WeibullAFT(IntervalModel):
                 ConvergenceWarning,
                 stacklevel=3,
             )
+
+    def _changes(
+        self, moves: Floats, theta: Floats, used: Mask, centre: Floats, scale: Floats
+    ) -> Floats:
+        """How ``coef_``, ``intercept_`` and ``log(shape_)`` follow each column of small moves."""
+        log_shape = moves[0] / theta[0]
+        coef = -moves[2:] / (scale[used, None] * self.shape_) - self.coef_[used, None] * log_shape
+        intercept = (theta[1] * log_shape - moves[1]) / self.shape_ - centre[used] @ coef
+        return np.vstack([coef, intercept, log_shape])
 
     def _cumulative_hazard(self, X: Floats) -> Curves:
         location = (self.intercept_ + X @ self.coef_)[:, None]
@@ -144,7 +193,8 @@ class _WeibullLikelihood:
         self.known = (times > 0) & np.isfinite(times)
         log_times = np.log(np.where(self.known, times, 1.0))
         self.log_time = np.where(self.known, (log_times - self.origin) / self.spread, 0.0)
-        self.jacobian = -(log_times[1, self.exact] + np.log(self.spread)).sum()
+        self.weight = row_weights(y)
+        self.jacobian = -self.weight[self.exact] @ (log_times[1, self.exact] + np.log(self.spread))
 
     def value(self, theta: Floats) -> float:
         """The log-likelihood, or -inf if the shape is not positive."""
@@ -152,12 +202,27 @@ class _WeibullLikelihood:
             return -np.inf
         entry, left, right = self._hazards(theta)
         with np.errstate(divide="ignore"):
-            inside = np.log(-np.expm1((left - right)[self.bracketed])).sum()
-            density = np.log(theta[0] * left[self.exact]).sum() + self.jacobian
-        return float((entry - left).sum() + inside + density)
+            inside = self.weight[self.bracketed] @ np.log(-np.expm1((left - right)[self.bracketed]))
+            density = self.weight[self.exact] @ np.log(theta[0] * left[self.exact]) + self.jacobian
+        return float(self.weight @ (entry - left) + inside + density)
 
     def derivatives(self, theta: Floats) -> tuple[Floats, Floats]:
         """The gradient, and minus the Hessian."""
+        by_shape, by_predictor, second = self._by_row(theta)
+        weighted = self.design * np.sqrt(second[0].clip(0))[:, None]
+        information = np.empty((len(theta), len(theta)))
+        information[0, 0] = second[2].sum() + self.weight @ self.exact / theta[0] ** 2
+        information[0, 1:] = information[1:, 0] = second[1] @ self.design
+        information[1:, 1:] = weighted.T @ weighted
+        return np.append(by_shape.sum(), by_predictor @ self.design), information
+
+    def row_scores(self, theta: Floats) -> Floats:
+        """Each row's part of the gradient."""
+        by_shape, by_predictor, _ = self._by_row(theta)
+        return np.column_stack([by_shape, by_predictor[:, None] * self.design])
+
+    def _by_row(self, theta: Floats) -> tuple[Floats, Floats, Floats]:
+        """Each row's weighted slopes in the shape and in the predictor, and its curvatures."""
         hazards = self._hazards(theta)
         # Row k holds the kth derivative of H with respect to theta[0]. Differentiating with respect
         # to the linear predictor leaves H as it is.
@@ -167,15 +232,9 @@ class _WeibullLikelihood:
         odds[self.bracketed] = 1 / np.expm1(np.minimum(inside[0, self.bracketed], 700))
         first = entry - left + odds * inside
         bend = odds * (1 + odds) * np.array([inside[0] ** 2, inside[0] * inside[1], inside[1] ** 2])
-        second, exact = bend - first, self.exact.sum()
-
-        by_shape = first[1].sum() + self.log_time[1, self.exact].sum() + exact / theta[0]
-        weighted = self.design * np.sqrt(second[0].clip(0))[:, None]
-        information = np.empty((len(theta), len(theta)))
-        information[0, 0] = second[2].sum() + exact / theta[0] ** 2
-        information[0, 1:] = information[1:, 0] = second[1] @ self.design
-        information[1:, 1:] = weighted.T @ weighted
-        return np.append(by_shape, (first[0] + self.exact) @ self.design), information
+        by_shape = first[1] + self.exact * (self.log_time[1] + 1 / theta[0])
+        weight = self.weight
+        return weight * by_shape, weight * (first[0] + self.exact), weight * (bend - first)
 
     def _hazards(self, theta: Floats) -> Floats:
         """H at entry, left and right, with 0 where that time is 0 or inf."""
@@ -184,8 +243,8 @@ class _WeibullLikelihood:
         )
 
 
-def _maximise(likelihood: _WeibullLikelihood, penalty: Floats) -> tuple[Floats, bool]:
-    """The penalised maximum, and whether it was reached."""
+def _maximise(likelihood: _WeibullLikelihood, penalty: Floats) -> tuple[Floats, Floats, bool]:
+    """The penalised maximum, the information there, and whether it was reached."""
 
     def objective(theta: Floats) -> float:
         return likelihood.value(theta) - float(penalty @ theta**2) / 2
@@ -197,14 +256,14 @@ def _maximise(likelihood: _WeibullLikelihood, penalty: Floats) -> tuple[Floats, 
         gradient -= penalty * theta
         step = _ascent(information + np.diag(penalty), gradient)
         if gradient @ step < NEGLIGIBLE_GAIN * max(1.0, abs(best) / 1000):
-            return theta, bool(np.abs(step).max() < NEGLIGIBLE_STEP)
+            return theta, information, bool(np.abs(step).max() < NEGLIGIBLE_STEP)
         for length in 0.5 ** np.arange(40):
             if (reached := objective(theta + length * step)) > best:
                 theta, best = theta + length * step, reached
                 break
         else:
             break
-    return theta, False
+    return theta, information, False
 
 
 def _ascent(information: Floats, gradient: Floats) -> Floats:

@@ -3,16 +3,15 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
 from intervalbench.arrays import Floats
-from intervalbench.data.folds import number_people
 from intervalbench.models.npmle.curvature import MOST_DENSE_STEPS, by_level_and_row
 from intervalbench.models.npmle.estimate import Estimate
 from intervalbench.models.npmle.likelihood import Likelihood
 from intervalbench.models.npmle.support import Support, positions
+from intervalbench.models.sandwich import by_person
 
 FLAT = 1e-6
 
@@ -38,35 +37,16 @@ class Profile:
         """The matrix W for which Z.T @ W is the profile information about Z's coefficients."""
         return self._curvature[:, None] * Z - self._cross.T @ self._baseline_response(Z)
 
-    def scores(self, Z: Floats, groups: NDArray[Any]) -> Floats:
+    def row_scores(self, Z: Floats) -> Floats:
+        """Each row's efficient score for each column."""
+        return self.slope[:, None] * Z - self._slopes.T @ self._baseline_response(Z)
+
+    def scores(self, Z: Floats, groups: NDArray[Any] | None) -> Floats:
         """Each person's efficient score for each column."""
-        rows = self.slope[:, None] * Z - self._slopes.T @ self._baseline_response(Z)
-        person = number_people(groups, len(Z))
-        return sparse.csr_array((np.ones(len(Z)), (person, np.arange(len(Z))))) @ rows
+        return by_person(self.row_scores(Z), groups)
 
     def _baseline_response(self, Z: Floats) -> Floats:
         return self._inverse @ (self._cross @ Z)
-
-
-def are_clustered(groups: NDArray[Any] | None) -> bool:
-    """Whether any person has more than one row."""
-    return groups is not None and not pd.Index(groups).is_unique
-
-
-def standard_errors(
-    support: Support, X: Floats, estimate: Estimate, groups: NDArray[Any] | None
-) -> Floats:
-    """The coefficients' standard errors, with a sandwich estimate if people have several rows."""
-    profile = Profile(support, X, estimate)
-    information = X.T @ profile.weigh(X)
-    covariance = np.linalg.inv(information + 1e-12 * np.eye(len(information)))
-    if groups is None or not are_clustered(groups):
-        return np.sqrt(np.abs(covariance.diagonal()))
-    influence = profile.scores(X, groups) @ covariance
-    people = len(influence)
-    if people < 2:
-        return np.full(len(covariance), np.nan)
-    return np.sqrt((influence**2).sum(axis=0) * people / (people - 1))
 
 
 def _basis(levels: Floats) -> sparse.csr_array:
