@@ -1,6 +1,6 @@
 """A cohort: predictors and outcomes, with the truth behind them where it is known."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from intervalbench.arrays import Floats, Integers, Mask, Outcomes
 from intervalbench.data.outcomes import endpoints, horizon
 from intervalbench.data.states import integration_grid, state_probabilities
+from intervalbench.data.weights import row_of_each_person, weight_kind, without_weights
 from intervalbench.errors import InputError
 
 
@@ -42,6 +43,10 @@ class Cohort:
         In a simulation, the true time of onset. It is inf for someone who died without one.
     truth : object or None
         In a simulation, the curves behind `true_survival` and `true_risk`.
+    splines : tuple of str or None
+        The predictors to which linear models give a restricted cubic spline.
+    strata : str or None
+        The predictor for whose levels Cox-I fits separate baselines.
 
     Examples
     --------
@@ -56,6 +61,8 @@ class Cohort:
     groups: NDArray[Any] | None = None
     event_time: Floats | None = None
     truth: Truth | None = None
+    splines: tuple[str, ...] | None = None
+    strata: str | None = None
 
     def __len__(self) -> int:
         return len(self.y)
@@ -110,7 +117,22 @@ class Cohort:
             None if self.groups is None else self.groups[rows],
             None if self.event_time is None else self.event_time[rows],
             None if self.truth is None else self.truth.take(rows),
+            self.splines,
+            self.strata,
         )
+
+    def by_person(self) -> "Cohort":
+        """Repeat each row as often as its count, so that its people can be split among folds.
+
+        Returns
+        -------
+        Cohort
+            It has no counts. A cohort that had none is returned as it is.
+        """
+        if weight_kind(self.y) != "counts":
+            return self
+        people = self.take(row_of_each_person(self.y, self.X.shape[1]))
+        return replace(people, y=without_weights(people.y))
 
     def _known_truth(self) -> Truth:
         if self.truth is None:

@@ -58,7 +58,9 @@ def with_columns(cohort: Cohort, columns: tuple[str, ...] | None) -> Cohort:
     """The cohort with only these predictors, or with all of them if ``columns`` is None."""
     if columns is None:
         return cohort
-    return replace(cohort, X=cohort.X[[match_name(name, cohort.X.columns) for name in columns]])
+    names = [match_name(name, cohort.X.columns) for name in columns]
+    # Every model of a stratified cohort gets the strata, so that all are compared alike.
+    return replace(cohort, X=cohort.X[list(dict.fromkeys(filter(None, [*names, cohort.strata])))])
 
 
 def describe_predictors(names: Sequence[str], snps: int = 0) -> str:

@@ -2,11 +2,12 @@
 
 Missing numbers become the training median. A categorical column becomes one indicator for each
 level but the first; a missing or unseen level counts as the commonest one. Levels are matched as
-in tables, so "Severe" is "severe". The rules are plain data, so that a saved model can hold them.
+in tables, so "Severe" is "severe". A column with a spline becomes that spline's basis. The rules
+are plain data, so that a saved model can hold them.
 """
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sized
 from itertools import accumulate, pairwise, starmap
 from typing import NotRequired, TypedDict
 
@@ -16,7 +17,9 @@ from pandas.api.types import is_datetime64_any_dtype, is_numeric_dtype
 
 from intervalbench.arrays import Floats, Integers, Predictors
 from intervalbench.data.frames import is_plain
-from intervalbench.data.tables.spelling import MISSING, category_keys, label_key
+from intervalbench.data.splines import choose_knots, spline_columns
+from intervalbench.data.tables.spelling import MISSING, category_keys, label_key, match_name
+from intervalbench.data.weights import weighted_quantile
 from intervalbench.errors import InputError
 
 UNSEEN = -1.0
@@ -39,11 +42,26 @@ class Encoding(TypedDict):
     """The columns' lowest values, and their highest, rounded outwards."""
     imputed: NotRequired[dict[str, int]]
     """How many training values were missing, for each column that lacked any."""
+    knots: NotRequired[dict[str, Floats]]
+    """The knots of each column that has a spline."""
+    strata: NotRequired[str]
+    """The column whose levels each have their own baseline."""
 
 
-def learn_encoding(X: Predictors) -> Encoding:
-    """Learn each column's levels, range and value for imputation from the training rows."""
+def learn_encoding(
+    X: Predictors,
+    weights: Floats | None = None,
+    splines: Mapping[str, int] | None = None,
+    strata: str | None = None,
+) -> Encoding:
+    """Learn each column's levels, range and value for imputation from the training rows.
+
+    ``splines`` has the number of knots for some columns. ``strata`` is read as a category.
+    """
     frame = as_frame(X)
+    if strata is not None:
+        strata = match_name(strata, frame.columns, "predictor")
+        frame = frame.astype({strata: "category"})
     kinds = dict(zip(frame.columns.tolist(), frame.dtypes.tolist(), strict=True))
     levels = {name: _levels(frame[name]) for name in kinds if not is_numeric_dtype(kinds[name])}
     values = _numbers(frame, levels)
@@ -51,15 +69,16 @@ def learn_encoding(X: Predictors) -> Encoding:
     # np.nanmedian is many times slower, and most columns have no gaps.
     fill = np.median(values, axis=0)
     labelled = frame.columns.isin(levels)
-    for j in np.flatnonzero(np.isnan(fill) | labelled):
-        seen = values[~np.isnan(values[:, j]), j]
+    for j in np.flatnonzero(np.isnan(fill) | labelled | (weights is not None)):
+        rows = ~np.isnan(values[:, j])
+        seen, weight = values[rows, j], None if weights is None else weights[rows]
         if not len(seen):
             fill[j] = 0.0
         elif labelled[j]:
-            fill[j] = np.bincount(seen.astype(int)).argmax()
+            fill[j] = np.bincount(seen.astype(int), weight).argmax()
         else:
-            fill[j] = np.median(seen)
-    return Encoding(
+            fill[j] = np.median(seen) if weight is None else weighted_quantile(seen, 0.5, weight)
+    encoding = Encoding(
         columns=list(frame.columns),
         named=_has_names(X),
         fill=fill,
@@ -72,6 +91,19 @@ def learn_encoding(X: Predictors) -> Encoding:
         ranges=_ranges(values),
         imputed={frame.columns[j]: int(gaps[j]) for j in np.flatnonzero(gaps)},
     )
+    for spelt, count in (splines or {}).items():
+        if (name := match_name(spelt, frame.columns, "predictor")) in levels:
+            raise InputError(f"'{name}' is a category, so it can't have a spline.")
+        column = values[:, encoding["columns"].index(name)]
+        encoding.setdefault("knots", {})[name] = choose_knots(name, column, count, weights)
+    if strata is not None:
+        if unplaced := encoding["imputed"].get(strata):
+            raise InputError(
+                f"{unplaced:,} row(s) have no '{strata}', which gives the strata. "
+                "Leave them out, or give them a level of their own."
+            )
+        encoding["strata"] = strata
+    return encoding
 
 
 def encode(X: Predictors, encoding: Encoding) -> Floats:
@@ -83,7 +115,17 @@ def encode(X: Predictors, encoding: Encoding) -> Floats:
     for place in (places[name] for name in encoding["levels"]):
         level = np.where(matrix[:, place] == UNSEEN, fill[place], matrix[:, place])
         matrix[:, place] = level == np.arange(1.0, level.shape[1] + 1)
+    for name, knots in encoding.get("knots", {}).items():
+        matrix[:, places[name]] = spline_columns(matrix[:, places[name].start], knots)
     return matrix
+
+
+def encoded_values(values: Floats, name: str, encoding: Encoding) -> Floats:
+    """One predictor's encoded columns, along a new last axis. A level is given by its position."""
+    if name in encoding["levels"]:
+        return 1.0 * (values[..., None] == np.arange(1, len(encoding["levels"][name])))
+    knots = encoding.get("knots", {}).get(name)
+    return values[..., None] if knots is None else spline_columns(values, knots)
 
 
 def unfilled_values(X: Predictors, encoding: Encoding) -> Floats:
@@ -109,21 +151,30 @@ def unfilled_values(X: Predictors, encoding: Encoding) -> Floats:
 
 def encoded_places(encoding: Encoding) -> dict[str, slice]:
     """The columns of the encoded matrix that each predictor becomes."""
-    columns, levels = encoding["columns"], encoding["levels"]
-    ends = accumulate(len(levels[name][1:]) if name in levels else 1 for name in columns)
+    # A category has a column for each level but one, and a spline for each knot but one.
+    columns = encoding["columns"]
+    wide: list[tuple[str, Sized]] = [
+        *encoding["levels"].items(),
+        *encoding.get("knots", {}).items(),
+    ]
+    widths = {name: max(len(each) - 1, 0) for name, each in wide}
+    ends = accumulate(widths.get(name, 1) for name in columns)
     return dict(zip(columns, starmap(slice, pairwise([0, *ends])), strict=True))
 
 
 def encoded_names(encoding: Encoding) -> list[str]:
-    """The names of the encoded matrix's columns. An indicator is named ``column=level``."""
-    levels = encoding["levels"]
-    return [
-        name
-        for column in encoding["columns"]
-        for name in (
-            [f"{column}={level}" for level in levels[column][1:]] if column in levels else [column]
-        )
-    ]
+    """The names of the encoded matrix's columns.
+
+    An indicator is named ``column=level``. A spline's columns are ``age``, ``age'``, ``age''`` and
+    so on, as in R's rms.
+    """
+    wide = {
+        column: [f"{column}={level}" for level in levels[1:]]
+        for column, levels in encoding["levels"].items()
+    }
+    for column, knots in encoding.get("knots", {}).items():
+        wide[column] = [column + "'" * k for k in range(len(knots) - 1)]
+    return [name for column in encoding["columns"] for name in wide.get(column, [column])]
 
 
 def describe_imputed(counts: Mapping[str, int]) -> str:
@@ -138,10 +189,12 @@ def describe_imputed(counts: Mapping[str, int]) -> str:
     )
 
 
-def centre_and_scale(X: Floats) -> tuple[Floats, Floats]:
+def centre_and_scale(X: Floats, weights: Floats | None = None) -> tuple[Floats, Floats]:
     """Each column's mean and divisor-n SD. A constant column gets its own value, and 1."""
     constant = (X[:1] == X).all(axis=0)
-    return np.where(constant, X[0], X.mean(axis=0)), np.where(constant, 1.0, X.std(axis=0))
+    mean = np.average(X, 0, weights)
+    spread = X.std(axis=0) if weights is None else np.sqrt(np.average((X - mean) ** 2, 0, weights))
+    return np.where(constant, X[0], mean), np.where(constant, 1.0, spread)
 
 
 def as_frame(X: Predictors) -> pd.DataFrame:

@@ -12,6 +12,14 @@ from numpy.typing import ArrayLike
 
 from intervalbench.arrays import Floats, Mask, Outcomes
 from intervalbench.data.rounding import without_rounding
+from intervalbench.data.weights import (
+    FIELDS,
+    row_weights,
+    weight_kind,
+    weights_declined,
+    weights_of,
+    with_weights,
+)
 from intervalbench.errors import InputError, UnsupportedDataError
 
 OUTCOME = np.dtype([("left", float), ("right", float), ("entry", float)])
@@ -25,6 +33,8 @@ def intervals(
     end: ArrayLike | None = None,
     died: ArrayLike | None = None,
     *,
+    count: ArrayLike | None = None,
+    sampling_weight: ArrayLike | None = None,
     name_row: Callable[[int], str] = "Row {} (counting from 0)".format,
 ) -> Outcomes:
     """Check the bounds of each event time, and pack them as the ``y`` that models take.
@@ -43,6 +53,11 @@ def intervals(
     died : array-like of shape (n,), default=None
         1 or True if the person died at ``end``, and 0 or False if not. Models that allow for death
         then consider that an onset may have come, unseen, between the last visit and ``end``.
+    count : array-like of shape (n,), default=None
+        How many people each row describes. Fits and scores are those of the repeated rows.
+    sampling_weight : array-like of shape (n,), default=None
+        In place of ``count``, how many people of the population each sampled row stands for.
+        Standard errors are then sandwich errors. A row of weight 0 is left out.
     name_row : callable, optional
         Turns a row's position into the words that name it in an error message.
 
@@ -105,23 +120,28 @@ def intervals(
             values = ", ".join(f"{name} {column[row]:.10g}" for name, column in shown.items())
             others = f" {found.sum()} rows have this fault." if found.sum() > 1 else ""
             raise InputError(f"{name_row(row)}: {fault} ({values}).{others}")
-    return y
+    if count is not None:
+        y = with_weights(y, count, "counts", name_row)
+    return y if sampling_weight is None else with_weights(y, sampling_weight, "sampling", name_row)
 
 
-def as_outcomes(y: ArrayLike, *, with_death: bool = False) -> Outcomes:
+def as_outcomes(y: ArrayLike, *, with_death: bool = False, with_weights: bool = False) -> Outcomes:
     """Check ``y`` again, since it may have been built or edited by hand.
 
-    An outcome that records death is refused, unless the caller says that it can use one. That way
-    no calculation can ignore the deaths by accident.
+    An outcome that records death, or has weights, is refused unless the caller says that it can use
+    one. That way no calculation can ignore the deaths or the weights by accident.
     """
     y = np.asarray(y)
-    fields = [name for name in OUTCOME_WITH_DEATH.names or () if name in (y.dtype.names or ())]
+    known = [*(OUTCOME_WITH_DEATH.names or ()), *FIELDS.values()]
+    fields = [name for name in known if name in (y.dtype.names or ())]
     if not {"left", "right"} <= set(fields):
         raise InputError("y must come from intervalbench.intervals(left, right, entry=None).")
     columns: dict[str, Any] = {name: y[name] for name in fields}
     y = intervals(**columns)
     if records_death(y) and not with_death:
         raise deaths_declined("This analysis")
+    if weight_kind(y) and not with_weights:
+        raise weights_declined("This analysis", weight_kind(y))
     return y
 
 
@@ -132,7 +152,8 @@ def records_death(y: Outcomes) -> bool:
 
 def without_death(y: Outcomes) -> Outcomes:
     """The outcome with each person censored at their last visit, whatever happened after it."""
-    return y[list(OUTCOME.names or ())].astype(OUTCOME) if records_death(y) else y
+    kept = [name for name in y.dtype.names or () if name not in ("end", "died")]
+    return y[kept].astype([(name, float) for name in kept]) if records_death(y) else y
 
 
 def deaths_declined(who: str) -> UnsupportedDataError:
@@ -178,8 +199,15 @@ def is_exact(y: Outcomes) -> Mask:
 
 
 def has_follow_up(y: Outcomes) -> Mask:
-    """False for rows that carry no information: no visit, death or other news after entry."""
-    return last_news(y) > y["entry"]
+    """False for rows that carry no information: no news of any kind after entry, or weight 0."""
+    followed, weights = last_news(y) > y["entry"], weights_of(y)
+    return followed if weights is None else followed & (weights > 0)
+
+
+def from_origin(y: Outcomes) -> Outcomes:
+    """The same rows with no entry times or weights. Those that have follow-up stay the same."""
+    followed = has_follow_up(y)
+    return intervals(y["left"] * followed, np.where(followed, y["right"], np.inf))
 
 
 def has_delayed_entry(y: Outcomes) -> bool:
@@ -200,7 +228,8 @@ def horizon(y: Outcomes) -> float:
 
 def censoring_counts(y: Outcomes) -> dict[str, int]:
     """How many rows are of each kind."""
-    event, exact, unseen = has_event(y), is_exact(y), y["left"] == y["entry"]
+    event, unseen = has_event(y) & has_follow_up(y), y["left"] == y["entry"]
+    exact = event & is_exact(y)
     kinds = {
         "exact": exact,
         "left-censored": event & unseen,
@@ -213,7 +242,7 @@ def censoring_counts(y: Outcomes) -> dict[str, int]:
 
 def require_events(y: Outcomes) -> None:
     """Refuse an outcome in which no onset was seen."""
-    if not has_event(y).any():
+    if not (has_event(y) & (row_weights(y) > 0)).any():
         raise InputError("There are no events: no row has a finite right end.")
 
 

@@ -6,6 +6,7 @@ and a sampling weight doesn't. Because they are in ``y``, weights follow their r
 split and Pipeline, and `as_outcomes` can refuse them for a calculation that would ignore them.
 """
 
+import warnings
 from collections.abc import Callable
 from typing import Literal, TypeAlias
 
@@ -88,7 +89,7 @@ def likely_kind(values: ArrayLike, X: Predictors) -> WeightKind:
     the rows are plainly single people: each weight is shared by a whole stratum of rows, or some
     predictor is measured too finely for rows to have been tallied.
     """
-    weights = _as_numbers(values, len(X))
+    weights = np.asarray(values, dtype=float)
     weights = weights[np.isfinite(weights) & (weights > 0)]
     if (weights != weights.round()).any():
         return "sampling"
@@ -97,6 +98,23 @@ def likely_kind(values: ArrayLike, X: Predictors) -> WeightKind:
         return "counts"
     in_strata = len(distinct) > 1 and rows.min() >= SMALLEST_SAMPLING_STRATUM
     return "sampling" if in_strata or is_finely_measured(X) else "counts"
+
+
+def with_sample_weight(y: Outcomes, sample_weight: ArrayLike | None, X: Predictors) -> Outcomes:
+    """The outcome with scikit-learn's ``sample_weight``, of its `likely_kind`. X may be None."""
+    if sample_weight is None:
+        return y
+    weights, y = _as_numbers(sample_weight, len(y)), np.asarray(y)
+    if y.dtype.names is None:
+        return y  # `as_outcomes` says what is wrong with it.
+    kind = likely_kind(weights, np.empty((len(y), 0)) if X is None else X)
+    if kind == "sampling" and (weights == weights.round()).all():
+        warnings.warn(
+            "These whole numbers look like sampling weights, and are treated as such. To say which "
+            "they are, give intervals(..., count=w) or intervals(..., sampling_weight=w).",
+            stacklevel=3,
+        )
+    return with_weights(y, weights, kind)
 
 
 def is_finely_measured(X: Predictors) -> bool:

@@ -5,11 +5,11 @@ these steps in one process. A study takes the same steps, but spreads its search
 """
 
 from collections.abc import Callable
-from dataclasses import replace
 from itertools import count
 from typing import Any
 
 from intervalbench.data.cohort import Cohort
+from intervalbench.data.dataset import with_columns
 from intervalbench.data.outcomes import has_follow_up
 from intervalbench.errors import InputError
 from intervalbench.fitting.configured import ConfiguredModel, selection_settings, to_json
@@ -30,12 +30,13 @@ def prepare_rows(
         return train
     from intervalbench.models.stepwise import ForwardPath
 
+    train = train.by_person()
     rules = selection_settings(configured.spec.select)
     selections = {} if selections is None else selections
     k, key = rules.pop("k"), to_json(rules)
     if key not in selections:
         selections[key] = ForwardPath(train.X, train.y, **rules)
-    return replace(train, X=train.X[selections[key].first(k).measures])
+    return with_columns(train, tuple(selections[key].first(k).measures))
 
 
 def fit_model(
@@ -48,7 +49,10 @@ def fit_model(
         from intervalbench.fitting.local_search import tune
 
         chosen = tune(
-            configured, train, seed, lambda: progress(next(trials_done), configured.trials + 1)
+            configured,
+            train.by_person(),
+            seed,
+            lambda: progress(next(trials_done), configured.trials + 1),
         )
     model = configured.make(seed, "auto", chosen)
     try:

@@ -6,10 +6,12 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from intervalbench.arrays import Floats, Outcomes, Predictors
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.outcomes import as_outcomes, has_follow_up, records_death
+from intervalbench.data.weights import row_weights, with_sample_weight
 from intervalbench.errors import InputError, unknown
 from intervalbench.metrics import per_row
 from intervalbench.metrics.catalogue import METRICS
@@ -24,6 +26,7 @@ def evaluate(
     y: Outcomes,
     truth: Cohort | None = None,
     metrics: Iterable[str] | None = None,
+    sample_weight: ArrayLike | None = None,
 ) -> dict[str, float]:
     """Score a fitted model, or a Pipeline that ends in one, on held-out rows.
 
@@ -43,6 +46,9 @@ def evaluate(
         ``risk_mse``.
     metrics : iterable of str, default=None
         The names to compute. By default, all that apply to this outcome.
+    sample_weight : array-like of shape (n,), default=None
+        Counts or sampling weights, unless ``y`` has them. Every mean is then a weighted one, and
+        a pair of rows weighs the product of their weights.
 
     Returns
     -------
@@ -58,7 +64,7 @@ def evaluate(
     >>> list(evaluate(model, test.X, test.y, truth=test, metrics=["nll", "mse"]))
     ['nll', 'mse']
     """
-    return score_rows(model, X, y, truth, metrics).scores
+    return score_rows(model, X, with_sample_weight(y, sample_weight, X), truth, metrics).scores
 
 
 def likelihood_metric(y: Outcomes) -> str:
@@ -81,7 +87,7 @@ class RowScores:
 
     y: Outcomes
     values: dict[str, Floats]
-    """A metric is the mean of those that aren't NaN. Concordance compares them in pairs."""
+    """A metric is the weighted mean of those that aren't NaN. Concordance compares pairs."""
 
     @cached_property
     def scores(self) -> dict[str, float]:
@@ -92,13 +98,15 @@ class RowScores:
         values = self.values[name]
         if name == "concordance":
             return concordance_influence(values, self.y)
-        return np.nan_to_num(values - self.scores[name]) / np.count_nonzero(~np.isnan(values))
+        weights = row_weights(self.y) * ~np.isnan(values)
+        return weights * np.nan_to_num(values - self.scores[name]) / weights.sum()
 
     def _score(self, name: str) -> float:
         values = self.values[name]
         if name == "concordance":
             return concordance(values, self.y)
-        return np.nan if np.isnan(values).all() else float(np.nanmean(values))
+        weights = row_weights(self.y) * ~np.isnan(values)
+        return float(np.nansum(weights * values) / weights.sum()) if weights.any() else np.nan
 
 
 def score_rows(
@@ -109,7 +117,7 @@ def score_rows(
     metrics: Iterable[str] | None = None,
 ) -> RowScores:
     """`evaluate`, before the rows are summed up."""
-    y = as_outcomes(y, with_death=True)
+    y = as_outcomes(y, with_death=True, with_weights=True)
     wanted = metrics_for(y, with_truth=bool(truth)) if metrics is None else list(metrics)
     for name in wanted:
         _require_applicable(name, y, truth)

@@ -13,6 +13,7 @@ import numpy as np
 from intervalbench.arrays import Floats, Outcomes
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.outcomes import has_event, horizon, is_exact
+from intervalbench.data.weights import MOST_PEOPLE, people_in_rows
 from intervalbench.metrics.concordance import mean_survival
 from intervalbench.metrics.curves import given_survival_to
 from intervalbench.metrics.held_out import Block
@@ -31,8 +32,14 @@ class TestRows:
     _misses: tuple[Block, Floats] | None = None
 
     @cached_property
+    def by_person(self) -> Outcomes:
+        """The outcomes, repeated by any counts. Huge counts are scaled down first."""
+        counts = people_in_rows(self.y)
+        return self.y.repeat(np.ceil(counts * min(MOST_PEOPLE / counts.sum(), 1)).astype(int))
+
+    @cached_property
     def knots(self) -> Floats:
-        return common_knots(self.y)
+        return common_knots(self.by_person)
 
     @cached_property
     def horizon(self) -> float:
@@ -40,7 +47,7 @@ class TestRows:
 
     @cached_property
     def median_entry(self) -> float:
-        return float(np.median(self.y["entry"]))
+        return float(np.median(self.by_person["entry"]))
 
     def misses(self, block: Block) -> Floats:
         """A block's `median_misses`, kept because they are slow to find and serve two metrics."""

@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 from intervalbench.arrays import Curves, Floats, Outcomes, Predictors
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.encoding import as_frame, encoded_names
-from intervalbench.data.outcomes import has_follow_up
+from intervalbench.data.outcomes import as_outcomes
+from intervalbench.data.weights import weight_kind
 from intervalbench.metrics.held_out import last_estimator, last_step
 from intervalbench.models.base import IntervalModel
 from intervalbench.models.training import fit_to
@@ -53,8 +54,12 @@ class AdaptedModel(IntervalModel):
     def _training_rows(
         self, X: Predictors, y: Outcomes, groups: ArrayLike | None
     ) -> tuple[Any, Outcomes, NDArray[Any] | None]:
-        _, followed_y, groups = super()._training_rows(X, y, groups)
-        return self._matrix(as_frame(X)[has_follow_up(y)]), followed_y, groups
+        _, fitted_y, groups = super()._training_rows(X, y, groups)
+        frame, y = as_frame(X), as_outcomes(y, with_death=True, with_weights=True)
+        return self._matrix(frame.iloc[self._rows_to_fit(y, frame.shape[1])[0]]), fitted_y, groups
+
+    def _can_weigh(self, y: Outcomes) -> bool:
+        return weight_kind(y) == "sampling"  # Counts reach the estimator as repeated rows.
 
     def _fit(self, X: Any, y: Outcomes, groups: NDArray[Any] | None) -> None:
         fit_to(self.estimator, Cohort(X, y, groups))

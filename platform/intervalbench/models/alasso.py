@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from intervalbench.arrays import Floats, Outcomes
 from intervalbench.data.encoding import encoded_names
 from intervalbench.data.outcomes import has_event
+from intervalbench.data.weights import weights_of
 from intervalbench.models.npmle.columns import informative_columns, standardise, take_columns
 from intervalbench.models.npmle.estimate import Estimate
 from intervalbench.models.npmle.likelihood import Likelihood
@@ -20,6 +21,7 @@ from intervalbench.models.npmle.penalty import Penalty
 from intervalbench.models.npmle.ridge import fit_ridge
 from intervalbench.models.npmle.support import Support, find_support
 from intervalbench.models.parameters import require_penalty
+from intervalbench.models.regression import Names, SplineModel
 from intervalbench.models.smooth_baseline import BaselineKind
 
 PATH = np.logspace(0, -4, 101)
@@ -31,7 +33,7 @@ BIC_MARGIN = 10
 EVENTS_PER_COEFFICIENT = 10
 
 
-class AdaptiveLassoCox(ProportionalHazards):
+class AdaptiveLassoCox(ProportionalHazards, SplineModel):
     """The interval-censored Cox model with an adaptive lasso penalty, which selects predictors.
 
     The fit minimises ``-log likelihood + theta / 2 * sum(|b| / |pilot|)`` on standardised columns.
@@ -45,6 +47,10 @@ class AdaptiveLassoCox(ProportionalHazards):
         rows, only fits with about ten events for each coefficient are considered.
     baseline : {"smooth", "step"}, default="smooth"
         The baseline that predictions use, as in `IntervalCox`.
+    splines : str or list of str, default=None
+        Numeric predictors whose effects are restricted cubic splines, and not straight lines.
+    n_knots : int, default=4
+        The number of knots in each spline, from 3 to 7. They are quantiles of the training rows.
 
     Attributes
     ----------
@@ -79,9 +85,17 @@ class AdaptiveLassoCox(ProportionalHazards):
     ('unpenalised', 101)
     """
 
-    def __init__(self, theta: float | None = None, baseline: BaselineKind = "smooth") -> None:
+    def __init__(
+        self,
+        theta: float | None = None,
+        baseline: BaselineKind = "smooth",
+        splines: Names = None,
+        n_knots: int = 4,
+    ) -> None:
         self.theta = theta
         self.baseline = baseline
+        self.splines = splines
+        self.n_knots = n_knots
 
     def summary(self) -> pd.DataFrame:
         """Tabulate the predictors that were selected, with their shrunken hazard ratios.
@@ -112,7 +126,7 @@ class AdaptiveLassoCox(ProportionalHazards):
         theta = self.theta
         require_penalty("theta", theta, None)
         support = find_support(y)
-        Z, centre, scale = standardise(X)
+        Z, centre, scale = standardise(X, weights_of(y))
         used = informative_columns(Z)
         Z = take_columns(Z, used)
         pilot, self.pilot_ = _pilot(support, Z, groups)
@@ -125,12 +139,11 @@ class AdaptiveLassoCox(ProportionalHazards):
         fits = _follow_path(support, Z, null, self.thetas_, weights)
         self.coef_path_ = np.zeros((len(fits), len(used)))
         self.coef_path_[:, used] = [fit.coef / scale[used] for fit in fits]
-        self.bic_path_ = np.array([_bic(fit, len(y)) for fit in fits])
+        self.bic_path_ = np.array([_bic(fit, support.weight.sum()) for fit in fits])
 
         # With as many columns as rows, some fit explains noise perfectly, and BIC would take it.
-        most = (
-            np.ceil(has_event(y).sum() / EVENTS_PER_COEFFICIENT) if used.sum() >= len(y) else np.inf
-        )
+        events = support.weight @ has_event(y)
+        most = np.ceil(events / EVENTS_PER_COEFFICIENT) if used.sum() >= len(y) else np.inf
         eligible = np.count_nonzero(self.coef_path_, axis=1) <= most
         best = int(np.where(eligible, self.bic_path_, np.inf).argmin()) if theta is None else -1
         self.theta_, self.bic_ = float(self.thetas_[best]), float(self.bic_path_[best])
@@ -148,7 +161,7 @@ def _follow_path(
     support: Support, Z: Floats, null: Estimate, thetas: Floats, weights: Floats
 ) -> list[Estimate]:
     """Fit at each theta. The last fit, and any that could have the lowest BIC, is made exact."""
-    fits, n = [null, null], len(Z)
+    fits, n = [null, null], float(support.weight.sum())
     lowest = _bic(null, n)
     for theta in thetas:
         penalty = Penalty(l1=theta * weights)
@@ -175,5 +188,5 @@ def _largest_theta(support: Support, Z: Floats, null: Estimate, weights: Floats)
     return float(np.max(np.abs(slope @ Z) / weights, initial=1e-12)) * (1 + 1e-4)
 
 
-def _bic(fit: Estimate, n: int) -> float:
+def _bic(fit: Estimate, n: float) -> float:
     return float(-2 * fit.log_likelihood + np.log(n) * np.count_nonzero(fit.coef))

@@ -11,8 +11,8 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from intervalbench.arrays import Curves, Floats, Outcomes, Predictors
-from intervalbench.data.encoding import as_frame, encode, learn_encoding
+from intervalbench.arrays import Curves, Floats, Integers, Outcomes, Predictors
+from intervalbench.data.encoding import Encoding, as_frame, encode, learn_encoding
 from intervalbench.data.outcomes import (
     as_outcomes,
     deaths_declined,
@@ -25,6 +25,16 @@ from intervalbench.data.outcomes import (
 )
 from intervalbench.data.rounding import level_constant_columns
 from intervalbench.data.states import States, integration_grid
+from intervalbench.data.weights import (
+    at_effective_size,
+    people_in_rows,
+    row_of_each_person,
+    weight_kind,
+    weights_declined,
+    weights_of,
+    with_sample_weight,
+    without_weights,
+)
 from intervalbench.errors import InputError, UnsupportedDataError
 from intervalbench.metrics.curves import given_survival_to
 from intervalbench.metrics.evaluation import evaluate, likelihood_metric
@@ -43,6 +53,9 @@ from intervalbench.models.time_origin import (
     shifted_outcomes,
     shifted_times,
 )
+
+MOST_REPEATED_CELLS = 2_000_000
+"""Counts become repeated rows up to this many values. Beyond it, weighing rows is much quicker."""
 
 
 class TableEstimator(BaseEstimator):
@@ -93,6 +106,8 @@ class IntervalModel(TableEstimator, ABC):
     """Raise this when the same inputs start to give another answer: stored results depend on it."""
     takes_entry: ClassVar[bool] = True
     takes_death: ClassVar[bool] = False
+    takes_weights: ClassVar[bool] = False
+    """Whether ``_fit`` uses ``row_weights(y)``. Any model takes counts, as repeated rows."""
     uses_gpu: ClassVar[bool] = False
     needs_near_origin: ClassVar[bool] = False
     """Whether the fit suffers when times start far from 0. If so, ``_fit`` and
@@ -126,7 +141,13 @@ class IntervalModel(TableEstimator, ABC):
         """Like `_cumulative_hazard`, after a fit with deaths. Its values have shape (3, n, k)."""
         raise NotImplementedError
 
-    def fit(self, X: Predictors, y: Outcomes, groups: ArrayLike | None = None) -> Self:
+    def fit(
+        self,
+        X: Predictors,
+        y: Outcomes,
+        groups: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
         """Fit the model. Rows with no follow-up are counted and left out.
 
         Parameters
@@ -137,6 +158,10 @@ class IntervalModel(TableEstimator, ABC):
             The outcomes, from `intervalbench.intervals`.
         groups : array-like of shape (n,), default=None
             The person that each row belongs to. Inner splits keep a person's rows together.
+        sample_weight : array-like of shape (n,), default=None
+            Whole numbers are counts, which act as repeated rows, unless they are plainly the
+            weights of a sample's strata. Other numbers are sampling weights. To say which they
+            are, give them to `intervalbench.intervals` instead.
 
         Returns
         -------
@@ -145,9 +170,9 @@ class IntervalModel(TableEstimator, ABC):
         Raises
         ------
         UnsupportedDataError
-            If ``y`` has entry times or records death, and this model can't use that.
+            If ``y`` has entry times, deaths or sampling weights, and this model can't use them.
         """
-        matrix, y, groups = self._training_rows(X, y, groups)
+        matrix, y, groups = self._training_rows(X, with_sample_weight(y, sample_weight, X), groups)
         with threads_for(self._largest_call(*matrix.shape)):
             self._fit(matrix, y, groups)
         return self
@@ -323,7 +348,7 @@ class IntervalModel(TableEstimator, ABC):
         """
         return self.predict_median(X)
 
-    def score(self, X: Predictors, y: Outcomes) -> float:
+    def score(self, X: Predictors, y: Outcomes, sample_weight: ArrayLike | None = None) -> float:
         """The mean held-out log-likelihood, so that higher is better.
 
         Parameters
@@ -332,6 +357,8 @@ class IntervalModel(TableEstimator, ABC):
             The predictors, with the columns that the model was fitted to.
         y : structured array of shape (n,)
             The outcomes, from `intervalbench.intervals`.
+        sample_weight : array-like of shape (n,), default=None
+            As in `fit`.
 
         Returns
         -------
@@ -339,7 +366,7 @@ class IntervalModel(TableEstimator, ABC):
             Minus the ``nll`` metric or, if ``y`` records death, minus ``death_nll``.
         """
         metric = likelihood_metric(np.asarray(y))
-        return -evaluate(self, X, y, metrics=[metric])[metric]
+        return -evaluate(self, X, y, metrics=[metric], sample_weight=sample_weight)[metric]
 
     def hazard_curves(self, X: Predictors) -> Callable[[ArrayLike], Floats]:
         """`predict_cumulative_hazard` for fixed rows, which is quicker to ask many times.
@@ -379,8 +406,8 @@ class IntervalModel(TableEstimator, ABC):
     def _training_rows(
         self, X: Predictors, y: Outcomes, groups: ArrayLike | None
     ) -> tuple[Floats, Outcomes, NDArray[Any] | None]:
-        y = as_outcomes(y, with_death=True)
-        rows = len(as_frame(X))
+        y = as_outcomes(y, with_death=True, with_weights=True)
+        rows, columns = as_frame(X).shape
         if rows != len(y) or (groups is not None and len(np.asarray(groups)) != rows):
             raise InputError(f"X has {rows} rows, so y and groups must have {rows} too.")
         require_events(y)
@@ -388,13 +415,15 @@ class IntervalModel(TableEstimator, ABC):
             raise UnsupportedDataError(f"{type(self).__name__} can't take entry times.")
         if records_death(y) and not self.takes_death:
             raise deaths_declined(type(self).__name__)
-        followed = has_follow_up(y)
-        if not followed.all():
-            X = X.iloc[followed] if hasattr(X, "iloc") else np.asarray(X)[followed]
-            y, groups = y[followed], None if groups is None else np.asarray(groups)[followed]
-        self.encoding_ = learn_encoding(X)
+        if weight_kind(y) == "sampling" and not self._can_weigh(y):
+            raise weights_declined(type(self).__name__, "sampling")
+        self.n_without_follow_up_ = int((~has_follow_up(y)).sum())
+        taken, y = self._rows_to_fit(y, columns)
+        if not np.array_equal(taken, np.arange(rows)):
+            X = X.iloc[taken] if hasattr(X, "iloc") else np.asarray(X)[taken]
+            groups = None if groups is None else np.asarray(groups)[taken]
+        self.encoding_ = self._learn_encoding(X, y)
         self.n_features_in_ = len(self.encoding_["columns"])
-        self.n_without_follow_up_ = rows - len(y)
         self.first_entry_, self.first_endpoint_ = float(y["entry"].min()), float(endpoints(y)[0])
         self.horizon_, self.allows_for_death_ = horizon(y), records_death(y)
         if self.needs_near_origin:
@@ -403,6 +432,26 @@ class IntervalModel(TableEstimator, ABC):
         matrix = encode(X, self.encoding_)
         level_constant_columns(matrix)
         return matrix, y, None if groups is None else np.asarray(groups)
+
+    def _rows_to_fit(self, y: Outcomes, columns: int) -> tuple[Integers, Outcomes]:
+        """The rows with follow-up, repeated if they have counts, and their outcomes."""
+        taken = np.flatnonzero(has_follow_up(y))
+        y = y if len(taken) == len(y) else y[taken]
+        if weight_kind(y) != "counts":
+            return taken, at_effective_size(y)
+        # A row's outcome costs a fit about as much as twenty predictors do.
+        people = people_in_rows(y).sum()
+        if self._can_weigh(y) and people > max(MOST_REPEATED_CELLS / (columns + 20), 3 * len(y)):
+            return taken, y
+        copies = row_of_each_person(y, columns)
+        return taken[copies], without_weights(y)[copies]
+
+    def _can_weigh(self, y: Outcomes) -> bool:
+        """Whether ``_fit`` can use this outcome's weights."""
+        return self.takes_weights
+
+    def _learn_encoding(self, X: Predictors, y: Outcomes) -> Encoding:
+        return learn_encoding(X, weights_of(y))
 
     def _hazard_of(self, matrix: Floats) -> Curves:
         """`_cumulative_hazard`, as a function of the user's own times."""

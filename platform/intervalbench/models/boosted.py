@@ -14,6 +14,7 @@ from intervalbench.arrays import Curves, Floats, Outcomes
 from intervalbench.data.encoding import centre_and_scale
 from intervalbench.data.folds import person_folds
 from intervalbench.data.outcomes import endpoints, is_exact
+from intervalbench.data.weights import row_weights, weight_kind, weights_of
 from intervalbench.errors import InputError, unknown
 from intervalbench.models.base import IntervalModel
 from intervalbench.models.forests.trees import concatenate_trees, find_leaves
@@ -41,7 +42,7 @@ class BoostedAFT(IntervalModel):
     cross-validation fold. XGBoost takes the scale as given, so the folds are boosted together, and
     every ten rounds the scale is set to its maximum-likelihood value on their held-out rows. The
     same likelihood decides when to stop. Fitting needs the ``xgboost`` extra, but prediction does
-    not. The model takes exact times, but not entry times.
+    not. The model takes exact times and weights, but not entry times.
 
     Parameters
     ----------
@@ -88,6 +89,7 @@ class BoostedAFT(IntervalModel):
 
     version = 2
     takes_entry = False
+    takes_weights = True
     needs_near_origin = True
 
     def __init__(
@@ -127,6 +129,10 @@ class BoostedAFT(IntervalModel):
         if version < 2:
             fitted["centre_"], fitted["unit_"] = 0.0, 1.0
 
+    def _can_weigh(self, y: Outcomes) -> bool:
+        # Counted people must be spread over the folds, so they always get a row each.
+        return weight_kind(y) == "sampling"
+
     def _largest_call(self, n: int, p: int) -> float:
         # The caller limits threads next, and that affects XGBoost only if it is already imported.
         _xgboost()
@@ -160,7 +166,10 @@ class BoostedAFT(IntervalModel):
         rng = np.random.default_rng(self.random_state)
         fold = person_folds(y, groups, self.n_folds, self.random_state)
         rows = xgboost.DMatrix(
-            self._as_float32(X), label_lower_bound=bounds[0], label_upper_bound=bounds[1]
+            self._as_float32(X),
+            label_lower_bound=bounds[0],
+            label_upper_bound=bounds[1],
+            weight=weights_of(y),
         )
         held_out = [np.flatnonzero(fold == k) for k in range(self.n_folds)]
         trains = [rows.slice(np.flatnonzero(fold != k)) for k in range(self.n_folds)]
@@ -222,7 +231,7 @@ class BoostedAFT(IntervalModel):
     ) -> tuple[float, float]:
         """The scale with the best penalised likelihood at these locations, and its mean loss."""
         log_survival, log_density = DISTRIBUTIONS[self.distribution]
-        exact = is_exact(y)
+        exact, weight = is_exact(y), row_weights(y)
 
         def loss(log_scale: float) -> float:
             with np.errstate(all="ignore"):
@@ -232,7 +241,8 @@ class BoostedAFT(IntervalModel):
                 each[exact] = log_density(z[0, exact]) - log_scale
             # A standard normal prior on the log scale decides it where the data can't, as when
             # everyone has the same single visit.
-            return (log_scale**2 / 2 - np.fmax(each, np.log(SMALLEST_PROBABILITY)).sum()) / len(y)
+            total = (weight * np.fmax(each, np.log(SMALLEST_PROBABILITY))).sum()
+            return (log_scale**2 / 2 - total) / weight.sum()
 
         found = minimize_scalar(loss, bounds=(-7, 4), options={"xatol": 1e-3})
         return float(np.exp(found.x)), float(found.fun)

@@ -2,18 +2,24 @@
 
 import numpy as np
 import pandas as pd
-from scipy.stats import norm
+from scipy.stats import t
 
 from intervalbench.arrays import Floats
 from intervalbench.errors import InputError
 
 
-def hazard_ratio_table(coef: Floats, error: Floats, index: pd.Index, level: float) -> pd.DataFrame:
-    """Log hazard ratios and their standard errors, with Wald intervals and tests."""
+def hazard_ratio_table(
+    coef: Floats, error: Floats, index: pd.Index, level: float, df: Floats | float = np.inf
+) -> pd.DataFrame:
+    """Log hazard ratios and their standard errors, with Wald intervals and tests.
+
+    These use the normal distribution, or Student's where ``df`` is finite.
+    """
     if not 0 < level < 1:
         raise InputError(f"level must lie between 0 and 1, not {level}.")
-    margin = norm.ppf((1 + level) / 2) * error
-    with np.errstate(over="ignore"):
+    df = np.minimum(df, 1e15)
+    margin = t.ppf((1 + level) / 2, df) * error
+    with np.errstate(over="ignore", invalid="ignore"):
         columns = {
             "coef": coef,
             "se": error,
@@ -21,6 +27,6 @@ def hazard_ratio_table(coef: Floats, error: Floats, index: pd.Index, level: floa
             "lower": np.exp(coef - margin),
             "upper": np.exp(coef + margin),
             "z": coef / error,
-            "p_value": 2 * norm.sf(np.abs(coef / error)),
+            "p_value": 2 * t.sf(np.abs(coef / error), df),
         }
     return pd.DataFrame(columns, index)

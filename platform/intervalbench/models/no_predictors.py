@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from intervalbench.arrays import Curves, Floats, Outcomes, Predictors
-from intervalbench.data.outcomes import as_outcomes
+from intervalbench.data.outcomes import as_outcomes, records_death
+from intervalbench.data.weights import with_sample_weight
 from intervalbench.models.base import IntervalModel
 from intervalbench.models.illness_death.transitions import (
     fit_without_predictors,
@@ -19,7 +20,13 @@ from intervalbench.models.smooth_baseline import fit_smooth_baseline, smooth_haz
 class OneCurveModel(IntervalModel):
     """A model that ignores X, which may be None."""
 
-    def fit(self, X: Predictors, y: Outcomes, groups: ArrayLike | None = None) -> Self:
+    def fit(
+        self,
+        X: Predictors,
+        y: Outcomes,
+        groups: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
         """Fit one curve for everybody.
 
         Parameters
@@ -30,14 +37,15 @@ class OneCurveModel(IntervalModel):
             The outcomes, from `intervalbench.intervals`.
         groups : array-like of shape (n,), default=None
             The person that each row belongs to. It makes no difference to the curve.
+        sample_weight : array-like of shape (n,), default=None
+            Counts or sampling weights, as in `IntervalModel.fit`.
 
         Returns
         -------
         self
         """
-        return super().fit(
-            np.empty((len(as_outcomes(y, with_death=True) if X is None else X), 0)), y, groups
-        )
+        y = with_sample_weight(as_outcomes(y, with_death=True, with_weights=True), sample_weight, X)
+        return super().fit(np.empty((len(y if X is None else X), 0)), y, groups)
 
     def _matrix(self, X: Predictors) -> Floats:
         check_is_fitted(self)
@@ -68,6 +76,10 @@ class NoPredictors(OneCurveModel):
     """
 
     takes_death = True
+    takes_weights = True
+
+    def _can_weigh(self, y: Outcomes) -> bool:
+        return not records_death(y)
 
     def _fit(self, X: Floats, y: Outcomes, groups: NDArray[Any] | None) -> None:
         if self.allows_for_death_:

@@ -9,7 +9,9 @@ MOST_LAYERS = 16
 LARGEST = {
     "hidden": 4096,
     "degree": 100,
+    "imputations": 1000,
     "n_folds": 1000,
+    "n_knots": 7,
     "repeats": 1000,
     "trials": 10_000,
     "seed": 2**32 - 1,

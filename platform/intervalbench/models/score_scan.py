@@ -12,7 +12,7 @@ from intervalbench.models.npmle.columns import informative_columns, standardise,
 from intervalbench.models.npmle.information import Profile
 from intervalbench.models.npmle.newton import maximise
 from intervalbench.models.npmle.support import find_support
-from intervalbench.models.sandwich import are_clustered
+from intervalbench.models.sandwich import needs_sandwich
 
 CELLS_AT_A_TIME = 250_000
 
@@ -49,13 +49,13 @@ def score_scan(
     >>> score_scan(cohort.X.iloc[:, 2:], cohort.y, adjust=cohort.X.iloc[:, :2]).shape
     (18,)
     """
-    X, y = np.asarray(X), as_outcomes(y)
+    X, y = np.asarray(X), as_outcomes(y, with_weights=True)
     if X.ndim != 2 or any(len(each) != len(y) for each in (X, adjust, groups) if each is not None):  # type: ignore[arg-type]
         raise InputError(f"X, adjust and groups must each have {len(y)} rows, as y has.")
     require_events(y)
     rows = has_follow_up(y)
     people = None if groups is None else np.asarray(groups)[rows]
-    people = people if are_clustered(people) else None
+    is_robust = needs_sandwich(y, people)
     known = np.empty((len(y), 0)) if adjust is None else encode(adjust, learn_encoding(adjust))
     known = standardise(known[rows])[0]
     known = take_columns(known, informative_columns(known))
@@ -69,7 +69,7 @@ def score_scan(
         Z = _centred(columns[rows])
         size = np.einsum("ij,ij->j", Z, Z)
         Z -= known @ (regression @ Z)
-        if people is None:
+        if not is_robust:
             variance = np.einsum("ij,ij->j", Z, profile.weigh(Z))
         else:
             variance = (profile.scores(Z, people) ** 2).sum(axis=0)

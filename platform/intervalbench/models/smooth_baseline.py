@@ -12,6 +12,7 @@ from scipy.sparse import csr_array
 
 from intervalbench.arrays import Floats, Integers, Outcomes
 from intervalbench.data.outcomes import has_event, horizon, is_exact
+from intervalbench.data.weights import people_in_rows, row_weights
 from intervalbench.errors import NotIdentifiedWarning, unknown
 
 BaselineKind: TypeAlias = Literal["smooth", "step"]
@@ -92,7 +93,8 @@ def spread_ties(y: Outcomes) -> Outcomes:
     """
     # People also write an exact time as an interval of a day or so.
     exact = np.flatnonzero(y["right"] - y["left"] <= NEARLY_EXACT * (horizon(y) - y["right"].min()))
-    times, place, counts = np.unique(y["right"][exact], return_inverse=True, return_counts=True)
+    times, place = np.unique(y["right"][exact], return_inverse=True)
+    counts = np.bincount(place, people_in_rows(y)[exact])
     if not (tied := counts[place] > 1).any():
         return y
     before = np.append(2 * times[0] - times[1] if len(times) > 1 else 0.0, times)[place[tied]]
@@ -137,7 +139,7 @@ def _fit_from(origin: float, y: Outcomes, ratio: Floats) -> tuple[SmoothBaseline
     ends = np.sort(ends[ends > origin])
     edges = _cell_edges(origin, ends, max(y["entry"].min(), origin), horizon(y))
     middles = edges[:-1] - origin + np.diff(edges) / 2
-    design = _spline(np.log(middles), np.log(ends - origin), len(events))
+    design = _spline(np.log(middles), np.log(ends - origin), people_in_rows(events).sum())
     likelihood = _SplineLikelihood(y, ratio, edges, design)
     theta, evidence = _posterior_mode(likelihood)
     hazard = likelihood.hazards(theta)
@@ -163,7 +165,7 @@ def _cell_edges(origin: float, ends: Floats, start: float, end: float) -> Floats
     return np.unique(edges.clip(start, end))
 
 
-def _spline(log_times: Floats, log_ends: Floats, events: int) -> Floats:
+def _spline(log_times: Floats, log_ends: Floats, events: float) -> Floats:
     """The linear spline's basis: a constant, log time, and a hinge at each knot."""
     spread = log_ends.std() if log_ends[-1] - log_ends[0] > 1e-9 else 1.0
     count = int(np.clip(2 * np.cbrt(events), 6, 24))
@@ -178,15 +180,16 @@ class _SplineLikelihood:
     def __init__(self, y: Outcomes, ratio: Floats, edges: Floats, design: Floats) -> None:
         self.edges, self.widths, self.design = edges, np.diff(edges), design
         exact, cells = is_exact(y), len(self.widths)
-        bracketed = has_event(y) & ~exact
+        bracketed, weight = has_event(y) & ~exact, row_weights(y)
+        self.weight = weight[bracketed]
         survived = self._spans(y["entry"], y["left"], ratio)
-        self.exposure = self._by_cell(survived.T @ np.ones(len(y)))
-        self.exact = np.bincount(self._cell(y["left"][exact]), minlength=cells)
+        self.exposure = self._by_cell(survived.T @ weight)
+        self.exact = np.bincount(self._cell(y["left"][exact]), weight[exact], cells)
         self.intervals = self._spans(y["left"][bracketed], y["right"][bracketed], ratio[bracketed])
         self.transposed = self.intervals.T
         # The constant hazard that puts each event in the middle of its interval is theta = 0.
-        within = self._by_cell(self.transposed @ np.ones(bracketed.sum())).sum()
-        self.rate = has_event(y).sum() / (self.exposure.sum() + within / 2)
+        within = self._by_cell(self.transposed @ self.weight).sum()
+        self.rate = weight @ has_event(y) / (self.exposure.sum() + within / 2)
 
     def hazards(self, theta: Floats) -> Floats:
         return self.rate * np.exp((self.design @ theta).clip(-LARGEST_LOG, LARGEST_LOG))
@@ -194,7 +197,7 @@ class _SplineLikelihood:
     def value(self, theta: Floats) -> float:
         hazard = self.hazards(theta)
         inside = self._integrals(hazard[:, None]).clip(1e-150)
-        events = np.log(-np.expm1(-inside)).sum() + self.exact @ np.log(hazard)
+        events = self.weight @ np.log(-np.expm1(-inside[:, 0])) + self.exact @ np.log(hazard)
         return float(events - self.exposure @ hazard)
 
     def derivatives(self, theta: Floats) -> tuple[Floats, Floats]:
@@ -203,8 +206,8 @@ class _SplineLikelihood:
         slopes = self._integrals(hazard[:, None] * self.design)
         # The design's first column is 1, so the first slope is the integral itself.
         odds = 1 / np.expm1(slopes[:, 0].clip(1e-150, 700))
-        pull = hazard * (self._by_cell(self.transposed @ odds) - self.exposure)
-        slopes *= np.sqrt(odds * (1 + odds))[:, None]
+        pull = hazard * (self._by_cell(self.transposed @ (self.weight * odds)) - self.exposure)
+        slopes *= np.sqrt(self.weight * odds * (1 + odds))[:, None]
         values, vectors = np.linalg.eigh(slopes.T @ slopes - self.design.T * pull @ self.design)
         return (pull + self.exact) @ self.design, vectors * values.clip(0) @ vectors.T
 

@@ -44,6 +44,8 @@ class Turnbull(OneCurveModel):
     array([[0.75, 0.25]])
     """
 
+    takes_weights = True
+
     def band(self, times: ArrayLike) -> tuple[Floats, Floats]:
         """Give the lowest and highest survival among the curves that fit equally well.
 

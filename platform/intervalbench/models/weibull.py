@@ -13,9 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from intervalbench.arrays import Curves, Floats, Mask, Outcomes
 from intervalbench.data.encoding import encoded_names
 from intervalbench.data.outcomes import endpoints, has_event, is_exact
-from intervalbench.data.weights import row_weights
-from intervalbench.models.base import IntervalModel
-from intervalbench.models.hazard_ratios import hazard_ratio_table
+from intervalbench.data.weights import row_weights, weights_of
 from intervalbench.models.npmle.columns import (
     informative_columns,
     row_span,
@@ -23,6 +21,7 @@ from intervalbench.models.npmle.columns import (
     take_columns,
 )
 from intervalbench.models.parameters import require_penalty
+from intervalbench.models.regression import Names, Regression
 from intervalbench.models.sandwich import among_all_columns, covariance_of, errors_of
 from intervalbench.models.spaces import LogUniform, Space
 
@@ -33,11 +32,11 @@ NEGLIGIBLE_STEP = 1e-3
 gains vanish but the steps stay long."""
 
 
-class WeibullAFT(IntervalModel):
+class WeibullAFT(Regression):
     """The Weibull accelerated failure time model, with an optional ridge.
 
-    The model is S(t | x) = exp(-(t / exp(intercept_ + x @ coef_)) ** shape_). It takes entry times
-    and exact times.
+    The model is S(t | x) = exp(-(t / exp(intercept_ + x @ coef_)) ** shape_). It takes entry
+    times, exact times and weights.
 
     Parameters
     ----------
@@ -45,6 +44,13 @@ class WeibullAFT(IntervalModel):
         The ridge penalty. It subtracts from the log-likelihood ``l2 / 2`` times the sum of the
         squared log hazard ratios, each for one standard deviation of its predictor. Any positive
         value allows a fit with more predictors than rows.
+    splines : str or list of str, default=None
+        Numeric predictors whose effects are restricted cubic splines, and not straight lines.
+    n_knots : int, default=4
+        The number of knots in each spline, from 3 to 7. They are quantiles of the training rows.
+    imputations : int or None, default=None
+        How many times missing predictors are imputed for `summary` and the tests. None takes 10 to
+        40, by the share that is missing. With 0, the filled-in medians are treated as observed.
 
     Attributes
     ----------
@@ -53,7 +59,7 @@ class WeibullAFT(IntervalModel):
         * coef_)``. Without a penalty, a column that is constant or a linear combination of earlier
         ones gets 0.
     standard_error_ : ndarray of shape (n_encoded_columns,)
-        The standard errors of ``coef_``, as described in `summary`.
+        The standard errors of ``coef_``, with any filled-in values treated as observed.
     covariance_ : ndarray of shape (n_encoded_columns, n_encoded_columns), or None
         Their covariance matrix. It is None for a penalised fit, and if there is no maximum.
     full_covariance_ : ndarray of shape (n_encoded_columns + 2, n_encoded_columns + 2), or None
@@ -80,8 +86,17 @@ class WeibullAFT(IntervalModel):
     version = 2
     full_covariance_: Floats | None = None
 
-    def __init__(self, l2: float = 0.0) -> None:
+    def __init__(
+        self,
+        l2: float = 0.0,
+        splines: Names = None,
+        n_knots: int = 4,
+        imputations: int | None = None,
+    ) -> None:
         self.l2 = l2
+        self.splines = splines
+        self.n_knots = n_knots
+        self.imputations = imputations
 
     def search_space(self) -> Space:
         return {"l2": LogUniform(0.1, 1000.0)}
@@ -99,6 +114,9 @@ class WeibullAFT(IntervalModel):
     def summary(self, level: float = 0.95) -> pd.DataFrame:
         """Tabulate the time ratios and hazard ratios, with Wald confidence intervals and tests.
 
+        Standard errors come from the observed information. Otherwise they are made as in
+        `IntervalCox.summary`, which describes clustering, weights and missing values.
+
         Parameters
         ----------
         level : float, default=0.95
@@ -110,22 +128,26 @@ class WeibullAFT(IntervalModel):
             The columns are ``coef``, ``se``, ``time_ratio`` with its limits ``time_lower`` and
             ``time_upper``, ``hazard_ratio`` with ``lower`` and ``upper``, ``z`` and ``p_value``.
         """
-        check_is_fitted(self)
-        names = pd.Index(encoded_names(self.encoding_), name="predictor")
-        times = hazard_ratio_table(self.coef_, self.standard_error_, names, level)
-        errors = self.standard_error_
-        if (full := self.full_covariance_) is not None:
-            errors = np.sqrt(
-                errors**2 + 2 * self.coef_ * full[:-2, -1] + self.coef_**2 * full[-1, -1]
-            )
-        hazards = hazard_ratio_table(-self.shape_ * self.coef_, self.shape_ * errors, names, level)
+        estimate, covariance = self._inference()
+        times = self._ratio_table(estimate, covariance, level)
+        hazards = self._ratio_table(*self._log_hazard_ratios(estimate, covariance), level)
         ratios = {"hazard_ratio": "time_ratio", "lower": "time_lower", "upper": "time_upper"}
         table = times.rename(columns=ratios)
         return pd.concat([table.iloc[:, :5], hazards[list(ratios)], table.iloc[:, 5:]], axis=1)
 
+    def _parameters(self) -> tuple[Floats, Floats | None]:
+        return np.append(self.coef_, [self.intercept_, np.log(self.shape_)]), self.full_covariance_
+
+    def _log_hazard_ratios(self, estimate: Floats, covariance: Floats) -> tuple[Floats, Floats]:
+        coef, shape = estimate[:-2], np.exp(estimate[-1])
+        if np.isnan(covariance[-1, -1]):
+            return -shape * coef, covariance[:-2, :-2]
+        cross = np.outer(coef, covariance[-1, :-2] + covariance[-1, -1] * coef / 2)
+        return -shape * coef, shape**2 * (covariance[:-2, :-2] + cross + cross.T)
+
     def _fit(self, X: Floats, y: Outcomes, groups: NDArray[Any] | None) -> None:
         require_penalty("l2", self.l2)
-        Z, centre, scale = standardise(X)
+        Z, centre, scale = standardise(X, weights_of(y))
         used = informative_columns(Z) if self.l2 == 0 else np.ptp(Z, axis=0) > 0
         if len(aliased := np.array(encoded_names(self.encoding_))[~used & Z.any(axis=0)]):
             warnings.warn(
@@ -151,6 +173,7 @@ class WeibullAFT(IntervalModel):
             for _ in range(2):
                 covariance = self._changes(covariance, theta, used, centre, scale).T
             self.full_covariance_ = among_all_columns(covariance, np.append(used, [True, True]))
+        self._keep_for_imputation(X, y, groups)
         if not self.converged_:
             warnings.warn(
                 "The Weibull likelihood has no maximum, as when a rare level has no events. "

@@ -17,7 +17,7 @@ from intervalbench.models.illness_death.newton import (
     coefficient_slopes,
     is_negligible,
 )
-from intervalbench.models.npmle.information import are_clustered
+from intervalbench.models.sandwich import are_clustered
 
 NO_INFORMATION = 1e3
 """A standard error this large, in log hazard for one SD, means that the likelihood is flat."""

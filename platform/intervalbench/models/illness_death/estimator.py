@@ -14,7 +14,6 @@ from intervalbench.arrays import Curves, Floats, Mask, Outcomes
 from intervalbench.data.encoding import encoded_names
 from intervalbench.data.states import TRANSITIONS
 from intervalbench.errors import InputError, unknown
-from intervalbench.models.base import IntervalModel
 from intervalbench.models.hazard_ratios import hazard_ratio_table
 from intervalbench.models.illness_death.estimation import (
     Penalties,
@@ -29,12 +28,13 @@ from intervalbench.models.illness_death.transitions import (
 )
 from intervalbench.models.npmle.columns import informative_columns, standardise
 from intervalbench.models.parameters import require_penalty
+from intervalbench.models.regression import Names, SplineModel
 
 PenaltyKind: TypeAlias = Literal["ridge", "lasso"] | None
 TUNED_RIDGE = Penalties(np.zeros(3, dtype=bool), np.full(3, np.nan))
 
 
-class IllnessDeath(IntervalModel):
+class IllnessDeath(SplineModel):
     """Proportional hazards for onset, for death while healthy, and for death while ill.
 
     The likelihood allows for an onset that came, unseen, between the last visit and death. If
@@ -53,6 +53,10 @@ class IllnessDeath(IntervalModel):
         transition by five-fold cross-validation.
     random_state : int or None, default=0
         Seeds the folds of that cross-validation.
+    splines : str or list of str, default=None
+        Numeric predictors whose effects are restricted cubic splines, and not straight lines.
+    n_knots : int, default=4
+        The number of knots in each spline, from 3 to 7. They are quantiles of the training rows.
 
     Attributes
     ----------
@@ -99,11 +103,15 @@ class IllnessDeath(IntervalModel):
         penalty: PenaltyKind | list[PenaltyKind] = None,
         strength: float | list[float | None] | None = None,
         random_state: int | None = 0,
+        splines: Names = None,
+        n_knots: int = 4,
     ) -> None:
         self.baseline = baseline
         self.penalty = penalty
         self.strength = strength
         self.random_state = random_state
+        self.splines = splines
+        self.n_knots = n_knots
 
     @property
     def coef_(self) -> Floats:

@@ -10,9 +10,9 @@ from intervalbench.data.encoding import centre_and_scale
 ALIASED = 1e-9
 
 
-def standardise(X: Floats) -> tuple[Floats, Floats, Floats]:
+def standardise(X: Floats, weights: Floats | None = None) -> tuple[Floats, Floats, Floats]:
     """The columns with mean 0 and SD 1 (constant ones all 0), their means and their SDs."""
-    centre, scale = centre_and_scale(X)
+    centre, scale = centre_and_scale(X, weights)
     Z = np.subtract(X, centre, order="C")
     # Values that differ only by rounding must not be blown up into a predictor.
     Z /= np.where(scale > 1e-13 * np.abs(centre), scale, np.inf)

@@ -32,6 +32,8 @@ class Profile:
         # With delayed entry, hazard can sometimes pass between two jumps at no cost.
         values, vectors = np.linalg.eigh(baseline.toarray())
         self._inverse = vectors / np.where(values > FLAT, values, np.inf) @ vectors.T
+        self._derivatives, self._events, self._stretch = derivatives, support.events, stretch
+        self._basis_at = lambda at: basis[position[at]]
 
     def weigh(self, Z: Floats) -> Floats:
         """The matrix W for which Z.T @ W is the profile information about Z's coefficients."""
@@ -44,6 +46,25 @@ class Profile:
     def scores(self, Z: Floats, groups: NDArray[Any] | None) -> Floats:
         """Each person's efficient score for each column."""
         return by_person(self.row_scores(Z), groups)
+
+    def over_time(self, Z: Floats, courses: Floats) -> tuple[Floats, Floats]:
+        """The rows' efficient scores, and the information, for effects that change with time.
+
+        A column's coefficient moves a row's log cumulative hazard at each position by the row's
+        value times that position's row of ``courses``.
+        """
+        ends, coupling = self._derivatives
+        moves = [Z[end.rows] * courses[end.position] for end in ends]
+        widening = moves[1] - moves[0][self._events]
+        scores, weighed = np.zeros_like(Z), coupling[:, None] * widening
+        information, cross = widening.T @ weighed, self._stretch.T @ weighed
+        for end, move in zip(ends, moves, strict=True):
+            scores[end.rows] += end.slope[:, None] * move
+            weighed = end.curvature[:, None] * move
+            information += move.T @ weighed
+            cross += self._basis_at(end.position).T @ weighed
+        response = self._inverse @ cross
+        return scores - self._slopes.T @ response, information - cross.T @ response
 
     def _baseline_response(self, Z: Floats) -> Floats:
         return self._inverse @ (self._cross @ Z)

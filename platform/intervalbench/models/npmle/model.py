@@ -58,7 +58,9 @@ class ProportionalHazards(IntervalModel):
     """The base of models with S(t | x) = exp(-H0(t) * exp((x - centre_) @ coef_))."""
 
     version = 2
+    takes_weights = True
     baseline: BaselineKind
+    coef_: Floats
     smooth_baseline_: SmoothBaseline | None
 
     @classmethod

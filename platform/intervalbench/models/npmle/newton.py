@@ -49,20 +49,21 @@ def maximise(
     penalty: Penalty = NO_PENALTY,
     start: Estimate | None = None,
     tolerance: float = 1e-7,
+    offset: Floats | float = 0.0,
 ) -> Estimate:
     """Maximise the penalised likelihood, from an estimate on the same support if one is given.
 
     ``X`` should be standardised, and may have no columns. The result isn't ``converged`` where
-    the maximum doesn't exist.
+    the maximum doesn't exist. ``offset`` is a fixed part of each row's linear predictor.
     """
     point = start or first_estimate(support, X.shape[1])
     can_diverge = X.shape[1] > 0 and not penalty
     if not len(support):
         return replace(point, log_likelihood=0.0, converged=not can_diverge)
-    predictor: Floats = X @ point.coef
+    predictor: Floats = X @ point.coef + offset
     here = Likelihood(support, point.levels, predictor)
     if start and not np.isfinite(here.total):
-        return maximise(support, X, penalty, None, tolerance)
+        return maximise(support, X, penalty, None, tolerance, offset)
     converged = False
     for _ in range(MOST_ITERATIONS):
         if can_diverge and _is_separated(here, predictor, X.shape[1]):
@@ -71,7 +72,7 @@ def maximise(
         if direction is None:
             break
         shift = X @ direction.coef
-        found = _line_search(here, X, penalty, point, direction, shift)
+        found = _line_search(here, X, penalty, point, direction, shift, offset)
         if found:
             point, predictor, here = found
         if direction.gain < tolerance or not found:
@@ -176,6 +177,7 @@ def _line_search(
     point: Estimate,
     direction: NewtonDirection,
     shift: Floats,
+    offset: Floats | float,
 ) -> tuple[Estimate, Floats, Likelihood] | None:
     """Halve the step until it gains enough. Return the estimate, predictor and likelihood there."""
     objective = here.total - penalty(point.coef)
@@ -187,7 +189,7 @@ def _line_search(
             point.steps + length * direction.steps,
             point.origin,
         )
-        moved = X @ trial.coef
+        moved = X @ trial.coef + offset
         there = Likelihood(here.support, trial.levels, moved)
         # Near the maximum a full step gains less than the rounding error, so that is allowed for.
         needed = 0.1 * length * direction.gain - 1e-13 * abs(objective) * (length == 1)

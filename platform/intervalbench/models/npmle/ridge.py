@@ -31,7 +31,7 @@ def fit_ridge(
     """The fit and its penalty, which is chosen here if ``l2`` is None."""
     # Every noise column adds to the variance of the predictions, so the first penalty must grow
     # with the original number of columns, before `row_span` reduces it.
-    heaviest = HEAVIEST * max(X.shape)
+    heaviest = HEAVIEST * max(float(support.weight.sum()), X.shape[1])
     X, rotation = row_span(X) if X.shape[1] > len(X) else (X, None)
     start = None
     if l2 is None:
@@ -83,6 +83,9 @@ def _left_out_log_likelihood(
     gram = weighted_gram(centred, curvature) + l2 * np.eye(X.shape[1])
     factor = cholesky(gram, lower=True).astype(np.float32)
     whitened = solve_triangular(factor, centred.astype(np.float32).T, lower=True).T
+    if support.counted and len(people) == 1 and people[0].shape[1] == 1:
+        # Only one of a row's people is left out.
+        slope, curvature = slope / support.weight, curvature / support.weight
     for rows in people:
         own = whitened[rows].astype(float)
         across = own.transpose(0, 2, 1)

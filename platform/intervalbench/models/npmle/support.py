@@ -6,6 +6,7 @@ import numpy as np
 
 from intervalbench.arrays import Floats, Integers, Mask, Outcomes
 from intervalbench.data.outcomes import has_delayed_entry, has_event, is_exact
+from intervalbench.data.weights import row_weights, weight_kind
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +29,8 @@ class Support:
     """The interval in which all remaining survival is lost, if there is one."""
     unidentified_from: float
     """The time past which delayed entry leaves only conditional survival known, or inf."""
+    counted: bool = False
+    """Whether each weight is the number of people that its row describes."""
 
     def __len__(self) -> int:
         return len(self.end)
@@ -63,13 +66,14 @@ def find_support(y: Outcomes, weight: Floats | None = None) -> Support:
     return Support(
         start=start[kept],
         end=end[kept],
-        weight=np.ones(len(y)) if weight is None else weight,
+        weight=row_weights(y) if weight is None else weight,
         entry=position[at_entry] if delayed else None,
         left=position[at_left],
         events=events,
         right=position[at_right],
         last=(float(start[final][0]), float(end[final][0])) if final.any() else None,
         unidentified_from=float(breaks.min()),
+        counted=weight_kind(y) == "counts",
     )
 
 
@@ -106,7 +110,7 @@ def widest_intervals(support: Support) -> Support:
     opens = np.isin(np.arange(len(support)), [support.left[support.events], support.right])
     first, block = np.flatnonzero(opens), opens.cumsum() - 1
     at_risk = spanning(support.entry, support.left, len(support), support.weight)
-    cheapest = at_risk == np.minimum.reduceat(at_risk, first)[block]
+    cheapest = at_risk <= np.minimum.reduceat(at_risk, first)[block] + 1e-9
     start = np.minimum.reduceat(np.where(cheapest, support.start, np.inf), first)
     end = np.maximum.reduceat(np.where(cheapest, support.end, 0.0), first)
     return replace(support, start=start[block], end=end[block])
