@@ -159,20 +159,34 @@ def _too_good(
     if youden >= NEARLY_PERFECT and (min(ill, well) >= 50 or (is_code and youden == 1)):
         return True
 
-    # Below that, the column must say much more about the status than about the events' timing.
+    # Below that, it depends on what the column says about when the events came.
     waits = ((y["left"] + y["right"]) / 2 - y["entry"])[event]
     timing = max(
         abs(_z_score(1.0 * each[event], waits)) for each in (guess, values) if each is not None
     )
-    if not discrete:
-        return youden >= NEARLY_PERFECT and timing < 1.5
-    if youden >= 0.9 and (is_code or min(ill, well) >= 20):
-        return timing < 3
-    noisy_copy = youden >= 0.75 and false < 0.25 * hits
-    cases_only = hits >= 25 and false <= 0.02 * hits
-    # Timing can be judged only if enough events were missed, and were seen between two visits.
-    timed = ill - hits >= 8 and np.mean(y["left"][event] > y["entry"][event]) > 0.3
-    return bool((noisy_copy or cases_only) and timed and timing < 2)
+    if youden >= 0.9:
+        return timing < (3 if is_code or (discrete and min(ill, well) >= 20) else 1.5)
+    # A treatment that only cases get is a leak too, unless nearly everyone is a case anyway.
+    only_in_cases = false <= 0.02 * hits and event[~guess].mean() < 0.7
+    return bool((youden >= 0.75 or only_in_cases) and timing < min(3, _timing_due(guess, y) - 2))
+
+
+def _timing_due(guess: Mask, y: Outcomes) -> float:
+    """The z score for earlier onset that a true risk factor with these event rates would show.
+
+    Under proportional hazards, the two groups' shares of events fix their cumulative hazards, and
+    these fix the chance that an event in the first group comes before one in the second.
+    """
+    event = has_event(y)
+    first, second = (event[rows].sum() for rows in (guess, ~guess))
+    p, q = (first + 0.5) / (guess.sum() + 1), (second + 0.5) / ((~guess).sum() + 1)
+    high, low = -np.log1p(-p), -np.log1p(-q)
+    earlier = (1 - low / (low + high) * (p + q - p * q) / q) / p
+    # Events whose intervals overlap can't be put in order. With a single visit, none can.
+    left, right = (np.sort((y[end] - y["entry"])[event]) for end in ("left", "right"))
+    overlap = 1 - 2 * np.searchsorted(right, left, "right").mean() / len(left)
+    scale = 12 * first * second / (first + second + 1) * (1 - max(overlap, 0) ** 2)
+    return float((earlier - 0.5) * np.sqrt(scale))
 
 
 def _youden(guess: Mask, event: Mask) -> float:
