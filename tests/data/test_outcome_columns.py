@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from intervalbench.data.roles import Roles, to_cohort
 from intervalbench.data.tables import read_table
+from intervalbench.datasets.keywords import dataset_spec
 from intervalbench.errors import InputError
 from support import shared
 
@@ -130,3 +131,36 @@ def test_a_surv_column_is_the_outcome_whether_or_not_it_is_named():
 def test_roles_can_be_renamed_for_another_cohort():
     roles = Roles(left="t", event="status=2", origin="start").renamed(str.upper)
     assert roles.outcome_keys() == {"left": "T", "event": "STATUS=2", "origin": "START"}
+
+
+def test_an_unnamed_status_is_noticed_although_a_few_right_ends_are_blank():
+    ill = np.arange(100) % 2
+    right = np.where(ill, 3.0, 2.0)
+    right[:6:2] = np.nan
+    table = {"left": 2.0, "right": right, "ill": ill}
+    with pytest.raises(InputError, match=r"47 rows have right equal to left.*--event ill"):
+        cohort(table, **BOTH)
+    assert np.isfinite(cohort(table, **BOTH, event="ill").y["right"]).sum() == 50
+    # Here one site has exact dates, and both sites have censored people.
+    right[1:6:2] = np.nan
+    assert list(cohort(table | {"right": right}, **BOTH).X) == ["ill"]
+
+
+def test_an_event_on_the_first_day_gets_advice():
+    with pytest.raises(InputError, match=r"very start of follow-up.*--where 't>0'"):
+        cohort({"t": [0, 2, 3], "s": [1, 1, 0]}, left="t", event="s")
+
+
+def test_a_left_end_of_zero_means_never_seen_whatever_the_origin():
+    table = {"age": [70, 60], "left": [0, 65], "right": [73, None]}
+    assert ends(table, **BOTH, origin="age") == ([0, 5], [3, INF])
+
+
+def test_an_external_cohort_may_have_its_own_names_for_the_status_and_the_origin(tmp_path):
+    frame = pd.DataFrame({"start": 10, "t": [11, 12, 13, 14], "s": [2, 0, 2, 1], "x": [1, 3, 2, 4]})
+    names = {"start": "enrolled", "t": "seen", "s": "state"}
+    frame.assign(t=frame["t"] + 0.5, x=[2, 2, 3, 3]).rename(columns=names).to_csv(tmp_path / "b")
+    split = {"external": {"table": "b", "columns": names}}
+    entry = dataset_spec(frame, left="t", event="s=2", origin="start", split=split)
+    (dataset,) = entry.build(tmp_path, 0)
+    assert dataset.load("b")[1].y["right"].tolist() == [1.5, INF, 3.5, INF]

@@ -8,9 +8,11 @@ from hypothesis import strategies as st
 
 from intervalbench.data.roles import Roles, to_cohort
 from intervalbench.data.simulations import simulate
+from intervalbench.data.tables import read_table
 from intervalbench.data.tables.files import from_frame
 from intervalbench.datasets.keywords import dataset_spec
 from intervalbench.errors import InputError
+from support import shared
 
 N = 200
 COHORT = simulate("s1", N)
@@ -216,3 +218,47 @@ def test_a_fault_in_a_column_that_no_model_uses_stops_nothing():
     assert entry.needing(["x"]).build(Path(), 0)[0].notes[-1] == "Predictors (1): x."
     with pytest.raises(InputError, match="--missing -99"):
         entry.training(Path(), ["x", "chol"])
+
+
+def test_a_leak_that_a_model_asks_for_by_name_is_refused_with_the_reason():
+    table = from_frame(COHORT.X.assign(left=LEFT, right=RIGHT, ill=EVENT), "t")
+    with pytest.raises(InputError, match=r"'ill' tells who had the event.*--keep ill"):
+        to_cohort(table, Roles(left="left", right="right").needing(["ill"]))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_timing_tells_a_noisy_status_from_a_risk_factor_of_the_same_strength(seed):
+    rng, n = np.random.default_rng(seed), 1000
+    carrier = np.arange(n) % 2
+    onset = 8 * rng.exponential(size=n) / np.where(carrier, 2.4, 0.1)
+    left, ill = np.floor(onset).clip(max=8), onset < 8
+    frame = pd.DataFrame({"left": left, "right": np.where(ill, left + 1, np.inf)})
+    frame = frame.assign(carrier=carrier, record=ill ^ (rng.random(n) < 0.09))
+    assert list(to_cohort(from_frame(frame, "t"), Roles(left="left", right="right")).X) == [
+        "carrier"
+    ]
+
+
+def test_a_predictor_of_who_is_censored_stays_if_nearly_everyone_has_the_event():
+    rng, n = np.random.default_rng(0), 900
+    age, time = rng.integers(15, 29, n), rng.integers(1, 50, n)
+    frame = pd.DataFrame({"t": time, "s": (age < 24) | (rng.random(n) > 0.12), "age": age})
+    assert list(to_cohort(from_frame(frame, "t"), Roles(left="t", event="s")).X) == ["age"]
+
+
+@pytest.mark.parametrize(
+    ("folder", "roles", "predictors"),
+    [
+        ("status-leak", {}, "v0 v1 v2 v3 v4 site"),
+        ("repeated-id", {"group": "hospital_number"}, "v0 v1 v2 v3 v4 site"),
+        ("columns-screen", {"predictors": "x"}, "x"),
+    ],
+)
+def test_files_with_a_leak_keep_their_true_predictors(folder, roles, predictors):
+    table = read_table(shared(f"faults/{folder}/in.csv"))
+    assert (
+        list(to_cohort(table, Roles(left="left", right="right", **roles)).X) == predictors.split()
+    )
+    if "group" in roles:
+        with pytest.raises(InputError, match="--group hospital_number"):
+            to_cohort(table, Roles(left="left", right="right"))

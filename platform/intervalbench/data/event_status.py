@@ -56,31 +56,35 @@ def read_events(table: Table, spelt: str, spans: Mask) -> Mask:
 
 
 def refuse_unnamed_status(table: Table, columns: list[str], left: Floats, right: Floats) -> None:
-    """Stop if every row would count as an event, although one of ``columns`` says otherwise.
+    """Stop if censored rows would count as events, because their status column is not named.
 
-    Such a column has a value that occurs only where left equals right. Failing that, its name is
-    the only evidence.
+    Such a column has a value that occurs only where right equals left or is open, and that every
+    open row has. If no right end is open, a name such as "status" is evidence enough.
     """
-    point = left == right
-    mixed = 0 < point.sum() < len(point)
+    point, is_open = left == right, ~np.isfinite(right)
+    closed, mixed = not is_open.any(), 0 < point.sum() < (~is_open).sum()
     found = {}
     for name in columns:
-        named = bool(STATUS_NAMES.fullmatch(name_key(name)))
+        named = closed and bool(STATUS_NAMES.fullmatch(name_key(name)))
         if not (named or mixed):
             continue
         codes, levels = pd.factorize(table.column(name))
         if 1 < len(levels) <= MOST_STATUSES:
-            rows, points = (np.bincount(codes + 1, weights) for weights in (None, point))
-            confined = points[points >= 0.99 * rows].max(initial=0)
-            surprise = -confined * np.log(point.mean()) if mixed else 0
+            rows, points, opens = (np.bincount(codes + 1, each) for each in (None, point, is_open))
+            censored = (points + opens >= 0.99 * rows) & (opens == is_open.sum())
+            # This is minus the log of the chance that so many rows would all have right = left.
+            surprise = -points[censored].max(initial=0) * np.log(point[~is_open].mean() or 1)
             if named or surprise > np.log(len(columns) * 1e4):
                 found[name] = surprise
     if found:
         name = max(found, key=found.__getitem__)
+        facts = "Every row has a right end, so every row counts as an event"
+        if not closed:
+            facts = f"{point.sum():,} rows have right equal to left, and count as events"
         raise InputError(
-            f"Every row has a right end, so every row counts as an event, yet column '{name}' "
-            f"looks like an event status. If it is, name it with `event: {name}` (--event {name}). "
-            f"Otherwise choose `drop: {name}` (--drop {name}) or `keep: {name}` (--keep {name})."
+            f"{facts}, yet column '{name}' looks like an event status. If it is, name it with "
+            f"`event: {name}` (--event {name}). Otherwise choose `drop: {name}` (--drop {name}) "
+            f"or `keep: {name}` (--keep {name})."
         )
 
 

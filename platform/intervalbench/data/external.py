@@ -21,8 +21,7 @@ def read_like(
     training: Cohort, table: Table, roles: Roles, theirs: Callable[[str], str | None]
 ) -> Cohort:
     """A cohort with the training cohort's predictors. ``theirs`` gives their names in ``table``."""
-    ours = {role: getattr(roles, role) for role in ("left", "right", "entry", "group")}
-    roles = roles.model_copy(update={role: name and theirs(name) for role, name in ours.items()})
+    roles = roles.renamed(theirs)
     names = {name: theirs(name) for name in training.X.columns}
     if absent := [k for k, name in names.items() if not name or not table.find(name)]:
         raise InputError(

@@ -42,7 +42,9 @@ def read_outcomes(table: Table, roles: "Roles") -> Outcomes:
     left, right = clock.read(first), clock.read(second, roles.no_event)
     if one_time and np.isnan(left).any():
         raise table.fault(np.isnan(left), first, "gives no time")
-    left = np.where(np.isneginf(left) | np.isnan(left), 0, left)
+    # A left end of 0 means "never seen without the event", wherever times are counted from.
+    never = np.isneginf(left) | np.isnan(left) | ((left == -clock.origin) & (not one_time))
+    left = np.where(never, 0, left)
     if roles.event is not None:
         event = read_events(table, roles.event, np.isfinite(right) & (right > left))
         left, right = _censor(table, second, left, right, event)
@@ -50,10 +52,11 @@ def read_outcomes(table: Table, roles: "Roles") -> Outcomes:
         settled = {table.find(name) for name in (*roles.drop, *roles.keep)}
         if table.name(second) not in settled:
             _refuse_no_event_code(table, second, clock, left, right)
-        if np.isfinite(right).all():
-            others = [name for name in table.columns if name not in settled.union(names)]
-            refuse_unnamed_status(table, others, left, right)
+        settled.update(names)
+        refuse_unnamed_status(table, [k for k in table.columns if k not in settled], left, right)
     entry = None if roles.entry is None else clock.read(roles.entry)
+    if one_time:
+        _refuse_events_at_start(table, first, right, entry, roles.origin is None)
     return intervals(left, right, entry, name_row=table.name_row)
 
 
@@ -135,6 +138,17 @@ def _censor(
             "which is taken as the last time that they were known to be free of it."
         )
     return np.where(later, right, left), np.where(event, right, np.inf)
+
+
+def _refuse_events_at_start(
+    table: Table, column: str, right: Floats, entry: Floats | None, as_written: bool
+) -> None:
+    """Stop at an event on the first day of follow-up, which registries record as time 0."""
+    rows = right == (0 if entry is None else np.nan_to_num(entry))
+    if rows.any():
+        option = f" (--where '{table.name(column)}>0')" if as_written and entry is None else ""
+        advice = f"Give such an event a later time, such as half a day, or leave it out{option}."
+        raise table.fault(rows, column, "puts the event at the very start of follow-up", advice)
 
 
 def _refuse_no_event_code(

@@ -131,7 +131,11 @@ class Roles(Settings):
 
     def needs(self, column: str) -> bool:
         """Whether some model will use this column, if it is a predictor."""
-        return self._needed is None or name_key(column) in self._needed
+        return self._needed is None or self.lists(column)
+
+    def lists(self, column: str) -> bool:
+        """Whether some model asks for this column by name."""
+        return name_key(column) in (self._needed or ())
 
     def _role_columns(self) -> dict[str, str]:
         names = {role: name for role in COLUMN_ROLES if (name := getattr(self, role))}
@@ -219,14 +223,14 @@ def _act_on(
 ) -> np.ndarray | None:
     """Note each finding, or stop if it needs the user's decision. Returns each row's person."""
     person = None if roles.group is None else table.id_keys(roles.group).to_numpy()
-    # Where rows are repeated, so are their measurements. The true id has the most values.
+    # If a person's rows repeat, their measurements look like ids too. The true id has most values.
     ids = [name for name in found if found[name].role == "group" and person is None]
     best = max(ids, key=lambda k: (named_like_id(k), len(pd.unique(columns[k]))), default=None)
     for name, (reason, role) in found.items():
         if roles.needs(name) and (name == best or role == "entry"):
             advice = {
                 "group": "and its values repeat. If it names the person, keep their rows together",
-                "entry": "which no option names. If it is, name it",
+                "entry": "since it is never past the left end. If people entered then, name it",
             }[str(role)]
             raise InputError(
                 f"Column '{name}' {reason}, {advice} with `{role}: {name}` (--{role} {name}). "
@@ -236,6 +240,11 @@ def _act_on(
             table.notes.append(f"Rows with the same '{name}' stay on one side of every split.")
             codes = pd.factorize(columns[name])[0]
             person = np.where(codes < 0, -1 - np.arange(len(codes)), codes).astype(str)
+        elif roles.lists(name):
+            raise InputError(
+                f"Column '{name}' {reason}, so it can't be among a model's `columns`. To use it "
+                f"all the same, add `keep: {name}` (--keep {name})."
+            )
         elif roles.needs(name):
             table.notes.append(
                 f"Column '{name}' {reason}, and is left out (`keep` overrides this)."

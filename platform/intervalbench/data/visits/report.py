@@ -17,7 +17,8 @@ def characteristics(outcomes: pd.DataFrame, covariates: pd.DataFrame) -> pd.Data
     with warnings.catch_warnings():
         # A group may be empty, or a covariate constant within it. The cell is then blank.
         warnings.simplefilter("ignore", RuntimeWarning)
-        for name, values in [("Time observed", followed), *covariates.items()]:
+        rows += _numbers("Time observed", followed, groups)
+        for name, values in covariates.items():
             describe = _levels if values.dtype == "category" or values.nunique() <= 2 else _numbers
             rows += describe(name, values, groups)
             if values.isna().any():
