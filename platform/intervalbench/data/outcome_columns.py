@@ -94,8 +94,11 @@ class Clock:
             self.origin = self._as_written(roles.origin, ())
             if (unknown := ~np.isfinite(self.origin)).any():
                 raise table.fault(unknown, roles.origin, "gives no origin")
-            unit = "years since" if self.dated else "counted from"
-            table.notes.append(f"Times are {unit} '{table.name(roles.origin)}'.")
+            unit = "years" if self.dated else "in the columns' own unit,"
+            # A date that has lost its format in Excel or SAS is a count of days.
+            if not self.dated and ((self.origin > 5000) & (self.origin < 100_000)).all():
+                unit = "in the columns' own unit (days, if these are a spreadsheet's dates),"
+            table.notes.append(f"Times are {unit} since '{table.name(roles.origin)}'.")
 
     def read(self, column: str, blank: Collection[str] = ()) -> Floats:
         """The column's times, with NaN where it is empty or holds one of the ``blank`` codes."""

@@ -52,6 +52,7 @@ def find_separator(text: str, wanted: Sequence[str] = ()) -> str:
     """Return the separator that gives the text its best header. " " stands for runs of spaces.
 
     csv.Sniffer can't do this: it gives up on a title, on empty rows, and on R's row names.
+    CleverCSV is misled by a title with commas above a table with decimal commas.
     """
 
     def likeness(separator: str) -> tuple[int, int]:
