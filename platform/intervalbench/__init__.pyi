@@ -11,6 +11,7 @@ from .data.named_cohorts import load_dataset as load_dataset
 from .data.outcomes import intervals as intervals
 from .data.simulations import simulate as simulate
 from .data.visits.preparing import prepare as prepare
+from .datasets.read_genotypes import read_genotypes as read_genotypes
 from .metrics.evaluation import evaluate as evaluate
 from .store.results import load_results as load_results
 from .store.saved_model import load_model as load_model

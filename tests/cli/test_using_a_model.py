@@ -10,6 +10,7 @@ import pytest
 from bed_reader import to_bed
 
 import intervalbench as ib
+from genotype_files import sites, write_genotypes
 from intervalbench.cli.app import app
 from intervalbench.data.simulations import observe_at_visits
 from intervalbench.errors import InputError
@@ -192,6 +193,27 @@ def test_new_genotypes_are_joined_by_id_and_aligned(run, columns):
     assert "2 of " in run(f"{line} --genotypes gaps.bed").err and "2 of " not in same.err
     with pytest.raises(InputError, match="--genotypes"):
         run(line)
+
+
+def test_a_model_predicts_the_same_from_genotypes_in_every_format(run):
+    people = synthetic(0)["person"].unique()
+    counts = np.random.default_rng(0).binomial(2, 0.3, (len(people), 2)).astype(float)
+    write_genotypes(Path("g.pgen"), sites("1 5 rs1 G A", "2 5 rs2 T C"), counts, people)
+    Path("w.txt").write_text("marker risk w is_dominant\nrs1 A 0.5 True\nrs2 T 0.25 False\n")
+    score = "--grs w.txt --grs-columns id=marker,effect_allele=risk,beta=w --no-snps"
+    run(f"fit {COHORT} --genotypes g.pgen {score} --model cox-i --out score.model")
+    model, table = load_model("score.model"), synthetic(0)
+    table["grs"] = np.repeat(0.5 * (counts[:, 0] > 0) - 0.25 * counts[:, 1], 2)
+    expected = model.predict_survival(table[["age", "sex", "noise", "grs"]], [2])[:, 0]
+    turned = sites("1 5 rs1 A G", "2 5 rs2 C T")
+    for kind in ("bed", "pgen", "vcf.gz", "bcf", "bgen", "raw"):
+        for k in (0, 1):
+            write_genotypes(Path(f"c{k}.{kind}"), turned[k : k + 1], 2 - counts[:, [k]], people)
+        done = run(f"predict score.model cohort.csv --times 2 --genotypes c{{0..1}}.{kind}")
+        np.testing.assert_allclose(frame(done.out)["survival_2"], expected, atol=1e-4)
+        assert "2 counted by the other allele" in done.err
+    with pytest.raises(InputError, match=r"c1\.pvar"):
+        run("predict score.model cohort.csv --genotypes c0.pgen,c1.pgen --out c1.pvar")
 
 
 def test_a_missing_value_code_in_one_new_row_is_refused_until_it_is_declared(run):

@@ -122,12 +122,13 @@ def test_an_entry_ships_with_all_its_files(folder):
 
 def test_files_that_do_not_fit_are_refused(folder):
     with pytest.raises(InputError, match="No variant with P below"):
-        (folder / "other.tsv").write_text("rsid\tp_value\nrs99\t1e-9\n")
+        (folder / "other.tsv").write_text("rsid\tA1\tp_value\nrs99\tA\t1e-9\n")
         spec(gwas="other.tsv", threshold=1e-5).build(folder, 0)
     for people, message in [([1] * N, "appears twice"), ([f"x{j}" for j in range(N)], "Nobody")]:
         write_bed(folder / "g.bed", COUNTS, people)
         with pytest.raises(InputError, match=message):
             spec().build(folder, 0)
+    write_bed(folder / "g.bed", COUNTS, range(N))
     (folder / "g.bed").write_bytes((folder / "g.bed").read_bytes()[:-1])
     with pytest.raises(InputError, match="size doesn't fit"):
         spec().build(folder, 0)

@@ -18,7 +18,7 @@ from intervalbench.data.outcomes import has_follow_up
 from intervalbench.data.roles import Roles, read_outcomes, screened_predictors
 from intervalbench.data.tables import Table
 from intervalbench.data.visits.prepared import PreparedCohort
-from intervalbench.datasets.keywords import TableLike, dataset_spec
+from intervalbench.datasets.keywords import SNP_KEYWORDS, TableLike, dataset_spec
 from intervalbench.datasets.observed import CohortDataset
 from intervalbench.errors import InputError
 from intervalbench.fitting import new_rows
@@ -28,7 +28,7 @@ from intervalbench.models.parameters import require_count
 from intervalbench.results import Notes, refuse_to_replace
 from intervalbench.store.saved_model import fitted_estimator
 
-ONLY_FOR_A_FIT = ("model", *MODEL_KEYWORDS, "gwas", "threshold")
+ONLY_FOR_A_FIT = ("model", *MODEL_KEYWORDS, *SNP_KEYWORDS)
 GENOTYPE_KEYWORDS = ("genotypes", "genotype_id")
 
 

@@ -110,9 +110,9 @@ def predict(
         Predictors whose far-out values are real.
     sheet : str, default=None
         The Excel sheet or R object, if the file has several.
-    genotypes : str or path, default=None
-        These people's genotype file, for a model that was fitted with one. Alleles are counted as
-        they were in training. A row with no genotypes is left blank.
+    genotypes : str, path or list of them, default=None
+        These people's genotype files, in any format, for a model that was fitted with genotypes.
+        Alleles are counted as they were in training. A row with no genotypes is left blank.
     genotype_id : str, default=None
         The column that holds the genotype file's ids, if it isn't the same as in training.
     plot : str or path, default=None

@@ -39,9 +39,18 @@ NoEvent = Annotated[str | None, _column("What --right holds for no event, such a
 Sheet = Annotated[str | None, _column("The Excel sheet or R object, if there are several.", "NAME")]
 
 Where = Annotated[list[str] | None, _column("Use only these rows. May be repeated.", "COLUMN=A,B")]
-Genotypes = Annotated[Path | None, _genetic("A PLINK .bed or .raw file.", "FILE")]
-GenotypeId = Annotated[str | None, _genetic("Holds PLINK's IID. Default: --group.", "COLUMN")]
-Gwas = Annotated[Path | None, _genetic("PLINK 2 or GWAS-SSF summary statistics.", "FILE")]
+Genotypes = Annotated[
+    Path | None, _genetic("PLINK, VCF or BGEN files: one, A,B or a pattern in quotes.", "FILE")
+]
+GenotypeId = Annotated[str | None, _genetic("Holds the files' ids. Default: --group.", "COLUMN")]
+Gwas = Annotated[Path | None, _genetic("Summary statistics, or a score's weights.", "FILE")]
+GwasColumns = Annotated[str | None, _genetic("Its columns, if they aren't known.", "ROLE=COLUMN")]
+GwasTest = Annotated[str | None, _genetic("Which TEST of it to use. Default: ADD.", "NAME")]
+Grs = Annotated[str | None, _genetic("The risk score's weights, or its threshold.", "FILE|P")]
+GrsColumns = Annotated[str | None, _genetic("The columns of those weights.", "ROLE=COLUMN")]
+Snps = Annotated[
+    bool | None, _genetic("With --no-snps, the risk score is the only genetic predictor.", "")
+]
 Threshold = Annotated[str | None, _genetic("Use the SNPs with a P value below this.", "1e-5")]
 
 _LISTS = ("drop", "keep", "categorical", "missing", "no_event", "threshold")
@@ -70,6 +79,11 @@ class TableOptions(OptionGroup):
     genotype_id: GenotypeId = None
     gwas: Gwas = None
     threshold: Threshold = None
+    gwas_columns: GwasColumns = None
+    gwas_test: GwasTest = None
+    grs: Grs = None
+    grs_columns: GrsColumns = None
+    snps: Snps = None
 
     def keywords(self) -> dict[str, Any]:
         """The options that were given, as the keywords that the Python functions take."""

@@ -11,7 +11,10 @@ R_FILE_BYTES = 2_000_000_000
 CELLS = 500_000_000
 """Rows times columns in one file, and rows times predictors in one data set."""
 SCANNED_GENOTYPES = 2_000_000_000
-"""People times SNPs in an in-fold scan. These are sent to the workers, at one byte each."""
+"""People times SNPs in an in-fold scan. Workers get one byte for a call, or two for a dosage."""
+VARIANTS = 20_000_000
+"""The variants that are chosen or matched at once, as for a genome-wide risk score."""
+VARIANTS_IN_A_FILE = 500_000_000
 SPLITS = 100_000
 SETTINGS = 1_000
 """The data sets that one ``datasets:`` entry makes, with every combination of its lists."""

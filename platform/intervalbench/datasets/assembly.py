@@ -11,13 +11,14 @@ from intervalbench.arrays import Integers, Mask
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.dataset import describe_rows
 from intervalbench.data.external import pool, read_like, same_people
-from intervalbench.data.genotypes.plink import GenotypeFile, open_genotypes
+from intervalbench.data.genotypes.reader import Genotypes
 from intervalbench.data.outcomes import has_follow_up, require_events
 from intervalbench.data.roles import Roles, to_cohort
 from intervalbench.data.splits import External
 from intervalbench.data.tables import Table, read_table
 from intervalbench.data.tables.filters import described, only_rows_where, rows_where
-from intervalbench.datasets.genetics import Genotyped, GenotypeSpec
+from intervalbench.datasets.genetics import Genotyped
+from intervalbench.datasets.genotype_spec import GenotypeSpec
 from intervalbench.datasets.splitting import ExternalSpec
 from intervalbench.errors import InputError
 
@@ -26,6 +27,8 @@ Find = Callable[[str], Path]
 
 @dataclass(frozen=True, eq=False)
 class Assembly:
+    """An entry's rows, which cohort each is from, and where their genotypes are."""
+
     cohort: Cohort
     external: External | None
     genotyped: Genotyped | None
@@ -39,10 +42,11 @@ class Part:
     name: str
     table: Table
     cohort: Cohort
-    genotype_file: str | None
+    genotype_files: tuple[str, ...]
     id_column: str | None
 
     def take(self, rows: Mask) -> "Part":
+        """These rows of both the cohort and the table."""
         return replace(self, table=self.table.take(rows), cohort=self.cohort.take(rows))
 
 
@@ -53,6 +57,7 @@ def assemble(
     externals: Sequence[ExternalSpec],
     find: Find,
 ) -> Assembly:
+    """Read the training cohort and each external one, leaving out of training anyone in both."""
     id_column = (genotypes.id or roles.group) if genotypes else None
     pickers = [each.where for each in externals if each.table is None]
     training = ~np.any(
@@ -63,12 +68,14 @@ def assemble(
     reserved = [*filter(None, [id_column]), *(column for where in pickers for column in where)]
     cohort = to_cohort(table.take(training), roles, reserved)
     require_events(cohort.y)
-    file = genotypes.file if genotypes else None
-    main = Part("training", table.take(training), cohort, file, id_column)
+    files = tuple(genotypes.file if genotypes else ())
+    main = Part("training", table.take(training), cohort, files, id_column)
     others = [_external(each, table, main, roles, find) for each in externals]
     notes = table.notes
-    for other in others:
-        shared = same_people(main.cohort, other.cohort, other.table.source == table.source)
+    for other, spec in zip(others, externals, strict=True):
+        shared = same_people(
+            main.cohort, other.cohort, other.table.source == table.source, spec.same_ids
+        )
         if shared.all():
             raise InputError(f"Everyone in {table.source} is also in the cohort '{other.name}'.")
         if shared.any():
@@ -93,18 +100,19 @@ def _external(spec: ExternalSpec, whole: Table, main: Part, roles: Roles, find: 
     table = only_rows_where(table, spec.where)
     cohort = read_like(main.cohort, table, roles, theirs)
     id_column = main.id_column and theirs(main.id_column)
-    return Part(name, table, cohort, spec.genotypes or main.genotype_file, id_column)
+    files = tuple(spec.genotypes) if spec.genotypes else main.genotype_files
+    return Part(name, table, cohort, files, id_column)
 
 
 def _joined(parts: list[Part], notes: list[str], find: Find) -> Assembly:
     """The rows that have follow-up and, where they are needed, genotypes."""
-    opened = cache(lambda file: open_genotypes(find(file)))
+    opened = cache(lambda files: Genotypes([find(name) for name in files]))
     counts, cohorts, located = [], [], []
     for part in parts:
         usable = has_follow_up(part.cohort.y)
         counts.append(f"{part.name}: " * (len(parts) > 1) + describe_rows(part.cohort))
-        if part.genotype_file and part.id_column:
-            file = opened(part.genotype_file)
+        if part.genotype_files and part.id_column:
+            file = opened(part.genotype_files)
             people = genotyped_rows(part.table, part.id_column, file)
             usable &= people >= 0
             located.append((file, people[usable]))
@@ -124,13 +132,18 @@ def _joined(parts: list[Part], notes: list[str], find: Find) -> Assembly:
     )
 
 
-def genotyped_rows(table: Table, id_column: str, file: GenotypeFile) -> Integers:
-    """Each row's position in the genotype file, or -1. Notes how many people don't match."""
+def genotyped_rows(table: Table, id_column: str, file: Genotypes) -> Integers:
+    """Each row's position among the genotyped people, or -1. A note counts who doesn't match."""
     ids = table.id_keys(id_column)
     people = file.locate(ids)
     table.notes.append(
-        f"{ids[people >= 0].nunique():,} people of {table.source} are in {file.path.name}. "
+        f"{ids[people >= 0].nunique():,} people of {table.source} are in {file.name}. "
         f"Left out: {ids[people < 0].nunique():,} with no genotypes, and "
-        f"{len(file.people.difference(ids)):,} with genotypes only."
+        f"{file.people.nunique() - len(np.unique(people[people >= 0])):,} with genotypes only."
     )
+    if file.incomplete:
+        table.notes.append(
+            f"{file.incomplete:,} people are in only some of the files {file.name}, and count as "
+            "having no genotypes."
+        )
     return people

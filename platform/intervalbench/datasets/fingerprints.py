@@ -27,6 +27,13 @@ def fingerprint(*parts: object) -> str:
     return digest.hexdigest()[:32]
 
 
+def counts_fingerprint(names: list[str], counts: np.ndarray) -> str:
+    """A hash of some variants' names and allele counts, in which a missing call counts as -1."""
+    filled = np.array(counts, order="C")
+    filled[np.isnan(filled)] = -1
+    return fingerprint(names, filled)
+
+
 def _cohort(cohort: Cohort) -> str:
     """Every field counts, even one that is added later, but of the ids only who shares one."""
     apart = ("X", "y", "groups", "truth")

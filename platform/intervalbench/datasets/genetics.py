@@ -1,151 +1,203 @@
-"""The ``genotypes:`` key: SNPs chosen by a GWAS threshold, or by a scan inside each fold."""
+"""Choosing a cohort's SNPs: by a GWAS threshold, from a file of weights, or by a scan."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Self
 
 import numpy as np
 import pandas as pd
-from pydantic import Field, model_validator
 
-from intervalbench.arrays import Floats, Integers
+from intervalbench.arrays import Floats, Integers, Mask
 from intervalbench.data import limits
-from intervalbench.data.genotypes.alleles import match_variants, read_aligned
-from intervalbench.data.genotypes.panel import VARIANT_FIELDS
-from intervalbench.data.genotypes.plink import GenotypeFile
-from intervalbench.data.genotypes.summaries import below, read_summary
-from intervalbench.data.settings import OneOrMore, Settings
-from intervalbench.datasets.snps import SNPS_AT_A_TIME, Counts, Scan, Snps, pack
+from intervalbench.data.genotypes.aligned import AlignedGenotypes
+from intervalbench.data.genotypes.alleles import completed, match_variants
+from intervalbench.data.genotypes.reader import Genotypes
+from intervalbench.data.genotypes.scores import TURNED_ROUND, blocks
+from intervalbench.data.genotypes.summaries import SummaryReader, below
+from intervalbench.data.genotypes.variants import VARIANT_FIELDS
+from intervalbench.datasets.genotype_spec import GenotypeSpec
+from intervalbench.datasets.packing import as_dosages, pack
+from intervalbench.datasets.risk_score import ReadCounts, RiskScore
+from intervalbench.datasets.snps import Counts, Scan, Snps
 from intervalbench.errors import InputError
 
-Probability = Annotated[float, Field(gt=0, le=1)]
-
-
-class GenotypeSpec(Settings):
-    file: str
-    id: str | None = None
-    gwas: str | None = None
-    threshold: OneOrMore[Probability] = Field(default=[], max_length=limits.SETTINGS)
-    grs: Probability | str | None = Field(default=None, union_mode="left_to_right")
-    """The risk score's own threshold, or a file of weights. By default, the data set's SNPs."""
-
-    @model_validator(mode="after")
-    def _is_complete(self) -> Self:
-        if self.gwas and not self.threshold:
-            raise ValueError("`gwas` needs a `threshold`, such as 1e-5")
-        if isinstance(self.grs, float) and not self.gwas:
-            raise ValueError("a threshold for `grs` needs `gwas`")
-        return self
+_FEWER = "Choose fewer with `threshold`, or use only the risk score with `snps: false`."
+_THINNER = "Thin the SNPs with PLINK first, or choose them from a `gwas` file."
 
 
 @dataclass(frozen=True, eq=False)
 class Genotyped:
-    """Where a cohort's rows are in their genotype files. The first file defines the variants."""
+    """Where a cohort's rows are in their genotype files.
 
-    parts: list[tuple[GenotypeFile, Integers]]
+    Attributes
+    ----------
+    parts : list of (Genotypes, ndarray)
+        For the training cohort and then each external one, its files and each row's position among
+        their people. The first part's files define the variants.
+    notes : list of str
+        Messages for the user, which reading adds to.
+    """
+
+    parts: list[tuple[Genotypes, Integers]]
     notes: list[str]
 
     @property
-    def file(self) -> GenotypeFile:
+    def genotypes(self) -> Genotypes:
+        """The training cohort's files."""
         return self.parts[0][0]
 
     def __len__(self) -> int:
         return sum(len(people) for _, people in self.parts)
 
-    def read(self, positions: Integers) -> Floats:
-        variants = self.file.variants.iloc[positions]
-        blocks = [
-            file.read(people, positions)
-            if file is self.file
-            else read_aligned(file, people, variants, self.notes)
-            for file, people in self.parts
-        ]
-        return blocks[0] if len(blocks) == 1 else np.vstack(blocks)
+    def reader(self, variants: pd.DataFrame) -> ReadCounts:
+        """A function that reads these variants, with other cohorts' alleles aligned to them."""
+        others = dict.fromkeys(files for files, _ in self.parts if files is not self.genotypes)
+        aligned = {files: AlignedGenotypes(files, variants, self.notes) for files in others}
 
-    def counts(self, positions: Integers) -> Counts:
-        advice = "Choose fewer SNPs with `threshold`."
-        limits.require_within(len(positions), limits.COLUMNS, "SNPs", advice)
-        limits.require_within(len(positions) * len(self), limits.CELLS, "genotypes", advice)
-        return Counts(self.file.variants.iloc[positions][VARIANT_FIELDS], self.read(positions))
+        def read(rows: Integers) -> Floats:
+            counts = [
+                aligned[files].read(people, rows)
+                if files in aligned
+                else files.read(people, variants.iloc[rows])
+                for files, people in self.parts
+            ]
+            return counts[0] if len(counts) == 1 else np.vstack(counts)
+
+        return read
+
+    def counts(self, variants: pd.DataFrame) -> Counts:
+        """Read these variants, to be predictors."""
+        limits.require_within(len(variants), limits.COLUMNS, "SNPs", _FEWER)
+        limits.require_within(len(variants) * len(self), limits.CELLS, "genotypes", _FEWER)
+        if variants.empty:
+            return Counts(variants, np.empty((len(self), 0), np.float32))
+        return Counts(variants, self.reader(variants)(np.arange(len(variants))))
 
 
 def snp_sets(spec: GenotypeSpec, rows: Genotyped, find: Callable[[str], Path]) -> Iterator[Snps]:
-    """One set of SNPs for each threshold."""
-    thresholds = list(dict.fromkeys(spec.threshold))
-    scoring = _matched(find(spec.grs), None, rows) if isinstance(spec.grs, str) else None
+    """One set of SNPs for each threshold, or a single set if there is no threshold.
+
+    ``find`` turns a name in ``spec`` into a path. What was matched, flipped and dropped is added to
+    ``rows.notes``.
+    """
+    score, thresholds = None, list(dict.fromkeys(spec.threshold))
+    if isinstance(spec.grs, str):
+        weights = SummaryReader(find(spec.grs), spec.grs_columns, "grs_columns")
+        score = _score(_matched(weights, None, rows), rows)
     if spec.gwas is None:
-        if not thresholds:
-            yield _with_score(rows.counts(np.arange(len(rows.file.variants))), None, scoring, rows)
-            return
-        packed = _packed(rows)
-        for threshold in thresholds:
-            yield _with_score(Scan(rows.file.variants, packed, threshold), threshold, scoring, rows)
+        yield from _without_gwas(spec, thresholds, rows, score)
         return
-    own_threshold = [spec.grs] if isinstance(spec.grs, float) else []
-    hits = _matched(find(spec.gwas), max(thresholds + own_threshold), rows)
-    if own_threshold:
-        scoring = _passing(hits, own_threshold[0], spec.gwas)
-    for threshold in thresholds:
+    summary = SummaryReader(find(spec.gwas), spec.gwas_columns, "gwas_columns", spec.gwas_test)
+    own = [spec.grs] if isinstance(spec.grs, float) else []
+    # The summary is read once, at the loosest threshold that anything needs.
+    loosest = max(thresholds + own) if thresholds or (own and not spec.snps) else None
+    hits = _matched(summary, loosest, rows)
+    if own:
+        score = _score(_passing(hits, own[0], spec.gwas), rows)
+    cuts: list[float | None] = [*thresholds] or [None]
+    for threshold in cuts:
         chosen = _passing(hits, threshold, spec.gwas)
-        counts = rows.counts(chosen["position"].to_numpy())
-        has_weights = _scorable(chosen).any()
-        default = chosen if has_weights else None
-        yield _with_score(counts, threshold, default if scoring is None else scoring, rows)
+        counts = rows.counts(chosen if spec.snps else chosen[:0])
+        if score is None and (_scorable(chosen).any() or not spec.snps):
+            yield Snps(counts, threshold, _score(chosen, rows, counts if spec.snps else None))
+        else:
+            yield Snps(counts, threshold, score)
 
 
-def _matched(path: Path, threshold: float | None, rows: Genotyped) -> pd.DataFrame:
-    """The summary's variants that are in the genotype file, in that file's order."""
-    summary = read_summary(path, threshold)
-    hits = summary.join(match_variants(summary, rows.file.variants), how="inner")
-    if lost := len(summary) - len(hits):
-        rows.notes.append(
-            f"{lost:,} of the {len(summary):,} variants chosen from {path.name} are not in "
-            f"{rows.file.path.name}, or have other alleles there."
+def _without_gwas(
+    spec: GenotypeSpec, thresholds: list[float], rows: Genotyped, score: RiskScore | None
+) -> Iterator[Snps]:
+    if score is not None and not spec.snps:
+        yield Snps(rows.counts(score.variants[:0]), None, score)
+    elif not thresholds:
+        most = min(limits.COLUMNS, limits.CELLS // len(rows))
+        variants = rows.genotypes.all_variants(most, f"SNPs for {len(rows):,} people", _FEWER)
+        yield Snps(rows.counts(variants), None, score)
+    else:
+        most = min(limits.VARIANTS, limits.SCANNED_GENOTYPES // len(rows))
+        variants = rows.genotypes.all_variants(
+            most, f"SNPs to scan for {len(rows):,} people", _THINNER
         )
-    return hits.drop_duplicates("position").sort_values("position")
+        packed = _packed(variants, rows)
+        yield from (Snps(Scan(variants, packed, each), each, score) for each in thresholds)
 
 
-def _passing(hits: pd.DataFrame, threshold: float, gwas: str) -> pd.DataFrame:
-    chosen = hits[below(hits["minus_log_p"].to_numpy(), threshold)]
+def _matched(reader: SummaryReader, threshold: float | None, rows: Genotyped) -> pd.DataFrame:
+    """The genotype files' variants that the summary chooses, in the files' order.
+
+    Each has its P value, and its weight and coding for the allele that the files count.
+    """
+    summary = reader.read(threshold)
+    wanted = summary.drop_duplicates([*VARIANT_FIELDS, "ref"], ignore_index=True)
+    variants = rows.genotypes.candidates(wanted)
+    matches = match_variants(wanted, variants)
+    # The summary has the most significant first, so that is the one kept of any repeats.
+    found = matches.found.drop_duplicates("variant")
+    matches.dropped["listed twice"] = len(summary) - len(wanted) + len(matches.found) - len(found)
+    counts = replace(matches, found=found).counts() + reader.unused_rows()
+    if found.empty:
+        raise _none_matched(threshold, reader.path.name, counts)
+    test = f" (test {reader.test})" if reader.test not in (None, "ADD") else ""
+    rows.notes.append(
+        f"{len(found):,} of the {len(summary):,} variants{_with_p(threshold)} in "
+        f"{reader.path.name}{test} are matched in {rows.genotypes.name}.{counts}"
+    )
+    effects = wanted[["weight", "coding", "minus_log_p"]].join(found, how="inner")
+    # Counting the other allele turns the weight round, and moves every score by one constant.
+    effects["weight"] *= np.where(effects["swapped"], -1, 1)
+    effects["coding"] = effects["coding"].mask(
+        effects["swapped"], effects["coding"].map(TURNED_ROUND)
+    )
+    effects = effects.set_index("variant")[["weight", "coding", "minus_log_p", "unsure"]]
+    return completed(variants, wanted, found).join(effects, how="inner").sort_index()
+
+
+def _passing(hits: pd.DataFrame, threshold: float | None, source: str) -> pd.DataFrame:
+    chosen = hits if threshold is None else hits[below(hits["minus_log_p"].to_numpy(), threshold)]
     if chosen.empty:
-        raise InputError(
-            f"No variant with P below {threshold:g} in {Path(gwas).name} is in the genotype file. "
-            "Raise the threshold, or check that the two use the same ids or genome build."
-        )
+        raise _none_matched(threshold, Path(source).name)
     return chosen
 
 
-def _scorable(hits: pd.DataFrame) -> pd.Series:
-    return np.isfinite(hits["weight"]) & (hits["allele"] != "") & ~hits["unsure"]
+def _with_p(threshold: float | None) -> str:
+    return "" if threshold is None else f" with P below {threshold:g}"
 
 
-def _with_score(
-    chosen: Counts | Scan, threshold: float | None, hits: pd.DataFrame | None, rows: Genotyped
-) -> Snps:
-    if hits is None:
-        return Snps(chosen, threshold)
-    usable = hits[_scorable(hits)]
-    if usable.empty:
-        raise InputError("No variant of `grs` has an effect allele, a weight and genotypes.")
-    if left_out := len(hits) - len(usable):
+def _none_matched(threshold: float | None, source: str, counts: str = "") -> InputError:
+    return InputError(
+        f"No variant{_with_p(threshold)} in {source} is in the genotype file with alleles that "
+        f"fit.{counts} {'Raise the threshold, or check' if threshold else 'Check'} that the two "
+        "use the same ids or genome build."
+    )
+
+
+def _scorable(hits: pd.DataFrame) -> Mask:
+    return (np.isfinite(hits["weight"]) & ~hits["unsure"]).to_numpy(bool)
+
+
+def _score(hits: pd.DataFrame, rows: Genotyped, counts: Counts | None = None) -> RiskScore:
+    """The risk score of these variants. ``counts`` are theirs, if those have been read."""
+    usable = _scorable(hits)
+    if not usable.any():
+        raise InputError("No variant of the risk score has both a weight and a known strand.")
+    if left_out := (~usable).sum():
         rows.notes.append(
-            f"The risk score omits {left_out:,} SNP(s) of unsure strand or no weight."
+            f"The risk score omits {left_out:,} SNP(s) of unknown strand or with no weight."
         )
-    positions = usable["position"].to_numpy()
-    reusable = isinstance(chosen, Counts) and np.array_equal(chosen.variants.index, positions)
-    scored = chosen if reusable and isinstance(chosen, Counts) else rows.counts(positions)
-    # Counting the other allele turns the weight round, and moves every score by one constant.
-    weights = np.where(usable["swapped"], -1, 1) * usable["weight"].to_numpy()
-    return Snps(chosen, threshold, scored, weights)
+    if counts is None:
+        return RiskScore.read(hits[usable], rows.reader(hits[usable]), len(rows))
+    columns = np.flatnonzero(usable)
+    return RiskScore.read(hits[usable], lambda k: counts.values[:, columns[k]], len(rows))
 
 
-def _packed(rows: Genotyped) -> Integers:
-    total = len(rows.file.variants)
-    advice = "Thin the SNPs with PLINK first, or choose them from a `gwas` file."
-    limits.require_within(total * len(rows), limits.SCANNED_GENOTYPES, "genotypes to scan", advice)
-    packed = np.empty((len(rows), total), np.int8, order="F")
-    for start in range(0, total, SNPS_AT_A_TIME):
-        positions = np.arange(start, min(start + SNPS_AT_A_TIME, total))
-        packed[:, start : start + SNPS_AT_A_TIME] = pack(rows.read(positions))
+def _packed(variants: pd.DataFrame, rows: Genotyped) -> Integers:
+    read, every_row = rows.reader(variants), np.arange(len(variants))
+    packed: Integers = np.zeros((len(rows), len(variants)), np.int8, order="F")
+    for block in blocks(len(variants), len(rows)):
+        part = pack(read(every_row[block]))
+        if part.itemsize > packed.itemsize:
+            most = limits.SCANNED_GENOTYPES // 2
+            limits.require_within(packed.size, most, "dosages to scan", _THINNER)
+            packed = as_dosages(packed)
+        packed[:, block] = part if part.dtype == packed.dtype else as_dosages(part)
     return packed

@@ -14,14 +14,15 @@ from intervalbench.data.cohort import Cohort
 from intervalbench.data.encoding import as_frame
 from intervalbench.data.settings import validated
 from intervalbench.data.visits.prepared import PreparedCohort
-from intervalbench.datasets.genetics import GenotypeSpec
+from intervalbench.datasets.genotype_spec import GenotypeSpec
 from intervalbench.datasets.spec import DatasetSpec
 from intervalbench.errors import InputError
 
 TableLike: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Cohort | PreparedCohort
 
-_GENETIC_KEYS = {key: key for key in GenotypeSpec.model_fields if key not in ("file", "id")}
-_GENETIC_KEYS |= {"genotypes": "file", "genotype_id": "id"}
+SNP_KEYWORDS = [key for key in GenotypeSpec.model_fields if key not in ("file", "id")]
+"""The keywords that choose a model's genetic predictors."""
+_GENETIC_KEYS = {key: key for key in SNP_KEYWORDS} | {"genotypes": "file", "genotype_id": "id"}
 
 
 def dataset_spec(table: TableLike, **keywords: Any) -> DatasetSpec:

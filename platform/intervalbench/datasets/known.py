@@ -10,7 +10,7 @@ import pandas as pd
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.dataset import Dataset, describe_rows, with_columns
 from intervalbench.data.folds import number_people
-from intervalbench.data.genotypes.plink import open_genotypes
+from intervalbench.data.genotypes.reader import Genotypes
 from intervalbench.data.known_outcomes import KnownOutcomes, draw_outcomes
 from intervalbench.data.roles import Roles, screened_predictors
 from intervalbench.data.simulations import WeibullTruth
@@ -18,7 +18,8 @@ from intervalbench.data.splits import people, split_seed
 from intervalbench.data.tables import Table
 from intervalbench.datasets.assembly import genotyped_rows
 from intervalbench.datasets.fingerprints import fingerprint
-from intervalbench.datasets.genetics import Genotyped, GenotypeSpec, snp_sets
+from intervalbench.datasets.genetics import Genotyped, snp_sets
+from intervalbench.datasets.genotype_spec import GenotypeSpec
 from intervalbench.datasets.observed import setting_name
 from intervalbench.datasets.simulated import drawn_content
 from intervalbench.datasets.snps import Counts, Snps
@@ -102,7 +103,11 @@ def _matrices(
         parts = {table.name(name) for name in design.named()}
         yield table, X, [name for name in X.columns if name not in parts], None
         return
-    file = open_genotypes(find(genotypes.file))
+    if not genotypes.snps:
+        raise InputError(
+            "`known_outcomes` draws outcomes from the SNPs, so leave out `snps: false`."
+        )
+    file = Genotypes([find(name) for name in genotypes.file])
     id_column = str(genotypes.id or roles.group)
     positions = genotyped_rows(table, id_column, file)
     table = table.take(positions >= 0)

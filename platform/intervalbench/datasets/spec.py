@@ -11,19 +11,21 @@ from pydantic import Field, ModelWrapValidatorHandler, PrivateAttr, model_valida
 
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.dataset import Dataset, describe_predictors
+from intervalbench.data.genotypes.files import files_of
 from intervalbench.data.genotypes.panel import SnpPanel
-from intervalbench.data.genotypes.plink import files_of
 from intervalbench.data.known_outcomes import KnownOutcomes
 from intervalbench.data.roles import Roles
 from intervalbench.data.settings import OneOrMore
-from intervalbench.data.synthetic import SCHEME, stand_in_file
+from intervalbench.data.synthetic import SCHEME
 from intervalbench.data.tables import Table, read_table
 from intervalbench.data.tables.filters import described, only_rows_where
 from intervalbench.datasets.assembly import Assembly, assemble
-from intervalbench.datasets.genetics import GenotypeSpec, snp_sets
+from intervalbench.datasets.genetics import snp_sets
+from intervalbench.datasets.genotype_spec import GenotypeSpec
 from intervalbench.datasets.known import known_datasets
 from intervalbench.datasets.named import example_dataset, public_dataset
 from intervalbench.datasets.observed import cohort_dataset, spelt, with_snps
+from intervalbench.datasets.paths import find_file
 from intervalbench.datasets.simulated import SimulateSpec
 from intervalbench.datasets.snps import Snps
 from intervalbench.datasets.splitting import SplitSpec
@@ -32,10 +34,6 @@ from intervalbench.errors import InputError
 SOURCES = ("simulate", "table", "public", "example")
 FRAME_NAME = "cohort"
 """What a data set is called if its table is a DataFrame, and it has no ``name``."""
-
-
-def _find(folder: Path, path: str) -> Path:
-    return stand_in_file(path) if path.startswith(SCHEME) else folder / Path(path).expanduser()
 
 
 class DatasetSpec(Roles):
@@ -93,7 +91,7 @@ class DatasetSpec(Roles):
             ]
         if self.known_outcomes is not None:
             source = self.read_rows(folder), self._roles(), self.genotypes, self.known_outcomes
-            splits, find = split.replicate_names(), partial(_find, folder)
+            splits, find = split.replicate_names(), partial(find_file, folder)
             return list(known_datasets(*source, find, self._family(), splits, seed))
         read, snp_sets = self._read(folder)
         splitter, count = (
@@ -142,7 +140,7 @@ class DatasetSpec(Roles):
         found: list[Path] = []
 
         def record(path: str) -> str:
-            found.extend(files_of(_find(folder, path)))
+            found.extend(files_of([find_file(folder, path)]))
             return path
 
         self._with_paths(record)
@@ -160,9 +158,15 @@ class DatasetSpec(Roles):
         holders += [(entry.get("genotypes", {}), key) for key in ("file", "gwas", "grs")]
         for external in entry.get("split", {}).get("external", []):
             holders += [(external, "table"), (external, "genotypes")]
+
+        def moved(value: object) -> object:
+            if isinstance(value, list):
+                return list(map(moved, value))
+            return move(value) if isinstance(value, str) and not value.startswith(SCHEME) else value
+
         for holder, key in holders:
-            if isinstance(holder.get(key), str) and not holder[key].startswith(SCHEME):
-                holder[key] = move(holder[key])
+            if key in holder:
+                holder[key] = moved(holder[key])
         return self.model_validate(entry)
 
     def at_most(self, splits: int) -> Self:
@@ -172,7 +176,7 @@ class DatasetSpec(Roles):
 
     def read_rows(self, folder: Path = Path(), also: Sequence[str] = ()) -> Table:
         """The table's rows that ``where`` picks. ``also`` names further columns to look for."""
-        source = _find(folder, str(self.table)) if self._frame is None else self._frame
+        source = find_file(folder, str(self.table)) if self._frame is None else self._frame
         table = read_table(source, [*self._roles().named(), *also], self.sheet)
         return only_rows_where(table, self.where)
 
@@ -183,7 +187,7 @@ class DatasetSpec(Roles):
         return self
 
     def _read(self, folder: Path) -> tuple[Assembly, Sequence[Snps | None]]:
-        find = partial(_find, folder)
+        find = partial(find_file, folder)
         read = assemble(
             self.read_rows(folder), self._roles(), self.genotypes, self.split.external, find
         )

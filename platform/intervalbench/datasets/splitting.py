@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from intervalbench.data import limits
 from intervalbench.data.settings import OneOrMore, Settings
 from intervalbench.data.splits import Folds, MonteCarlo
+from intervalbench.datasets.genotype_spec import GenotypeFiles
 
 DEFAULT_FOLDS = 5
 DEFAULT_REPLICATES = 10
@@ -21,7 +22,7 @@ class ExternalSpec(Settings):
     name: str | None = None
     columns: dict[str, str | None] = Field(default={})
     """The main table's names, each with what this table calls the same column."""
-    genotypes: str | None = None
+    genotypes: GenotypeFiles | None = None
     sheet: str | None = None
     same_ids: bool | None = None
     """Whether an id means the same person here as in training. By default the data decide."""

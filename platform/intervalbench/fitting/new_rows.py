@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -149,25 +148,17 @@ def _from_table(model: Any, table: Table, wanted: list[str], roles: Roles) -> pd
 def _from_genotypes(
     model: Any, table: Table, options: Mapping[str, Any]
 ) -> tuple[pd.DataFrame, Mask]:
-    from intervalbench.data.genotypes.panel import GRS, SnpPanel, genetic_columns, read_panel
+    from intervalbench.data.genotypes.panel import genetic_columns, read_panel
 
     panel, before = about_training(model)["panel"], training_options(model)
-    used = set(genetic_columns(panel, model.encoding_["columns"]))
+    used = genetic_columns(panel, model.encoding_["columns"])
     if not options.get("genotypes"):
         raise InputError(
             f"The model has {len(used)} genetic predictor(s), such as {min(used)}. "
             "Give these people's genotype file with `genotypes` (--genotypes)."
         )
-    # Selection may have dropped most of the panel, and the new file needn't have those.
-    weights = panel["weights"] if GRS in used else {}
-    variants = {k: v for k, v in panel["variants"].items() if k in used or k in weights}
-    needed = SnpPanel(variants=variants, weights=weights, means=panel["means"])
     id_column = options.get("genotype_id") or before.get("genotype_id") or before["group"]
-    path = Path(options["genotypes"])
-    frame, matched = read_panel(needed, table, id_column, path)
-    if not matched.all():
-        table.notes.append(f"{(~matched).sum()} row(s) aren't in {path.name}, and get no answer.")
-    return frame, matched
+    return read_panel(panel, table, id_column, options["genotypes"], used)
 
 
 def _require_known(table: Table, name: str, column: pd.Series, levels: Sequence[str]) -> None:

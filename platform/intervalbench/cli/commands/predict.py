@@ -45,7 +45,7 @@ def predict(
 
     refuse_to_overwrite(out, model, file)
     if genotypes:
-        from intervalbench.data.genotypes.plink import files_of
+        from intervalbench.data.genotypes.files import files_of
 
         refuse_to_overwrite(out, *files_of(genotypes))
     with warnings_as_notes(), Notes(quiet=False).progress("Predicting") as progress:

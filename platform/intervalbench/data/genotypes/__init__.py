@@ -1,1 +1,1 @@
-"""PLINK genotypes, GWAS summary statistics, and lining up the alleles of the two."""
+"""Genotype files, GWAS summary statistics, and the matching of variants between them."""

@@ -1,39 +1,35 @@
 """The SNPs and risk score that a model was trained on, and reading them for new people."""
 
 from collections.abc import Collection
-from pathlib import Path
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 import numpy as np
 import pandas as pd
 
-from intervalbench.arrays import Floats, Mask
-from intervalbench.data.genotypes.alleles import read_aligned
-from intervalbench.data.genotypes.plink import open_genotypes
+from intervalbench.arrays import Mask
+from intervalbench.data.genotypes.aligned import AlignedGenotypes
+from intervalbench.data.genotypes.files import Files
+from intervalbench.data.genotypes.reader import Genotypes
+from intervalbench.data.genotypes.scores import blocks, coded, risk_score
+from intervalbench.data.genotypes.variants import TEXT, VARIANT_FIELDS, described
 from intervalbench.data.tables import Table
 
 GRS = "grs"
-VARIANT_FIELDS = ["id", "place", "allele", "other"]
 
 
 class SnpPanel(TypedDict):
-    """Plain data, so that a saved model can hold it."""
+    """What it takes to compute a model's genetic predictors, as plain data that can be saved."""
 
     variants: dict[str, list[str]]
     """For each column name: its id, place, counted allele and other allele."""
     weights: dict[str, float]
     """The risk score's weight on each of those counts."""
     means: dict[str, float]
-    """The training rows' mean count, which stands in for a missing call in the risk score."""
-
-
-def mean_counts(counts: Floats) -> Floats:
-    called = np.maximum((~np.isnan(counts)).sum(axis=0), 1)
-    return np.nansum(counts, axis=0, dtype=float) / called
-
-
-def risk_score(counts: Floats, weights: Floats, means: Floats) -> Floats:
-    return np.where(np.isnan(counts), means, counts) @ weights
+    """The training mean of what each weight multiplies, which stands in for a missing call."""
+    codings: NotRequired[dict[str, str]]
+    """The variants of the risk score that are "dominant" or "recessive" instead of additive."""
+    references: NotRequired[dict[str, str]]
+    """The reference allele of each insertion or deletion, where the training file gave it."""
 
 
 def genetic_columns(panel: SnpPanel, columns: Collection[str]) -> list[str]:
@@ -42,28 +38,75 @@ def genetic_columns(panel: SnpPanel, columns: Collection[str]) -> list[str]:
 
 
 def read_panel(
-    panel: SnpPanel, table: Table, id_column: str, path: Path
+    panel: SnpPanel,
+    table: Table,
+    id_column: str,
+    files: Files,
+    columns: Collection[str] | None = None,
 ) -> tuple[pd.DataFrame, Mask]:
-    """The panel's columns for each row of the table, and whether that row has genotypes.
+    """The genetic ones of a model's ``columns`` for each row, and whether the row has genotypes.
 
-    Alleles are counted as they were in training. Rows with no genotypes are all NaN.
+    Alleles are counted as they were in training, and the files need hold only the variants that
+    these columns use. Notes are added to the table's.
+
+    Parameters
+    ----------
+    panel : SnpPanel
+        What the model kept of its training variants.
+    table : Table
+        The new rows.
+    id_column : str
+        The table's column that holds the files' ids.
+    files : str, Path or list of them
+        The new people's genotypes.
+    columns : collection of str, default=None
+        The model's predictors. By default, everything in the panel.
+
+    Returns
+    -------
+    counts : pandas.DataFrame of shape (n_rows, n_genetic_columns)
+        All NaN for a row with no genotypes.
+    matched : ndarray of bool of shape (n_rows,)
     """
-    file = open_genotypes(path)
-    people = file.locate(table.id_keys(id_column))
+    used = genetic_columns(panel, [*panel["variants"], GRS] if columns is None else columns)
+    snps = [name for name in used if name != GRS]
+    scored = list(panel["weights"]) if GRS in used else []
+    names = pd.Index(dict.fromkeys([*snps, *scored]), dtype=object)
+    genotypes = Genotypes(files)
+    people = genotypes.locate(table.id_keys(id_column))
     matched = people >= 0
-    wanted = pd.DataFrame(panel["variants"].values(), columns=VARIANT_FIELDS)
-    counts = np.full((len(table), len(wanted)), np.nan, np.float32)
-    counts[matched] = read_aligned(file, people[matched], wanted, table.notes)
-    frame = pd.DataFrame(counts, columns=list(panel["variants"]))
-    if scored := list(panel["weights"]):
+    aligned = AlignedGenotypes(genotypes, _variants(panel, names), table.notes)
+    counts = np.full((len(table), len(snps)), np.nan, np.float32)
+    counts[matched] = aligned.read(people[matched], np.arange(len(snps)))
+    frame = pd.DataFrame(counts, columns=snps)
+    if scored:
+        rows, score = names.get_indexer(scored), np.where(matched, 0.0, np.nan)
         weights = np.array([panel["weights"][name] for name in scored])
         means = np.array([panel["means"][name] for name in scored])
-        counts = frame[scored].to_numpy()
-        frame[GRS] = np.where(matched, risk_score(counts, weights, means), np.nan)
-        if (uncalled := np.isnan(counts[matched])).any():
+        codings = np.array([panel.get("codings", {}).get(name, "additive") for name in scored])
+        uncalled = np.zeros(matched.sum(), int)
+        for block in blocks(len(scored), len(uncalled)):
+            counts = coded(aligned.read(people[matched], rows[block]), codings[block])
+            score[matched] += risk_score(counts, weights[block], means[block])
+            uncalled += np.isnan(counts).sum(axis=1)
+        frame[GRS] = score
+        if uncalled.any():
             table.notes.append(
-                f"{uncalled.any(axis=1).sum():,} of {matched.sum():,} rows have uncalled genotypes "
-                f"in the risk score ({uncalled.sum():,} of {uncalled.size:,} calls), which get the "
-                "training mean."
+                f"{(uncalled > 0).sum():,} of {len(uncalled):,} rows have uncalled genotypes in "
+                f"the risk score ({uncalled.sum():,} of {len(uncalled) * len(scored):,} calls), "
+                "which get the training mean."
             )
+    if not matched.all():
+        table.notes.append(
+            f"{(~matched).sum():,} row(s) aren't in {genotypes.name}, and get no answer."
+        )
     return frame, matched
+
+
+def _variants(panel: SnpPanel, names: pd.Index) -> pd.DataFrame:
+    fields = [panel["variants"][name] for name in names]
+    saved = pd.DataFrame(fields, columns=VARIANT_FIELDS, dtype=TEXT)
+    # Spelling the places afresh lets a model from an earlier release match MT with chrM.
+    place = saved["place"].str.rpartition(":")
+    references = [panel.get("references", {}).get(name, "") for name in names]
+    return described(saved.assign(chromosome=place[0], position=place[2], ref=references))

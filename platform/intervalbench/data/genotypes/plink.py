@@ -1,152 +1,193 @@
-"""PLINK .bed and .raw files, of which only the variants asked for are read."""
+"""PLINK's genotype files: .bed, .pgen and .raw."""
 
 import re
-from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pyarrow import compute as arrow
 from pyarrow import csv as arrow_csv
 
 from intervalbench.arrays import Floats, Integers
-from intervalbench.data.tables.spelling import id_key
-from intervalbench.errors import InputError
+from intervalbench.data import limits
+from intervalbench.data.genotypes.base import (
+    SITE_FIELDS,
+    GenotypeFile,
+    beside,
+    empty_counts,
+    library,
+)
+from intervalbench.data.genotypes.delimited import batches, first_line, open_text
+from intervalbench.data.genotypes.variants import TEXT, VariantSearch
+from intervalbench.data.tables.text import find_separator
 
+_PVAR_FIELDS = {"CHROM": "chromosome", "POS": "position", "ID": "id", "ALT": "allele"}
+_PVAR_FIELDS["REF"] = "other"
+_BIM_COLUMNS = ["CHROM", "ID", "CM", "POS", "ALT", "REF"]
 _RAW_LEAD = ["FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE"]
 _RAW_VARIANT = re.compile(r"(?P<id>.+)_(?P<allele>[^_(]+)(\(/(?P<other>.+)\))?")
 
 
-class GenotypeFile(ABC):
-    path: Path
-    people: pd.Index
-    variants: pd.DataFrame
-    """Columns id, place ("chromosome:position"), allele (the counted one) and other. Text is
-    empty where the file doesn't say."""
-
-    @abstractmethod
-    def read(self, people: Integers, variants: Integers) -> Floats:
-        """Allele counts at these positions, as float32 with NaN for a missing call."""
-
-    def locate(self, ids: pd.Index) -> Integers:
-        """The position of each of these people in the file, or -1."""
-        doubled = self.people.duplicated(keep=False)
-        if len(unsure := ids.intersection(self.people[doubled])):
-            raise InputError(f"IID '{unsure[0]}' appears twice in {self.path.name}.")
-        positions = np.append(np.flatnonzero(~doubled), -1)[self.people[~doubled].get_indexer(ids)]
-        if (positions < 0).all():
-            raise InputError(
-                f"Nobody in the table is in {self.path.name}: the table's ids are like "
-                f"'{ids[0]}', and the file's IIDs like '{self.people[0]}'."
-            )
-        return positions
-
-
-def open_genotypes(path: Path) -> GenotypeFile:
-    kinds: dict[str, type[Bed | Raw]] = {".bed": Bed, ".raw": Raw}
-    if path.suffix.lower() not in kinds:
-        raise InputError(f"Genotypes must be a PLINK .bed or .raw file, not {path.name}.")
-    for each in files_of(path):
-        if not each.is_file():
-            raise InputError(f"There is no file {each}.")
-    try:
-        return kinds[path.suffix.lower()](path)
-    except ValueError as error:
-        raise InputError(f"{path.name} can't be read as PLINK genotypes: {error}") from None
-
-
-def files_of(path: Path) -> list[Path]:
-    others = (".bim", ".fam") if path.suffix.lower() == ".bed" else ()
-    return [path, *(path.with_suffix(s.upper() if path.suffix.isupper() else s) for s in others)]
-
-
-def places(chromosome: pd.Series, position: pd.Series) -> pd.Series:
-    number = chromosome.str.upper().str.removeprefix("CHR").replace({"X": "23", "Y": "24"})
-    return (number + ":" + position).where(~position.isin(["", "0"]), "")
-
-
 class Bed(GenotypeFile):
+    """PLINK 1's hard calls, with a .bim of variants and a .fam of people."""
+
+    @staticmethod
+    def companions(path: Path) -> list[Path]:
+        return [beside(path, ".bim"), beside(path, ".fam")]
+
     def __init__(self, path: Path) -> None:
+        self.path = path
+        self._bim, fam = self.companions(path)
+        self.people = _people(fam)
+        self._variant_count = 0
+
+    def sites(self, search: VariantSearch | None) -> Iterator[pd.DataFrame]:
+        count = 0
+        for rows in _variant_rows(self._bim):
+            yield _searched(rows, count, search)
+            count += len(rows)
+        if self.path.stat().st_size != 3 + count * -(-len(self.people) // 4):
+            raise ValueError(
+                f"its size doesn't fit {len(self.people):,} people and {count:,} variants."
+            )
+        self._variant_count = count
+
+    def read(self, people: Integers, variants: pd.DataFrame) -> Floats:
         # Importing this makes folders in the user's cache, so only those who need it do.
         from bed_reader import open_bed
 
-        self.path = path
-        bim, fam = (_six_columns(each) for each in files_of(path)[1:])
-        self.people = pd.Index([id_key(each) for each in fam[1]], dtype=object)
-        alleles = {
-            name: bim[j].str.upper().replace({"0": "", ".": ""})
-            for name, j in (("allele", 4), ("other", 5))
-        }
-        self.variants = pd.DataFrame({"id": bim[1], "place": places(bim[0], bim[3]), **alleles})
-        if path.stat().st_size != 3 + len(bim) * -(-len(fam) // 4):
-            raise ValueError(f"its size doesn't fit {len(fam)} people and {len(bim)} variants.")
-        self._bed = open_bed(path, iid_count=len(fam), sid_count=len(bim), num_threads=1)
+        shape = {"iid_count": len(self.people), "sid_count": self._variant_count}
+        with open_bed(self.path, num_threads=1, **shape) as bed:
+            return bed.read(np.s_[people, variants["record"].to_numpy()], dtype="float32")
 
-    def read(self, people: Integers, variants: Integers) -> Floats:
-        return self._bed.read(np.s_[people, variants], dtype="float32")
+
+class Pgen(GenotypeFile):
+    """PLINK 2's calls or dosages, with a .pvar of variants and a .psam of people."""
+
+    @staticmethod
+    def companions(path: Path) -> list[Path]:
+        return [beside(path, ".pvar", ".pvar.zst", ".bim"), beside(path, ".psam", ".fam")]
+
+    def __init__(self, path: Path) -> None:
+        self.path, self._pgenlib = path, library("pgenlib", path)
+        self._pvar, psam = self.companions(path)
+        self.people = _people(psam)
+        self._variant_count = 0
+        self._allele_offsets: Integers | None = None
+
+    def sites(self, search: VariantSearch | None) -> Iterator[pd.DataFrame]:
+        count, records, extra_alleles = 0, [], []
+        for rows in _variant_rows(self._pvar):
+            found = _searched(rows, count, search)
+            # A .bim doesn't say which allele is the reference.
+            yield found if self._pvar.suffix.lower() == ".bim" else found.assign(ref=found["other"])
+            commas = arrow.count_substring(rows["allele"], ",").to_numpy()
+            records.append(count + np.flatnonzero(commas))
+            extra_alleles.append(commas[commas > 0])
+            count += len(rows)
+        self._variant_count = count
+        if any(map(len, records)):
+            # pgenlib needs the running count of alleles, but only if a site has more than two.
+            alleles = np.full(count + 1, 2, np.uintp)
+            alleles[0], alleles[np.concatenate(records) + 1] = 0, 2 + np.concatenate(extra_alleles)
+            self._allele_offsets = np.cumsum(alleles, out=alleles)
+
+    def read(self, people: Integers, variants: pd.DataFrame) -> Floats:
+        counts = empty_counts(len(people), len(variants))
+        everyone = np.empty(len(self.people), np.float32)
+        with self._pgenlib.PgenReader(
+            bytes(self.path),
+            raw_sample_ct=len(self.people),
+            variant_ct=self._variant_count,
+            allele_idx_offsets=self._allele_offsets,
+        ) as reader:
+            for j, (record, alt) in enumerate(variants[["record", "alt"]].to_numpy()):
+                reader.read_dosages(record, everyone, alt)
+                counts[:, j] = everyone[people]
+        counts[counts == -9] = np.nan
+        return counts
 
 
 class Raw(GenotypeFile):
+    """The text that PLINK's ``--export A`` writes: a row for each person."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
-        with path.open(encoding="utf-8-sig") as file:
-            header = file.readline()
-        names = header.split()
-        if names[:6] != _RAW_LEAD:
+        with path.open("rb") as stream:
+            header = first_line(stream, lambda _: False)
+        self._names, self._separator = header.split(), find_separator(header[:1000])
+        if self._names[:6] != _RAW_LEAD:
             raise ValueError(f"its header must start with {' '.join(_RAW_LEAD)}.")
-        self._separator, self._width = "\t" if "\t" in header else " ", len(names)
-        # --recode AD adds a dominance column, ID_HET, after each count.
-        self._columns = [j for j in range(6, len(names)) if not names[j].endswith("_HET")]
-        parts = [_RAW_VARIANT.fullmatch(names[j]) for j in self._columns]
-        if None in parts:
-            raise ValueError(f"column '{names[self._columns[parts.index(None)]]}' isn't ID_ALLELE.")
-        self.variants = pd.DataFrame(
-            [(p["id"], "", p["allele"].upper(), (p["other"] or "").upper()) for p in parts if p],
-            columns=["id", "place", "allele", "other"],
-        )
-        ids = self._read([1], pa.string())[0].to_pylist()
-        self.people = pd.Index([id_key(each) for each in ids], dtype=object)
+        self.people = self._columns([1], pa.string())[0].to_pylist()
 
-    def read(self, people: Integers, variants: Integers) -> Floats:
-        counts = np.empty((len(people), len(variants)), np.float32, order="F")
-        if len(variants):
-            for j, column in enumerate(
-                self._read([self._columns[v] for v in variants], pa.float32())
-            ):
-                counts[:, j] = column.to_numpy()[people]
-        if ((counts < 0) | (counts > 2)).any():
-            raise InputError(f"{self.path.name} has allele counts outside 0 to 2.")
+    def sites(self, search: VariantSearch | None) -> Iterator[pd.DataFrame]:
+        rows = []
+        for j, name in enumerate(self._names[6:], 6):
+            # --export AD adds a column for dominance, ID_HET, after each count.
+            if name.endswith("_HET"):
+                continue
+            if not (parts := _RAW_VARIANT.fullmatch(name)):
+                raise ValueError(f"the name of its column '{name}' is not of the form ID_ALLELE.")
+            rows.append((j, "", "", parts["id"], parts["other"] or "", parts["allele"]))
+        yield pd.DataFrame(rows, columns=SITE_FIELDS)
+
+    def read(self, people: Integers, variants: pd.DataFrame) -> Floats:
+        counts = empty_counts(len(people), len(variants))
+        for j, column in enumerate(self._columns(variants["record"].tolist(), pa.float32())):
+            counts[:, j] = column.to_numpy()[people]
         return counts
 
-    def _read(self, columns: list[int], kind: pa.DataType) -> list[pa.ChunkedArray]:
-        names = [str(j) for j in columns]
-        options = arrow_csv.ReadOptions(
-            column_names=[str(j) for j in range(self._width)], skip_rows=1, block_size=1 << 25
+    def _columns(self, numbers: list[int], kind: pa.DataType) -> list[pa.ChunkedArray]:
+        names, every = list(map(str, numbers)), list(map(str, range(len(self._names))))
+        table = arrow_csv.read_csv(
+            self.path,
+            arrow_csv.ReadOptions(column_names=every, skip_rows=1, block_size=1 << 25),
+            arrow_csv.ParseOptions(delimiter=self._separator),
+            arrow_csv.ConvertOptions(
+                include_columns=list(dict.fromkeys(names)), column_types=dict.fromkeys(names, kind)
+            ),
         )
-        try:
-            table = arrow_csv.read_csv(
-                self.path,
-                options,
-                arrow_csv.ParseOptions(delimiter=self._separator),
-                arrow_csv.ConvertOptions(
-                    include_columns=list(dict.fromkeys(names)),
-                    column_types=dict.fromkeys(names, kind),
-                ),
-            )
-        except pa.ArrowInvalid as error:
-            raise InputError(f"{self.path.name} is damaged: {str(error)[:200]}") from None
         return [table[name] for name in names]
 
 
-def _six_columns(path: Path) -> pd.DataFrame:
-    content = path.read_bytes()
-    if b" " in content:
-        content = b"\n".join(b"\t".join(line.split()) for line in content.splitlines()) + b"\n"
-    names = list("012345")
-    table = arrow_csv.read_csv(
-        pa.py_buffer(content),
-        arrow_csv.ReadOptions(column_names=names, use_threads=False),
-        arrow_csv.ParseOptions(delimiter="\t", quote_char=False),
-        arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
-    )
-    return table.to_pandas(types_mapper=lambda _: pd.StringDtype("pyarrow")).rename(columns=int)
+def _rows(path: Path, usual: list[str], fields: dict[str, str], most: int) -> Iterator[pa.Table]:
+    """These ``fields`` of a file whose columns are named in a line with #, or are the usual."""
+    with open_text(path) as stream:
+        line = first_line(stream, lambda each: each.startswith("##"))
+        headed = line.startswith("#")
+        names = line[1:].split() if headed else usual
+        if absent := fields.keys() - set(names):
+            raise ValueError(f"{path.name} has no {min(absent)} column.")
+        types = {names.index(name): pa.large_string() for name in fields}
+        # A .pvar's INFO column may have spaces in it.
+        separator = "\t" if headed and "\t" in line else " "
+        start = b"" if headed else f"{line}\n".encode()
+        count = 0
+        try:
+            for rows in batches(stream, separator, len(names), types, start=start):
+                limits.require_within(count := count + len(rows), most, f"rows in {path.name}")
+                yield rows.rename_columns(list(fields.values()))
+        except pa.ArrowInvalid as error:
+            raise ValueError(f"{path.name} is damaged: {error}") from None
+
+
+def _people(path: Path) -> list[str]:
+    tables = _rows(path, _RAW_LEAD, {"IID": "id"}, limits.ROWS)
+    return [each for table in tables for each in table["id"].to_pylist()]
+
+
+def _variant_rows(path: Path) -> Iterator[pa.Table]:
+    return _rows(path, _BIM_COLUMNS, _PVAR_FIELDS, limits.VARIANTS_IN_A_FILE)
+
+
+def _searched(rows: pa.Table, first: int, search: VariantSearch | None) -> pd.DataFrame:
+    """The rows that may be searched for, numbered from ``first``."""
+    rows = rows.append_column("record", pa.array(np.arange(first, first + len(rows))))
+    if search is not None:
+        by_id, by_position = (
+            arrow.is_in(rows[name], values) for name, values in search.columns.items()
+        )
+        rows = rows.filter(arrow.or_(by_id, by_position))
+    return rows.to_pandas(types_mapper={pa.large_string(): TEXT}.get)
