@@ -167,3 +167,5 @@ def test_the_user_is_asked_when_only_some_shared_numbers_look_like_one_person(fo
     other = pd.concat([training.head(40).round(2), people_numbered_from_1(200, 1).tail(160)])
     with pytest.raises(InputError, match=r"200 id numbers .* `same_ids: true`"):
         training_rows(folder, training, other)
+    kept = [training_rows(folder, training, other, same_ids=each) for each in (True, False)]
+    assert kept == [100, 300]
