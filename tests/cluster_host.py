@@ -6,6 +6,7 @@ import tempfile
 
 from ray.cluster_utils import Cluster
 
+from intervalbench.study.ray.internals import quick_start
 from loopback_ray import free_port
 
 assert os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] == "0", "must be confined to loopback"
@@ -18,7 +19,9 @@ def answer(cluster, request):
         case ["session"]:
             return cluster.head_node.get_session_dir_path()
         case ["add", cpus, gpus]:
-            return cluster.add_node(num_cpus=int(cpus), num_gpus=int(gpus)).node_id
+            # Only the head needs Ray's full agent, which takes seconds to start.
+            with quick_start():
+                return cluster.add_node(num_cpus=int(cpus), num_gpus=int(gpus)).node_id
         case ["remove", node_id]:
             (node,) = (node for node in cluster.worker_nodes if node.node_id == node_id)
             return cluster.remove_node(node, allow_graceful=False)

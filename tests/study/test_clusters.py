@@ -12,7 +12,7 @@ import pytest
 from doc_pages import follow
 from intervalbench.store.results import load_results
 from lab_models import read_log
-from loopback_ray import quiet_environment
+from loopback_ray import free_port, quiet_environment
 from studies import (
     assert_same_results,
     lab,
@@ -48,7 +48,9 @@ class Cluster:
 
     def start_run(self, study, store, *options):
         arguments = command("run", study, "--store", store, "--address", self.address, *options)
-        return subprocess.Popen(arguments, env=self.env, stderr=subprocess.PIPE, text=True)
+        # The address that is given must win over this one, at which nothing listens.
+        env = self.env | {"RAY_ADDRESS": f"127.0.0.1:{free_port()}"}
+        return subprocess.Popen(arguments, env=env, stderr=subprocess.PIPE, text=True)
 
 
 @pytest.fixture(scope="module")
@@ -138,6 +140,11 @@ def test_losing_a_worker_and_a_node_changes_no_result(cluster, tmp_path):
 
     run = cluster.start_run(study, tmp_path / "stormy")
     wait_until(lambda: len(read_log(log)) >= 3)
+    ray_processes = psutil.Process(cluster.host.pid).children(recursive=True)
+    (coordinator,) = (each for each in ray_processes if each.name().startswith("ray::Coord"))
+    assert "--head" in coordinator.parent().cmdline(), "it must outlive the workers' nodes"
+    # From here on, a new worker can find the model only in the copy that was sent to the cluster.
+    (tmp_path / "lab_models.py").unlink()
     psutil.Process(read_log(log)[-1]["pid"]).kill()
     wait_until(lambda: len(read_log(log)) >= 9)
     cluster.ask(f"remove {read_log(log)[-1]['node']}")

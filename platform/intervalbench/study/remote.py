@@ -172,13 +172,12 @@ def submit_study(
         gpus_per_trial=gpus_per_trial,
     )
     check_size(spec, folder)
-    make_plan(spec, folder, trials, dry_run=True)
+    package = job_package(spec, folder, make_plan(spec, folder, trials, dry_run=True))
 
     options = {"store": store, "trials": trials, "workers": workers}
     command = ["python", "-m", "intervalbench", "run", STUDY_FILE]
     command += [f"--{name}={value}" for name, value in options.items() if value is not None]
-    job = client.start_job(shlex.join(command), job_package(spec, folder), {"study": spec.name})
-    return RemoteJob(job, address)
+    return RemoteJob(client.start_job(shlex.join(command), package, {"study": spec.name}), address)
 
 
 def stop_job(job: "str | RemoteJob", address: str | None = None) -> bool:

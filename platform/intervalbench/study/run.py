@@ -87,7 +87,7 @@ def run_plan(
         if done := len(plan.jobs) - len(ledger.jobs_left):
             progress.say(f"{done} of {len(plan.jobs)} scores are already in the store.")
         if ledger.jobs_left:
-            with cluster.connected(address, workers):
+            with cluster.connected(address, workers, plan):
                 _compute(ledger, workers)
         else:
             writer.add(PLANS, plan.rows())

@@ -10,7 +10,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from intervalbench.errors import InputError
+from intervalbench.study.plan import Plan
 from intervalbench.study.provenance import hardware
+from intervalbench.study.ray.model_code import as_py_modules, model_files
 from intervalbench.study.ray.private_ray import private_ray
 from intervalbench.study.scheduling.capacity import ClusterSize
 
@@ -31,15 +33,21 @@ def local_workers() -> int:
 
 
 @contextmanager
-def connected(address: str | None = None, workers: int | None = None) -> Iterator[None]:
-    """Use the Ray that the caller has started, or the one at an address, or else start one."""
+def connected(
+    address: str | None = None, workers: int | None = None, plan: Plan | None = None
+) -> Iterator[None]:
+    """Use the Ray that the caller has started, or the one at an address, or else start one.
+
+    A cluster at an address is sent the source of the ``plan``'s outside models.
+    """
     import ray
 
     if ray.is_initialized():
         _require_the_same_cluster(address)
         yield
     elif address := cluster_address(address):
-        _join(address)
+        with as_py_modules(model_files(plan) if plan else {}) as modules:
+            _join(address, modules)
         try:
             yield
         finally:
@@ -86,7 +94,7 @@ def _require_the_same_cluster(address: str | None) -> None:
         )
 
 
-def _join(address: str) -> None:
+def _join(address: str, modules: list[str]) -> None:
     import ray
 
     resolved = _resolved(address)
@@ -100,9 +108,14 @@ def _join(address: str) -> None:
         reason = f"nothing answers at {resolved}.{advice * (resolved != address)}"
         raise _cannot_join(address, reason) from None
     try:
-        ray.init(resolved, log_to_driver=False, logging_level=logging.ERROR)
+        shipped = {"py_modules": modules} if modules else None
+        ray.init(resolved, log_to_driver=False, logging_level=logging.ERROR, runtime_env=shipped)
     except (OSError, ValueError, ray.exceptions.RayError) as error:
         raise _cannot_join(address, error) from None
+    except RuntimeError as error:
+        # Ray raises this when it finds none of the cluster's nodes on this machine.
+        advice = "`run` works only on one of its nodes. From elsewhere, use `intervalbench submit`."
+        raise _cannot_join(address, f"{advice} Ray says: {error}") from None
 
 
 def _resolved(address: str) -> str:

@@ -88,8 +88,9 @@ def _next_results(
 def _coordinating(workload: Workload) -> Iterator[tuple[Any, ray.ObjectRef]]:
     """Start a coordinator and its run. At the end it is killed, and its workers die with it."""
     context, name = ray.get_runtime_context(), f"intervalbench-{uuid.uuid4().hex}"
-    # On the driver's node, the coordinator outlives any worker node.
-    here = NodeAffinitySchedulingStrategy(context.get_node_id(), soft=True)
+    # On the driver's node, the coordinator outlives any worker node. The affinity must be hard,
+    # because Ray ignores a soft one for an actor with no CPUs, and picks a node at random.
+    here = NodeAffinitySchedulingStrategy(context.get_node_id(), soft=False)
     with temporary_folder(context.get_temp_dir()) as scratch:
         coordinator = Coordinator.options(  # type: ignore[attr-defined]
             name=name,

@@ -1,7 +1,6 @@
 """The zip file that carries a study to a cluster: the study, its data, and the code to run it."""
 
 import io
-from collections.abc import Iterator
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
@@ -10,8 +9,9 @@ import yaml
 import intervalbench
 from intervalbench.errors import InputError
 from intervalbench.fitting.configured import digest
-from intervalbench.fitting.outside import outside_code
+from intervalbench.study.plan import Plan
 from intervalbench.study.ray.job_server import MOST_UPLOAD_BYTES, TOO_LARGE_ADVICE
+from intervalbench.study.ray.model_code import model_files
 from intervalbench.study.spec import StudySpec
 
 STUDY_FILE = "study.yaml"
@@ -27,7 +27,7 @@ def check_size(spec: StudySpec, folder: Path) -> None:
         )
 
 
-def job_package(spec: StudySpec, folder: Path) -> bytes:
+def job_package(spec: StudySpec, folder: Path, plan: Plan) -> bytes:
     """Zip the study, the data files that it names, its own models' code and intervalbench.
 
     The zip is made in memory, so that no copy of the data is left on this machine's disk.
@@ -39,9 +39,7 @@ def job_package(spec: StudySpec, folder: Path) -> bytes:
         return f"data/{digest(str(source.parent.resolve()))[:8]}/{source.name}"
 
     files = {moved(path): path for path in _data_files(spec, folder)}
-    files |= {
-        source.relative_to(top.parent).as_posix(): source for top, source in _code(spec, folder)
-    }
+    files |= _own_files() | model_files(plan)
     shipped = spec.model_copy(update={"datasets": [e.relocated(moved) for e in spec.datasets]})
     study = shipped.model_dump(mode="json", exclude_defaults=True, by_alias=True)
 
@@ -58,14 +56,8 @@ def _data_files(spec: StudySpec, folder: Path) -> set[Path]:
     return {path.absolute() for entry in spec.datasets for path in entry.files(folder)}
 
 
-def _code(spec: StudySpec, folder: Path) -> Iterator[tuple[Path, Path]]:
-    """Each file of code to send, after the top-level package or module that it belongs to."""
-    own = Path(intervalbench.__file__).parent
-    for path in own.rglob("*"):
-        if path.is_file() and "__pycache__" not in path.relative_to(own).parts:
-            yield own, path
-    for name in (model.model for model in spec.models if ":" in model.model):
-        for top in outside_code(name, folder):
-            # A model that pip installed here must be installed on the cluster too.
-            if not {"site-packages", "dist-packages"} & set(top.parts):
-                yield from ((top, path) for path in (top.rglob("*.py") if top.is_dir() else [top]))
+def _own_files() -> dict[str, Path]:
+    """The files of intervalbench itself, so that the job runs the version that checked it."""
+    package = Path(intervalbench.__file__).parent
+    files = {path.relative_to(package.parent).as_posix(): path for path in package.rglob("*")}
+    return {n: path for n, path in files.items() if path.is_file() and "__pycache__" not in n}
