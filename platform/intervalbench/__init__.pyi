@@ -19,4 +19,9 @@ from .store.saved_model import save_model as save_model
 from .store.upkeep import compact_store as compact_store
 from .store.upkeep import merge_stores as merge_stores
 from .study.example_files import copy_examples as copy_examples
+from .study.remote import RemoteJob as RemoteJob
+from .study.remote import stop_job as stop_job
+from .study.remote import study_status as study_status
+from .study.remote import submit_study as submit_study
 from .study.run import run_study as run_study
+from .study.scaling import measure_scaling as measure_scaling
