@@ -6,7 +6,9 @@ kind: RayJob
 metadata:
   name: intervalbench
 spec:
-  entrypoint: intervalbench run experiments/full-benchmark.yaml --store /results/full-benchmark
+  # --workers is the size of the cpu group. Without it, GPU nodes would be started for CPU work too.
+  entrypoint: >-
+    intervalbench run experiments/full-benchmark.yaml --store /results/full-benchmark --workers 64
   shutdownAfterJobFinishes: true
   # A retry resumes from the store.
   backoffLimit: 2
@@ -16,11 +18,10 @@ spec:
       mode: token
     enableInTreeAutoscaling: true
     autoscalerOptions:
-      # Version 2 tells the study how large the cluster can grow.
       version: v2
     headGroupSpec:
       rayStartParams:
-        # The head's cores are for the driver and the Tuners.
+        # The head's cores are for the driver and Ray Tune.
         num-cpus: "0"
       template:
         spec:
@@ -41,7 +42,7 @@ spec:
                 claimName: intervalbench-results
     workerGroupSpecs:
       - groupName: cpu
-        replicas: 1
+        replicas: 0
         minReplicas: 0
         maxReplicas: 4
         rayStartParams: {}
@@ -65,7 +66,6 @@ spec:
             containers:
               - name: worker
                 image: *image
-                # Four trials share the card, and each needs a core.
                 resources:
                   requests: {cpu: "4", memory: 16Gi, nvidia.com/gpu: "1"}
                   limits: {cpu: "4", memory: 16Gi, nvidia.com/gpu: "1"}

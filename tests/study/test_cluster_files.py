@@ -20,9 +20,12 @@ def test_the_vm_launcher_file_fits_rays_schema():
 
 def test_the_kuberay_job_runs_a_shipped_study_into_a_volume_on_the_pinned_ray():
     job = yaml.safe_load((CLUSTER / "rayjob.yaml").read_text())["spec"]
-    _, _, study, _, store = shlex.split(job["entrypoint"])
+    _, _, study, _, store, _, workers = shlex.split(job["entrypoint"])
     (head,) = job["rayClusterSpec"]["headGroupSpec"]["template"]["spec"]["containers"]
     assert (ROOT / study).is_file()
+    cpu_group = job["rayClusterSpec"]["workerGroupSpecs"][0]
+    cores = cpu_group["template"]["spec"]["containers"][0]["resources"]["limits"]["cpu"]
+    assert int(workers) == cpu_group["maxReplicas"] * int(cores)
     assert store.startswith(head["volumeMounts"][0]["mountPath"] + "/")
     assert f"ray=={job['rayClusterSpec']['rayVersion']}\n" in (ROOT / "constraints.txt").read_text()
 
