@@ -67,7 +67,7 @@ def peer(paq1000: Path) -> Iterator[list[object]]:
 
 def tuned() -> Iterator[list[object]]:
     yield ["Penalty", "n", "p", "Seconds", "Memory (MB)", "Coefficients kept", "risk_mse"]
-    for n, p in [(1000, 52), (7803, 1497), (78030, 52)]:
+    for n, p in [(1000, 52), (7803, 1497)]:
         train, test = ib.simulate("death-linear", n, p), ib.simulate("death-linear", 1000, p, 1)
         for penalty in ("lasso", "ridge"):
             model = IllnessDeath(penalty=penalty)
@@ -76,7 +76,7 @@ def tuned() -> Iterator[list[object]]:
             yield [penalty, n, p, *cost, np.count_nonzero(model.coef_), error]
 
 
-def bias(replicates: int = 50) -> Iterator[list[object]]:
+def bias(replicates: int = 20) -> Iterator[list[object]]:
     """The risk from 70 to 90, over new people, with deaths counted as censoring and allowed for."""
     yield ["Scenario", "Model", "Deaths", "Mean risk", "True", "Root mean square error"]
     for scenario in ("death-linear", "death-nonlinear"):
@@ -100,7 +100,7 @@ def bias(replicates: int = 50) -> Iterator[list[object]]:
             yield [scenario, name, deaths, risks.mean(), true.mean(), error]
 
 
-def coverage(replicates: int = 300) -> Iterator[list[object]]:
+def coverage(replicates: int = 100) -> Iterator[list[object]]:
     """How often the 95% intervals of the six coefficients hold the truth, at n = 1,000."""
     yield ["Baseline", *TRANSITIONS]
     for baseline in METHODS:
