@@ -13,6 +13,7 @@ from urllib.request import ProxyHandler, build_opener
 import numpy as np
 import pandas as pd
 import pytest
+import typer
 from matplotlib.figure import Figure
 from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
@@ -21,6 +22,7 @@ from sklearn.preprocessing import OneHotEncoder
 
 import intervalbench as ib
 from intervalbench.analysis.held_out import held_out
+from intervalbench.cli.app import app
 from intervalbench.errors import InputError
 from intervalbench.models import WeibullAFT
 from intervalbench.results import Notes
@@ -81,6 +83,15 @@ def fitted():
 
 def imputing_pipeline():
     return make_pipeline(SimpleImputer(strategy="median"), WeibullAFT())
+
+
+@pytest.mark.parametrize("command", typer.main.get_command(app).commands)
+def test_every_command_has_its_function_in_the_manual(command):
+    lines = (ROOT / "docs/python.md").read_text().splitlines()
+    rows = [line.split("|") for line in lines if line.startswith("|")]
+    (row,) = [row for row in rows if f"`{command}`" in row[1]]
+    place = re.findall(r"`(\w+)`", row[1]).index(command)
+    assert inspect.isfunction(getattr(ib, re.findall(r"`ib\.(\w+)`", row[2])[place]))
 
 
 def test_help_and_dir_show_the_functions():
