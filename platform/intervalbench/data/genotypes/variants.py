@@ -74,8 +74,8 @@ def column_names(variants: pd.DataFrame) -> list[str]:
     """ID_ALLELE, as in PLINK's .raw files, so that a name says which allele is counted."""
     ids = variants["id"].where(~variants["id"].isin(["", "."]), variants["place"])
     names = ids + "_" + variants["allele"]
-    repeat = names.groupby(names).cumcount()
-    return names.where(repeat == 0, names + "_" + (repeat + 1).astype(str)).tolist()
+    numbered = zip(names.tolist(), names.groupby(names).cumcount().tolist(), strict=True)
+    return [f"{name}_{k + 1}" if k else name for name, k in numbered]
 
 
 @dataclass(frozen=True, eq=False)
