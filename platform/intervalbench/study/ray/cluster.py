@@ -111,11 +111,11 @@ def _join(address: str, modules: list[str]) -> None:
         shipped = {"py_modules": modules} if modules else None
         ray.init(resolved, log_to_driver=False, logging_level=logging.ERROR, runtime_env=shipped)
     except (OSError, ValueError, ray.exceptions.RayError) as error:
+        # This is the cause that Ray gives when it finds none of the cluster's nodes here.
+        if isinstance(error.__cause__, RuntimeError):
+            reason = "none of its nodes is on this machine. From here, use `intervalbench submit`."
+            raise _cannot_join(address, reason) from None
         raise _cannot_join(address, error) from None
-    except RuntimeError as error:
-        # Ray raises this when it finds none of the cluster's nodes on this machine.
-        advice = "`run` works only on one of its nodes. From elsewhere, use `intervalbench submit`."
-        raise _cannot_join(address, f"{advice} Ray says: {error}") from None
 
 
 def _resolved(address: str) -> str:
