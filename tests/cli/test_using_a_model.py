@@ -119,7 +119,7 @@ def test_event_free_times_come_from_a_number_or_a_column(run):
         ("", "predict cox.model cohort.csv --out cohort.csv", "one of the inputs"),
         ("notes", f"fit {COHORT} --model cox-i --out new.csv", "is not a saved model"),
         ("", f"fit {COHORT} --out m", "--model NAME or --winner"),
-        ("", f"fit {COHORT} --model weibull --param l3=1 --out m", "Choose from: l2"),
+        ("", f"fit {COHORT} --model weibull --param l3=1 --out m", "Choose from: .*l2"),
         ("", "check cohort.csv --saved cox.model", "fitted to these very rows"),
         ("", f"subgroups {COHORT} --model turnbull --time 2", "same risk"),
     ],

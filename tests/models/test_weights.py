@@ -46,6 +46,13 @@ def test_counts_are_repeated_rows(counted, name, monkeypatch):
         assert model.l2_ == pytest.approx(repeated.l2_, rel=0.05)
 
 
+@pytest.mark.parametrize("kind", [IntervalCox, WeibullAFT])
+@pytest.mark.parametrize("weights", [None, np.linspace(1, 2, 50)])
+def test_a_table_may_have_no_predictors(kind, weights):
+    model = kind().fit(np.empty((50, 0)), cohort(50)[1], sample_weight=weights)
+    assert model.converged_ and model.summary().empty and model.joint_tests().empty
+
+
 def test_a_census_costs_no_more_than_its_table():
     y = ib.intervals([0, 1, 0, 1], [1, None, 1, None], count=np.array([1, 1, 3, 1]) * 10**8)
     model = IntervalCox().fit([[0], [0], [1], [1]], y)

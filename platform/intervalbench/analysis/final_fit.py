@@ -3,12 +3,14 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from intervalbench.analysis.figures.survival import risk_range_chart
+from intervalbench.analysis.inference import inference_for
 from intervalbench.analysis.model_choice import choose_model
 from intervalbench.charts import Chart
 from intervalbench.data.cohort import Cohort
@@ -19,8 +21,10 @@ from intervalbench.fitting.new_rows import describe_training
 from intervalbench.fitting.procedure import fit_model
 from intervalbench.models.parameters import require_count
 from intervalbench.outputs import refuse_to_overwrite
-from intervalbench.results import Notes, Result
+from intervalbench.results import Notes, Result, refuse_to_replace, table_files
 from intervalbench.store.saved_model import is_saved_model, savable, save_model
+
+TABLES = ("summary", "joint_tests", "splines", "proportional_hazards", "hazard_ratios_over_time")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,6 +33,8 @@ class FittedModel(Result):
 
     The estimator's methods and attributes, such as ``predict_survival``, ``summary`` and ``coef_``,
     can be used on it directly. Its plot shows the range of survival curves in the training rows.
+    For Cox-I and Weibull, its other tables and figures are the joint tests and the splines' hazard
+    ratios, and for Cox-I the check of proportional hazards.
 
     Attributes
     ----------
@@ -53,18 +59,26 @@ class FittedModel(Result):
         return [*super().__dir__(), *(name for name in dir(self.model) if name[0] != "_")]
 
     def tables(self) -> dict[str, pd.DataFrame]:
+        return self._summary() | self._inference.tables()
+
+    @cached_property
+    def _inference(self) -> Result:
+        return inference_for(self.model, self.cohort)
+
+    def _summary(self) -> dict[str, pd.DataFrame]:
         summary = self.model.summary() if hasattr(self.model, "summary") else pd.DataFrame()
         summary = summary.reset_index(drop=not any(summary.index.names))
         return {"summary": summary} if len(summary) else {}
 
     def charts(self) -> dict[str, Chart]:
-        return {"survival": risk_range_chart(self.model, self.cohort)}
+        return {"survival": risk_range_chart(self.model, self.cohort)} | self._inference.charts()
 
     def sections(self) -> Iterator[str | pd.DataFrame]:
         settings = " ".join(repr(getattr(self.model, "estimator", self.model)).split())
         size = f"{self.n_features_in_:,} predictor(s) and {len(self.cohort):,} rows"
         yield f"{settings}, with {size}."
-        yield from self.tables().values()
+        yield from self._summary().values()
+        yield from self._inference.sections()
 
 
 def fit(
@@ -79,6 +93,7 @@ def fit(
     metric: str | None = None,
     seed: int = 0,
     out: str | os.PathLike[str] | None = None,
+    details: str | os.PathLike[str] | None = None,
     quiet: bool = False,
     **roles: Any,
 ) -> FittedModel:
@@ -112,6 +127,8 @@ def fit(
         Seeds the search and the fit.
     out : str or path, default=None
         A file to save the model in, as `save_model` does.
+    details : str or path, default=None
+        A folder to write the result's tables and figures to.
     quiet : bool, default=False
         If true, notes and progress are not printed to standard error.
     **roles
@@ -149,6 +166,7 @@ def fit(
     if out is not None:
         _refuse_to_lose_a_file(Path(out), spec.files(Path()))
         savable(configured.make(seed, "auto", {}))
+    refuse_to_replace(table_files(details, TABLES), spec.files(Path()))
     cohort, said, panel = spec.training(Path(), configured.spec.columns)
     notes.add(*said)
     with notes.progress(f"Fitting {configured.spec.name}") as progress:
@@ -162,7 +180,9 @@ def fit(
     if out is not None:
         save_model(fitted, out)
         notes.add(f"Saved the model to {out}.")
-    return FittedModel(fitted, cohort, notes.said)
+    result = FittedModel(fitted, cohort, notes.said)
+    notes.write(result, details)
+    return result
 
 
 def _refuse_to_lose_a_file(out: Path, inputs: list[Path]) -> None:

@@ -18,6 +18,7 @@ from intervalbench.data.outcomes import has_follow_up
 from intervalbench.data.roles import Roles, read_outcomes, screened_predictors
 from intervalbench.data.tables import Table
 from intervalbench.data.visits.prepared import PreparedCohort
+from intervalbench.data.weight_columns import read_weights
 from intervalbench.datasets.keywords import SNP_KEYWORDS, TableLike, dataset_spec
 from intervalbench.datasets.observed import CohortDataset
 from intervalbench.errors import InputError
@@ -114,6 +115,9 @@ def _for_fitted_model(
     source: TableLike, model: Any, notes: Notes, outputs: Sequence[Path], options: dict[str, Any]
 ) -> HeldOut:
     about, before = new_rows.about_training(model), new_rows.training_options(model)
+    weighted_by: dict[str, Any] = {
+        k: before.pop(k) for k in ("weights", "weights_are") if k in before
+    }
     names_its_outcome = isinstance(source, Cohort | PreparedCohort)
     if not names_its_outcome and "left" not in options and "right" not in options:
         options = before | options
@@ -122,7 +126,13 @@ def _for_fitted_model(
     table = roles.read_rows(also=new_rows.table_columns(model))
     groups = table.id_keys(roles.group).to_numpy() if roles.group else None
     X, usable = new_rows.new_predictors(model, table, options)
-    cohort = Cohort(X, read_outcomes(table, roles), groups).take(usable)
+    if weighted_by and not roles.weights:
+        if table.find(weighted_by["weights"]):
+            roles = roles.model_copy(update=weighted_by)
+        else:
+            notes.add("The model was fitted with weights, and this table is read without any.")
+    y = read_weights(table, roles.weights, roles.weights_are, read_outcomes(table, roles), X)
+    cohort = Cohort(X, y, groups).take(usable)
     if horizon := getattr(last_estimator(model), "horizon_", None):
         check_time_unit(table, cohort.y, horizon)
     notes.add(describe_rows(cohort), *table.notes)
@@ -140,10 +150,10 @@ def _for_fitted_model(
         others = _table_predictors(table, roles, {table.find(name) for name in unwanted if name})
         others = others.drop(columns=[table.find(name) for name in X], errors="ignore")
         every = pd.concat([X, others], axis=1)[usable]
-        return every[has_follow_up(cohort.y)].reset_index(drop=True)
+        return Cohort(every, cohort.y).take(has_follow_up(cohort.y)).by_person().X
 
     label = about.get("label", type(last_estimator(model)).__name__)
-    return HeldOut(label, model, test, list(X.columns), covariates)
+    return HeldOut(label, model, test.by_person(), list(X.columns), covariates)
 
 
 def _table_predictors(table: Table, roles: Roles, unwanted: set[str | None]) -> pd.DataFrame:

@@ -203,6 +203,9 @@ def select(
         spec = dataset_spec(X, **roles)
         refuse_to_replace(outputs, spec.files(Path()))
         cohort, said = spec.cohort(Path())
+        if cohort.splines or cohort.strata:
+            raise InputError("Forward selection is linear, and takes no `splines` or `strata`.")
+        cohort = cohort.by_person()
         notes.add(*said)
     elif y is None or roles:
         raise InputError(

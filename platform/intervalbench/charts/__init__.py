@@ -77,6 +77,7 @@ class Panel:
     y_range: tuple[float, float] | None = None
     whole_x: bool = False
     """Put ticks only at whole numbers."""
+    log_y: bool = False
 
 
 @dataclass(frozen=True, eq=False)

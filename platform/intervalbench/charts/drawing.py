@@ -125,7 +125,21 @@ def _draw(axes: Any, mark: AnyMark, colour: str) -> Any:
     return axes.plot(mark.x, mark.y, "o", color=colour, clip_on=False)[0]
 
 
+def _log_scale(axes: Any) -> None:
+    """A logarithmic y axis, whose ticks are plain numbers such as 0.5, 1 and 2."""
+    from matplotlib.ticker import AutoLocator, LogLocator, NullLocator
+
+    axes.set_yscale("log")
+    span = np.divide(*axes.get_ylim()[::-1])
+    multiples = (1, 2, 5) if span < 300 else (1,)
+    axes.yaxis.set_major_locator(AutoLocator() if span < 10 else LogLocator(subs=multiples))
+    axes.yaxis.set_major_formatter("{x:g}")
+    axes.yaxis.set_minor_locator(NullLocator())
+
+
 def _label(axes: Any, panel: Panel) -> None:
+    if panel.log_y:
+        _log_scale(axes)
     axes.set(xlabel=panel.x_title, ylabel=panel.y_title, xlim=panel.x_range, ylim=panel.y_range)
     axes.set_title(panel.title)
     if panel.whole_x:

@@ -31,6 +31,10 @@ Origin = Annotated[str | None, _column("The dates, or times, that the outcome is
 DateOrder = Annotated[str | None, _column("How to read dates such as 03/04/2010.", "dmy|mdy")]
 Entry = Annotated[str | None, _column("Delayed-entry time.")]
 Group = Annotated[str | None, _column("The person, whose rows stay on one side of every split.")]
+Weights = Annotated[str | None, _column("Each row's count of people, or its sampling weight.")]
+WeightsAre = Annotated[str | None, _column("Which, if they are whole numbers.", "counts|sampling")]
+Splines = Annotated[str | None, _column("Predictors that linear models may bend.", "A,B")]
+Strata = Annotated[str | None, _column("Cox-I fits a baseline for each level of this column.")]
 Drop = Annotated[str | None, _column("Columns that are not predictors.", "A,B")]
 Keep = Annotated[str | None, _column("Predictors that look like an id or an outcome.", "A,B")]
 Categorical = Annotated[str | None, _column("Columns whose numbers are category codes.", "A,B")]
@@ -53,7 +57,7 @@ Snps = Annotated[
 ]
 Threshold = Annotated[str | None, _genetic("Use the SNPs with a P value below this.", "1e-5")]
 
-_LISTS = ("drop", "keep", "categorical", "missing", "no_event", "threshold")
+_LISTS = ("splines", "drop", "keep", "categorical", "missing", "no_event", "threshold")
 
 
 @dataclass(frozen=True)
@@ -68,6 +72,10 @@ class TableOptions(OptionGroup):
     origin: Origin = None
     date_order: DateOrder = None
     group: Group = None
+    weights: Weights = None
+    weights_are: WeightsAre = None
+    splines: Splines = None
+    strata: Strata = None
     drop: Drop = None
     keep: Keep = None
     categorical: Categorical = None

@@ -133,20 +133,24 @@ def unfilled_values(X: Predictors, encoding: Encoding) -> Floats:
 
     Warns of a level that the training column neither had nor declared, which may be a misspelling.
     """
-    columns, levels = encoding["columns"], encoding["levels"]
-    frame = as_frame(X)
+    frame, levels = model_columns(X, encoding), encoding["levels"]
+    values = _numbers(frame, levels)
+    for j in np.flatnonzero(frame.columns.isin(levels)):
+        if (unseen := values[:, j] == UNSEEN).any():
+            _warn_of_unknown(frame.iloc[unseen, j], encoding)
+    return values
+
+
+def model_columns(X: Predictors, encoding: Encoding) -> pd.DataFrame:
+    """The model's predictors as they are in X, found by name or else by position."""
+    columns, frame = encoding["columns"], as_frame(X)
     if encoding["named"] and _has_names(X):
         if absent := sorted(set(columns) - set(frame.columns)):
             raise InputError(f"The model needs the predictor(s) {', '.join(absent[:20])}.")
         frame = frame[columns]
     elif frame.shape[1] != len(columns):
         raise InputError(f"X has {frame.shape[1]} columns, but the model has {len(columns)}.")
-    frame = frame.set_axis(columns, axis=1)
-    values = _numbers(frame, levels)
-    for j in np.flatnonzero(frame.columns.isin(levels)):
-        if (unseen := values[:, j] == UNSEEN).any():
-            _warn_of_unknown(frame.iloc[unseen, j], encoding)
-    return values
+    return frame.set_axis(columns, axis=1)
 
 
 def encoded_places(encoding: Encoding) -> dict[str, slice]:
@@ -192,8 +196,11 @@ def describe_imputed(counts: Mapping[str, int]) -> str:
 def centre_and_scale(X: Floats, weights: Floats | None = None) -> tuple[Floats, Floats]:
     """Each column's mean and divisor-n SD. A constant column gets its own value, and 1."""
     constant = (X[:1] == X).all(axis=0)
-    mean = np.average(X, 0, weights)
-    spread = X.std(axis=0) if weights is None else np.sqrt(np.average((X - mean) ** 2, 0, weights))
+    if weights is None:
+        mean, spread = X.mean(axis=0), X.std(axis=0)
+    else:
+        mean = weights @ X / weights.sum()
+        spread = np.sqrt(weights @ (X - mean) ** 2 / weights.sum())
     return np.where(constant, X[0], mean), np.where(constant, 1.0, spread)
 
 

@@ -14,6 +14,8 @@ from intervalbench.data.overlap import copied_rows, numbers_agree
 from intervalbench.data.roles import Roles, read_outcomes
 from intervalbench.data.splits import people
 from intervalbench.data.tables import Table
+from intervalbench.data.weight_columns import read_weights
+from intervalbench.data.weights import weight_kind, with_weights
 from intervalbench.errors import InputError
 
 
@@ -36,7 +38,10 @@ def read_like(
     groups = None if roles.group is None else table.id_keys(roles.group).to_numpy()
     y = read_outcomes(table, roles)
     check_time_unit(table, y, horizon(training.y))
-    return Cohort(frame, y, groups)
+    if (kind := weight_kind(training.y)) and roles.weights is None:
+        table.notes.append(f"{table.source} has no weights, so each of its rows counts once.")
+        return Cohort(frame, with_weights(y, np.ones(len(y)), kind), groups)
+    return Cohort(frame, read_weights(table, roles.weights, kind, y, frame), groups)
 
 
 def check_time_unit(table: Table, y: Outcomes, training_horizon: float) -> None:
@@ -95,4 +100,5 @@ def pool(cohorts: Sequence[Cohort]) -> Cohort:
         )
     groups = np.concatenate([people(each) * len(cohorts) + j for j, each in enumerate(cohorts)])
     grouped = cohorts[0].groups is not None
-    return Cohort(X, np.concatenate([each.y for each in cohorts]), groups if grouped else None)
+    y, first = np.concatenate([each.y for each in cohorts]), cohorts[0]
+    return Cohort(X, y, groups if grouped else None, splines=first.splines, strata=first.strata)

@@ -20,11 +20,14 @@ from intervalbench.data.settings import OneOrMore, Settings
 from intervalbench.data.tables import Table
 from intervalbench.data.tables.dates import DateOrder
 from intervalbench.data.tables.spelling import name_key
+from intervalbench.data.terms import with_terms
+from intervalbench.data.weight_columns import read_weights, refuse_unnamed_weights
+from intervalbench.data.weights import WeightKind
 from intervalbench.errors import InputError
 
 __all__ = ["Roles", "read_outcomes", "read_predictors", "screened_predictors", "to_cohort"]
 
-COLUMN_ROLES = ("left", "right", "entry", "event", "origin", "surv", "group")
+COLUMN_ROLES = ("left", "right", "entry", "event", "origin", "surv", "group", "weights")
 """The keys that each name one column, which is then not a predictor."""
 OUTCOME_KEYS = (*COLUMN_ROLES, "no_event", "date_order")
 """The keys that say how to read the outcome and the person. A saved model remembers them."""
@@ -57,6 +60,14 @@ class Roles(Settings):
         Codes in the right column that mean "no event".
     group : str, default=None
         The person, whose rows stay on one side of every split.
+    weights : str, default=None
+        A column of counts or of sampling weights.
+    weights_are : {"counts", "sampling"}, default=None
+        Which they are. By default the column's name and values decide, and a note says how.
+    splines : list of str, default=[]
+        Numeric predictors to which the linear models give a restricted cubic spline.
+    strata : str, default=None
+        A predictor for each of whose levels Cox-I fits a separate baseline.
     predictors : list of str, default=None
         The only predictors, in place of all the other columns.
     drop : list of str, default=[]
@@ -85,6 +96,10 @@ class Roles(Settings):
     date_order: DateOrder | None = None
     no_event: OneOrMore[str] = Field(default=[])
     group: str | None = None
+    weights: str | None = None
+    weights_are: WeightKind | None = None
+    splines: OneOrMore[str] = Field(default=[])
+    strata: str | None = None
     predictors: OneOrMore[str] | None = None
     drop: OneOrMore[str] = Field(default=[])
     keep: OneOrMore[str] = Field(default=[])
@@ -170,8 +185,20 @@ def to_cohort(table: Table, roles: Roles, reserved: Iterable[str] = ()) -> Cohor
     ["In column 'ill', yes is the event and no is censoring."]
     """
     y = read_outcomes(table, roles)
+    if roles.strata:
+        # The strata may look like identifiers, and are needed whichever predictors are named.
+        lists = [
+            key for key in ("keep", "categorical", "predictors") if getattr(roles, key) is not None
+        ]
+        roles = roles.model_copy(
+            update={key: [*getattr(roles, key), roles.strata] for key in lists}
+        )
     X, person = _screened(table, roles, y, reserved)
-    return Cohort(X, y, _copies(table, X, y) if person is None else person)
+    person = _copies(table, X, y) if person is None else person
+    if roles.weights is None:
+        refuse_unnamed_weights(X, y, set(map(table.name, [*roles.keep, *(roles.predictors or ())])))
+    y = read_weights(table, roles.weights, roles.weights_are, y, X)
+    return with_terms(Cohort(X, y, person), table, roles.splines, roles.strata)
 
 
 def screened_predictors(

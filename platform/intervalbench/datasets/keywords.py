@@ -14,6 +14,7 @@ from intervalbench.data.cohort import Cohort
 from intervalbench.data.encoding import as_frame
 from intervalbench.data.settings import validated
 from intervalbench.data.visits.prepared import PreparedCohort
+from intervalbench.data.weights import FIELDS, weight_kind
 from intervalbench.datasets.genotype_spec import GenotypeSpec
 from intervalbench.datasets.spec import DatasetSpec
 from intervalbench.errors import InputError
@@ -54,9 +55,11 @@ def dataset_spec(table: TableLike, **keywords: Any) -> DatasetSpec:
     )
 
 
-def as_table(cohort: Cohort) -> tuple[pd.DataFrame, dict[str, str]]:
+def as_table(cohort: Cohort) -> tuple[pd.DataFrame, dict[str, Any]]:
     """A cohort as one DataFrame, and the keywords that name its outcome and person columns."""
     X, columns = as_frame(cohort.X), dict(pd.DataFrame(cohort.y).items())
+    if kind := weight_kind(cohort.y):
+        columns["weights"] = columns.pop(FIELDS[kind])
     if not columns["entry"].any():
         del columns["entry"]
     if cohort.groups is not None:
@@ -64,7 +67,9 @@ def as_table(cohort: Cohort) -> tuple[pd.DataFrame, dict[str, str]]:
     if any(len(column) != len(X) for column in columns.values()):
         raise InputError(f"X has {len(X)} rows, so y and groups must have {len(X)} too.")
     roles = {role: f"{role} (outcome)" if role in X else role for role in columns}
-    return X.assign(**{roles[role]: each.to_numpy() for role, each in columns.items()}), roles
+    terms = {"weights_are": kind, "splines": cohort.splines, "strata": cohort.strata}
+    table = X.assign(**{roles[role]: each.to_numpy() for role, each in columns.items()})
+    return table, roles | {key: value for key, value in terms.items() if value}
 
 
 def _plain(value: object) -> object:

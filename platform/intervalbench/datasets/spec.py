@@ -70,6 +70,8 @@ class DatasetSpec(Roles):
             raise ValueError("`external` goes with `table`")
         if self.genotypes and not (self.genotypes.id or self.group):
             raise ValueError("`genotypes` needs `id` (--genotype-id): the column that holds IID")
+        if self.known_outcomes is not None and (self.weights or self.splines or self.strata):
+            raise ValueError("`known_outcomes` takes no `weights`, `splines` or `strata`")
         drawn = self.simulate is not None or self.known_outcomes is not None
         if drawn and self.split.splits_a_cohort():
             raise ValueError("simulated outcomes are split by `replicates`")

@@ -12,6 +12,7 @@ from intervalbench.data.codes import refuse_unlike_training, training_limits
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.roles import Roles, read_predictors
 from intervalbench.data.tables import Table
+from intervalbench.data.weights import without_weights
 from intervalbench.errors import InputError
 
 # The genotype readers are imported only for a model that needs them, to keep `predict` quick.
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from intervalbench.data.genotypes.panel import SnpPanel
     from intervalbench.datasets import DatasetSpec
 
-TRAINING_ONLY = {"predictors", "drop", "keep", "categorical", "sheet"}
+TRAINING_ONLY = {"predictors", "drop", "keep", "categorical", "sheet", "splines", "strata"}
 """The keys of `Roles` that a model doesn't carry over to another table."""
 
 
@@ -61,7 +62,7 @@ def training_options(model: Any) -> dict[str, Any]:
 
 def outcomes_digest(y: Outcomes) -> str:
     """A hash by which a model can recognise its own training rows, in any order."""
-    return hashlib.sha256(np.sort(y).tobytes()).hexdigest()[:20]
+    return hashlib.sha256(np.sort(without_weights(y)).tobytes()).hexdigest()[:20]
 
 
 def predictor_names(model: Any) -> tuple[list[str], bool]:

@@ -15,6 +15,7 @@ from intervalbench.errors import InputError
 from intervalbench.models.cox import IntervalCox
 from intervalbench.models.imputation import imputed_fits
 from intervalbench.models.npmle.columns import standardise
+from intervalbench.models.npmle.model import hazard_ratio
 from intervalbench.models.npmle.strata import StratifiedProfile, maximise_strata, split_into_strata
 from intervalbench.models.npmle.time_trends import event_clock, trend_scores
 from intervalbench.models.sandwich import are_clustered, by_person, errors_of
@@ -40,6 +41,12 @@ class TimeTrends:
         strata = split_into_strata(self.y, cox._stratum_of(matrix))
         fits = maximise_strata(strata, Z)
         self.coef, self.clock = fits[0].coef, event_clock(self.y)
+        # A step at every exact time costs far less than a degree of freedom each.
+        steps = (
+            min(fit.jumps.sum(), len(each.support.left) ** 0.5)
+            for each, fit in zip(strata, fits, strict=True)
+        )
+        self.fitted_df = Z.shape[1] + float(sum(steps))
         self.effects, weights, self.readings = _effects(cox, used, Z, self.coef, scale)
         V = Z @ weights
         powers = np.repeat([0.0, 1.0, 2.0], [Z.shape[1], V.shape[1], V.shape[1]])
@@ -61,7 +68,7 @@ class TimeTrends:
         for name, tested in [*members.items(), (EVERY_PREDICTOR, np.arange(count))]:
             values, vectors = np.linalg.eigh(variance[np.ix_(tested, tested)])
             # A direction that the baseline can absorb, as with a single visit, can't be tested.
-            known = values > 1e-6 * self.information.diagonal()[p + tested].max()
+            known = values > 1e-8 * self.information.diagonal()[:p].max()
             statistic = ((total[tested] @ vectors[:, known]) ** 2 / values[known]).sum()
             df = int(known.sum())
             found[name] = (statistic, df, chi2.sf(statistic, df)) if df else (np.nan, 0, np.nan)
@@ -69,7 +76,7 @@ class TimeTrends:
         return pd.DataFrame(list(found.values()), index, ["chi2", "df", "p_value"])
 
     def curve(self, effect: int) -> pd.DataFrame:
-        """An effect's log hazard ratio as a quadratic in g, by one Newton step from the fit."""
+        """An effect's hazard ratio, whose log is a quadratic in g, by one step from the fit."""
         p, count = len(self.coef), len(self.effects)
         free: Integers = np.append(np.arange(p), [p + effect, p + count + effect])
         scores = self.scores[:, free]
@@ -83,23 +90,26 @@ class TimeTrends:
             response = design @ np.linalg.inv(information)
             estimate = constant + response @ scores.sum(axis=0)
             margin = norm.ppf(0.975) * errors_of(response @ self._spread(scores) @ response.T)
+        ratios = hazard_ratio(np.array([estimate, estimate - margin, estimate + margin]))[:, 0]
         return pd.DataFrame(
             {
                 "effect": self.effects["name"][effect],
                 "time": times,
-                "log_hazard_ratio": estimate,
-                "lower": estimate - margin,
-                "upper": estimate + margin,
-                "constant": constant,
+                "hazard_ratio": ratios[0],
+                "lower": ratios[1],
+                "upper": ratios[2],
+                "constant": hazard_ratio(np.array([constant]))[0, 0],
             }
         )
 
     def _spread(self, scores: Floats) -> Floats:
         """The covariance of the scores' sums, from how they vary between people."""
+        counts = people_in_rows(self.y)
         if not are_clustered(self.groups):
-            scores = scores / np.sqrt(people_in_rows(self.y))[:, None]
+            scores = scores / np.sqrt(counts)[:, None]
         people = by_person(scores, self.groups)
-        return people.T @ people
+        # The fit has made the scores smaller, as it does the residuals of a regression.
+        return people.T @ people / max(1 - self.fitted_df / counts.sum(), 0.5)
 
 
 def _complete_fit(

@@ -46,6 +46,8 @@ def to_plotly(chart: Chart) -> list[dict[str, Any]]:
             "xaxis": _axis(panel.x_title, panel.x_range),
             "yaxis": _axis(panel.y_title, panel.y_range),
         }
+        if panel.log_y:
+            layout["yaxis"]["type"] = "log"
         if panel.whole_x:
             layout["xaxis"]["tickformat"] = "d"
         if any(isinstance(mark, Bars) for mark in panel.marks):

@@ -42,7 +42,7 @@ def shuffler(model: Any, X: Predictors) -> Shuffled:
 
 def _is_proportional(model: Any, frame: pd.DataFrame) -> bool:
     """Whether it has a hazard ratio for each column, and knows the columns by these names."""
-    if type(model) not in LOG_HAZARD_RATIOS:
+    if type(model) not in LOG_HAZARD_RATIOS or "strata" in model.encoding_:
         return False
     own = model.encoding_["columns"]
     return set(own) <= set(frame) if model.encoding_["named"] else own == list(frame)

@@ -14,8 +14,14 @@ def fit(
     choice: ModelOptions,
     table: TableOptions,
     out: Annotated[Path, typer.Option(help="The file to save the model in.", metavar="MODEL")],
+    details: Annotated[
+        Path | None,
+        typer.Option(
+            help="A folder for the tables, and plots of splines and hazards.", metavar="DIR"
+        ),
+    ] = None,
 ) -> None:
     """Fit one model to all rows, tuned if you wish, and save it for `predict`."""
     with warnings_as_notes():
-        fitted = ib.fit(file, out=out, **choice.keywords(), **table.keywords())
+        fitted = ib.fit(file, out=out, details=details, **choice.keywords(), **table.keywords())
     print(fitted)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from intervalbench.arrays import Floats
-from intervalbench.models.npmle.curvature import MOST_DENSE_STEPS, by_level_and_row
+from intervalbench.models.npmle.curvature import MOST_DENSE_STEPS, by_level_and_row, suffix_sums
 from intervalbench.models.npmle.estimate import Estimate
 from intervalbench.models.npmle.likelihood import Likelihood
 from intervalbench.models.npmle.support import Support, positions
@@ -33,7 +33,7 @@ class Profile:
         values, vectors = np.linalg.eigh(baseline.toarray())
         self._inverse = vectors / np.where(values > FLAT, values, np.inf) @ vectors.T
         self._derivatives, self._events, self._stretch = derivatives, support.events, stretch
-        self._basis_at = lambda at: basis[position[at]]
+        self._estimate, self._position, self._basis = estimate, position, basis
 
     def weigh(self, Z: Floats) -> Floats:
         """The matrix W for which Z.T @ W is the profile information about Z's coefficients."""
@@ -47,14 +47,20 @@ class Profile:
         """Each person's efficient score for each column."""
         return by_person(self.row_scores(Z), groups)
 
-    def over_time(self, Z: Floats, courses: Floats) -> tuple[Floats, Floats]:
+    def over_time(self, Z: Floats, g: Floats) -> tuple[Floats, Floats]:
         """The rows' efficient scores, and the information, for effects that change with time.
 
-        A column's coefficient moves a row's log cumulative hazard at each position by the row's
-        value times that position's row of ``courses``.
+        A coefficient adds its column of Z, times its column of ``g`` at each jump, to the log of
+        that jump. The information between two columns is exact if either's g is constant.
         """
-        ends, coupling = self._derivatives
-        moves = [Z[end.rows] * courses[end.position] for end in ends]
+        (ends, coupling), jumps = self._derivatives, self._estimate.jumps
+        levels = self._estimate.levels[np.append(True, jumps)]
+        hazard, g = np.exp(levels - levels[-1]).clip(1e-300)[:, None], g[jumps]
+        # A log cumulative hazard moves by the mean of g so far, weighted by the hazard.
+        means = np.vstack(
+            [g[:1], g[0] + (np.diff(hazard, axis=0) * (g - g[0])).cumsum(0) / hazard[1:]]
+        )
+        moves = [Z[end.rows] * means[self._position[end.position]] for end in ends]
         widening = moves[1] - moves[0][self._events]
         scores, weighed = np.zeros_like(Z), coupling[:, None] * widening
         information, cross = widening.T @ weighed, self._stretch.T @ weighed
@@ -62,7 +68,12 @@ class Profile:
             scores[end.rows] += end.slope[:, None] * move
             weighed = end.curvature[:, None] * move
             information += move.T @ weighed
-            cross += self._basis_at(end.position).T @ weighed
+            cross += self._basis[self._position[end.position]].T @ weighed
+        # Those means depend on the baseline too. With exact times, this part is large.
+        slopes = (by_level_and_row(self._derivatives, self._position, "slope") @ Z)[1:]
+        pull = slopes * (g - means[1:])
+        pull[:-1] -= hazard[1:-1] * np.diff(g, axis=0) * suffix_sums(slopes / hazard[1:])
+        cross -= self._basis[1:].T @ pull
         response = self._inverse @ cross
         return scores - self._slopes.T @ response, information - cross.T @ response
 

@@ -12,7 +12,6 @@ import numpy as np
 from intervalbench.arrays import Floats, Outcomes
 from intervalbench.data.outcomes import has_event
 from intervalbench.data.weights import row_weights
-from intervalbench.models.npmle.estimate import Estimate
 from intervalbench.models.npmle.strata import StratifiedProfile
 
 CLOCK_STEPS = 50
@@ -46,18 +45,8 @@ def trend_scores(
 ) -> tuple[Floats, Floats]:
     """Each row's efficient scores, and the information, for each column times a power of g."""
     scores, information = np.zeros_like(columns), np.zeros((columns.shape[1],) * 2)
-    distinct, which = np.unique(powers, return_inverse=True)
-    for stratum, fit, part in profile.parts:
-        support = stratum.support
-        courses = _running_means(clock((support.start + support.end) / 2)[:, None] ** distinct, fit)
-        courses[:, distinct == 0] = 1
-        scores[stratum.rows], own = part.over_time(columns[stratum.rows], courses[:, which])
+    for stratum, _, part in profile.parts:
+        g = clock((stratum.support.start + stratum.support.end) / 2)[:, None] ** powers
+        scores[stratum.rows], own = part.over_time(columns[stratum.rows], g)
         information += own
     return scores, information
-
-
-def _running_means(values: Floats, fit: Estimate) -> Floats:
-    """At each position, the mean of the jumps' ``values`` so far, weighted by their hazards."""
-    hazard = np.exp(fit.levels - fit.levels[-1])
-    totals = np.cumsum(np.diff(hazard)[:, None] * values, axis=0)
-    return np.vstack([np.zeros(values.shape[1]), totals / hazard[1:, None].clip(1e-300)])
