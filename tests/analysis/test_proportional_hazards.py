@@ -46,11 +46,11 @@ def test_units_copies_and_counts_are_allowed_for(monkeypatch):
     expected = p_values(model, X, y)
     in_days = ib.intervals(y["left"] * 365, y["right"] * 365)
     np.testing.assert_allclose(p_values(model, X.assign(x=X["x"] * 9), in_days), expected, 1e-3)
-    np.testing.assert_allclose(p_values(model, X.iloc[copies], y[copies], copies), expected, 0.15)
+    np.testing.assert_allclose(p_values(model, X.iloc[copies], y[copies], copies), expected, 0.05)
     monkeypatch.setattr(base, "MOST_REPEATED_CELLS", 0)
     counted = ib.intervals(y["left"], y["right"], count=[4] * 200)
     repeated = p_values(model, X.iloc[copies], y[copies])
-    np.testing.assert_allclose(p_values(model, X, counted), repeated, atol=0.02)
+    np.testing.assert_allclose(p_values(model, X, counted), repeated, atol=0.01)
 
 
 def test_what_cannot_be_tested_says_so():

@@ -41,12 +41,12 @@ class TimeTrends:
         strata = split_into_strata(self.y, cox._stratum_of(matrix))
         fits = maximise_strata(strata, Z)
         self.coef, self.clock = fits[0].coef, event_clock(self.y)
-        # A step at every exact time costs far less than a degree of freedom each.
-        steps = (
-            min(fit.jumps.sum(), len(each.support.left) ** 0.5)
-            for each, fit in zip(strata, fits, strict=True)
+        people = (
+            len(set(self.groups)) if are_clustered(self.groups) else people_in_rows(self.y).sum()
         )
-        self.fitted_df = Z.shape[1] + float(sum(steps))
+        # A step at every exact time costs far less than a degree of freedom each.
+        steps = min(sum(fit.jumps.sum() for fit in fits), (people * len(strata)) ** 0.5)
+        self.unfitted_share = max(1 - (Z.shape[1] + float(steps)) / people, 0.5)
         self.effects, weights, self.readings = _effects(cox, used, Z, self.coef, scale)
         V = Z @ weights
         powers = np.repeat([0.0, 1.0, 2.0], [Z.shape[1], V.shape[1], V.shape[1]])
@@ -104,12 +104,11 @@ class TimeTrends:
 
     def _spread(self, scores: Floats) -> Floats:
         """The covariance of the scores' sums, from how they vary between people."""
-        counts = people_in_rows(self.y)
         if not are_clustered(self.groups):
-            scores = scores / np.sqrt(counts)[:, None]
+            scores = scores / np.sqrt(people_in_rows(self.y))[:, None]
         people = by_person(scores, self.groups)
         # The fit has made the scores smaller, as it does the residuals of a regression.
-        return people.T @ people / max(1 - self.fitted_df / counts.sum(), 0.5)
+        return people.T @ people / self.unfitted_share
 
 
 def _complete_fit(
