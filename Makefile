@@ -1,11 +1,11 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 
 .PHONY: install demo test lint
 
 install: .venv/installed
 
-.venv/installed: pyproject.toml constraints.txt $(wildcard experiments/*.yaml)
+.venv/installed: .python-version pyproject.toml constraints.txt $(wildcard experiments/*.yaml)
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
 	touch $@

@@ -54,7 +54,7 @@ def _datasets(standings: Standings) -> list[dict[str, Any]]:
     facts = board[["dataset"]].merge(facts, how="left")
     table = facts[["family", "scenario", "p", "threshold", "design"]].assign(
         name=facts["dataset"],
-        label=list(map(labelled, board["dataset"], board["synthetic"])),
+        label=list(map(labelled, board["dataset"], board["synthetic"], strict=True)),
         synthetic=board["synthetic"].to_numpy(),
         superseded=superseded(facts, "dataset"),
     )

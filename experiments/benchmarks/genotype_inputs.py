@@ -77,7 +77,7 @@ def write_vcf(path: Path, sites: pd.DataFrame) -> None:
         return "".join(f"\t{c}:{d:g}" for c, d in zip(spelt, dosages, strict=True)).encode() + b"\n"
 
     starts = (f"{c}\t{p}\t{i}\tG\tA\t.\t.\t.\tGT:DS".encode() for c, p, i, *_ in sites.to_numpy())
-    _write_indexed(path, _vcf_header(), starts, list(map(text, CALLS, DOSAGES)))
+    _write_indexed(path, _vcf_header(), starts, list(map(text, CALLS, DOSAGES, strict=True)))
 
 
 def write_bcf(path: Path, sites: pd.DataFrame) -> None:

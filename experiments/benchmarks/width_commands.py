@@ -4,7 +4,6 @@ import time
 from collections.abc import Iterator
 from itertools import cycle
 from pathlib import Path
-from typing import TypeAlias
 
 from made_up_store import fill
 from width_inputs import FILE_ROWS, SHAPES, WIDE, Size, as_table, cohort, write_visits
@@ -12,7 +11,7 @@ from width_python import STORES
 
 from intervalbench.models.registry import BUILT_IN
 
-Commands: TypeAlias = Iterator[tuple[str, str, str]]
+type Commands = Iterator[tuple[str, str, str]]
 """The job, the shape of its input, and what follows ``intervalbench``."""
 ROLES = "--left left --right right --entry entry --group id"
 STUDY = """

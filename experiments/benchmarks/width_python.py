@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -41,7 +40,7 @@ from intervalbench.store.files import Store
 from intervalbench_dashboards.content import content
 from intervalbench_dashboards.page import page
 
-Calls: TypeAlias = Iterator[tuple[str, str, Callable[[], object]]]
+type Calls = Iterator[tuple[str, str, Callable[[], object]]]
 """The job, the shape of its input, and the call."""
 TIMES = np.linspace(0.1, 5, 50)
 STORES = {"small": (4, 5, 5), "usual": (20, 10, 50), "large": (200, 10, 50)}

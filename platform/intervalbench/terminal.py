@@ -4,14 +4,13 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TypeAlias
 
 from intervalbench.text import one_line
 
 SECONDS_BETWEEN_LINES = 15
-Progress: TypeAlias = Callable[[int, int], None]
+type Progress = Callable[[int, int], None]
 """A callback that takes the number of steps done and the number in all."""
-Show: TypeAlias = Callable[[str, float, float], None]
+type Show = Callable[[str, float, float], None]
 """A callback that takes a line of text, the amount done and the amount in all."""
 
 

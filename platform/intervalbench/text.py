@@ -1,9 +1,7 @@
 """Making users' text harmless to the terminal or spreadsheet that will show it."""
 
 import re
-from typing import TypeVar
 
-Cell = TypeVar("Cell")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
 _FORMULA = re.compile(r"\s*([=@]|[+-](?![\d.]*\Z))")
 
@@ -13,6 +11,6 @@ def one_line(text: str) -> str:
     return _CONTROL.sub(" ", text)
 
 
-def no_formula(cell: Cell) -> Cell | str:
+def no_formula[Cell](cell: Cell) -> Cell | str:
     """Put an apostrophe before text that a spreadsheet would run. `read_table` takes it off."""
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell

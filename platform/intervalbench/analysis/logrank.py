@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import stats
 
-from intervalbench.arrays import Outcomes
+from intervalbench.arrays import Floats, Outcomes
 from intervalbench.data.folds import number_people
 from intervalbench.data.outcomes import as_outcomes, has_follow_up, require_events
 from intervalbench.errors import InputError, unknown
@@ -92,7 +92,7 @@ def logrank_test(
 
     if support.entry is None and not are_clustered(people):
         each = log_rank_scores(support, pooled, scores)
-        totals = np.bincount(sample, each - each.mean())
+        totals: Floats = np.bincount(sample, each - each.mean())
         variance = each.var(ddof=1) * (np.diag(sizes) - np.outer(sizes, sizes) / len(each))
     else:
         each = Profile(support, nothing, pooled).scores(np.eye(len(names))[sample], people)

@@ -175,7 +175,7 @@ def predict(
 def _checked_times(times: ArrayLike) -> Floats:
     try:
         grid = np.atleast_1d(np.asarray(times, dtype=float))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"times must be numbers, not {times!r}.") from None
     if grid.ndim != 1 or len(grid) > MOST_TIMES:
         raise InputError(f"times must be a list of up to {MOST_TIMES:,} numbers.")

@@ -103,7 +103,7 @@ def mean_sd(board: pd.DataFrame) -> pd.DataFrame:
             if name in METRICS:
                 smallest = smallest.groupby(board["dataset"]).transform("min")
             places = _decimals(smallest, fewest=3 if name in METRICS else 1)
-            cells[name] = list(map(_cell, means.tolist(), sds.tolist(), places))
+            cells[name] = list(map(_cell, means.tolist(), sds.tolist(), places, strict=True))
     return pd.DataFrame(cells, index=board.index, dtype=object)
 
 
@@ -175,7 +175,7 @@ def _for_print(
     board: pd.DataFrame, cells: pd.DataFrame, escaped: Callable[[str], str]
 ) -> tuple[list[str], list[list[str]]]:
     label = cache(lambda text: escaped(one_line(text)))
-    datasets = map(labelled, board["dataset"].tolist(), board["synthetic"].tolist())
+    datasets = map(labelled, board["dataset"].tolist(), board["synthetic"].tolist(), strict=True)
     columns = {
         "Data set": list(map(label, datasets)),
         "Model": list(map(label, board["model"].tolist())),

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from numpy.typing import ArrayLike
 
@@ -62,7 +62,7 @@ class Bars(Mark):
     high: ArrayLike | None = None
 
 
-AnyMark: TypeAlias = Line | Band | Points | Bars
+type AnyMark = Line | Band | Points | Bars
 
 
 @dataclass(frozen=True, eq=False)

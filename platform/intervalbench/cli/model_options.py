@@ -66,5 +66,5 @@ def _parameter(spelt: str) -> tuple[str, Any]:
         raise InputError(f"--param takes NAME=VALUE, such as l2=10, not '{spelt}'.")
     try:
         return name, literal_eval(text)
-    except (ValueError, SyntaxError, TypeError):
+    except ValueError, SyntaxError, TypeError:
         return name, {"true": True, "false": False, "none": None}.get(text.lower(), text)

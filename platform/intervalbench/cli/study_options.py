@@ -61,7 +61,7 @@ class StudyOptions(OptionGroup):
     workers: Workers = None
     gpus_per_trial: GpusPerTrial = None
 
-    def applied_to(self, spec: "StudySpec") -> "StudySpec":
+    def applied_to(self, spec: StudySpec) -> StudySpec:
         from intervalbench.study.study_file import amended
 
         return amended(

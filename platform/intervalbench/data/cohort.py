@@ -95,11 +95,12 @@ class Cohort:
         -------
         ndarray of shape (n, k)
         """
-        grid = integration_grid(endpoints(self.y).min(initial=horizon(self.y)), horizon(self.y))
+        last = horizon(self.y)
+        grid = integration_grid(float(endpoints(self.y).min(initial=last)), last)
         at, since = np.atleast_2d(np.asarray(times, float)), np.atleast_1d(np.asarray(start, float))
         return state_probabilities(self._known_truth().transition_hazards, at, since, grid).risk
 
-    def take(self, rows: Integers | Mask) -> "Cohort":
+    def take(self, rows: Integers | Mask) -> Cohort:
         """Select some of the rows.
 
         Parameters
@@ -121,7 +122,7 @@ class Cohort:
             self.strata,
         )
 
-    def by_person(self) -> "Cohort":
+    def by_person(self) -> Cohort:
         """Repeat each row as often as its count, so that its people can be split among folds.
 
         Returns

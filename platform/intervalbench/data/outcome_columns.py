@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 DAYS_A_YEAR = 365.25
 
 
-def read_outcomes(table: Table, roles: "Roles") -> Outcomes:
+def read_outcomes(table: Table, roles: Roles) -> Outcomes:
     """Each row's outcome. How the columns were understood goes into ``table.notes``."""
     roles = with_surv(table, roles)
     first, second = roles.left or roles.right, roles.right or roles.left
@@ -60,7 +60,7 @@ def read_outcomes(table: Table, roles: "Roles") -> Outcomes:
     return intervals(left, right, entry, name_row=table.name_row)
 
 
-def with_surv(table: Table, roles: "Roles") -> "Roles":
+def with_surv(table: Table, roles: Roles) -> Roles:
     """The roles with left, right and entry taken from an R Surv column, if one is the outcome."""
     surv, name = table.surv, roles.surv
     if name is not None and not surv:
@@ -86,7 +86,7 @@ def with_surv(table: Table, roles: "Roles") -> "Roles":
 class Clock:
     """Reads columns of times or dates as the time since each row's origin."""
 
-    def __init__(self, table: Table, roles: "Roles") -> None:
+    def __init__(self, table: Table, roles: Roles) -> None:
         self.table, self.order = table, roles.date_order
         self.dated = roles.origin is not None and holds_dates(table, roles.origin)
         self.origin: Floats = np.zeros(len(table))

@@ -1,12 +1,10 @@
 """The base of the settings that users write in YAML."""
 
-from typing import Annotated, TypeVar, get_args
+from typing import Annotated, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from intervalbench.errors import InputError, did_you_mean
-
-T = TypeVar("T")
 
 
 def _as_list(value: object) -> object:
@@ -17,7 +15,7 @@ def _as_list(value: object) -> object:
     return [str(each) if isinstance(each, bool) else each for each in values]
 
 
-OneOrMore = Annotated[list[T], BeforeValidator(_as_list)]
+type OneOrMore[T] = Annotated[list[T], BeforeValidator(_as_list)]
 """A list, which may be written as a single value."""
 
 
@@ -28,10 +26,7 @@ class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
 
-S = TypeVar("S", bound=Settings)
-
-
-def validated(kind: type[S], content: object, source: str) -> S:
+def validated[S: Settings](kind: type[S], content: object, source: str) -> S:
     """``content`` as settings, or an error that names the first key at fault."""
     try:
         return kind.model_validate(content)

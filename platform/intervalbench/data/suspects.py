@@ -31,7 +31,8 @@ def suspects(columns: Mapping[str, Floats], y: Outcomes | None) -> set[str]:
     shuffled = np.random.default_rng(0).permutation(n)
     sides = [np.flatnonzero(event[shuffled] == side)[:SAMPLE_ROWS] for side in (True, False)]
     rows = shuffled[np.sort(np.concatenate(sides))]
-    found, scores = set(), []
+    found: set[str] = set()
+    scores = []
     for start in range(0, len(names), COLUMNS_A_BLOCK):
         some = names[start : start + COLUMNS_A_BLOCK]
         block = np.array([columns[name][rows] for name in some])

@@ -8,7 +8,7 @@ split and Pipeline, and `as_outcomes` can refuse them for a calculation that wou
 
 import warnings
 from collections.abc import Callable
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike
 from intervalbench.arrays import Floats, Integers, Outcomes, Predictors
 from intervalbench.errors import InputError, UnsupportedDataError
 
-WeightKind: TypeAlias = Literal["counts", "sampling"]
+type WeightKind = Literal["counts", "sampling"]
 
 FIELDS: dict[WeightKind, str] = {"counts": "count", "sampling": "sampling_weight"}
 """The field of ``y`` for each kind. `intervals` takes a keyword of the same name."""

@@ -45,7 +45,7 @@ class Part:
     genotype_files: tuple[str, ...]
     id_column: str | None
 
-    def take(self, rows: Mask) -> "Part":
+    def take(self, rows: Mask) -> Part:
         """These rows of both the cohort and the table."""
         return replace(self, table=self.table.take(rows), cohort=self.cohort.take(rows))
 

@@ -18,7 +18,7 @@ def fingerprint(*parts: object) -> str:
         if isinstance(part, Cohort):
             part = _cohort(part)
         if isinstance(part, pd.DataFrame):
-            columns = map(_column, part.columns.tolist(), column_arrays(part))
+            columns = map(_column, part.columns.tolist(), column_arrays(part), strict=True)
             part = fingerprint(*(piece for column in columns for piece in column))
         if isinstance(part, np.ndarray):
             digest.update(np.ascontiguousarray(part).data)

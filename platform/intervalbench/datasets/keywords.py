@@ -6,7 +6,7 @@ once in study files and in every Python function. The command line passes its op
 
 import os
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 import pandas as pd
 
@@ -19,7 +19,7 @@ from intervalbench.datasets.genotype_spec import GenotypeSpec
 from intervalbench.datasets.spec import DatasetSpec
 from intervalbench.errors import InputError
 
-TableLike: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Cohort | PreparedCohort
+type TableLike = str | os.PathLike[str] | pd.DataFrame | Cohort | PreparedCohort
 
 SNP_KEYWORDS = [key for key in GenotypeSpec.model_fields if key not in ("file", "id")]
 """The keywords that choose a model's genetic predictors."""

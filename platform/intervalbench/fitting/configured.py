@@ -177,7 +177,7 @@ def _content_hash(value: object) -> str:
     """For an object among the settings. Its repr may leave things out, as a long array's does."""
     try:
         content = pickle.dumps(value)
-    except (pickle.PicklingError, AttributeError, TypeError):
+    except pickle.PicklingError, AttributeError, TypeError:
         content = uuid.uuid4().bytes  # Nothing can tell whether it has changed.
     return hashlib.sha256(content).hexdigest()
 

@@ -92,7 +92,7 @@ def estimator_version(estimator: Any) -> str:
             for each in kinds
             if inspect.isfunction(each) or hasattr(each, "get_params")
         ]
-    except (pickle.PicklingError, AttributeError, TypeError, OSError):
+    except pickle.PicklingError, AttributeError, TypeError, OSError:
         return uuid.uuid4().hex[:8]
     return hashlib.sha256(b"".join([content.encode(), *sources])).hexdigest()[:8]
 

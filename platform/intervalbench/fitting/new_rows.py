@@ -25,7 +25,7 @@ TRAINING_ONLY = {"predictors", "drop", "keep", "categorical", "sheet", "splines"
 
 
 def describe_training(
-    label: str, cohort: Cohort, spec: "DatasetSpec", panel: "SnpPanel | None"
+    label: str, cohort: Cohort, spec: DatasetSpec, panel: SnpPanel | None
 ) -> dict[str, Any]:
     """What `fit` keeps with a model, as its ``about_``. It holds no person's values."""
     options = spec.model_dump(

@@ -22,11 +22,11 @@ from intervalbench.fitting.imports import (
     read_imports,
 )
 
-_sources_of: dict["OutsideCode", dict[str, SourceModule]] = {}
+_sources_of: dict[OutsideCode, dict[str, SourceModule]] = {}
 """The modules of each model whose files this process has found to be as they were planned."""
 _loaded_as: dict[str, str] = {}
 """For each module, the version that this process has imported, or will import."""
-_in_use: list["OutsideCode"] = []
+_in_use: list[OutsideCode] = []
 
 
 @dataclass(frozen=True)

@@ -71,7 +71,7 @@ def _predicted_risk(model: Any, X: Predictors, times: Floats, start: Floats) -> 
         return model.predict_risk(X, times, start)
     if not _allows_for_death(model):
         return 1 - given_survival_to(partial(model.predict_survival, X), start)(times)
-    grid = integration_grid(start.min(), times.max())
+    grid = integration_grid(float(start.min()), float(times.max()))
     return state_probabilities(
         partial(model.predict_transition_hazards, X), times, start, grid
     ).risk

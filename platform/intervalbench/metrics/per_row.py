@@ -35,7 +35,8 @@ class TestRows:
     def by_person(self) -> Outcomes:
         """The outcomes, repeated by any counts. Huge counts are scaled down first."""
         counts = people_in_rows(self.y)
-        return self.y.repeat(np.ceil(counts * min(MOST_PEOPLE / counts.sum(), 1)).astype(int))
+        shrinking = min(MOST_PEOPLE / float(counts.sum()), 1.0)
+        return self.y.repeat(np.ceil(counts * shrinking).astype(int))
 
     @cached_property
     def knots(self) -> Floats:

@@ -139,7 +139,7 @@ class AdaptiveLassoCox(ProportionalHazards, SplineModel):
         fits = _follow_path(support, Z, null, self.thetas_, weights)
         self.coef_path_ = np.zeros((len(fits), len(used)))
         self.coef_path_[:, used] = [fit.coef / scale[used] for fit in fits]
-        self.bic_path_ = np.array([_bic(fit, support.weight.sum()) for fit in fits])
+        self.bic_path_ = np.array([_bic(fit, float(support.weight.sum())) for fit in fits])
 
         # With as many columns as rows, some fit explains noise perfectly, and BIC would take it.
         events = support.weight @ has_event(y)

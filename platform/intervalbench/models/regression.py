@@ -3,7 +3,7 @@
 import warnings
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -29,7 +29,7 @@ from intervalbench.models.imputation import IncompleteRows, Pooled, pool_imputat
 from intervalbench.models.parameters import require_count
 from intervalbench.models.sandwich import errors_of
 
-Names: TypeAlias = str | Sequence[str] | None
+type Names = str | Sequence[str] | None
 
 
 class SplineModel(IntervalModel):

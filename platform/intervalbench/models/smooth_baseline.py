@@ -5,7 +5,7 @@ learnt from the data, so a small cohort gets nearly a Weibull curve and a large 
 """
 
 import warnings
-from typing import Literal, TypeAlias, TypedDict, get_args
+from typing import Literal, TypedDict, get_args
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -15,7 +15,7 @@ from intervalbench.data.outcomes import has_event, horizon, is_exact
 from intervalbench.data.weights import people_in_rows, row_weights
 from intervalbench.errors import NotIdentifiedWarning, unknown
 
-BaselineKind: TypeAlias = Literal["smooth", "step"]
+type BaselineKind = Literal["smooth", "step"]
 
 # These are the prior SDs of the log hazard's level, and of its slope per SD of log time.
 LEVEL_SD = 10.0
@@ -51,8 +51,8 @@ class SmoothBaseline(TypedDict):
 
 def is_smooth(baseline: object) -> bool:
     """Check a model's ``baseline`` parameter, and say whether it asks for a smooth one."""
-    if baseline not in get_args(BaselineKind):
-        raise unknown("baseline", baseline, get_args(BaselineKind))
+    if baseline not in get_args(BaselineKind.__value__):
+        raise unknown("baseline", baseline, get_args(BaselineKind.__value__))
     return baseline == "smooth"
 
 
@@ -139,7 +139,7 @@ def _fit_from(origin: float, y: Outcomes, ratio: Floats) -> tuple[SmoothBaseline
     ends = np.sort(ends[ends > origin])
     edges = _cell_edges(origin, ends, max(y["entry"].min(), origin), horizon(y))
     middles = edges[:-1] - origin + np.diff(edges) / 2
-    design = _spline(np.log(middles), np.log(ends - origin), people_in_rows(events).sum())
+    design = _spline(np.log(middles), np.log(ends - origin), float(people_in_rows(events).sum()))
     likelihood = _SplineLikelihood(y, ratio, edges, design)
     theta, evidence = _posterior_mode(likelihood)
     hazard = likelihood.hazards(theta)

@@ -6,7 +6,7 @@ range's ``_at`` maps a quantile in [0, 1) to a value.
 
 import math
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -98,7 +98,7 @@ class RandInt:
         return self.low + int(quantile * (self.high - self.low + 1))
 
 
-Space: TypeAlias = dict[str, Choice | Uniform | LogUniform | RandInt]
+type Space = dict[str, Choice | Uniform | LogUniform | RandInt]
 
 
 def sample(space: Space, count: int, seed: int) -> list[dict[str, Any]]:

@@ -5,7 +5,7 @@ A *measure* is a column of the user's table. A categorical measure has several e
 
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,7 @@ from intervalbench.models.npmle.penalty import Penalty
 from intervalbench.models.parameters import require_count
 from intervalbench.models.threads import threads_for
 
-Signs: TypeAlias = Mapping[str, int | str]
+type Signs = Mapping[str, int | str]
 
 SIGNS: dict[int | str, int] = {1: 1, "+": 1, "positive": 1, -1: -1, "-": -1, "negative": -1}
 # This penalty is too small to change a fit that exists. It makes the fit finite for a measure that

@@ -45,7 +45,7 @@ class Store:
             self.root = Path(location).expanduser().resolve().as_posix()
 
     @classmethod
-    def existing(cls, location: "str | os.PathLike[str] | Store") -> "Store":
+    def existing(cls, location: str | os.PathLike[str] | Store) -> Store:
         """The store at a location, which must be there already."""
         store = location if isinstance(location, Store) else cls(location)
         if store.filesystem.get_file_info(store.root).type != fs.FileType.Directory:
@@ -53,7 +53,7 @@ class Store:
         return store
 
     @classmethod
-    def for_writing(cls, location: "str | os.PathLike[str] | Store") -> "Store":
+    def for_writing(cls, location: str | os.PathLike[str] | Store) -> Store:
         """The store at a location, which may be new. A place that can't keep it is refused."""
         store = location if isinstance(location, Store) else cls(location)
         if not is_uri(store.location):
@@ -199,7 +199,7 @@ class Store:
             if not {*table.identity, "written"} <= set(present):
                 return None
             rows = with_new_columns(rows, table.schema)
-        except (pa.ArrowException, OSError, KeyError, TypeError, UnicodeDecodeError):
+        except pa.ArrowException, OSError, KeyError, TypeError, UnicodeDecodeError:
             return None
         return rows if columns is None else rows.select(columns)
 

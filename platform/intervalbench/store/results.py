@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Collection, Sequence
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,7 +12,7 @@ from intervalbench.arrays import Integers
 from intervalbench.store.files import Store
 from intervalbench.store.schema import PLANS, SCORE_DETAILS, SCORES, SETTLED, StoreTable
 
-Location: TypeAlias = str | os.PathLike[str] | Store
+type Location = str | os.PathLike[str] | Store
 
 
 def load_results(store: Location) -> pd.DataFrame:

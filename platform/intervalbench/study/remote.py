@@ -180,7 +180,7 @@ def submit_study(
     return RemoteJob(client.start_job(shlex.join(command), package, {"study": spec.name}), address)
 
 
-def stop_job(job: "str | RemoteJob", address: str | None = None) -> bool:
+def stop_job(job: str | RemoteJob, address: str | None = None) -> bool:
     """Stop a submitted study, and wait until it has stopped.
 
     What the study has stored is kept, and submitting it again goes on from there.
@@ -210,8 +210,8 @@ def stop_job(job: "str | RemoteJob", address: str | None = None) -> bool:
 
 
 def study_status(
-    target: "str | os.PathLike[str] | RemoteJob | None" = None, address: str | None = None
-) -> "pd.DataFrame":
+    target: str | os.PathLike[str] | RemoteJob | None = None, address: str | None = None
+) -> pd.DataFrame:
     """Find how far the studies in a store, or the jobs on a cluster, have got.
 
     Parameters
@@ -257,7 +257,7 @@ def _remote_job(job: object, address: str | None) -> RemoteJob:
     return RemoteJob(str(job), address)
 
 
-def _job_table(client: JobServerClient, jobs: list[dict[str, Any]]) -> "pd.DataFrame":
+def _job_table(client: JobServerClient, jobs: list[dict[str, Any]]) -> pd.DataFrame:
     import pandas as pd
 
     from intervalbench.study.progress import last_report

@@ -18,7 +18,7 @@ FIGURES = {
 }
 
 
-def selection_charts(result: "SelectionResult") -> dict[str, Chart]:
+def selection_charts(result: SelectionResult) -> dict[str, Chart]:
     """Plot the cross-validated scores against the number of measures.
 
     Parameters

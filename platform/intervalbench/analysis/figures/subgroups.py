@@ -14,7 +14,7 @@ COOL_TO_WARM = [PALETTE[k] for k in (0, 2, 4, 3, 5, 6, 7)]
 SMALLEST_P = 1e-300
 
 
-def subgroups_chart(found: "Subgroups") -> Chart:
+def subgroups_chart(found: Subgroups) -> Chart:
     """Plot the mixture of risks beside each subgroup's survival.
 
     Parameters

@@ -39,7 +39,7 @@ from intervalbench.store.results import Location, load_plans, load_results
 
 def compare_models(
     store: Location, metric: str = "nll", against: str | None = None
-) -> "ModelComparison":
+) -> ModelComparison:
     """Rank the models in a results store, and say how surely they differ.
 
     This is the ``leaderboard`` command. It warns if the store has damaged files, or if a study has

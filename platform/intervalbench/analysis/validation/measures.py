@@ -106,7 +106,7 @@ def observed_expected(rows: RowsAtRisk) -> MeasureEstimate | None:
     expected = rows.risk.sum()
     if expected <= 0:
         return None
-    ratio = rows.chance.sum() / expected
+    ratio = float(rows.chance.sum() / expected)
     by_chance = np.full(len(rows.risk), 1 / expected)
     return MeasureEstimate(ratio, (rows.chance - ratio * rows.risk) / expected, by_chance)
 

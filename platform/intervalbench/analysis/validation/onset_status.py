@@ -78,7 +78,7 @@ class Onsets:
         direction = self.covariance @ gradient
         totals = np.bincount(self.reference.person, influence + self.scores @ direction)
         # Fitting theta uses up degrees of freedom, which matters in a cohort of a hundred.
-        fitted = len(direction) - (self.covariance * self.precision).sum()
+        fitted = len(direction) - float((self.covariance * self.precision).sum())
         sampling = totals.var() * len(totals) ** 2 / max(len(totals) - 1 - fitted, 1)
         # The prior adds the error that resampling can't show, such as onset times between visits.
         return float(sampling + direction @ self.precision @ direction)

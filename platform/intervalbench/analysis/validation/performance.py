@@ -102,7 +102,7 @@ def checked_times(times: ArrayLike) -> Floats:
     """The times that a user asked for, as an array. Anything but a list of times is refused."""
     try:
         grid = np.atleast_1d(np.asarray(times, dtype=float))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"times must be numbers, not {times!r}.") from None
     if grid.ndim != 1 or not len(grid) or not (np.isfinite(grid) & (grid >= 0)).all():
         raise InputError("times must be a list of one or more finite numbers, none negative.")

@@ -96,7 +96,7 @@ def fit_reference(
     followed = has_follow_up(y)
     if not followed.any():
         raise InputError("No row has any follow-up, so there is nothing to score.")
-    person = number_people(number_people(groups, len(y))[followed], followed.sum())
+    person = number_people(number_people(groups, len(y))[followed], int(followed.sum()))
     y = y[followed]
     if len(np.unique(person[has_event(y)])) < FEWEST_EVENTS:
         rate = max(has_event(y).sum(), 0.5) / (rough_times(y) - y["entry"]).sum()

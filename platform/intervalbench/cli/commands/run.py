@@ -66,7 +66,7 @@ def run(
 
 def _study(
     file: Path, table: TableOptions, folds: int | None, models: list[str]
-) -> tuple["StudySpec", Path]:
+) -> tuple[StudySpec, Path]:
     """The study, and the folder that its paths start from."""
     from intervalbench.datasets.keywords import dataset_spec
     from intervalbench.study.study_file import read_study, validate_study
@@ -82,7 +82,7 @@ def _study(
     return validate_study(content), Path()
 
 
-def _exit_if_any_failed(results: "pd.DataFrame") -> None:
+def _exit_if_any_failed(results: pd.DataFrame) -> None:
     from intervalbench.store.results import is_final
 
     if failed := int((~is_final(results)).sum()):

@@ -60,7 +60,7 @@ def _counts(option: str, listed: str) -> list[int]:
     return list(map(int, names(listed)))
 
 
-def _show(table: "pd.DataFrame") -> None:
+def _show(table: pd.DataFrame) -> None:
     measured = table[(table["kind"] == "strong") & ~table["projected"]].set_index("workers")
     usual = ["workers", "seconds", "speed_up", "efficiency", "trials_per_second"]
     typer.echo(table["cluster"].iloc[0])

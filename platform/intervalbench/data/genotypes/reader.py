@@ -146,7 +146,7 @@ def _opened(path: Path) -> GenotypeFile:
 def _reading(path: Path) -> Iterator[None]:
     try:
         yield
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Exception as error:  # cyvcf2 raises a bare Exception for a damaged record.
         reason = (

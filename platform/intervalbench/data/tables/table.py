@@ -112,7 +112,7 @@ class Table:
             return f"The row with index {self.index[[position]].tolist()[0]!r} in {self.source}"
         return f"Row {self.cells.row_numbers[position]} of {self.source}"
 
-    def take(self, rows: Integers | Mask) -> "Table":
+    def take(self, rows: Integers | Mask) -> Table:
         """Return a table of the rows at these positions, or of those where a mask is true."""
         return replace(self, cells=self.cells.take(rows))
 

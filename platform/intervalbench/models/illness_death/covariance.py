@@ -38,7 +38,7 @@ def parameter_covariance(
     information = DenseInformation(found, columns, np.ones(fit.coef.shape, dtype=bool)).matrix
     try:
         covariance = cho_solve(cho_factor(information + np.diag(prior)), np.eye(len(prior)))
-    except (LinAlgError, ValueError):
+    except LinAlgError, ValueError:
         return None
     # A damped step can look negligible on a slope that has no top. The full step can't.
     slopes = np.append(baseline_slopes(problem, fit, found), coefficient_slopes(problem, found))

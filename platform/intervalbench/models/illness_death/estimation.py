@@ -76,7 +76,8 @@ def fit_penalised(
     problem: TransitionProblem, penalties: Penalties, groups: NDArray[Any] | None, seed: int | None
 ) -> TransitionEstimate:
     """The fit with these penalties, after tuning any that have no strength."""
-    lasso, strength = (each[problem.likelihood.links.argmax(axis=0)] for each in penalties)
+    transitions = problem.likelihood.links.argmax(axis=0)
+    lasso, strength = penalties.lasso[transitions], penalties.strength[transitions]
     empty = problem._replace(columns=problem.columns[:0])
     null = maximise_transitions(empty, starting_fit(empty), learn=True, tolerance=ROUGH_GAIN / 100)
     null = replace(null, coef=starting_fit(problem).coef)

@@ -2,7 +2,7 @@
 
 import warnings
 from numbers import Real
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -30,7 +30,7 @@ from intervalbench.models.npmle.columns import informative_columns, standardise
 from intervalbench.models.parameters import require_penalty
 from intervalbench.models.regression import Names, SplineModel
 
-PenaltyKind: TypeAlias = Literal["ridge", "lasso"] | None
+type PenaltyKind = Literal["ridge", "lasso"] | None
 TUNED_RIDGE = Penalties(np.zeros(3, dtype=bool), np.full(3, np.nan))
 
 

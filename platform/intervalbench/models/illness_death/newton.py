@@ -64,8 +64,8 @@ class TransitionFit:
     def penalty(self, prior_mean: Floats) -> float:
         """What is subtracted from the log-likelihood."""
         squares = np.vdot(self.precision, (self.theta - prior_mean) ** 2)
-        squares += self.l2 @ (self.coef**2).sum(axis=1)
-        return float(squares / 2 + self.l1 @ np.abs(self.coef).sum(axis=1))
+        ridge = self.l2 @ (self.coef**2).sum(axis=1)
+        return float((squares + ridge) / 2 + self.l1 @ np.abs(self.coef).sum(axis=1))
 
 
 def maximise_transitions(

@@ -40,8 +40,10 @@ class _TuningFold:
         self.training = problem._replace(weights=problem.weights * ~held_out)
         whole, self.held_out, self.weights = problem.likelihood, held_out, problem.weights[held_out]
         self.test = TransitionLikelihood(whole.y[held_out], whole.baselines, whole.links)
-        self.fit, self.eta = null, np.zeros((len(null.theta), held_out.sum()))
-        self.best_theta, self.best_eta = null.theta, self.eta
+        self.fit = null
+        self.eta: Floats = np.zeros((len(null.theta), held_out.sum()))
+        self.best_theta = null.theta
+        self.best_eta: Floats = self.eta
 
     def advance(self, l1: Floats, l2: Floats) -> None:
         # Noise in the gradient, which the lasso must outweigh, grows as the root of the rows.

@@ -111,7 +111,7 @@ class NeuralModel(EpochModel):
         """The initial weights and the outcome arrays for this model's `TrainingTask`."""
 
     @abstractmethod
-    def _objective(self) -> type["Objective"]:
+    def _objective(self) -> type[Objective]:
         """The class that computes this model's loss on PyTorch."""
 
     @abstractmethod
@@ -137,7 +137,7 @@ class NeuralModel(EpochModel):
         require_penalty("l1", self.l1)
         return float(self.l1)
 
-    def _device(self) -> "torch.device | None":
+    def _device(self) -> torch.device | None:
         """Where PyTorch trains this model, or None if it isn't used."""
         from intervalbench.models.neural.devices import find_device
 

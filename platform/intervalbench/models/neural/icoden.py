@@ -142,7 +142,7 @@ class ICODEN(NeuralModel):
 
         return KernelTrainer(*tasks)
 
-    def _objective(self) -> type["Objective"]:
+    def _objective(self) -> type[Objective]:
         if self.solver == "dopri5":
             from intervalbench.models.neural.ode.reference import ReferenceObjective
 
@@ -163,7 +163,7 @@ class ICODEN(NeuralModel):
     def _uses_kernel(self) -> bool:
         return self.solver == "fast" and len(self.hidden) == 2 and self.device in ("auto", "cpu")
 
-    def _device(self) -> "torch.device | None":
+    def _device(self) -> torch.device | None:
         return None if self._uses_kernel() else super()._device()
 
     def _stacks(self) -> bool:

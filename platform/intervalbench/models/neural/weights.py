@@ -3,13 +3,11 @@
 import math
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from intervalbench.arrays import Floats
-
-Array = TypeVar("Array")
 
 
 class WeightLayout:
@@ -57,7 +55,7 @@ def dense_layers(widths: list[int], n_folds: int, rng: np.random.Generator) -> d
     return layers
 
 
-def layers_of(named: Mapping[str, Array]) -> list[tuple[Array, Array]]:
+def layers_of[Array](named: Mapping[str, Array]) -> list[tuple[Array, Array]]:
     """The weight and bias of each of the `dense_layers`, in order."""
     depth = sum(name.startswith("weight") for name in named)
     return [(named[f"weight{layer}"], named[f"bias{layer}"]) for layer in range(depth)]

@@ -121,7 +121,7 @@ class TermScreen:
         strength = scores**2 / (root.T @ root + 1)
         curved = self.distinct > 2
         for j in _best(strength.diagonal() * curved, 6):
-            yield CandidateTerm("square", curved.sum(), self._lines(j, j))
+            yield CandidateTerm("square", int(curved.sum()), self._lines(j, j))
         # Predictors with large effects of their own are likelier to interact.
         among = np.triu(strength[np.ix_(leaders, leaders)], 1)
         for pair in _best(among, 4):

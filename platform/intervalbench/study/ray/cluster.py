@@ -102,7 +102,7 @@ def _join(address: str, modules: list[str]) -> None:
     # Ray itself would go on trying a dead address for many minutes, in silence.
     try:
         socket.create_connection((host.strip("[]"), int(port)), SECONDS_TO_ANSWER).close()
-    except (OSError, ValueError, OverflowError):
+    except OSError, ValueError, OverflowError:
         # Ray takes 127.0.0.1 to mean this machine's outside address, unless it is kept to loopback.
         advice = " For a head on loopback only, set RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER=0 here too."
         reason = f"nothing answers at {resolved}.{advice * (resolved != address)}"

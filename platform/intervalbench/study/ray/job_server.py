@@ -75,7 +75,7 @@ class JobServerClient:
         response = self._request(method, path, **body)
         try:
             return response.json()[field] if field else response.json()
-        except (ValueError, LookupError, TypeError):
+        except ValueError, LookupError, TypeError:
             raise InputError(f"What answers at {self.address} isn't a Ray job server.") from None
 
     def _request(
