@@ -18,7 +18,7 @@ def mixed_cohort(n=200, shape=6, p=3):
 
 
 def task_for(model, X, y):
-    return model._task(*model._standardised(*model._training_rows(X, y, None)))
+    return model._task(model._standardised(*model._training_rows(X, y, None)))
 
 
 def trainer_for(model, X, y):

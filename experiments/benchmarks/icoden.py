@@ -91,7 +91,7 @@ class Fit:
     def _task(self) -> TrainingTask:
         model = clone(self.model)
         rows = model._training_rows(self.cohort.X, self.cohort.y, None)
-        return model._task(*model._standardised(*rows))
+        return model._task(model._standardised(*rows))
 
 
 def size_rows(scenario: str) -> Iterator[list[object]]:

@@ -83,8 +83,8 @@ class ConfiguredModel:
             self.code.make_importable()
         model = new_estimator(self.spec)
         if self.spec.estimator is None:
-            supplied = {"random_state": seed, "device": device}
-            supplied = {name: v for name, v in supplied.items() if name in model.get_params()}
+            offered = {"random_state": seed, "device": device}
+            supplied = {name: offered[name] for name in model.get_params() if name in offered}
         else:
             supplied = unset_parameters(model, seed, device)
         model.set_params(**supplied | self.spec.params | chosen)

@@ -9,11 +9,12 @@ from scipy.special import bdtrc
 from scipy.stats import binom
 from torch import Tensor
 
-from intervalbench.arrays import Curves, Floats, Outcomes
+from intervalbench.arrays import Curves, Floats
 from intervalbench.data.outcomes import horizon
 from intervalbench.models.neural.estimator import NeuralModel
 from intervalbench.models.neural.likelihood import event_rate, finite_ends, interval_nll
 from intervalbench.models.neural.objective import Objective, Tensors
+from intervalbench.models.neural.training import TrainingRows
 from intervalbench.models.neural.weights import dense_layers, layers_of
 from intervalbench.models.parameters import require_count
 from intervalbench.models.spaces import Choice, Space
@@ -110,8 +111,9 @@ class BPNet(NeuralModel):
         return super().search_space() | {"degree": Choice((3, 5, 10, 20))}
 
     def _untrained(
-        self, n_predictors: int, y: Outcomes, rng: np.random.Generator
+        self, rows: TrainingRows, rng: np.random.Generator
     ) -> tuple[dict[str, Floats], dict[str, Floats]]:
+        n_predictors, y = rows.X.shape[1], rows.y
         require_count("degree", self.degree)
         self.time_origin_ = float(y["entry"].min())
         self.time_unit_ = horizon(y) - self.time_origin_

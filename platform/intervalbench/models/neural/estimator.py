@@ -3,6 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Hashable, Iterator, Sequence
+from functools import partial
 from itertools import pairwise
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
@@ -17,7 +18,13 @@ from intervalbench.models.base import EpochModel
 from intervalbench.models.neural.folds import InnerFolds, average_curves
 from intervalbench.models.neural.likelihood import event_kinds
 from intervalbench.models.neural.pack import Member, Pack
-from intervalbench.models.neural.training import History, Trainer, TrainingTask, epochs
+from intervalbench.models.neural.training import (
+    History,
+    Trainer,
+    TrainingRows,
+    TrainingTask,
+    epochs,
+)
 from intervalbench.models.parameters import require_count, require_penalty, require_size
 from intervalbench.models.spaces import Choice, LogUniform, Space
 
@@ -106,7 +113,7 @@ class NeuralModel(EpochModel):
 
     @abstractmethod
     def _untrained(
-        self, n_predictors: int, y: Outcomes, rng: np.random.Generator
+        self, rows: TrainingRows, rng: np.random.Generator
     ) -> tuple[dict[str, Floats], dict[str, Floats]]:
         """The initial weights and the outcome arrays for this model's `TrainingTask`."""
 
@@ -166,25 +173,26 @@ class NeuralModel(EpochModel):
         """The SD that the network's inputs are given."""
         return 1.0
 
-    def _standardised(
-        self, X: Floats, y: Outcomes, groups: NDArray[Any] | None
-    ) -> tuple[Floats, Outcomes, NDArray[Any] | None]:
+    def _standardised(self, X: Floats, y: Outcomes, groups: NDArray[Any] | None) -> TrainingRows:
         self.centre_, deviations = centre_and_scale(X)
         self.scale_ = deviations / self._input_spread(*X.shape)
-        return ((X - self.centre_) / self.scale_).astype(PRECISION, order="C"), y, groups
+        standard = ((X - self.centre_) / self.scale_).astype(PRECISION, order="C")
+        return TrainingRows(standard, y, groups)
 
-    def _task(self, standard: Floats, y: Outcomes, groups: NDArray[Any] | None) -> TrainingTask:
+    def _task(self, rows: TrainingRows) -> TrainingTask:
         # A fit that diverges or is abandoned must leave nothing to predict from.
         if self.__sklearn_is_fitted__():
             del self.weights_
-        folds = InnerFolds(y, groups, self.n_folds, self.random_state)
+        y, split = rows.y, (self.n_folds, self.random_state)
+        draw_folds = partial(InnerFolds, y, rows.groups, *split)
+        folds = draw_folds() if self.random_state is None else rows.once(split, draw_folds)
         # The weights have their own random stream, so that the batches don't depend on the width.
         for_weights, for_batches = np.random.default_rng(self.random_state).spawn(2)
-        initial, outcomes = self._untrained(standard.shape[1], y, for_weights)
+        initial, outcomes = self._untrained(rows, for_weights)
         learning_rate = float(self.learning_rate)
         return TrainingTask(
-            X=standard,
-            outcomes=outcomes | {"kinds": event_kinds(y)},
+            X=rows.X,
+            outcomes=outcomes | {"kinds": rows.once("kinds", partial(event_kinds, y))},
             initial=initial,
             folds=folds,
             rng=for_batches,
@@ -208,7 +216,7 @@ class NeuralModel(EpochModel):
         self.weights_ = task.history.weights
 
     def _epochs(self, X: Floats, y: Outcomes, groups: NDArray[Any] | None) -> Iterator[float]:
-        task = self._task(*self._standardised(X, y, groups))
+        task = self._task(self._standardised(X, y, groups))
         yield from self._train(task, self._trainer([task]))
 
     def __sklearn_is_fitted__(self) -> bool:

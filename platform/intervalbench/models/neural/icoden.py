@@ -1,7 +1,8 @@
 """ICODEN: a neural differential equation for the cumulative hazard."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,9 +10,14 @@ import numpy as np
 from intervalbench.arrays import Curves, Floats, Outcomes
 from intervalbench.errors import unknown
 from intervalbench.models.neural.estimator import NeuralModel
-from intervalbench.models.neural.likelihood import finite_ends
-from intervalbench.models.neural.ode.network import MOST_TENSOR_STEPS, TimeScale, initial_weights
-from intervalbench.models.neural.training import Trainer, TrainingTask
+from intervalbench.models.neural.likelihood import event_rate, finite_ends
+from intervalbench.models.neural.ode.network import (
+    MOST_TENSOR_STEPS,
+    WIDEST_ON_A_GPU,
+    TimeScale,
+    initial_weights,
+)
+from intervalbench.models.neural.training import Trainer, TrainingRows, TrainingTask
 
 if TYPE_CHECKING:
     import torch
@@ -127,20 +133,23 @@ class ICODEN(NeuralModel):
         return min(1.0, math.sqrt(n / max(p, 1)) * min(1.0, n / SMALL_COHORT))
 
     def _untrained(
-        self, n_predictors: int, y: Outcomes, rng: np.random.Generator
+        self, rows: TrainingRows, rng: np.random.Generator
     ) -> tuple[dict[str, Floats], dict[str, Floats]]:
-        time_scale = TimeScale.of(y)
+        time_scale, rate, outcomes = rows.once(TimeScale, partial(_in_network_time, rows.y))
         self.time_origin_, self.time_unit_ = time_scale.origin, time_scale.unit
-        initial = initial_weights(n_predictors, list(self.hidden), self.n_folds, y, time_scale, rng)
-        ends, origin = finite_ends(y).T / time_scale.unit, np.full((len(y), 1), time_scale.origin)
-        return initial, {"ends": ends, "origin": origin}
+        initial = initial_weights(rows.X.shape[1], list(self.hidden), self.n_folds, rate, rng)
+        return initial, outcomes
 
     def _trainer(self, tasks: Sequence[TrainingTask]) -> Trainer:
-        if not self._uses_kernel():
-            return super()._trainer(tasks)
-        from intervalbench.models.neural.ode.kernel.trainer import KernelTrainer
+        if self._uses_kernel():
+            from intervalbench.models.neural.ode.kernel.trainer import KernelTrainer
 
-        return KernelTrainer(*tasks)
+            return KernelTrainer(*tasks)
+        if (gpu := self._kernel_gpu()) is not None:
+            from intervalbench.models.neural.ode.gpu.trainer import GpuTrainer
+
+            return GpuTrainer(tasks, gpu)
+        return super()._trainer(tasks)
 
     def _objective(self) -> type[Objective]:
         if self.solver == "dopri5":
@@ -163,6 +172,19 @@ class ICODEN(NeuralModel):
     def _uses_kernel(self) -> bool:
         return self.solver == "fast" and len(self.hidden) == 2 and self.device in ("auto", "cpu")
 
+    def _kernel_gpu(self) -> int | None:
+        """The number of the GPU whose compiled kernel trains this model, or None if none does."""
+        suits = self.solver == "fast" and len(self.hidden) == 2
+        if self._uses_kernel() or not suits or max(self.hidden) > WIDEST_ON_A_GPU:
+            return None
+        from intervalbench.models.neural.devices import kernel_gpu
+
+        return kernel_gpu(self.device)
+
+    def _stack_key(self, task: TrainingTask) -> Hashable:
+        gpu = self._kernel_gpu()
+        return super()._stack_key(task) if gpu is None else gpu
+
     def _device(self) -> torch.device | None:
         return None if self._uses_kernel() else super()._device()
 
@@ -176,6 +198,8 @@ class ICODEN(NeuralModel):
     def _solver_numbers(self, batch: int, held_out: int, widths: list[int]) -> int:
         if self._uses_kernel():
             return 250_000  # The kernel records the steps of only a few rows at a time.
+        if self._kernel_gpu() is not None:
+            return 0  # Its record of steps is for the rows in progress, however large the pack.
         # Training keeps each unit's value and slope at three nodes a step. The steps themselves,
         # and the sums that are made from them, take some tens of numbers each.
         return MOST_TENSOR_STEPS * (batch * (7 * sum(widths) + 100) + held_out * 40)
@@ -187,3 +211,10 @@ class ICODEN(NeuralModel):
     def _check_solver(self) -> None:
         if self.solver not in SOLVERS:
             raise unknown("solver", self.solver, SOLVERS)
+
+
+def _in_network_time(y: Outcomes) -> tuple[TimeScale, float, dict[str, Floats]]:
+    """The network's time scale, and on that scale the event rate and each row's endpoints."""
+    scale = TimeScale.of(y)
+    ends, origin = finite_ends(y).T / scale.unit, np.full((len(y), 1), scale.origin)
+    return scale, event_rate(y) * scale.unit, {"ends": ends, "origin": origin}

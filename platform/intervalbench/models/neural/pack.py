@@ -172,7 +172,7 @@ def _task(member: Member, prepared: dict[Hashable, tuple[Any, ...]]) -> Training
     rows, learnt, _ = prepared[key]
     for name, value in learnt.items():
         setattr(model, name, value)
-    return model._task(*rows)
+    return model._task(rows)
 
 
 def _raise(error: Exception) -> float:

@@ -1,9 +1,7 @@
 """Training on PyTorch, with every fold of every task along the leading tensor axis."""
 
-import re
 import weakref
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 
 import numpy as np
@@ -11,7 +9,7 @@ import torch
 from torch import Tensor
 
 from intervalbench.arrays import Floats, Integers
-from intervalbench.models.neural.devices import GraphedStep
+from intervalbench.models.neural.devices import GraphedStep, memory_errors
 from intervalbench.models.neural.objective import Objective
 from intervalbench.models.neural.optimiser import adam_rates, adam_update
 from intervalbench.models.neural.table import PADDING, StackedRows, joined
@@ -22,18 +20,6 @@ from intervalbench.models.neural.weights import WeightLayout
 # them changes the tensors' shapes, so a new CUDA graph must be captured.
 MOST_IDLE = 0.25
 REPLAYING_DEVICE = "cuda"
-_OUT_OF_MEMORY = re.compile(r"out of memory|ALLOC_FAILED|can't allocate memory")
-
-
-@contextmanager
-def _memory_errors() -> Iterator[None]:
-    """Turn each of PyTorch's ways of reporting a lack of memory into a MemoryError."""
-    try:
-        yield
-    except RuntimeError as error:
-        if isinstance(error, torch.OutOfMemoryError) or _OUT_OF_MEMORY.search(str(error)):
-            raise MemoryError(str(error)) from None
-        raise
 
 
 class NetworkStack:
@@ -43,7 +29,7 @@ class NetworkStack:
     the largest, and skips the steps that its own epoch doesn't have.
     """
 
-    @_memory_errors()
+    @memory_errors()
     def __init__(
         self, tasks: Sequence[TrainingTask], objective: type[Objective], device: torch.device
     ) -> None:
@@ -76,7 +62,7 @@ class NetworkStack:
     def advance(self) -> None:
         """Attempt an epoch of each unfinished task, and record the epochs that are accepted."""
         try:
-            with _memory_errors():
+            with memory_errors():
                 self._advance()
         except Exception as error:
             # An epoch that was cut short can't be resumed.

@@ -1,13 +1,14 @@
 """What every way of training shares: the task, the validation loss and the stopping rule."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
-from intervalbench.arrays import Floats
+from intervalbench.arrays import Floats, Outcomes
 from intervalbench.models.neural.folds import InnerFolds
 
 # A row's validation loss is capped here, at a probability of 1e-13, so that one badly predicted row
@@ -15,6 +16,25 @@ from intervalbench.models.neural.folds import InnerFolds
 LARGEST_ROW_LOSS = 30.0
 DIVERGED_BY = 3.0
 """Training has diverged if its best validation loss exceeds the untrained one by this."""
+
+
+@dataclass(eq=False)
+class TrainingRows:
+    """Standardised predictors with their outcomes, which the trials of a search share."""
+
+    X: Floats
+    y: Outcomes
+    groups: NDArray[Any] | None
+    _known: dict[Hashable, Any] = field(default_factory=dict)
+
+    def once[Value](self, key: Hashable, compute: Callable[[], Value]) -> Value:
+        """Compute a value for the first trial that asks, and give the later ones the same object.
+
+        On a GPU, setting a trial up would otherwise take longer than training it.
+        """
+        if key not in self._known:
+            self._known[key] = compute()
+        return self._known[key]
 
 
 class History:

@@ -9,7 +9,6 @@ import numpy as np
 
 from intervalbench.arrays import Floats, Outcomes
 from intervalbench.data.outcomes import endpoints
-from intervalbench.models.neural.likelihood import event_rate
 from intervalbench.models.neural.weights import dense_layers
 
 # The network's input H is capped here, where S is 4e-44, so that H cannot feed its own overflow.
@@ -19,6 +18,8 @@ LARGEST_INPUT = 100.0
 UNITS_PER_SPREAD = 4
 # The most steps that the tensor path takes, which bounds its memory.
 MOST_TENSOR_STEPS = 128
+# The widest layer that the GPU's kernel takes, since a row's vectors must fit in registers.
+WIDEST_ON_A_GPU = 128
 
 
 class TimeScale(NamedTuple):
@@ -45,14 +46,12 @@ def initial_weights(
     n_predictors: int,
     hidden: list[int],
     n_folds: int,
-    y: Outcomes,
-    time_scale: TimeScale,
+    rate: float,
     rng: np.random.Generator,
 ) -> dict[str, Floats]:
-    """Random networks whose hazard is close to the data's overall event rate."""
+    """Random networks whose hazard is close to ``rate``, in events per unit of their own time."""
     weights = dense_layers([2 + n_predictors, *hidden, 1], n_folds, rng)
     # Time starts with as much influence as all the predictors together, however many they are.
     weights["weight0"][:, 1] = rng.uniform(-1, 1, (n_folds, hidden[0])) / UNITS_PER_SPREAD
-    rate = event_rate(y) * time_scale.unit
     weights[f"bias{len(hidden)}"][:] = rate + np.log(-np.expm1(-rate))
     return weights

@@ -1,0 +1,68 @@
+"""The two matrix products of the predictors, which a block's warps compute together."""
+
+from typing import Any
+
+import numpy as np
+
+from intervalbench.models.neural.ode.gpu.memory import Network
+from intervalbench.models.neural.ode.gpu.warp import (
+    LANES,
+    WARPS,
+    at,
+    cuda,
+    on_gpu,
+    this_lane,
+    this_warp,
+)
+
+TILE = 8
+"""A warp computes this many rows of a product at once, so that they share each value it loads."""
+
+
+@on_gpu
+def find_drives(network: Network, X: Any, columns: int, rows: Any, drives: Any) -> None:
+    """Write u, the first layer's input from the predictors and the bias, for each of ``rows``."""
+    sums, starts = cuda.local.array(TILE, np.float32), cuda.local.array(TILE, np.int64)
+    for tile in range(this_warp(), _tiles(len(rows), network.width), WARPS):
+        top, unit = _corner(tile, network.width)
+        for i in range(TILE):
+            sums[i], starts[i] = 0, rows[min(top + i, len(rows) - 1)] * columns
+        for column in range(columns):
+            weight = network.predictors[at(column * network.width + unit)]
+            for i in range(TILE):
+                sums[i] += X[at(starts[i] + column)] * weight
+        _write(sums, drives, top, len(rows), unit, network.width)
+
+
+@on_gpu
+def add_predictors(gradient: Network, X: Any, columns: int, rows: Any, by_drive: Any) -> None:
+    """Turn the gradient in each row's u into the gradient in the predictors' weights."""
+    sums = cuda.local.array(TILE, np.float32)
+    for tile in range(this_warp(), _tiles(columns, gradient.width), WARPS):
+        top, unit = _corner(tile, gradient.width)
+        for i in range(TILE):
+            sums[i] = 0
+        for row in range(len(rows)):
+            slope, start = by_drive[at(row * gradient.width + unit)], rows[at(row)] * columns
+            for i in range(TILE):
+                sums[i] += X[at(start + min(top + i, columns - 1))] * slope
+        _write(sums, gradient.predictors, top, columns, unit, gradient.width)
+
+
+@on_gpu
+def _tiles(height: int, width: int) -> int:
+    return (height + TILE - 1) // TILE * (width // LANES)
+
+
+@on_gpu
+def _corner(tile: int, width: int) -> tuple[int, int]:
+    """A tile's first row in the product, and this lane's column."""
+    parts = width // LANES
+    return tile // parts * TILE, tile % parts * LANES + this_lane()
+
+
+@on_gpu
+def _write(sums: Any, product: Any, top: int, height: int, unit: int, width: int) -> None:
+    for i in range(TILE):
+        if top + i < height:
+            product[at((top + i) * width + unit)] = sums[i]
