@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 from intervalbench.errors import InputError
 from intervalbench.fitting.pack import TrialPack
+from intervalbench.models.adapter import AdaptedModel
 from intervalbench.study.plan import make_plan
 from intervalbench.study.scheduling import assigner
 from intervalbench.study.scheduling import worker as worker_module
@@ -24,7 +25,6 @@ from intervalbench.study.scheduling.messages import JobEnded, TrialEnded, Worker
 from intervalbench.study.scheduling.worker import Worker
 from intervalbench.study.scoring import Score, score
 from intervalbench.study.study_file import validate_study
-from lab_models import Learner
 from studies import assert_as_if_one_at_a_time, lab, simulated
 
 STEP_SECONDS = 0.01
@@ -116,7 +116,7 @@ class LearnersAtOnce:
 @pytest.fixture
 def packed(monkeypatch):
     """Eight searches of 40 trials, of a model that trains in packs."""
-    monkeypatch.setattr(Learner, "pack", LearnersAtOnce, raising=False)
+    monkeypatch.setattr(AdaptedModel, "pack", LearnersAtOnce, raising=False)
     planned = plan([lab("Learner", trials=40)], replicates=8)
     return replace(
         planned, configured_models=[replace(planned.configured_models[0], trains_in_packs=True)]
@@ -278,7 +278,7 @@ ICODEN_SEARCH = {"model": "icoden", "search": {"trials": 1000}}
 @pytest.mark.parametrize(
     ("model", "share", "expected"),
     [
-        (ICODEN_SEARCH, None, Capacity(8, 2, 1.0)),
+        (ICODEN_SEARCH, None, Capacity(8, 4, 0.5)),
         (ICODEN_SEARCH, 0, Capacity(8)),
         (ICODEN_SEARCH, 0.3, Capacity(8, 6, 0.3, True)),
         (ICODEN_SEARCH | {"params": {"device": "cpu"}}, 0.5, Capacity(8)),

@@ -33,11 +33,11 @@ class WorkerTrainable(tune.Trainable):
     """
 
     def setup(self, config: dict[str, Any]) -> None:
+        self._coordinator = ray.get_actor(config["coordinator"])
         with without_sweeping():
             from intervalbench.study.scheduling.worker import Worker
 
-        self._coordinator = ray.get_actor(config["coordinator"])
-        self._worker = Worker(lru_cache(DATASETS_TO_KEEP)(self._fetch), config["gpus"])
+            self._worker = Worker(lru_cache(DATASETS_TO_KEEP)(self._fetch), config["gpus"])
 
     def step(self) -> dict[str, Any]:
         if not self.iteration:
