@@ -4,6 +4,8 @@ illness_death.py peer Paq1000.txt    # needs Rscript with SmoothHazard
 illness_death.py tuned
 illness_death.py bias
 illness_death.py coverage
+illness_death.py icoden
+illness_death.py held-out Paq1000.txt
 
 All cohorts but Paq1000 are synthetic.
 """
@@ -15,7 +17,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from death_generators import GENERATORS
 from r_peer import require_r, time_r
+from sklearn.model_selection import KFold
 from timing import call_cost, cpu_seconds, print_table
 
 import intervalbench as ib
@@ -23,7 +27,7 @@ from intervalbench.data.cohort import Cohort
 from intervalbench.data.death_simulations import LOG_HAZARD_RATIOS
 from intervalbench.data.outcomes import without_death
 from intervalbench.data.states import TRANSITIONS
-from intervalbench.models import IllnessDeath, IntervalCox, NoPredictors
+from intervalbench.models import ICODEN, IllnessDeath, IntervalCox, NoPredictors
 
 IDM = """{{
     rows$ill <- 1 * is.finite(rows$right)
@@ -110,10 +114,38 @@ def coverage(replicates: int = 100) -> Iterator[list[object]]:
         yield [baseline, *np.mean(inside, axis=(0, 2))]
 
 
+def icoden(replicates: int = 3) -> Iterator[list[object]]:
+    """``risk_mse`` on 500 new people, for cohorts with ten predictors."""
+    yield ["Effects", "n", "illness-death", "ICODEN", "Share", "Seconds"]
+    for name, draw in GENERATORS.items():
+        test = draw(500, 10, 999)
+        for n in (1000, 4000):
+            errors, seconds = np.zeros(2), 0.0
+            for train in (draw(n, 10, 100 + seed) for seed in range(replicates)):
+                models = IllnessDeath().fit(train.X, train.y), ICODEN()
+                seconds += cpu_seconds(partial(models[1].fit, train.X, train.y), 1)
+                errors += [ib.evaluate(m, test.X, test.y, test)["risk_mse"] for m in models]
+            yield [name, n, *errors / replicates, errors[1] / errors[0], seconds / replicates]
+
+
+def held_out(paq1000: Path) -> Iterator[list[object]]:
+    """``death_nll`` on Paq1000, by five-fold cross-validation."""
+    cohort = read_paq1000(paq1000)
+    folds = KFold(shuffle=True, random_state=0).split(cohort.X)
+    pairs = [(cohort.take(train), cohort.take(test)) for train, test in folds]
+    yield ["Model", "death_nll"]
+    for model in (NoPredictors(), IllnessDeath(), IllnessDeath("weibull"), ICODEN()):
+        scores = [model.fit(train.X, train.y).score(test.X, test.y) for train, test in pairs]
+        yield [model, f"{-np.mean(scores):.4f}"]
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(usage=__doc__)
-    parser.add_argument("table", choices=["peer", "tuned", "bias", "coverage"])
+    parser.add_argument(
+        "table", choices=["peer", "tuned", "bias", "coverage", "icoden", "held-out"]
+    )
     parser.add_argument("paq1000", nargs="?", type=Path, default=Path("Paq1000.txt"))
     given = parser.parse_args()
     tables = {"peer": peer(given.paq1000), "tuned": tuned(), "bias": bias(), "coverage": coverage()}
+    tables |= {"icoden": icoden(), "held-out": held_out(given.paq1000)}
     print_table(list(map(str, next(tables[given.table]))), tables[given.table])

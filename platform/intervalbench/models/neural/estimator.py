@@ -222,9 +222,13 @@ class NeuralModel(EpochModel):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "weights_")
 
-    def _cumulative_hazard(self, X: Floats) -> Curves:
+    def _inputs(self, X: Floats) -> Floats:
+        """New rows' predictors, as the trained networks read them."""
         reach = FURTHEST_PREDICTOR * self.scale_
-        standard = np.clip(X - self.centre_, -reach, reach) / self.scale_
+        return np.clip(X - self.centre_, -reach, reach) / self.scale_
+
+    def _cumulative_hazard(self, X: Floats) -> Curves:
+        standard = self._inputs(X)
         folds = [
             self._fold_hazards(
                 standard, {k: w[fold].astype(float) for k, w in self.weights_.items()}

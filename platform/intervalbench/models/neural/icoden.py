@@ -9,7 +9,11 @@ import numpy as np
 
 from intervalbench.arrays import Curves, Floats, Outcomes
 from intervalbench.errors import unknown
-from intervalbench.models.neural.estimator import NeuralModel
+from intervalbench.models.neural.death.clocks import fit_clocks, path_arrays
+from intervalbench.models.neural.death.curves import transition_curves
+from intervalbench.models.neural.death.equation import first_layer_penalty, initial_networks
+from intervalbench.models.neural.death.trainer import DeathTrainer
+from intervalbench.models.neural.estimator import LAST_TIME, NeuralModel
 from intervalbench.models.neural.likelihood import event_rate, finite_ends
 from intervalbench.models.neural.ode.network import (
     MOST_TENSOR_STEPS,
@@ -35,6 +39,10 @@ class ICODEN(NeuralModel):
     Softplus output. The model assumes neither proportional hazards nor a shape for the baseline. It
     takes entry times and exact times.
 
+    If ``y`` records death, one network gives the hazards of onset, of death while healthy and of
+    death while ill, and `predict_risk` is the absolute risk. The network then reads t and x, and
+    multiplies the three hazards that `NoPredictors` fits.
+
     Parameters
     ----------
     hidden : sequence of int, default=(64, 64)
@@ -43,7 +51,8 @@ class ICODEN(NeuralModel):
         The loss is the mean negative log-likelihood plus ``l1`` times the sum of the absolute
         weights and biases. The paper's alpha, which goes with a summed loss, is ``l1`` times the
         number of training rows. None means 0.003 up to 1,000 rows and 3 / rows beyond, since a
-        fixed 0.003 would erase weak effects that a large cohort can show.
+        fixed 0.003 would erase weak effects that a large cohort can show. With deaths, the penalty
+        is ten times ``l1`` on the first layer's weights alone, and None means 0.05 / sqrt(rows).
     learning_rate : float, default=0.005
         Adam's learning rate.
     batch_size : int, default=100
@@ -60,7 +69,8 @@ class ICODEN(NeuralModel):
         "fast" trains a network with two hidden layers on the compiled CPU kernel, and any other on
         PyTorch. "tensor" always trains on PyTorch. "dopri5" is torchdiffeq's solver, which is slow
         and serves as the reference. Setting it on a fitted model changes how the same network's
-        curves are computed.
+        curves are computed. With deaths the equation has an exact solution, and this only chooses
+        between NumPy, where the compiled CPU kernel would be used, and PyTorch.
     device : str, default="auto"
         Where to train: "auto", "cpu", "cuda" or "cuda:N". "auto" takes the compiled kernel where it
         applies, and otherwise a GPU if there is one. Prediction always uses the CPU.
@@ -77,6 +87,9 @@ class ICODEN(NeuralModel):
         The held-out negative log-likelihood after each epoch, as a mean over folds and without the
         penalty. One row counts for at most 30. It is for comparing settings of this model; use the
         ``nll`` metric to compare different models.
+    clocks_ : dict
+        With deaths: the three hazards with no predictors, and the times at which the network is
+        evaluated.
     converged_ : bool
         False if the solver ran out of steps before it met its tolerance, in any epoch up to the one
         that was kept.
@@ -96,7 +109,7 @@ class ICODEN(NeuralModel):
     """
 
     version = 2
-    needs_near_origin = True
+    takes_death = True
 
     def __init__(
         self,
@@ -122,7 +135,14 @@ class ICODEN(NeuralModel):
         self.device = device
         self.random_state = random_state
 
+    @property
+    def needs_near_origin(self) -> bool:  # type: ignore[override]
+        """With deaths the network reads the ranks of times, so their origin doesn't matter."""
+        return not self.allows_for_death_
+
     def _penalty(self, rows: int) -> float:
+        if self.allows_for_death_:
+            return first_layer_penalty(None if self.l1 is None else super()._penalty(rows), rows)
         return 3 / max(rows, 1000) if self.l1 is None else super()._penalty(rows)
 
     def _input_spread(self, n: int, p: int) -> float:
@@ -135,12 +155,19 @@ class ICODEN(NeuralModel):
     def _untrained(
         self, rows: TrainingRows, rng: np.random.Generator
     ) -> tuple[dict[str, Floats], dict[str, Floats]]:
+        if self.allows_for_death_:
+            self.time_shift_ = None  # An earlier fit without deaths may have left one.
+            self.clocks_ = rows.once(fit_clocks, partial(fit_clocks, rows.y))
+            paths = rows.once(path_arrays, partial(path_arrays, self.clocks_, rows.y))
+            return initial_networks(rows.X.shape[1], list(self.hidden), self.n_folds, rng), paths
         time_scale, rate, outcomes = rows.once(TimeScale, partial(_in_network_time, rows.y))
         self.time_origin_, self.time_unit_ = time_scale.origin, time_scale.unit
         initial = initial_weights(rows.X.shape[1], list(self.hidden), self.n_folds, rate, rng)
         return initial, outcomes
 
     def _trainer(self, tasks: Sequence[TrainingTask]) -> Trainer:
+        if self.allows_for_death_:
+            return DeathTrainer(*tasks) if self._uses_kernel() else super()._trainer(tasks)
         if self._uses_kernel():
             from intervalbench.models.neural.ode.kernel.trainer import KernelTrainer
 
@@ -152,6 +179,10 @@ class ICODEN(NeuralModel):
         return super()._trainer(tasks)
 
     def _objective(self) -> type[Objective]:
+        if self.allows_for_death_:
+            from intervalbench.models.neural.death.objective import DeathObjective
+
+            return DeathObjective
         if self.solver == "dopri5":
             from intervalbench.models.neural.ode.reference import ReferenceObjective
 
@@ -169,6 +200,10 @@ class ICODEN(NeuralModel):
         curves = solve(X, weights, self.time_origin_)
         return lambda t: curves(t / self.time_unit_)
 
+    def _transition_hazards(self, X: Floats) -> Curves:
+        curves = transition_curves(self._inputs(X), self.weights_, self.clocks_)
+        return lambda times: curves(np.minimum(times, LAST_TIME * self.horizon_))
+
     def _uses_kernel(self) -> bool:
         return self.solver == "fast" and len(self.hidden) == 2 and self.device in ("auto", "cpu")
 
@@ -182,7 +217,7 @@ class ICODEN(NeuralModel):
         return kernel_gpu(self.device)
 
     def _stack_key(self, task: TrainingTask) -> Hashable:
-        gpu = self._kernel_gpu()
+        gpu = None if self.allows_for_death_ else self._kernel_gpu()
         return super()._stack_key(task) if gpu is None else gpu
 
     def _device(self) -> torch.device | None:

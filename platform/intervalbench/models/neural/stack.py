@@ -54,7 +54,7 @@ class NetworkStack:
         self._learning_rates = self._column([task.learning_rate for task in tasks])
         l1 = self._column([task.l1 for task in tasks])
         self._penalties = l1.repeat(1, self.layout.size)
-        for name in objective.unpenalised:
+        for name in self.objective.unpenalised:
             self.layout.views(self._penalties)[name].zero_()
         self._unfinished: dict[TrainingTask, Integers] = {}
         self._started = False
