@@ -30,6 +30,10 @@ Surv = Annotated[
 Origin = Annotated[str | None, _column("The dates, or times, that the outcome is counted from.")]
 DateOrder = Annotated[str | None, _column("How to read dates such as 03/04/2010.", "dmy|mdy")]
 Entry = Annotated[str | None, _column("Delayed-entry time.")]
+End = Annotated[str | None, _column("Time of death or of the last news, to allow for death.")]
+Died = Annotated[
+    str | None, _column("Who died at --end, or else each death's time.", "COLUMN[=A,B]")
+]
 Group = Annotated[str | None, _column("The person, whose rows stay on one side of every split.")]
 Weights = Annotated[str | None, _column("Each row's count of people, or its sampling weight.")]
 WeightsAre = Annotated[str | None, _column("Which, if they are whole numbers.", "counts|sampling")]
@@ -69,6 +73,8 @@ class TableOptions(OptionGroup):
     event: Event = None
     surv: Surv = None
     entry: Entry = None
+    end: End = None
+    died: Died = None
     origin: Origin = None
     date_order: DateOrder = None
     group: Group = None

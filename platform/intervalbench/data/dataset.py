@@ -6,7 +6,13 @@ from dataclasses import dataclass, replace
 
 from intervalbench.arrays import Integers
 from intervalbench.data.cohort import Cohort
-from intervalbench.data.outcomes import censoring_counts, has_follow_up
+from intervalbench.data.outcomes import (
+    censoring_counts,
+    has_died,
+    has_event,
+    has_follow_up,
+    records_death,
+)
 from intervalbench.data.splits import people
 from intervalbench.data.tables.spelling import match_name
 
@@ -79,6 +85,10 @@ def describe_rows(cohort: Cohort) -> str:
     persons = f" of {count:,} people" if count < len(cohort) else ""
     left_out = f"; {unfollowed:,} with no follow-up are left out" if unfollowed else ""
     sentence = f"{len(cohort):,} rows{persons}: {kinds}{left_out}."
+    if records_death(cohort.y):
+        died = has_died(cohort.y) & has_follow_up(cohort.y)
+        undiagnosed = (died & ~has_event(cohort.y)).sum()
+        sentence += f" {died.sum():,} end in death, {undiagnosed:,} of them with no onset seen."
     if gaps := cohort.X.isna().to_numpy()[has_follow_up(cohort.y)].any(axis=1).sum():
         sentence += f" {gaps:,} lack some predictor, which a fit imputes from its training rows."
     if not counts["right-censored"]:

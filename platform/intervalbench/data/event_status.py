@@ -1,9 +1,12 @@
 """A status column, which says who had the event when the times alone do not."""
 
 import re
+from collections.abc import Mapping
+from typing import Annotated
 
 import numpy as np
 import pandas as pd
+from pydantic import BeforeValidator
 
 from intervalbench.arrays import Floats, Mask
 from intervalbench.data.tables import Table
@@ -21,6 +24,17 @@ _REVERSIBLE_NAMES = re.compile(r"cens|cnsr|alive|surviv|free|^no[nt]?event")
 """Under such a name, 1 means the event in some files and its absence in others."""
 _EVENT_WORDS = {"yes", "y", "true", "event", "dead", "died", "death", "deceased", "failed"}
 _NO_EVENT_WORDS = {"no", "n", "false", "noevent", "none", "censor", "censored", "alive"}
+
+
+def _spelt_as_text(value: object) -> object:
+    if not isinstance(value, Mapping) or len(value) != 1:
+        return value
+    ((column, values),) = value.items()
+    return f"{column}={','.join(map(str, np.atleast_1d(values)))}"
+
+
+type Condition = Annotated[str, BeforeValidator(_spelt_as_text)]
+"""A column, perhaps with some values: ``"status"``, ``"status=2,3"`` or ``{"status": [2, 3]}``."""
 
 
 def split_condition(spelt: str) -> tuple[str, list[str]]:

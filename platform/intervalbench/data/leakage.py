@@ -12,7 +12,7 @@ import pandas as pd
 from scipy import stats
 
 from intervalbench.arrays import Floats, Mask, Outcomes
-from intervalbench.data.outcomes import has_event
+from intervalbench.data.outcomes import has_event, last_visit
 
 FEW_LEVELS = 12
 CHANCE = 1e-4
@@ -110,6 +110,19 @@ def looks_like_entry(values: Floats, y: Outcomes, named: bool) -> bool:
         return False
     by_chance = 1 - np.searchsorted(np.sort(left), entry).mean() / len(left)
     return bool(len(np.unique(entry)) >= 10 and by_chance < 0.9 and by_chance ** len(left) < 1e-9)
+
+
+def looks_like_end(values: Floats, y: Outcomes) -> bool:
+    """Whether the column is never before the last visit, although it overlaps other rows' visits.
+
+    So is the time of death or of the last news, which nobody knows at baseline.
+    """
+    known = ~np.isnan(values) & (last_visit(y) > 0)
+    end, visit = values[known], last_visit(y)[known]
+    if len(np.unique(end)) < 10 or (end < visit * (1 - 1e-9)).any():
+        return False
+    by_chance = np.searchsorted(np.sort(visit), end, "right").mean() / len(visit)
+    return bool(by_chance < 0.97 and by_chance ** len(visit) < 1e-9)
 
 
 def _guesses(values: Floats, labelled: bool, event: Mask) -> Iterator[tuple[Mask, Mask, bool]]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from intervalbench.arrays import Floats, Mask, Outcomes
 from intervalbench.data.codes import placeholder_dates
+from intervalbench.data.death_columns import read_deaths
 from intervalbench.data.event_status import read_events, refuse_unnamed_status
 from intervalbench.data.outcomes import intervals
 from intervalbench.data.tables import Table
@@ -31,8 +32,9 @@ def read_outcomes(table: Table, roles: Roles) -> Outcomes:
             "of times and one of statuses, use `left` and `event` (--left, --event)."
         )
     one_time = table.name(first) == table.name(second) and roles.event is not None
-    names = [table.name(name) for name in roles.named()]
-    if len(set(names)) < len(names) - bool(one_time and roles.left and roles.right):
+    # Deaths may share the outcome's columns, as with one time and a status of 0, 1 or 2.
+    own = [table.name(k) for k in roles.model_copy(update={"end": None, "died": None}).named()]
+    if len(set(own)) < len(own) - bool(one_time and roles.left and roles.right):
         raise InputError(
             "Each role, such as left, right or group, needs a column of its own. For one column "
             "of times and one of statuses, use `left` and `event` (--left, --event)."
@@ -52,12 +54,13 @@ def read_outcomes(table: Table, roles: Roles) -> Outcomes:
         settled = {table.find(name) for name in (*roles.drop, *roles.keep)}
         if table.name(second) not in settled:
             _refuse_no_event_code(table, second, clock, left, right)
-        settled.update(names)
+        settled.update(map(table.name, roles.named()))
         refuse_unnamed_status(table, [k for k in table.columns if k not in settled], left, right)
     entry = None if roles.entry is None else clock.read(roles.entry)
     if one_time:
         _refuse_events_at_start(table, first, right, entry, roles.origin is None)
-    return intervals(left, right, entry, name_row=table.name_row)
+    end, died = read_deaths(table, roles, clock, np.where(np.isfinite(right), right, left))
+    return intervals(left, right, entry, end, died, name_row=table.name_row)
 
 
 def with_surv(table: Table, roles: Roles) -> Roles:

@@ -156,6 +156,11 @@ def without_death(y: Outcomes) -> Outcomes:
     return y[kept].astype([(name, float) for name in kept]) if records_death(y) else y
 
 
+def deaths_as_events(y: Outcomes) -> Outcomes:
+    """An outcome whose event is death, healthy or ill, which is seen exactly."""
+    return intervals(y["end"], np.where(y["died"], y["end"], np.inf), y["entry"])
+
+
 def deaths_declined(who: str) -> UnsupportedDataError:
     """The error for a model or an analysis that was given deaths, and can't use them."""
     return UnsupportedDataError(

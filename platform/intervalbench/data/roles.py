@@ -5,16 +5,18 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from pydantic import Field, PrivateAttr, field_validator
+from pydantic import Field, PrivateAttr
 
 from intervalbench.arrays import Integers, Outcomes
 from intervalbench.data import limits
 from intervalbench.data.codes import missing_code_faults
 from intervalbench.data.cohort import Cohort
-from intervalbench.data.event_status import split_condition
+from intervalbench.data.death_columns import DEATH_IS_CENSORING
+from intervalbench.data.event_status import Condition, split_condition
 from intervalbench.data.identifiers import copied_rows, named_like_id
 from intervalbench.data.onset_columns import onset_columns
 from intervalbench.data.outcome_columns import read_outcomes, with_surv
+from intervalbench.data.outcomes import deaths_as_events, records_death
 from intervalbench.data.screening import Columns, Finding, as_numbers, screen
 from intervalbench.data.settings import OneOrMore, Settings
 from intervalbench.data.tables import Table
@@ -27,7 +29,19 @@ from intervalbench.errors import InputError
 
 __all__ = ["Roles", "read_outcomes", "read_predictors", "screened_predictors", "to_cohort"]
 
-COLUMN_ROLES = ("left", "right", "entry", "event", "origin", "surv", "group", "weights")
+STATUS_ROLES = ("event", "died")
+"""The keys that name a column and may add some of its values, as in ``status=2,3``."""
+COLUMN_ROLES = (
+    "left",
+    "right",
+    "entry",
+    "end",
+    *STATUS_ROLES,
+    "origin",
+    "surv",
+    "group",
+    "weights",
+)
 """The keys that each name one column, which is then not a predictor."""
 OUTCOME_KEYS = (*COLUMN_ROLES, "no_event", "date_order")
 """The keys that say how to read the outcome and the person. A saved model remembers them."""
@@ -52,12 +66,18 @@ class Roles(Settings):
         An R Surv column that is the outcome. A table's only one needs no name.
     entry : str, default=None
         Delayed-entry times.
+    end : str, default=None
+        To allow for death: the time of death or, for the living, of the last news.
+    died : str or dict, default=None
+        The column that says who died at ``end``. Add the values that mean death unless they are
+        0/1 or words such as no/yes and alive/dead: ``"status=3"``. A column of times of death that
+        is blank for the living needs no ``end``.
     origin : str, default=None
         The column that times are counted from. If it holds dates, times are in years.
     date_order : {"dmy", "mdy"}, default=None
         How to read 03/04/2010, if no date in the table settles it.
     no_event : str or list of str, default=[]
-        Codes in the right column that mean "no event".
+        Codes in the right column, or among the times of death, that mean "no event".
     group : str, default=None
         The person, whose rows stay on one side of every split.
     weights : str, default=None
@@ -89,9 +109,11 @@ class Roles(Settings):
 
     left: str | None = None
     right: str | None = None
-    event: str | None = None
+    event: Condition | None = None
     surv: str | None = None
     entry: str | None = None
+    end: str | None = None
+    died: Condition | None = None
     origin: str | None = None
     date_order: DateOrder | None = None
     no_event: OneOrMore[str] = Field(default=[])
@@ -108,14 +130,6 @@ class Roles(Settings):
     sheet: str | None = None
     _needed: frozenset[str] | None = PrivateAttr(default=None)
 
-    @field_validator("event", mode="before")
-    @classmethod
-    def _spell_event(cls, value: object) -> object:
-        if not isinstance(value, Mapping) or len(value) != 1:
-            return value
-        ((column, values),) = value.items()
-        return f"{column}={','.join(map(str, np.atleast_1d(values)))}"
-
     def named(self) -> list[str]:
         """The columns that have a role."""
         return list(self._role_columns().values())
@@ -131,8 +145,9 @@ class Roles(Settings):
     def renamed(self, theirs: Callable[[str], str | None]) -> Self:
         """The same roles for a table in which ``theirs`` gives each column's name, or None."""
         names = {role: theirs(name) for role, name in self._role_columns().items()}
-        if self.event and names["event"] and (values := split_condition(self.event)[1]):
-            names["event"] = f"{names['event']}={','.join(values)}"
+        for role in STATUS_ROLES:
+            if names.get(role) and (values := split_condition(getattr(self, role))[1]):
+                names[role] = f"{names[role]}={','.join(values)}"
         return self.model_copy(update=names)
 
     def needing(self, columns: Iterable[str] | None) -> Self:
@@ -154,7 +169,7 @@ class Roles(Settings):
 
     def _role_columns(self) -> dict[str, str]:
         names = {role: name for role in COLUMN_ROLES if (name := getattr(self, role))}
-        return names | ({"event": split_condition(self.event)[0]} if self.event else {})
+        return names | {k: split_condition(names[k])[0] for k in STATUS_ROLES if k in names}
 
 
 def to_cohort(table: Table, roles: Roles, reserved: Iterable[str] = ()) -> Cohort:
@@ -232,8 +247,14 @@ def _screened(
                 raise
     found = screen({name: values for name, values in columns.items() if name not in kept}, y)
     if y is not None:
-        onsets = onset_columns(_numbers(columns, len(table)), y["left"], y["right"], y["entry"], {})
-        found = {name: Finding(why) for name, why in onsets.items() if name not in kept} | found
+        numbers = _numbers(columns, len(table))
+        times = onset_columns(numbers, y["left"], y["right"], y["entry"], {})
+        if records_death(y):
+            deaths = deaths_as_events(y)
+            times |= onset_columns(numbers, y["end"], deaths["right"], y["entry"], {}, "death")
+        found = {name: Finding(why) for name, why in times.items() if name not in kept} | found
+        if not records_death(y) and any(each.of_death for each in found.values()):
+            table.notes.append(DEATH_IS_CENSORING)
     person = _act_on(found, table, roles, columns)
 
     columns = {name: values for name, values in columns.items() if name not in found}
@@ -253,7 +274,7 @@ def _act_on(
     # If a person's rows repeat, their measurements look like ids too. The true id has most values.
     ids = [name for name in found if found[name].role == "group" and person is None]
     best = max(ids, key=lambda k: (named_like_id(k), len(pd.unique(columns[k]))), default=None)
-    for name, (reason, role) in found.items():
+    for name, (reason, role, _) in found.items():
         if roles.needs(name) and (name == best or role == "entry"):
             advice = {
                 "group": "and its values repeat. If it names the person, keep their rows together",

@@ -14,9 +14,17 @@ import pandas as pd
 
 from intervalbench.arrays import Floats, Outcomes
 from intervalbench.data import leakage
+from intervalbench.data.death_columns import DEATH_NAMES
 from intervalbench.data.event_status import STATUS_NAMES
 from intervalbench.data.identifiers import is_identifier, named_like_id
-from intervalbench.data.outcomes import has_delayed_entry, has_event, has_follow_up
+from intervalbench.data.outcomes import (
+    deaths_as_events,
+    has_delayed_entry,
+    has_died,
+    has_event,
+    has_follow_up,
+    without_death,
+)
 from intervalbench.data.suspects import suspects
 from intervalbench.data.tables.spelling import name_key
 
@@ -45,6 +53,8 @@ class Finding(NamedTuple):
     """Words that follow the column's name, such as "tells who had the event"."""
     role: str | None = None
     """The role that it seems to have, if leaving it out would still give a wrong answer."""
+    of_death: bool = False
+    """Whether it seems to say who died, or when."""
 
 
 def screen(columns: Columns, y: Outcomes | None) -> dict[str, Finding]:
@@ -69,7 +79,8 @@ def screen(columns: Columns, y: Outcomes | None) -> dict[str, Finding]:
             close.add(name)
     if y is not None:
         rest = {name: numbers[name] for name in numbers if name in close and name not in found}
-        found |= _outcome_findings(rest, labelled, y, len(columns))
+        found |= _outcome_findings(rest, labelled, without_death(y), len(columns))
+        found |= _death_findings({k: v for k, v in columns.items() if k not in found}, y)
     return {name: found[name] for name in columns if name in found}
 
 
@@ -79,7 +90,8 @@ def outcome_leaks(columns: Columns, y: Outcomes) -> dict[str, str]:
     labelled = {name for name, values in columns.items() if isinstance(values, pd.Categorical)}
     close = suspects(numbers, y)
     numbers = {k: values for k, values in numbers.items() if k in close or _has_telling_name(k)}
-    found = _outcome_findings(numbers, labelled, y, len(columns))
+    found = _outcome_findings(numbers, labelled, without_death(y), len(columns))
+    found = _death_findings(columns, y) | found
     return {name: finding.reason for name, finding in found.items() if finding.role is None}
 
 
@@ -107,6 +119,10 @@ def _outcome_findings(
             found[name] = Finding("tells who had the event")
         elif numeric and distinct > 3 and leakage.gives_times(values, followed):
             found[name] = Finding("follows the outcome's times")
+        elif DEATH_NAMES.fullmatch(key):
+            found[name] = Finding("is named like an outcome", of_death=True)
+        elif numeric and leakage.looks_like_end(values, followed):
+            found[name] = Finding("looks like the time of death or of last news", of_death=True)
         elif _named_like_outcome(key):
             found[name] = Finding("is named like an outcome")
     for group in _indicator_sets(sample, followed, columns):
@@ -114,6 +130,12 @@ def _outcome_findings(
             rest = ", ".join(f"'{other}'" for other in group if other != name)
             found.setdefault(name, Finding(f"tells who had the event, together with {rest}"))
     return found
+
+
+def _death_findings(columns: Columns, y: Outcomes) -> dict[str, Finding]:
+    """The same rules again, with death as the event."""
+    leaks = outcome_leaks(columns, deaths_as_events(y)) if has_died(y).any() else {}
+    return dict.fromkeys(leaks, Finding("tells who died, or when", of_death=True))
 
 
 def _indicator_sets(
@@ -131,7 +153,7 @@ def _indicator_sets(
 
 
 def _named_like_outcome(key: str) -> bool:
-    return bool(STATUS_NAMES.fullmatch(key) or _TIME_NAMES.fullmatch(key))
+    return any(names.fullmatch(key) for names in (STATUS_NAMES, _TIME_NAMES, DEATH_NAMES))
 
 
 def _has_telling_name(name: str) -> bool:

@@ -22,6 +22,10 @@ def _age(text: str, metavar: str) -> Any:
     return _option(text, metavar, "Age as the time scale")
 
 
+def _death(text: str, metavar: str) -> Any:
+    return _option(text, metavar, "Death")
+
+
 Text = str | None
 
 
@@ -31,7 +35,7 @@ def prepare(
     excluded: Annotated[Path | None, Option(help="Also write who was excluded, and why.")] = None,
     recipe: Annotated[Path | None, Option(help="A YAML file of settings. Options win.")] = None,
     preset: Annotated[
-        Text, Option(help="nacc, adnimerge or adnimerge-age. Alone, prints it for editing.")
+        Text, Option(help="nacc, nacc-death, adnimerge or adnimerge-age. Alone, prints it.")
     ] = None,
     id: Annotated[Text, _visits("The person, or person,eye.", "COLUMNS")] = None,
     time: Annotated[Text, _visits("A date, an elapsed time, or year,month,day.", "COLUMN")] = None,
@@ -44,6 +48,11 @@ def prepare(
     ignore: Annotated[Text, _visits("Statuses that say nothing, such as death.", "A,B")] = None,
     baseline: Annotated[Text, _visits("Statuses eligible at the first visit.", "A,B")] = None,
     reversions: Annotated[Text, _visits("Default: first-onset.", "first-onset|exclude")] = None,
+    died: Annotated[Text, _death("Who died, or each death's time.", "COLUMN[=A,B]")] = None,
+    end: Annotated[Text, _death("Time of death or last news, or year,month.", "COLUMN")] = None,
+    deaths_known_for: Annotated[
+        Text, _death("How long after a last visit any death is reported.", "YEARS")
+    ] = None,
     age: Annotated[Text, _age("Age in years at the first visit.", "COLUMN")] = None,
     origin: Annotated[Text, _age("The age at which time starts.", "55")] = None,
     prevalent: Annotated[Text, _age("Default: exclude.", "exclude|left-censor")] = None,
@@ -70,9 +79,10 @@ def prepare(
     keys: dict[str, Any] = {"unit": unit, "date_order": date_order, "status": status}
     keys |= {"reversions": reversions, "prevalent": prevalent, "age": age, "origin": origin}
     keys |= {"sheet": sheet, "truncated": dict([condition(truncated)]) if truncated else None}
+    keys |= {"died": died, "deaths_known_for": deaths_known_for}
     lists = {"id": id, "time": time, "event": event, "event_free": event_free, "ignore": ignore}
     lists |= {"covariates": covariates, "drop": drop, "keep": keep, "categorical": categorical}
-    lists |= {"real_times": real_times, "baseline": baseline, "missing": missing}
+    lists |= {"real_times": real_times, "baseline": baseline, "missing": missing, "end": end}
     keys |= {key: names(value) for key, value in lists.items() if value is not None}
     cohort = prepare(visits, recipe, preset=preset, out=out, excluded=excluded, **keys)
     roles = (f"--{k} {v if isinstance(v, str) else ','.join(v)}" for k, v in cohort.roles.items())

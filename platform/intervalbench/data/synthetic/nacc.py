@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from intervalbench.arrays import Floats
 from intervalbench.data.synthetic import follow_up
@@ -50,6 +51,7 @@ def write(folder: Path, seed: int) -> None:
     """Write the NACC-like and ADNI-like visits, and their prepared tables, into a folder."""
     rng = np.random.default_rng([seed, 3])
     visits = pd.concat([_nacc_visits(TRAINING, rng), _nacc_visits(VERSION_3, rng)])
+    visits = visits.assign(**_deaths(visits, np.random.default_rng([seed, 4])))
     named = parse_recipe(preset_text("nacc"), "nacc")["covariates"]
     covariates = [*named, *visits.filter(like="MEASURE")]
     follow_up.write_prepared(visits, folder / "synthetic_nacc.csv", "nacc", covariates=covariates)
@@ -105,6 +107,24 @@ def _visits(
     _, right, attended = follow_up.observe(onset, visits, stay, margins.events)
     start = margins.first_year + rng.uniform(0.3, 3, len(people))
     return follow_up.visit_rows(people, visits, attended & (visits <= right[:, None]), onset, start)
+
+
+def _deaths(visits: pd.DataFrame, rng: np.random.Generator) -> dict[str, NDArray[np.int_]]:
+    """NACC's columns of deaths, which come in the two years after some people's last visits.
+
+    The paper gives no figures for these. The old, men and people with dementia die more often.
+    """
+    last = visits.drop_duplicates("NACCID", keep="last")
+    risk = 0.09 * (last["NACCAGE"] + last["NACCFDYS"] / 365.25 - 78)
+    risk += 0.4 * (last["SEX"] == 1) + 0.7 * (last["NACCUDSD"] == 4)
+    wait = 5 * follow_up.onset_times(risk.to_numpy(), 1.0, rng)
+    month = (12 * last["VISITYR"] + last["VISITMO"] + 12 * wait).to_numpy().astype(int)
+    person, died = pd.factorize(visits["NACCID"])[0], wait < 2
+    return {
+        "NACCDIED": died.astype(int)[person],
+        "NACCYOD": np.where(died, month // 12, 8888)[person],
+        "NACCMOD": np.where(died, month % 12 + 1, 88)[person],
+    }
 
 
 def _nacc_visits(margins: Margins, rng: np.random.Generator) -> pd.DataFrame:

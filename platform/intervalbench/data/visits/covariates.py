@@ -63,6 +63,7 @@ def _present(names: list[str], table: Table) -> list[str]:
 
 def _chosen(table: Table, recipe: Recipe, dated: bool) -> list[str]:
     dropped = {table.name(name) for name in (*recipe.id, *recipe.drop)}
+    dropped |= set(map(table.name, recipe.death_columns)) - set(map(table.name, recipe.time))
     if recipe.covariates is None:
         used = _outcome_columns(table, recipe, dated)
         unused = [name for name in table.columns if name not in used]

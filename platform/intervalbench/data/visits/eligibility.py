@@ -6,11 +6,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from intervalbench.arrays import Mask
+from intervalbench.arrays import Floats, Mask
+from intervalbench.data.death_columns import DEATH_NAMES, ONLY_THE_DEAD, only_the_dead_are_followed
 from intervalbench.data.outcomes import intervals
 from intervalbench.data.tables import Table
 from intervalbench.data.tables.filters import rows_where, rows_with
-from intervalbench.data.tables.spelling import find_name, match_name
+from intervalbench.data.tables.spelling import find_name, match_name, name_key
 from intervalbench.data.visits.covariates import filter_columns, read_covariates
 from intervalbench.data.visits.leaks import leaking_columns
 from intervalbench.data.visits.prepared import PreparedCohort
@@ -80,15 +81,22 @@ def _outcomes(timeline: Timeline, recipe: Recipe) -> tuple[pd.DataFrame, dict[st
     faults["already had the event at the first visit"] = prevalent & truncated
     if recipe.reversions == "exclude":
         faults["reverted after the event"] = timeline.reverted
-    entry = np.zeros(len(left))
+    start: Floats = np.zeros(len(left))
+    entry = start
     if recipe.origin is not None:
         start = timeline.age - recipe.origin
         faults["no age at the first visit"] = np.isnan(start)
         faults[f"had the event by age {recipe.origin:g}"] = start + right <= 0
         left, right = np.where(prevalent, 0, start + left).clip(min=0), start + right
         entry = np.where(truncated, start.clip(min=0), 0)
+    columns = {"entry": entry, "left": left, "right": right}
+    if (deaths := timeline.deaths) is not None:
+        end = start + deaths.end
+        faults["died at an unknown time"] = deaths.died & np.isnan(end)
+        faults["died at or before the start of follow-up"] = deaths.died & (end <= entry)
+        columns |= {"end": end.clip(min=0), "died": deaths.died.astype(int)}
     # Subtraction leaves errors in the last digits. Rounding them away keeps equal times equal.
-    return pd.DataFrame({"entry": entry, "left": left, "right": right}).round(10), faults
+    return pd.DataFrame(columns).round(10), faults
 
 
 def _truncated(baseline: Table, recipe: Recipe) -> Mask:
@@ -110,9 +118,16 @@ def _truncated(baseline: Table, recipe: Recipe) -> Mask:
 def _choices(
     timeline: Timeline, outcomes: pd.DataFrame, kept: Mask, recipe: Recipe
 ) -> Iterator[str]:
-    """Notes on how the rules for reversions and for delayed entry were applied."""
+    """Notes on how the rules for reversions, deaths and delayed entry were applied."""
     if reverted := timeline.reverted[kept].sum():
         yield f"{reverted:,} were free of the event at a later visit, and count from first onset."
+    if (deaths := timeline.deaths) is None:
+        if named := [k for k in timeline.baseline.columns if DEATH_NAMES.fullmatch(name_key(k))]:
+            yield f"'{named[0]}' may record deaths, which count as censoring without --died."
+    else:
+        yield f"{deaths.died[kept].sum():,} died."
+        if only_the_dead_are_followed(deaths.end[kept], deaths.died[kept], deaths.last_visit[kept]):
+            yield f"{ONLY_THE_DEAD} Or set `deaths_known_for` (--deaths-known-for)."
     if recipe.origin is not None:
         delayed = (outcomes["entry"] > 0).sum() if "entry" in outcomes else 0
         others = len(outcomes) - delayed

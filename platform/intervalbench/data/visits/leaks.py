@@ -28,6 +28,9 @@ def leaking_columns(
         starts |= {"the baseline age": age, "the years before baseline": age - recipe.origin}
     zeros = np.zeros(len(X))
     reasons = onset_columns(X, timeline.left[kept], timeline.right[kept], zeros, starts)
+    if (deaths := timeline.deaths) is not None:
+        death = np.where(deaths.died, deaths.end, np.inf)[kept]
+        reasons = onset_columns(X, deaths.end[kept], death, zeros, starts, "death") | reasons
     if recipe.covariates is None:
         last, followed = timeline.last[kept], has_follow_up(y)
         reasons = onset_columns(X, last, last, zeros, starts, "the last visit") | reasons

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from intervalbench.arrays import Floats, Mask, Outcomes
-from intervalbench.charts import PALETTE, Chart, Line, Panel
-from intervalbench.data.outcomes import has_event, has_follow_up, intervals
+from intervalbench.charts import PALETTE, AnyMark, Chart, Line, Panel, Points
+from intervalbench.data.outcomes import has_died, has_event, has_follow_up, intervals
 from intervalbench.data.visits.report import characteristics
 from intervalbench.results import Result
 
@@ -26,8 +26,9 @@ class PreparedCohort(Result):
     ----------
     ids : DataFrame of shape (n, n_id_columns)
         The id columns of the people who were kept.
-    outcomes : DataFrame of shape (n, 2) or (n, 3)
-        The columns ``left`` and ``right``, after ``entry`` if anyone has delayed entry.
+    outcomes : DataFrame of shape (n, 2) to (n, 5)
+        The columns ``left`` and ``right``, after ``entry`` if anyone has delayed entry. If deaths
+        were named, ``end`` and ``died`` follow.
     covariates : DataFrame of shape (n, p)
         The values at the first visit.
     excluded : DataFrame
@@ -67,7 +68,7 @@ class PreparedCohort(Result):
     @property
     def y(self) -> Outcomes:
         """The outcomes in the form that a model's ``fit`` takes, of shape (n,)."""
-        return intervals(self.outcomes["left"], self.outcomes["right"], self.outcomes.get("entry"))
+        return intervals(**self.outcomes)
 
     @property
     def analysed(self) -> Mask:
@@ -123,10 +124,12 @@ class PreparedCohort(Result):
             times = np.column_stack([start, end, np.full(len(y), np.nan)])[rows]
             return Line(times.ravel(), rank[rows].repeat(3) + 1, name=name, colour=colour)
 
-        marks = [
+        marks: list[AnyMark] = [
             segments(y["entry"], y["left"], slice(None), "Free of the event", "#B8BEC7"),
             segments(y["left"], y["right"], event, "Interval of onset", PALETTE[1]),
         ]
+        if (died := has_died(y)).any():
+            marks.append(Points(y["end"][died], rank[died] + 1, name="Death", colour="#111827"))
         return {"intervals": Chart([Panel(marks, "Time", "People, by last event-free visit")])}
 
     def sections(self) -> list[str | pd.DataFrame]:

@@ -39,7 +39,7 @@ def prepare(
     folder : str or Path, default=None
         Where the files that ``join`` and ``recode`` name are. By default this is the recipe
         file's folder, or else the working directory.
-    preset : {"nacc", "adnimerge", "adnimerge-age"}, default=None
+    preset : {"nacc", "nacc-death", "adnimerge", "adnimerge-age"}, default=None
         Ready-made settings for one of these cohorts' files.
     out : str or Path, default=None
         A .csv, .tsv or .parquet file to write the cohort to.
@@ -63,6 +63,9 @@ def prepare(
             The unit of elapsed times, which are then turned into years.
         baseline : list or dict
             The statuses that are eligible at the first visit, or conditions on any columns.
+        died : str, and end : str or list of str
+            To allow for death: the column that says who died, such as ``"dead"`` or ``"state=4"``,
+            and the time of death or of the last news. A column of times of death is enough alone.
         age : str, and origin : float
             To use age as the time scale: the column of ages, and the age at which time starts.
         covariates, drop, keep, categorical : list of str

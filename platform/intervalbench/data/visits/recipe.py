@@ -8,12 +8,19 @@ from typing import Any, Literal, Self
 import yaml
 from pydantic import Field, model_validator
 
+from intervalbench.data.event_status import Condition, split_condition
 from intervalbench.data.settings import OneOrMore, Settings, validated
 from intervalbench.data.tables.dates import DateOrder
 from intervalbench.errors import InputError, unknown
 
 Conditions = dict[str, OneOrMore[str]]
-PRESETS = ("nacc", "adnimerge", "adnimerge-age")
+PRESETS = {
+    "nacc": ["nacc"],
+    "nacc-death": ["nacc", "nacc-death"],
+    "adnimerge": ["adnimerge"],
+    "adnimerge-age": ["adnimerge-age"],
+}
+"""The files that make up each preset."""
 
 
 class Join(Settings):
@@ -68,6 +75,12 @@ class Recipe(Settings):
     baseline: Conditions = Field(default={})
     reversions: Literal["exclude", "first-onset"] = "first-onset"
 
+    died: Condition | None = None
+    """A column of statuses, with the values that mean death if need be, or of times of death."""
+    end: OneOrMore[str] = Field(default=[], max_length=3)
+    deaths_known_for: float | None = Field(default=None, gt=0)
+    """How long after a last visit any death would have been reported."""
+
     age: str | None = None
     origin: float | None = Field(default=None, ge=0)
     prevalent: Literal["exclude", "left-censor"] | None = None
@@ -97,12 +110,24 @@ class Recipe(Settings):
             raise ValueError("the age scale needs both `age` and `origin`")
         if self.origin is None and (self.truncated or self.prevalent == "left-censor"):
             raise ValueError("`truncated` and `prevalent: left-censor` need `age` and `origin`")
+        if self.died is None and (self.end or self.deaths_known_for):
+            raise ValueError("`end` and `deaths_known_for` need `died`, which says who died")
+        if self.died and (self.truncated or self.prevalent == "left-censor"):
+            raise ValueError(
+                "with `died`, everyone enters at their first visit, which they had to live to "
+                "attend. Leave out `truncated`, and set `prevalent: exclude`"
+            )
         return self
 
     @property
     def exempt(self) -> list[str]:
         """The columns that are taken whatever the filters say."""
         return [*self.keep, *self.carry]
+
+    @property
+    def death_columns(self) -> list[str]:
+        """The columns that say who died, and when."""
+        return [split_condition(self.died)[0], *self.end] if self.died else []
 
     def files(self, folder: Path) -> list[Path]:
         """The other files that the recipe reads."""
@@ -145,7 +170,8 @@ def preset_text(name: str) -> str:
     """A preset's YAML, with its comments."""
     if name.lower() not in PRESETS:
         raise unknown("preset", name, PRESETS)
-    return (files(__package__) / "presets" / f"{name.lower()}.yaml").read_text(encoding="utf-8")
+    parts = (files(__package__) / "presets" / f"{part}.yaml" for part in PRESETS[name.lower()])
+    return "".join(part.read_text(encoding="utf-8") for part in parts)
 
 
 def parse_recipe(text: str | bytes, source: str) -> dict[str, Any]:

@@ -18,6 +18,15 @@ def characteristics(outcomes: pd.DataFrame, covariates: pd.DataFrame) -> pd.Data
         # A group may be empty, or a covariate constant within it. The cell is then blank.
         warnings.simplefilter("ignore", RuntimeWarning)
         rows += _numbers("Time observed", followed, groups)
+        if "died" in outcomes:
+            dead = (outcomes["died"][group] for group in groups)
+            rows.append(
+                (
+                    "Died, n (%)",
+                    *(f"{v.sum():,} ({v.sum() / max(len(v), 1):.1%})" for v in dead),
+                    "",
+                )
+            )
         for name, values in covariates.items():
             describe = _levels if values.dtype == "category" or values.nunique() <= 2 else _numbers
             rows += describe(name, values, groups)

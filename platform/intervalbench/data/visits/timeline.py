@@ -3,16 +3,19 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from intervalbench.arrays import Floats, Integers, Mask
 from intervalbench.data.codes import likely_codes, placeholder_dates
+from intervalbench.data.event_status import split_condition
 from intervalbench.data.tables import Table
 from intervalbench.data.tables.cells import Cells
 from intervalbench.data.tables.dates import holds_dates, read_days, read_split_days
 from intervalbench.data.tables.filters import rows_with
+from intervalbench.data.visits.deaths import Deaths, find_deaths, within_reporting
 from intervalbench.data.visits.placeholders import placeholder_times
 from intervalbench.data.visits.recipe import Recipe
 from intervalbench.errors import InputError
@@ -44,6 +47,8 @@ class Timeline:
     """How many rows the person has."""
     dated: bool
     """Whether the file's times are dates."""
+    deaths: Deaths | None
+    """None if the recipe names no deaths."""
 
 
 def build_timeline(table: Table, recipe: Recipe) -> Timeline:
@@ -87,6 +92,18 @@ def build_timeline(table: Table, recipe: Recipe) -> Timeline:
     start, age = np.where(np.isinf(start), 0, start), np.where(np.isinf(start), np.nan, age)
     ends = last_free, onset, -earliest(-time, ~np.isnan(time))
     left, right, last = ((each - start) / (per_year or 1) for each in ends)
+    deaths = None
+    if recipe.died is not None:
+        found = find_deaths(
+            table, recipe, person, time, usable, partial(missing_codes, table, recipe)
+        )
+        if recipe.deaths_known_for:
+            # On a calendar, nothing is known of the time after the file's last record.
+            final = float(np.nanmax(found.end)) if dated else np.inf
+            span = recipe.deaths_known_for * (per_year or 1)
+            found = within_reporting(found, span, final, table.notes)
+        end, visit = ((each - start) / (per_year or 1) for each in (found.end, found.last_visit))
+        deaths = Deaths(end, found.died, visit)
     return Timeline(
         baseline=baseline,
         left=left.clip(min=0),
@@ -99,6 +116,7 @@ def build_timeline(table: Table, recipe: Recipe) -> Timeline:
         last=last,
         visits=np.bincount(person),
         dated=dated,
+        deaths=deaths,
     )
 
 
@@ -177,6 +195,9 @@ def _statuses(table: Table, recipe: Recipe) -> tuple[Mask, Mask]:
     column = recipe.status
     labels = table.labels(column, missing_codes(table, recipe, column))
     ignored = rows_with(table, column, recipe.ignore)
+    died, death_values = split_condition(recipe.died or "")
+    if death_values and table.name(died) == table.name(column):
+        ignored |= rows_with(table, column, death_values)
     known = ~labels.isna() & ~ignored
     event = known & rows_with(table, column, recipe.event)
     if not event.any():

@@ -30,6 +30,8 @@ missing:
   NACCNE4S: 9
   EDUC: 99
   NACCBMI: 888.8
+  NACCYOD: [8888, 9999]
+  NACCMOD: [88, 99]
 
 recode:
   # Files with version 4 forms have NACCSEX in place of SEX.
