@@ -19,8 +19,9 @@ from intervalbench.data.outcomes import (
     has_follow_up,
     horizon,
     intervals,
+    records_death,
 )
-from intervalbench.errors import InputError
+from intervalbench.errors import InputError, UnsupportedDataError
 from intervalbench.metrics.curves import given_survival_to
 from intervalbench.metrics.held_out import held_out_rows
 from intervalbench.models.npmle.model import NotIdentifiedWarning
@@ -86,6 +87,11 @@ def calibration(
     >>> calibration(model, test.X, test.y, times=[1], n_groups=2)["rows"].tolist()
     [100, 100]
     """
+    if records_death(np.asarray(y)):
+        raise UnsupportedDataError(
+            "Survival can't be calibrated on an outcome that records death. Use `check`, or "
+            "`intervalbench.analysis.risk_calibration.risk_calibration`."
+        )
     y = as_outcomes(y)
     followed = has_follow_up(y)
     start, end = landmark(y[followed]), horizon(y[followed])
@@ -224,7 +230,7 @@ def _by_risk_group(
     table, members = [], []
     for k in np.searchsorted(comparison.times, times):
         for number, rows in enumerate(
-            _risk_groups(comparison.conditional_survival[:, k], n_groups), 1
+            risk_groups(comparison.conditional_survival[:, k], n_groups), 1
         ):
             predicted, observed = comparison.curves(rows)
             table.append((number, len(rows), comparison.times[k], predicted[k], observed[k]))
@@ -232,7 +238,7 @@ def _by_risk_group(
     return pd.DataFrame(table, columns=COLUMNS), members
 
 
-def _risk_groups(survival: Floats, n_groups: int) -> list[Integers]:
+def risk_groups(survival: Floats, n_groups: int) -> list[Integers]:
     """Rows from the lowest risk to the highest. Rows with equal predictions stay together."""
     risk = -survival.round(10)
     order, n = np.argsort(risk, kind="stable"), len(risk)

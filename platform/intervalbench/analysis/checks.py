@@ -11,15 +11,15 @@ from scipy import stats
 from intervalbench.analysis.calibration import landmark
 from intervalbench.analysis.cross_fitting import CrossFitted
 from intervalbench.analysis.validation.measures import brier
-from intervalbench.analysis.validation.onset_status import Onsets
-from intervalbench.analysis.validation.performance import checked_times, scored_rows
+from intervalbench.analysis.validation.performance import checked_times, onset_chances, scored_rows
 from intervalbench.analysis.validation.reference import Reference, fit_reference
 from intervalbench.analysis.validation.shuffling import shuffler
 from intervalbench.arrays import Floats, Outcomes, Predictors
 from intervalbench.data.encoding import as_frame
 from intervalbench.data.folds import number_people
-from intervalbench.data.outcomes import as_outcomes, has_follow_up, horizon
+from intervalbench.data.outcomes import as_outcomes, has_follow_up, horizon, records_death
 from intervalbench.errors import InputError, unknown
+from intervalbench.metrics.death_scores import death_row_scores
 from intervalbench.metrics.held_out import held_out_blocks
 from intervalbench.metrics.likelihood import common_knots, row_nll
 from intervalbench.terminal import Progress, silent
@@ -71,8 +71,8 @@ def brier_over_time(
     >>> brier_over_time(model, test.X, test.y, [0.5, 1]).shape
     (2, 3)
     """
-    y, grid = as_outcomes(y), None if times is None else checked_times(times)
-    onsets = Onsets(reference or fit_reference(X, y, groups, seed), model, X, y)
+    y, grid = as_outcomes(y, with_death=True), None if times is None else checked_times(times)
+    onsets = onset_chances(reference or fit_reference(X, y, groups, seed), model, X, y)
     if grid is None:
         grid = np.linspace(landmark(onsets.y), horizon(onsets.y), BRIER_TIMES + 1)
     table = [
@@ -94,7 +94,8 @@ def permutation_importance(
 ) -> pd.DataFrame:
     """Measure how much the held-out ``nll`` rises when each predictor is shuffled.
 
-    Predictors that are correlated share their importance, so each may look small.
+    Predictors that are correlated share their importance, so each may look small. If ``y``
+    records death the score is ``death_nll``, so a predictor of death alone counts too.
 
     Parameters
     ----------
@@ -132,7 +133,7 @@ def permutation_importance(
     """
     if repeats < 1:
         raise InputError(f"repeats must be at least 1, not {repeats}.")
-    frame, y, rng = as_frame(X), as_outcomes(y), np.random.default_rng(seed)
+    frame, y, rng = as_frame(X), as_outcomes(y, with_death=True), np.random.default_rng(seed)
     names = list(frame.columns if columns is None else columns)
     if strangers := [name for name in names if name not in frame]:
         raise unknown("predictor", strangers[0], frame.columns)
@@ -140,6 +141,8 @@ def permutation_importance(
     knots = common_knots(y[has_follow_up(y)])
 
     def losses(predictor: Any, rows: Predictors) -> Floats:
+        if records_death(y):
+            return death_row_scores(predictor, rows, y, None, ["death_nll"])["death_nll"]
         blocks = held_out_blocks(predictor, rows, y)
         return np.concatenate([row_nll(block.survival, block.y, knots) for block in blocks])
 

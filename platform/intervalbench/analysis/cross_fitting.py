@@ -1,6 +1,7 @@
 """Held-out predictions for every row of a cohort."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from intervalbench.arrays import Floats, Integers
+from intervalbench.arrays import Floats, Integers, Mask
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.dataset import with_columns
 from intervalbench.data.folds import person_folds
@@ -17,6 +18,7 @@ from intervalbench.errors import InputError
 from intervalbench.fitting.configured import configure
 from intervalbench.fitting.procedure import fit_each_split
 from intervalbench.fitting.spec import ModelSpec
+from intervalbench.metrics.death_scores import allows_for_death, held_out_risk
 from intervalbench.terminal import Progress, silent
 
 
@@ -49,14 +51,63 @@ class CrossFitted:
         -------
         ndarray of shape (n, k)
         """
+        return self._by_fold(X, times, lambda model, rows, at: model.predict_survival(X[rows], at))
+
+    @property
+    def allows_for_death_(self) -> bool:
+        """Whether the models were fitted to an outcome that records death."""
+        return allows_for_death(self.models[0])
+
+    def predict_risk(self, X: pd.DataFrame, times: ArrayLike, start: ArrayLike = 0) -> Floats:
+        """Give each row's held-out chance of an onset by each time.
+
+        Parameters
+        ----------
+        X : DataFrame of shape (n, p)
+            The cohort's own predictors, with the rows in their original order.
+        times : array-like of shape (k,) or (n, k)
+            The same times for every row, or each row's own.
+        start : float or array-like of shape (n,), default=0
+            The time at which the person is known to be alive and event-free.
+
+        Returns
+        -------
+        ndarray of shape (n, k)
+        """
+        since = np.broadcast_to(np.asarray(start, dtype=float), len(X))
+        return self._by_fold(
+            X, times, lambda model, rows, at: held_out_risk(model, X[rows], at, since[rows])
+        )
+
+    def predict_transition_hazards(self, X: pd.DataFrame, times: ArrayLike) -> Floats:
+        """Give each row's three held-out cumulative hazards, if the models allow for death.
+
+        Parameters
+        ----------
+        X : DataFrame of shape (n, p)
+            The cohort's own predictors, with the rows in their original order.
+        times : array-like of shape (k,) or (n, k)
+            The same times for every row, or each row's own.
+
+        Returns
+        -------
+        ndarray of shape (3, n, k)
+        """
+        return self._by_fold(
+            X, times, lambda model, rows, at: model.predict_transition_hazards(X[rows], at)
+        )
+
+    def _by_fold(
+        self, X: pd.DataFrame, times: ArrayLike, ask: Callable[[Any, Mask, Floats], Floats]
+    ) -> Floats:
+        """Ask each model about its own fold, and put the answers back in the rows' order."""
         if len(X) != len(self.fold):
             raise InputError("A cross-fitted model answers only for the cohort it was made from.")
-        grid = np.asarray(times, dtype=float)
-        survival = np.empty((len(X), grid.shape[-1]))
+        grid, answers = np.asarray(times, dtype=float), []
         for k, model in enumerate(self.models):
             rows = self.fold == k
-            survival[rows] = model.predict_survival(X[rows], grid[rows] if grid.ndim == 2 else grid)
-        return survival
+            answers.append(ask(model, rows, grid[rows] if grid.ndim == 2 else grid))
+        return np.concatenate(answers, axis=-2)[..., self.fold.argsort(kind="stable").argsort(), :]
 
 
 def cross_fit(

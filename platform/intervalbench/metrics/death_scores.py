@@ -12,7 +12,7 @@ from intervalbench.data.outcomes import deaths_declined, has_follow_up, horizon,
 from intervalbench.data.states import integration_grid, state_probabilities
 from intervalbench.errors import InputError
 from intervalbench.metrics.curves import between, given_survival_to, quadrature
-from intervalbench.metrics.held_out import LARGEST_RISE, row_batches
+from intervalbench.metrics.held_out import LARGEST_RISE, last_estimator, last_step, row_batches
 from intervalbench.metrics.illness_death import NODES, log_likelihoods, row_paths
 from intervalbench.metrics.likelihood import SMALLEST_PROBABILITY
 
@@ -29,7 +29,7 @@ def death_row_scores(
     for estimator, some, rows in row_batches(model, X, y):
         last = horizon(y[followed])
         if "death_nll" in values:
-            if not _allows_for_death(estimator):
+            if not allows_for_death(estimator):
                 raise deaths_declined(f"This {type(estimator).__name__}")
             hazards = partial(estimator.predict_transition_hazards, some)
             span = last - y["entry"][followed].min()
@@ -65,11 +65,20 @@ def row_death_nll(hazards: Curves, y: Outcomes, span: float) -> Floats:
     return -np.maximum(found, np.log(SMALLEST_PROBABILITY) - (died + is_exact(y)) * np.log(span))
 
 
+def held_out_risk(model: Any, X: Predictors, times: Floats, start: Floats) -> Floats:
+    """Any model's risk of onset by each of the ``times``, counted from each row's ``start``."""
+    each_row = np.maximum(times, start[:, None])
+    risk = np.asarray(_predicted_risk(*last_step(model, X), each_row, start), dtype=float)
+    if risk.shape != each_row.shape or np.isnan(risk).any():
+        raise InputError(f"The model's risks must be numbers of shape {each_row.shape}.")
+    return risk.clip(0, 1)
+
+
 def _predicted_risk(model: Any, X: Predictors, times: Floats, start: Floats) -> Floats:
     """The model's own risk or, for a user's model with no such method, what its curves imply."""
     if hasattr(model, "predict_risk"):
         return model.predict_risk(X, times, start)
-    if not _allows_for_death(model):
+    if not allows_for_death(model):
         return 1 - given_survival_to(partial(model.predict_survival, X), start)(times)
     grid = integration_grid(float(start.min()), float(times.max()))
     return state_probabilities(
@@ -77,5 +86,16 @@ def _predicted_risk(model: Any, X: Predictors, times: Floats, start: Floats) -> 
     ).risk
 
 
-def _allows_for_death(model: Any) -> bool:
+def require_fitted_without_death(model: Any) -> None:
+    """Refuse to score a model that allows for death on an outcome that doesn't record it."""
+    if getattr(last_estimator(model), "allows_for_death_", False):
+        raise InputError(
+            "This model allows for death, so the outcome that scores it needs end and died too "
+            "(--end, --died)."
+        )
+
+
+def allows_for_death(model: Any) -> bool:
+    """Whether the model, or the last step of a Pipeline, gives the three transitions' hazards."""
+    model = last_estimator(model)
     return getattr(model, "allows_for_death_", hasattr(model, "predict_transition_hazards"))

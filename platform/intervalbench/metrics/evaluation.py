@@ -16,8 +16,8 @@ from intervalbench.errors import InputError, unknown
 from intervalbench.metrics import per_row
 from intervalbench.metrics.catalogue import METRICS
 from intervalbench.metrics.concordance import concordance, concordance_influence
-from intervalbench.metrics.death_scores import death_row_scores
-from intervalbench.metrics.held_out import held_out_blocks, last_estimator
+from intervalbench.metrics.death_scores import death_row_scores, require_fitted_without_death
+from intervalbench.metrics.held_out import held_out_blocks
 
 
 def evaluate(
@@ -124,10 +124,7 @@ def score_rows(
     followed = y[has_follow_up(y)]
     if records_death(y):
         return RowScores(followed, death_row_scores(model, X, y, truth, wanted))
-    if getattr(last_estimator(model), "allows_for_death_", False):
-        raise InputError(
-            "This model allows for death, so the outcome that scores it needs end and died too."
-        )
+    require_fitted_without_death(model)
     test = per_row.TestRows(followed, truth)
     parts: dict[str, list[Floats]] = {name: [] for name in wanted}
     for block in held_out_blocks(model, X, y):

@@ -107,7 +107,7 @@ CURVES = _table(
     time=_REAL,
     predicted=_REAL,
     observed=_REAL,
-    reference=_TEXT,  # where `observed` comes from: truth or turnbull
+    reference=_TEXT,  # truth or turnbull; for a risk of onset with deaths, true risk or smooth risk
     provisional=_FLAG,  # its score came from a search in which a trial failed
 )
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.dataset import Dataset
-from intervalbench.data.outcomes import has_follow_up
+from intervalbench.data.outcomes import has_follow_up, records_death
 from intervalbench.fitting.faults import MODEL_FAULTS, fault
 from intervalbench.fitting.procedure import prepare_rows, with_follow_up
 from intervalbench.fitting.scoring import fit_and_score
@@ -69,8 +69,10 @@ def _without_follow_up(job: Job, dataset: Dataset) -> int:
 
 def _curves(model: Any, test: Cohort) -> list[dict[str, Any]]:
     from intervalbench.analysis.calibration import curve_summary
+    from intervalbench.analysis.risk_calibration import risk_summary
 
     try:
-        return curve_summary(model, test).to_dict("records")
+        summary = risk_summary if records_death(test.y) else curve_summary
+        return summary(model, test).to_dict("records")
     except MODEL_FAULTS:
         return []  # They only illustrate a score, which stands without them.

@@ -12,7 +12,14 @@ import pandas as pd
 from intervalbench.arrays import Floats, Mask
 from intervalbench.charts import GREY, PALETTE, AnyMark, Chart, Line, Panel, Points
 
-REFERENCES = {"truth": "True", "turnbull": "Turnbull"}
+REFERENCES = {
+    "truth": ("True", "survival"),
+    "turnbull": ("Turnbull", "survival"),
+    "true risk": ("True", "risk"),
+    "smooth risk": ("Observed", "risk"),
+    "observed risk": ("Observed", "risk"),
+}
+"""For each value of a table's ``reference``: what ``observed`` is called, and what it measures."""
 SERIES = ("predicted", "observed", "low", "high")
 
 
@@ -40,7 +47,7 @@ def calibration_chart(table: pd.DataFrame) -> Chart:
     series = [table[name].to_numpy(float) for name in SERIES if name in table]
     times, groups = table["time"].to_numpy(float), table["group"].to_numpy()
     known, models = ~np.isnan(series[1]), list(_by_model(table))
-    panels = []
+    panels, (reference, quantity) = [], _reference(table)
     for time in np.unique(times[known]):
         marks: list[AnyMark] = [Line([0, 1], [0, 1], dash="dashed")]
         for name, of_model in models:
@@ -48,7 +55,7 @@ def calibration_chart(table: pd.DataFrame) -> Chart:
             x, y, *limits = (_means(values[rows], groups[rows])[1] for values in series)
             style: dict[str, Any] = {"name": name} if "model" in table else {"colour": PALETTE[0]}
             marks += [Line(x, y, **style), Points(x, y, *limits, **style)]
-        titles = ("Predicted survival", f"{_reference(table)} survival", f"Time {time:g}")
+        titles = (f"Predicted {quantity}", f"{reference} {quantity}", f"Time {time:g}")
         shown = np.array(series)[:, known & (times == time)]
         low = min(np.floor(10 * np.nanmin(shown)) / 10, 0.9)
         span = (low, max(np.ceil(10 * np.nanmax(shown)) / 10, low + 0.1))
@@ -68,11 +75,12 @@ def survival_chart(table: pd.DataFrame) -> Chart:
         Line(*_mean_curve(times[rows], predicted[rows], split[rows]), name=name)
         for name, rows in _by_model(table)
     ]
-    known = ~np.isnan(observed)
+    known, (reference, quantity) = ~np.isnan(observed), _reference(table)
     if known.any():
         curve = _mean_curve(times[known], observed[known], split[known])
-        marks.append(Line(*curve, "dashed", name=_reference(table), colour=GREY))
-    return Chart([Panel(marks, "Time", "Mean survival", y_range=(0, 1.02))])
+        marks.append(Line(*curve, "dashed", name=reference, colour=GREY))
+    highest = 1.0 if quantity == "survival" else np.nanmax([predicted, observed])
+    return Chart([Panel(marks, "Time", f"Mean {quantity}", y_range=(0, 1.02 * highest))])
 
 
 def _by_model(table: pd.DataFrame) -> Iterator[tuple[str, Mask]]:
@@ -81,7 +89,7 @@ def _by_model(table: pd.DataFrame) -> Iterator[tuple[str, Mask]]:
     return ((name, codes == code) for code, name in enumerate(distinct))
 
 
-def _reference(table: pd.DataFrame) -> str:
+def _reference(table: pd.DataFrame) -> tuple[str, str]:
     return REFERENCES[table["reference"].iloc[0] if "reference" in table else "turnbull"]
 
 

@@ -111,7 +111,7 @@ def observed_expected(rows: RowsAtRisk) -> MeasureEstimate | None:
     return MeasureEstimate(ratio, (rows.chance - ratio * rows.risk) / expected, by_chance)
 
 
-def _proportion_limits(value: float, margins: Floats) -> Floats:
+def proportion_limits(value: float, margins: Floats) -> Floats:
     return expit(logit(value) + margins / (value * (1 - value)))
 
 
@@ -133,9 +133,9 @@ class Measure(NamedTuple):
 
 
 MEASURES = {
-    "brier": Measure(brier, _proportion_limits),
+    "brier": Measure(brier, proportion_limits),
     "scaled_brier": Measure(scaled_brier, _gain_limits),
-    "auc": Measure(auc, _proportion_limits),
+    "auc": Measure(auc, proportion_limits),
     "calibration_slope": Measure(calibration_slope, np.add),
     "observed_expected": Measure(observed_expected, _ratio_limits),
 }

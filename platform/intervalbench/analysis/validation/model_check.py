@@ -16,20 +16,26 @@ from intervalbench.analysis.cross_fitting import cross_fit
 from intervalbench.analysis.figures.calibration import calibration_chart
 from intervalbench.analysis.figures.checks import brier_chart, importance_chart
 from intervalbench.analysis.held_out import held_out
+from intervalbench.analysis.risk_calibration import risk_calibration
 from intervalbench.analysis.validation.performance import checked_times, performance
 from intervalbench.analysis.validation.reference import fit_reference
 from intervalbench.arrays import Floats, Outcomes
 from intervalbench.charts import Chart
-from intervalbench.data.outcomes import horizon
+from intervalbench.data.outcomes import horizon, records_death, without_death
 from intervalbench.datasets.keywords import TableLike
 from intervalbench.errors import InputError
-from intervalbench.metrics.evaluation import evaluate
+from intervalbench.metrics.death_scores import allows_for_death, require_fitted_without_death
+from intervalbench.metrics.evaluation import evaluate, likelihood_metric
 from intervalbench.models.parameters import require_count
 from intervalbench.models.registry import YARDSTICK, make_model
 from intervalbench.results import Notes, Result, table_files
 
 TABLES = ("performance", "performance_no_predictors", "calibration", "brier", "importance")
 MOST_SHOWN = 10
+JUDGED_WITH_DEATH = (
+    "This model was fitted without deaths, so its risks suppose that nobody dies. "
+    "Here they are compared with the onsets of people who do."
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -56,6 +62,10 @@ class ModelCheck(Result):
         Whether the rows entered at different times.
     notes : list of str
         How the table was read, and what the reader should know about the estimates.
+    with_death : bool
+        Whether the outcome records death. If so, every measure is of the absolute risk,
+        ``overall`` has ``death_nll`` in place of ``nll``, and ``calibration`` compares risks from
+        each row's entry in place of survival.
     """
 
     overall: pd.DataFrame
@@ -67,6 +77,7 @@ class ModelCheck(Result):
     start: float
     staggered: bool
     notes: list[str]
+    with_death: bool = False
 
     def tables(self) -> dict[str, pd.DataFrame]:
         return {name: table for name in TABLES if (table := getattr(self, name)) is not None}
@@ -74,7 +85,8 @@ class ModelCheck(Result):
     def charts(self) -> dict[str, Chart]:
         charts = {}
         if self.calibration["observed"].notna().any():
-            charts["calibration"] = calibration_chart(self.calibration)
+            against = "observed risk" if self.with_death else "turnbull"
+            charts["calibration"] = calibration_chart(self.calibration.assign(reference=against))
         charts["brier"] = brier_chart(self.brier)
         if self.importance is not None:
             charts["importance"] = importance_chart(self.importance)
@@ -83,14 +95,18 @@ class ModelCheck(Result):
     def sections(self) -> Iterator[str | pd.DataFrame]:
         yield self.overall
         since = ", from entry, among those who had entered" * self.staggered
-        yield f"Risk of onset by each time{since}, with 95% intervals:"
+        risk = "Absolute risk" if self.with_death else "Risk"
+        yield f"{risk} of onset by each time{since}, with 95% intervals:"
         yardstick = self.performance_no_predictors
         compared = yardstick["estimate"].where(yardstick["measure"].isin(["brier", "auc"]))
         yield self.performance.assign(**{"No predictors": compared})
         if self.staggered:
             yield "Earlier entrants are at risk for longer, so no predictors has an AUC over 0.5."
         given = f" given no event by {self.start:.4g}," if self.start else ""
-        yield f"Predicted survival,{given} and Turnbull's estimate with its 95% interval:"
+        if self.with_death:
+            yield "Predicted risk, and the observed risk with its 95% interval:"
+        else:
+            yield f"Predicted survival,{given} and Turnbull's estimate with its 95% interval:"
         yield self.calibration
         if self.importance is not None:
             yield "Rise in nll when a predictor is shuffled:"
@@ -160,6 +176,11 @@ def check(
         table, model, saved, {"folds": folds}, seed, notes, table_files(out, TABLES), options
     )
     X, y = test.X, test.y
+    own_y = y if allows_for_death(fitted) else without_death(y)
+    if not records_death(y):
+        require_fitted_without_death(fitted)
+    elif not records_death(own_y):
+        notes.add(JUDGED_WITH_DEATH)
     for_calibration = None if asked is None else _within_follow_up(asked, y, notes)
     every_column = covariates()
     _note_other_columns(every_column.columns.difference(predictors, sort=False).tolist(), notes)
@@ -172,20 +193,22 @@ def check(
         both[YARDSTICK] = cross_fit(make_model(YARDSTICK), test, same_folds, seed)
     measures = {k: performance(m, X, y, asked, reference=reference) for k, m in both.items()}
     curves = {k: brier_over_time(m, X, y, reference=reference) for k, m in both.items()}
-    overall = [
-        (name, evaluate(each, X, y, metrics=["nll"])["nll"], curves[name]["brier"].mean())
-        for name, each in both.items()
-    ]
-    with notes.progress("Calibration") as progress:
-        by_risk = calibration(fitted, X, y, for_calibration, n_groups, test.groups, seed, progress)
+    overall = [(k, _likelihood(m, X, y), curves[k]["brier"].mean()) for k, m in both.items()]
+    if records_death(y):
+        by_risk = risk_calibration(fitted, X, y, for_calibration, n_groups, reference=reference)
+    else:
+        with notes.progress("Calibration") as progress:
+            by_risk = calibration(
+                fitted, X, y, for_calibration, n_groups, test.groups, seed, progress
+            )
     importance = None
     if repeats and predictors:
         with notes.progress("Shuffling") as progress:
             importance = permutation_importance(
-                fitted, X, y, test.groups, predictors, repeats, seed, progress
+                fitted, X, own_y, test.groups, predictors, repeats, seed, progress
             )
     result = ModelCheck(
-        overall=pd.DataFrame(overall, columns=["model", "nll", "mean_brier"]),
+        overall=pd.DataFrame(overall, columns=["model", likelihood_metric(y), "mean_brier"]),
         performance=measures[label],
         performance_no_predictors=measures[YARDSTICK],
         calibration=by_risk,
@@ -194,6 +217,7 @@ def check(
         start=landmark(y),
         staggered=bool(np.ptp(y["entry"])),
         notes=notes.said,
+        with_death=records_death(y),
     )
     notes.write(result, out)
     if out is not None and importance is None and Path(out, "importance.csv").exists():
@@ -201,6 +225,13 @@ def check(
             f"The importance files in {out} are from an earlier run, perhaps another model's."
         )
     return result
+
+
+def _likelihood(model: Any, X: pd.DataFrame, y: Outcomes) -> float:
+    """The held-out nll. A model that says nothing of deaths has none on an outcome with them."""
+    if records_death(y) and not allows_for_death(model):
+        return np.nan
+    return evaluate(model, X, y, metrics=[likelihood_metric(y)])[likelihood_metric(y)]
 
 
 def _within_follow_up(times: Floats, y: Outcomes, notes: Notes) -> Floats:

@@ -7,6 +7,7 @@ reference missed is put back, and what both learnt from the same noise is taken 
 reference's error then reaches a measure mainly through theta, whose variance is known.
 """
 
+from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
@@ -32,14 +33,46 @@ HAZARD_RANGE = (1e-12, 30.0)
 SMALLEST_FOLD = 10
 
 
-class Onsets:
-    """The reference, recalibrated for one judged model. Rows are those that have follow-up."""
+class OnsetChances(ABC):
+    """The chances of onset, and their uncertainty. Rows are those that have follow-up."""
 
-    def __init__(self, reference: Reference, model: Any, X: Predictors, y: Outcomes) -> None:
+    scores: Floats
+    """Each row's gradient of its log-likelihood in theta."""
+    precision: Floats
+    """That of theta's prior."""
+    covariance: Floats
+    """That of theta's posterior."""
+
+    def __init__(self, reference: Reference, y: Outcomes) -> None:
         if not np.array_equal(reference.y, y[has_follow_up(y)]):
             raise InputError("The reference was fitted to other rows. Give it the same y.")
         self.reference, self.y = reference, reference.y
-        self.event, edges = has_event(self.y), _period_edges(self.y)
+
+    @abstractmethod
+    def chance(self, time: float) -> Floats:
+        """P(onset by ``time``), given what was seen of each row."""
+
+    @abstractmethod
+    def chance_gradient(self, time: float) -> Floats:
+        """The gradient of each row's `chance` in theta."""
+
+    def variance(self, influence: Floats, gradient: Floats) -> float:
+        """A measure's variance over people, from each row's influence and its gradient in theta."""
+        direction = self.covariance @ gradient
+        totals = np.bincount(self.reference.person, influence + self.scores @ direction)
+        # Fitting theta uses up degrees of freedom, which matters in a cohort of a hundred.
+        fitted = len(direction) - float((self.covariance * self.precision).sum())
+        sampling = totals.var() * len(totals) ** 2 / max(len(totals) - 1 - fitted, 1)
+        # The prior adds the error that resampling can't show, such as onset times between visits.
+        return float(sampling + direction @ self.precision @ direction)
+
+
+class Onsets(OnsetChances):
+    """The reference, recalibrated for one judged model. Rows are those that have follow-up."""
+
+    def __init__(self, reference: Reference, model: Any, X: Predictors, y: Outcomes) -> None:
+        super().__init__(reference, y)
+        self.event, edges = has_event(self.y), period_edges(self.y)
         at_edges = reference.cumulative_hazard(edges)
         self.floor = np.column_stack([np.zeros(len(self.y)), at_edges[:, 1:-1]])
         self.ceiling = np.column_stack([at_edges[:, 1:-1], np.full(len(self.y), np.inf)])
@@ -53,9 +86,9 @@ class Onsets:
 
         from_origin = intervals(y["left"] * has_follow_up(y), y["right"])
         survival = held_out_rows(model, X, from_origin).survival(edges)
-        judged = _scores(-np.log(survival.clip(1e-300)), comparable_rows(model, y))
-        entry = _standardised(self.y["entry"][:, None], np.zeros(len(self.y), int))
-        terms = (1.0, judged, _scores(at_edges, reference.fold), entry)
+        judged = period_scores(-np.log(survival.clip(1e-300)), comparable_rows(model, y))
+        entry = standardised(self.y["entry"][:, None], np.zeros(len(self.y), int))
+        terms = (1.0, judged, period_scores(at_edges, reference.fold), entry)
         self.z = np.stack(np.broadcast_arrays(*terms), axis=1)
         self._fit()
 
@@ -72,16 +105,6 @@ class Onsets:
         denominator = (self.chance(time) * (1 - self.in_interval))[:, None] * self.within
         scale = self._unseen(time) / self.in_interval
         return self._in_theta((numerator - denominator * self.ratio) * scale[:, None])
-
-    def variance(self, influence: Floats, gradient: Floats) -> float:
-        """A measure's variance over people, from each row's influence and its gradient in theta."""
-        direction = self.covariance @ gradient
-        totals = np.bincount(self.reference.person, influence + self.scores @ direction)
-        # Fitting theta uses up degrees of freedom, which matters in a cohort of a hundred.
-        fitted = len(direction) - float((self.covariance * self.precision).sum())
-        sampling = totals.var() * len(totals) ** 2 / max(len(totals) - 1 - fitted, 1)
-        # The prior adds the error that resampling can't show, such as onset times between visits.
-        return float(sampling + direction @ self.precision @ direction)
 
     def _unseen(self, time: float) -> Mask:
         return (self.y["left"] < time) & (time < self.y["right"])
@@ -100,7 +123,7 @@ class Onsets:
         return (self.z * by_period[:, None, :]).reshape(len(self.z), -1)
 
     def _fit(self) -> None:
-        self.precision = _prior_precision(*self.z.shape[1:])
+        self.precision = prior_precision(*self.z.shape[1:])
         start = np.zeros(len(self.precision))
         theta = minimize(self._loss, start, jac=True, hess=self._hessian, method="trust-exact").x
         self.ratio = self._ratio(theta)
@@ -158,7 +181,7 @@ def centred(values: Floats, label: Integers) -> Floats:
     return result
 
 
-def _period_edges(y: Outcomes) -> Floats:
+def period_edges(y: Outcomes) -> Floats:
     """Halfway between even steps and the events' quantiles, so that late periods are short too."""
     shares, times, end = np.arange(1, PERIODS + 1) / PERIODS, rough_times(y), horizon(y)
     onsets = np.concatenate([[times.min(), end], times[has_event(y)]])
@@ -166,19 +189,19 @@ def _period_edges(y: Outcomes) -> Floats:
     return np.append(y["entry"].min(), (np.quantile(onsets, shares) + even) / 2)
 
 
-def _scores(at_edges: Floats, label: Integers) -> Floats:
+def period_scores(at_edges: Floats, label: Integers) -> Floats:
     """For each period, the standardised log of the hazard run up by its end."""
-    return _standardised(np.log((at_edges[:, 1:] - at_edges[:, :1]).clip(1e-6, 1e3)), label)
+    return standardised(np.log((at_edges[:, 1:] - at_edges[:, :1]).clip(1e-6, 1e3)), label)
 
 
-def _standardised(values: Floats, label: Integers) -> Floats:
+def standardised(values: Floats, label: Integers) -> Floats:
     deviations = centred(values, label)
     spread = deviations.std(axis=0)
     scaled = deviations / np.where(spread > 1e-9 * np.abs(values).max(axis=0), spread, np.inf)
     return scaled.clip(-LARGEST_SCORE, LARGEST_SCORE)
 
 
-def _prior_precision(terms: int, periods: int) -> Floats:
+def prior_precision(terms: int, periods: int) -> Floats:
     apart = np.abs(np.subtract.outer(np.arange(periods), np.arange(periods)))
     own = [LEVEL_SD, *[SCORE_SD] * (terms - 1)]
     blocks = (SHARED_SD**2 + sd**2 * NEIGHBOUR_CORRELATION**apart for sd in own)

@@ -9,12 +9,14 @@ from numpy.typing import ArrayLike
 from scipy import stats
 
 from intervalbench.analysis.calibration import usual_times
+from intervalbench.analysis.validation.death_status import OnsetsWithDeath
 from intervalbench.analysis.validation.measures import MEASURES, RowsAtRisk
-from intervalbench.analysis.validation.onset_status import Onsets, comparable_rows
+from intervalbench.analysis.validation.onset_status import OnsetChances, Onsets, comparable_rows
 from intervalbench.analysis.validation.reference import Reference, fit_reference
 from intervalbench.arrays import Floats, Mask, Outcomes, Predictors
-from intervalbench.data.outcomes import as_outcomes, horizon
+from intervalbench.data.outcomes import as_outcomes, has_follow_up, horizon, records_death
 from intervalbench.errors import InputError
+from intervalbench.metrics.death_scores import held_out_risk, require_fitted_without_death
 from intervalbench.metrics.held_out import held_out_rows
 
 COLUMNS = ["time", "measure", "estimate", "lower", "upper"]
@@ -37,7 +39,9 @@ def performance(
     onset. Drop-out and visits may depend on the columns that the reference sees.
 
     With delayed entry, a time's measures cover the rows that entered before it, and each row's
-    risk is that of onset between its entry and that time.
+    risk is that of onset between its entry and that time. If ``y`` records death, it is the
+    absolute risk: someone who dies first has no onset. A model that was fitted without deaths may
+    be judged on such an outcome too, which shows how far it overstates the risk.
 
     Parameters
     ----------
@@ -86,8 +90,9 @@ def performance(
     >>> list(table["measure"])
     ['brier', 'scaled_brier', 'auc', 'calibration_slope', 'observed_expected']
     """
-    y, grid = as_outcomes(y), None if times is None else np.unique(checked_times(times))
-    onsets = Onsets(reference or fit_reference(X, y, groups, seed), model, X, y)
+    y = as_outcomes(y, with_death=True)
+    grid = None if times is None else np.unique(checked_times(times))
+    onsets = onset_chances(reference or fit_reference(X, y, groups, seed), model, X, y)
     grid = np.unique(usual_times(onsets.y)) if grid is None else grid
     table = []
     for time, (entered, rows) in zip(grid, scored_rows(onsets, model, X, y, grid), strict=True):
@@ -96,6 +101,14 @@ def performance(
             values[:] = list(_with_limits(onsets, time, entered, rows))
         table += [(time, name, *each) for name, each in zip(MEASURES, values, strict=True)]
     return pd.DataFrame(table, columns=COLUMNS)
+
+
+def onset_chances(reference: Reference, model: Any, X: Predictors, y: Outcomes) -> OnsetChances:
+    """The reference's chances of onset, recalibrated for the model that is to be judged."""
+    if records_death(y):
+        return OnsetsWithDeath(reference, model, X, y)
+    require_fitted_without_death(model)
+    return Onsets(reference, model, X, y)
 
 
 def checked_times(times: ArrayLike) -> Floats:
@@ -110,12 +123,16 @@ def checked_times(times: ArrayLike) -> Floats:
 
 
 def scored_rows(
-    onsets: Onsets, model: Any, X: Predictors, y: Outcomes, times: Floats
+    onsets: OnsetChances, model: Any, X: Predictors, y: Outcomes, times: Floats
 ) -> Iterator[tuple[Mask, RowsAtRisk | None]]:
     """At each time, which rows have entered, and their risks, or None outside follow-up."""
-    survival, fold = held_out_rows(model, X, y).survival(times), comparable_rows(model, y)
+    if records_death(y):
+        risks = held_out_risk(model, X, times, y["entry"])[has_follow_up(y)]
+    else:
+        risks = (1 - held_out_rows(model, X, y).survival(times)).clip(0, 1)
+    fold = comparable_rows(model, y)
     entry, end = onsets.y["entry"], horizon(onsets.y)
-    for time, risk in zip(times, (1 - survival.T).clip(0, 1), strict=True):
+    for time, risk in zip(times, risks.T, strict=True):
         # A row that enters at this very time has no risk yet. It counts only at the curve's start.
         entered = entry < time if time > entry.min() else entry == time
         if time > end or not entered.any():
@@ -126,7 +143,7 @@ def scored_rows(
 
 
 def _with_limits(
-    onsets: Onsets, time: float, entered: Mask, rows: RowsAtRisk
+    onsets: OnsetChances, time: float, entered: Mask, rows: RowsAtRisk
 ) -> Iterator[Sequence[float]]:
     """Each measure's estimate, lower limit and upper limit."""
     people = len(np.unique(onsets.reference.person[entered]))

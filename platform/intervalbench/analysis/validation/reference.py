@@ -3,21 +3,31 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from intervalbench.arrays import Curves, Floats, Integers, Outcomes, Predictors
+from intervalbench.arrays import Curves, Floats, Integers, Mask, Outcomes, Predictors
 from intervalbench.data.encoding import as_frame, centre_and_scale, encode, learn_encoding
 from intervalbench.data.folds import number_people, person_folds
-from intervalbench.data.outcomes import as_outcomes, has_event, has_follow_up
+from intervalbench.data.outcomes import (
+    as_outcomes,
+    deaths_as_events,
+    has_event,
+    has_follow_up,
+    records_death,
+)
 from intervalbench.errors import InputError
+from intervalbench.models.illness_death.estimator import IllnessDeath
 from intervalbench.models.plus.estimator import ICODENPlus
 from intervalbench.terminal import Progress, silent
 
 FOLDS = 3
 MOST_COLUMNS = 150
+MOST_COLUMNS_WITH_DEATH = 20
+"""For onset, and as many again for death."""
 MOST_ROWS = 10_000
 MOST_LEVELS = 50
 FEWEST_EVENTS = 10
@@ -43,11 +53,14 @@ class Reference:
     curves: Sequence[Curves]
 
     def cumulative_hazard(self, times: Floats) -> Floats:
-        """Each row's held-out value, of shape (n, k), for ``times`` of shape (k,) or (n, k)."""
-        hazard = np.empty((len(self.y), times.shape[-1]))
+        """Each row's held-out value, of shape (n, k), for ``times`` of shape (k,) or (n, k).
+
+        If the outcome records death there is one for each transition, so the shape is (3, n, k).
+        """
+        hazard = np.empty((*[3] * records_death(self.y), len(self.y), times.shape[-1]))
         for k, curves in enumerate(self.curves):
             rows = self.fold == k
-            hazard[rows] = curves(times[rows] if times.ndim == 2 else times)
+            hazard[..., rows, :] = curves(times[rows] if times.ndim == 2 else times)
         return hazard
 
 
@@ -62,7 +75,8 @@ def fit_reference(
 
     The reference is icoden-plus, fitted in three folds of people. Each fit takes at most 10,000
     rows, and the 150 columns that are most related to onset in them. With fewer than 10 people
-    who had the event it is a constant hazard.
+    who had the event it is a constant hazard. If ``y`` records death, the reference is a ridge
+    illness-death model of the columns that are most related to onset and to death.
 
     Parameters
     ----------
@@ -90,7 +104,7 @@ def fit_reference(
     >>> fit_reference(cohort.X, cohort.y).cumulative_hazard(np.array([0.5, 1])).shape
     (100, 2)
     """
-    y, frame = as_outcomes(y), as_frame(X)
+    y, frame = as_outcomes(y, with_death=True), as_frame(X)
     if len(frame) != len(y) or (groups is not None and len(np.asarray(groups)) != len(y)):
         raise InputError(f"X has {len(frame)} rows, so y and groups must have {len(frame)} too.")
     followed = has_follow_up(y)
@@ -99,15 +113,17 @@ def fit_reference(
     person = number_people(number_people(groups, len(y))[followed], int(followed.sum()))
     y = y[followed]
     if len(np.unique(person[has_event(y)])) < FEWEST_EVENTS:
-        rate = max(has_event(y).sum(), 0.5) / (rough_times(y) - y["entry"]).sum()
-        return Reference(y, person, np.zeros(len(y), int), [lambda times: rate * times])
+        return Reference(y, person, np.zeros(len(y), int), [_constant_hazards(y)])
 
     matrix, fold = _as_matrix(frame[followed]), person_folds(y, person, FOLDS, seed)
     rng, curves = np.random.default_rng(seed), []
     for k in range(FOLDS):
         progress(k, FOLDS)
         rows = _at_most(np.flatnonzero(fold != k), y, rng)
-        columns = _related_to_onset(matrix[rows], y[rows])
+        if records_death(y):
+            curves.append(_transition_curves(matrix, y, rows, fold == k))
+            continue
+        columns = _related_to_onset(matrix[rows], y[rows], MOST_COLUMNS)
         # A warning would be taken to be about the judged model.
         with warnings.catch_warnings(action="ignore"):
             model = ICODENPlus().fit(matrix[np.ix_(rows, columns)], y[rows], person[rows])
@@ -118,6 +134,27 @@ def fit_reference(
 def rough_times(y: Outcomes) -> Floats:
     """The middle of each event's interval, and the last visit of each row with no event."""
     return np.where(has_event(y), (y["left"] + y["right"]) / 2, y["left"])
+
+
+def _constant_hazards(y: Outcomes) -> Curves:
+    if not records_death(y):
+        rate = max(has_event(y).sum(), 0.5) / (rough_times(y) - y["entry"]).sum()
+        return lambda times: rate * times
+    counts = np.maximum([has_event(y).sum(), y["died"].sum(), y["died"].sum()], 0.5)
+    return lambda times: (counts / (y["end"] - y["entry"]).sum())[:, None, None] * times
+
+
+def _transition_curves(matrix: Floats, y: Outcomes, rows: Integers, held_out: Mask) -> Curves:
+    """A ridge illness-death model of these ``rows``, whose effects may bend at the median."""
+    y = y[rows]
+    both = y, deaths_as_events(y)
+    related = (_related_to_onset(matrix[rows], each, MOST_COLUMNS_WITH_DEATH) for each in both)
+    columns = matrix[:, np.union1d(*related).astype(int)]
+    varied = columns[:, [len(np.unique(column)) > 3 for column in columns.T]]
+    design = np.hstack([columns, np.abs(varied - np.median(varied, axis=0))])
+    model = IllnessDeath(penalty="ridge", strength=5.0 + design.shape[1])
+    with warnings.catch_warnings(action="ignore"):
+        return partial(model.fit(design[rows], y).predict_transition_hazards, design[held_out])
 
 
 def _as_matrix(frame: pd.DataFrame) -> Floats:
@@ -138,9 +175,9 @@ def _at_most(rows: Integers, y: Outcomes, rng: np.random.Generator) -> Integers:
     return rows if len(rows) <= wanted else np.sort(rng.choice(rows, wanted, replace=False))
 
 
-def _related_to_onset(matrix: Floats, y: Outcomes) -> Integers:
+def _related_to_onset(matrix: Floats, y: Outcomes, most: int) -> Integers:
     """The columns that are most correlated with the Nelson-Aalen martingale residuals."""
-    if matrix.shape[1] <= MOST_COLUMNS:
+    if matrix.shape[1] <= most:
         return np.arange(matrix.shape[1])
     time, event = rough_times(y), has_event(y)
     onsets = np.sort(time[event])
@@ -150,4 +187,4 @@ def _related_to_onset(matrix: Floats, y: Outcomes) -> Integers:
     residual = event - (at_exit - at_entry)
     centre, scale = centre_and_scale(matrix)
     strength = np.abs(residual @ matrix - residual.sum() * centre) / scale
-    return np.sort(np.argsort(-strength, kind="stable")[:MOST_COLUMNS])
+    return np.sort(np.argsort(-strength, kind="stable")[:most])
