@@ -13,7 +13,8 @@ from intervalbench.analysis.cross_fitting import CrossFitted
 from intervalbench.analysis.model_choice import MODEL_KEYWORDS, choose_model
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.dataset import describe_rows
-from intervalbench.data.external import check_time_unit
+from intervalbench.data.external import check_time_unit, joined_landmarks
+from intervalbench.data.landmarks import with_landmark_roles
 from intervalbench.data.outcomes import has_follow_up
 from intervalbench.data.roles import Roles, read_outcomes, screened_predictors
 from intervalbench.data.tables import Table
@@ -108,6 +109,7 @@ def _joined(parts: list[Cohort]) -> Cohort:
         X=pd.concat([part.X for part in parts], ignore_index=True),
         y=np.concatenate([part.y for part in parts]),
         groups=np.concatenate(groups) if groups else None,
+        landmarks=joined_landmarks(parts),
     )
 
 
@@ -124,6 +126,7 @@ def _for_fitted_model(
     roles = dataset_spec(source, **{k: v for k, v in options.items() if k not in GENOTYPE_KEYWORDS})
     refuse_to_replace(outputs, roles.files(Path()))
     table = roles.read_rows(also=new_rows.table_columns(model))
+    roles = with_landmark_roles(table, roles)
     groups = table.id_keys(roles.group).to_numpy() if roles.group else None
     X, usable = new_rows.new_predictors(model, table, options)
     if weighted_by and not roles.weights:

@@ -78,6 +78,8 @@ class Panel:
     whole_x: bool = False
     """Put ticks only at whole numbers."""
     log_y: bool = False
+    x_ticks: Mapping[float, str] | None = None
+    """The only ticks, with their labels. A second line in a label can give the number at risk."""
 
 
 @dataclass(frozen=True, eq=False)

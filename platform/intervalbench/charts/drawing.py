@@ -142,7 +142,9 @@ def _label(axes: Any, panel: Panel) -> None:
         _log_scale(axes)
     axes.set(xlabel=panel.x_title, ylabel=panel.y_title, xlim=panel.x_range, ylim=panel.y_range)
     axes.set_title(panel.title)
-    if panel.whole_x:
+    if panel.x_ticks:
+        axes.set_xticks(list(panel.x_ticks), list(panel.x_ticks.values()))
+    elif panel.whole_x:
         axes.locator_params(axis="x", integer=True)
     else:
         axes.locator_params(axis="x", nbins=5)  # Long decimals would run together.

@@ -47,14 +47,14 @@ class ModelOptions(OptionGroup):
         return given | {"columns": names(self.columns) or None}
 
 
-def parse_times(listed: str | None) -> list[float]:
+def parse_times(listed: str | None, option: str = "--times") -> list[float]:
     """The numbers in an option such as ``--times 1,2.5,5``."""
     try:
         times = [float(each) for each in names(listed)]
     except ValueError:
-        raise InputError(f"--times takes numbers, such as 1,2.5,5, not '{listed}'.") from None
+        raise InputError(f"{option} takes numbers, such as 1,2.5,5, not '{listed}'.") from None
     if not all(0 <= time < math.inf for time in times):
-        raise InputError(f"--times must be finite and not negative, not '{listed}'.")
+        raise InputError(f"{option} must be finite and not negative, not '{listed}'.")
     return times
 
 

@@ -47,6 +47,10 @@ class Cohort:
         The predictors to which linear models give a restricted cubic spline.
     strata : str or None
         The predictor for whose levels Cox-I fits separate baselines.
+    landmarks : ndarray of shape (n,) or None
+        If the rows are visits, the time from each person's first visit to the row's own.
+    prepared_with : str or None
+        If the rows are visits, the record of how `prepare` read them.
 
     Examples
     --------
@@ -63,6 +67,8 @@ class Cohort:
     truth: Truth | None = None
     splines: tuple[str, ...] | None = None
     strata: str | None = None
+    landmarks: Floats | None = None
+    prepared_with: str | None = None
 
     def __len__(self) -> int:
         return len(self.y)
@@ -120,6 +126,8 @@ class Cohort:
             None if self.truth is None else self.truth.take(rows),
             self.splines,
             self.strata,
+            None if self.landmarks is None else self.landmarks[rows],
+            self.prepared_with,
         )
 
     def by_person(self) -> Cohort:

@@ -1,6 +1,7 @@
 """Validation cohorts: read as the training cohort was, and kept free of its people."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from pandas.api.types import union_categoricals
 from intervalbench.arrays import Floats, Mask, Outcomes
 from intervalbench.data.codes import refuse_unlike_training, training_limits
 from intervalbench.data.cohort import Cohort
+from intervalbench.data.landmarks import computed_columns, read_landmarks
 from intervalbench.data.outcomes import endpoints, horizon
 from intervalbench.data.overlap import copied_rows, numbers_agree
 from intervalbench.data.roles import Roles, read_outcomes
@@ -33,15 +35,18 @@ def read_like(
     X = {k: _predictor(training.X[k], table, str(name), roles) for k, name in names.items()}
     frame = pd.DataFrame(X, index=range(len(table)))
     limits = {str(names[k]): each for k, each in training_limits(training.X).items()}
-    kept = [their for name in roles.keep if (their := theirs(name)) and table.find(their)]
+    trusted = [*roles.keep, *(() if training.landmarks is None else computed_columns(names))]
+    kept = [their for name in trusted if (their := theirs(name)) and table.find(their)]
     refuse_unlike_training(table, table.finite(frame.rename(columns=names)), limits, kept)
     groups = None if roles.group is None else table.id_keys(roles.group).to_numpy()
     y = read_outcomes(table, roles)
     check_time_unit(table, y, horizon(training.y))
     if (kind := weight_kind(training.y)) and roles.weights is None:
         table.notes.append(f"{table.source} has no weights, so each of its rows counts once.")
-        return Cohort(frame, with_weights(y, np.ones(len(y)), kind), groups)
-    return Cohort(frame, read_weights(table, roles.weights, kind, y, frame), groups)
+        y = with_weights(y, np.ones(len(y)), kind)
+    else:
+        y = read_weights(table, roles.weights, kind, y, frame)
+    return Cohort(frame, y, groups, landmarks=read_landmarks(table))
 
 
 def check_time_unit(table: Table, y: Outcomes, training_horizon: float) -> None:
@@ -100,5 +105,12 @@ def pool(cohorts: Sequence[Cohort]) -> Cohort:
         )
     groups = np.concatenate([people(each) * len(cohorts) + j for j, each in enumerate(cohorts)])
     grouped = cohorts[0].groups is not None
-    y, first = np.concatenate([each.y for each in cohorts]), cohorts[0]
-    return Cohort(X, y, groups if grouped else None, splines=first.splines, strata=first.strata)
+    y = np.concatenate([each.y for each in cohorts])
+    joined = replace(cohorts[0], X=X, y=y, landmarks=joined_landmarks(cohorts))
+    return replace(joined, groups=groups if grouped else None)
+
+
+def joined_landmarks(cohorts: Sequence[Cohort]) -> Floats | None:
+    """The landmarks of all these cohorts' rows, unless one of them has none."""
+    times = [each.landmarks for each in cohorts if each.landmarks is not None]
+    return np.concatenate(times) if len(times) == len(cohorts) else None

@@ -8,7 +8,7 @@ import pandas as pd
 from pydantic import Field, PrivateAttr
 
 from intervalbench.arrays import Integers, Outcomes
-from intervalbench.data import limits
+from intervalbench.data import landmarks, limits
 from intervalbench.data.codes import missing_code_faults
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.death_columns import DEATH_IS_CENSORING
@@ -199,6 +199,7 @@ def to_cohort(table: Table, roles: Roles, reserved: Iterable[str] = ()) -> Cohor
     >>> table.notes
     ["In column 'ill', yes is the event and no is censoring."]
     """
+    roles = landmarks.with_landmark_roles(table, roles)
     y = read_outcomes(table, roles)
     if roles.strata:
         # The strata may look like identifiers, and are needed whichever predictors are named.
@@ -213,14 +214,16 @@ def to_cohort(table: Table, roles: Roles, reserved: Iterable[str] = ()) -> Cohor
     if roles.weights is None:
         refuse_unnamed_weights(X, y, set(map(table.name, [*roles.keep, *(roles.predictors or ())])))
     y = read_weights(table, roles.weights, roles.weights_are, y, X)
-    return with_terms(Cohort(X, y, person), table, roles.splines, roles.strata)
+    times, record = landmarks.read_landmarks(table), landmarks.recorded_preparation(table)
+    cohort = Cohort(X, y, person, landmarks=times, prepared_with=record)
+    return with_terms(cohort, table, roles.splines, roles.strata)
 
 
 def screened_predictors(
     table: Table, roles: Roles, y: Outcomes | None, reserved: Iterable[str] = ()
 ) -> pd.DataFrame:
     """The predictors, less those that identify a person or give away the outcome ``y``."""
-    return _screened(table, roles, y, reserved)[0]
+    return _screened(table, landmarks.with_landmark_roles(table, roles), y, reserved)[0]
 
 
 def _screened(
@@ -245,25 +248,40 @@ def _screened(
         except InputError:
             if roles.needs(name):
                 raise
-    found = screen({name: values for name, values in columns.items() if name not in kept}, y)
-    if y is not None:
-        numbers = _numbers(columns, len(table))
-        times = onset_columns(numbers, y["left"], y["right"], y["entry"], {})
-        if records_death(y):
-            deaths = deaths_as_events(y)
-            times |= onset_columns(numbers, y["end"], deaths["right"], y["entry"], {}, "death")
-        found = {name: Finding(why) for name, why in times.items() if name not in kept} | found
-        if not records_death(y) and any(each.of_death for each in found.values()):
-            table.notes.append(DEATH_IS_CENSORING)
+    computed = []
+    if roles.group and landmarks.is_landmark_table(table):
+        rows = landmarks.one_row_each(table.id_keys(roles.group), y)
+        sample = {k: values[rows] for k, values in columns.items() if k != landmarks.LANDMARK}
+        found = _findings(sample, None if y is None else y[rows], len(rows), kept)
+        computed = landmarks.computed_columns(columns)
+    else:
+        found = _findings(columns, y, len(table), kept)
+    if y is not None and not records_death(y) and any(each.of_death for each in found.values()):
+        table.notes.append(DEATH_IS_CENSORING)
     person = _act_on(found, table, roles, columns)
 
     columns = {name: values for name, values in columns.items() if name not in found}
     numbers = _numbers(columns, len(table))
-    for name, fault in missing_code_faults(table, numbers, roles.keep):
+    for name, fault in missing_code_faults(table, numbers, [*roles.keep, *computed]):
         if roles.needs(name):
             raise fault
         columns.pop(name, None)
     return _with_labels(numbers, columns), person
+
+
+def _findings(
+    columns: Columns, y: Outcomes | None, rows: int, kept: Collection[str]
+) -> dict[str, Finding]:
+    """Why each column that isn't ``kept`` should be left out, judged from independent rows."""
+    found = screen({name: values for name, values in columns.items() if name not in kept}, y)
+    if y is None:
+        return found
+    numbers = _numbers(columns, rows)
+    times = onset_columns(numbers, y["left"], y["right"], y["entry"], {})
+    if records_death(y):
+        deaths = deaths_as_events(y)
+        times |= onset_columns(numbers, y["end"], deaths["right"], y["entry"], {}, "death")
+    return {name: Finding(why) for name, why in times.items() if name not in kept} | found
 
 
 def _act_on(

@@ -12,6 +12,7 @@ from intervalbench.data.cohort import Cohort
 from intervalbench.data.dataset import describe_rows
 from intervalbench.data.external import pool, read_like, same_people
 from intervalbench.data.genotypes.reader import Genotypes
+from intervalbench.data.landmarks import with_landmark_roles
 from intervalbench.data.outcomes import has_follow_up, require_events
 from intervalbench.data.roles import Roles, to_cohort
 from intervalbench.data.splits import External
@@ -58,6 +59,7 @@ def assemble(
     find: Find,
 ) -> Assembly:
     """Read the training cohort and each external one, leaving out of training anyone in both."""
+    roles = with_landmark_roles(table, roles)
     id_column = (genotypes.id or roles.group) if genotypes else None
     pickers = [each.where for each in externals if each.table is None]
     training = ~np.any(

@@ -12,6 +12,7 @@ import pandas as pd
 
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.encoding import as_frame
+from intervalbench.data.landmarks import PREPARED_WITH
 from intervalbench.data.settings import validated
 from intervalbench.data.visits.prepared import PreparedCohort
 from intervalbench.data.weights import FIELDS, weight_kind
@@ -69,6 +70,8 @@ def as_table(cohort: Cohort) -> tuple[pd.DataFrame, dict[str, Any]]:
     roles = {role: f"{role} (outcome)" if role in X else role for role in columns}
     terms = {"weights_are": kind, "splines": cohort.splines, "strata": cohort.strata}
     table = X.assign(**{roles[role]: each.to_numpy() for role, each in columns.items()})
+    if cohort.prepared_with is not None:
+        table[PREPARED_WITH] = pd.Categorical([cohort.prepared_with]).repeat(len(table))
     return table, roles | {key: value for key, value in terms.items() if value}
 
 

@@ -50,6 +50,9 @@ def to_plotly(chart: Chart) -> list[dict[str, Any]]:
             layout["yaxis"]["type"] = "log"
         if panel.whole_x:
             layout["xaxis"]["tickformat"] = "d"
+        if panel.x_ticks:
+            labels = [_text(label).replace("\n", "<br>") for label in panel.x_ticks.values()]
+            layout["xaxis"].update(tickvals=list(panel.x_ticks), ticktext=labels)
         if any(isinstance(mark, Bars) for mark in panel.marks):
             layout["yaxis"].update(type="category", autorange="reversed")
         figures.append({"data": traces, "layout": layout})

@@ -37,6 +37,9 @@ def prepare(
     preset: Annotated[
         Text, Option(help="nacc, nacc-death, adnimerge or adnimerge-age. Alone, prints it.")
     ] = None,
+    landmarks: Annotated[
+        bool, Option("--landmarks", help="A row for each event-free visit, with its history.")
+    ] = False,
     id: Annotated[Text, _visits("The person, or person,eye.", "COLUMNS")] = None,
     time: Annotated[Text, _visits("A date, an elapsed time, or year,month,day.", "COLUMN")] = None,
     unit: Annotated[Text, _visits("Of elapsed times, to turn them into years.", "days")] = None,
@@ -79,7 +82,7 @@ def prepare(
     keys: dict[str, Any] = {"unit": unit, "date_order": date_order, "status": status}
     keys |= {"reversions": reversions, "prevalent": prevalent, "age": age, "origin": origin}
     keys |= {"sheet": sheet, "truncated": dict([condition(truncated)]) if truncated else None}
-    keys |= {"died": died, "deaths_known_for": deaths_known_for}
+    keys |= {"died": died, "deaths_known_for": deaths_known_for, "landmarks": landmarks or None}
     lists = {"id": id, "time": time, "event": event, "event_free": event_free, "ignore": ignore}
     lists |= {"covariates": covariates, "drop": drop, "keep": keep, "categorical": categorical}
     lists |= {"real_times": real_times, "baseline": baseline, "missing": missing, "end": end}

@@ -62,6 +62,12 @@ def read_days(
     return _without_dates(days, missing)
 
 
+def order_of_dates(table: Table, column: str, missing: Collection[str] = ()) -> DateOrder | None:
+    """Return the order in which `read_days` reads the column, or None if no date depends on it."""
+    texts = _texts(table, column, missing)
+    return _order(table, column, texts) if any(map(_EITHER_ORDER.fullmatch, texts)) else None
+
+
 def read_split_days(table: Table, columns: Sequence[str], missing: Collection[str] = ()) -> Floats:
     """Do as ``read_days`` does, for a date that is kept in three columns: year, month and day."""
     parts = np.column_stack([table.numbers(column) for column in columns])

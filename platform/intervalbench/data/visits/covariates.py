@@ -1,6 +1,7 @@
 """Baseline covariates: joined from further tables, recoded and filtered."""
 
 import re
+from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
@@ -57,6 +58,17 @@ def filter_columns(X: pd.DataFrame, recipe: Recipe) -> dict[str, str]:
     return reasons
 
 
+def new_names(columns: Collection[str], recipe: Recipe) -> dict[str, str]:
+    """What the recipe calls each of these columns that it renames."""
+    find = find_name if recipe.skip_absent else match_name
+    return {old: new for name, new in recipe.rename.items() if (old := find(name, columns))}
+
+
+def named_like_age(name: str) -> bool:
+    """Whether the name has the word "age" in it, as AgeAtVisit does and dosage doesn't."""
+    return bool(_AGE.search(name))
+
+
 def _present(names: list[str], table: Table) -> list[str]:
     return [found for name in names if (found := table.find(name))]
 
@@ -95,7 +107,7 @@ def _is_own_clock(baseline: Table, recipe: Recipe) -> bool:
     """
     name = recipe.time[0]
     starts = pd.Series(baseline.numbers(name, missing_codes(baseline, recipe, name)))
-    if _AGE.search(name):
+    if named_like_age(name):
         return starts.nunique() > 1
     together = starts.value_counts(normalize=True).max() > 0.5
     return bool(starts.median() > 0 and not together and not starts.between(1900, 2100).all())

@@ -12,8 +12,10 @@ from intervalbench.data.outcomes import intervals
 from intervalbench.data.tables import Table
 from intervalbench.data.tables.filters import rows_where, rows_with
 from intervalbench.data.tables.spelling import find_name, match_name, name_key
-from intervalbench.data.visits.covariates import filter_columns, read_covariates
+from intervalbench.data.visits.covariates import filter_columns, new_names, read_covariates
+from intervalbench.data.visits.landmark_rows import landmark_cohort
 from intervalbench.data.visits.leaks import leaking_columns
+from intervalbench.data.visits.preparation import record_preparation
 from intervalbench.data.visits.prepared import PreparedCohort
 from intervalbench.data.visits.recipe import Recipe
 from intervalbench.data.visits.recoding import recode_outcome
@@ -21,9 +23,9 @@ from intervalbench.data.visits.timeline import Timeline, build_timeline
 from intervalbench.errors import InputError
 
 
-def build_cohort(visits: Table, recipe: Recipe, folder: Path) -> PreparedCohort:
-    """One row for each person or eye. The recipe's own files are relative to ``folder``."""
-    visits, recipe = recode_outcome(visits, recipe, folder)
+def build_cohort(visits: Table, given: Recipe, folder: Path) -> PreparedCohort:
+    """One row for each person or eye, or each landmark. The recipe's files are in ``folder``."""
+    visits, recipe = recode_outcome(visits, given, folder)
     timeline = build_timeline(visits, recipe)
     baseline = timeline.baseline
     outcomes, faults = _outcomes(timeline, recipe)
@@ -47,7 +49,8 @@ def build_cohort(visits: Table, recipe: Recipe, folder: Path) -> PreparedCohort:
 
     ids = pd.DataFrame({visits.name(name): np.asarray(baseline.ids(name)) for name in recipe.id})
     outcomes = outcomes if outcomes["entry"].any() else outcomes.drop(columns="entry")
-    new = _new_names(X, recipe)
+    offered = list(X)
+    new = new_names(offered, recipe)
     carried = [new.get(old, old) for name in recipe.carry if (old := find_name(name, X.columns))]
     X = X.drop(columns=list(dropped)).rename(columns=new)
     names = pd.Index([*ids, *outcomes, *X])
@@ -62,12 +65,11 @@ def build_cohort(visits: Table, recipe: Recipe, folder: Path) -> PreparedCohort:
             f"'{recipe.status}' must give the status at each visit, and not at the last."
         )
     ids = ids[kept].reset_index(drop=True)
-    return PreparedCohort(ids, outcomes, X, excluded, dropped, notes, carried)
-
-
-def _new_names(X: pd.DataFrame, recipe: Recipe) -> dict[str, str]:
-    find = find_name if recipe.skip_absent else match_name
-    return {old: new for name, new in recipe.rename.items() if (old := find(name, X.columns))}
+    people = PreparedCohort(ids, outcomes, X, excluded, dropped, notes, carried)
+    if not recipe.landmarks:
+        return people
+    record = record_preparation(visits, timeline, given, recipe, folder)
+    return landmark_cohort(people, visits, timeline, kept, leaks, offered, recipe, folder, record)
 
 
 def _outcomes(timeline: Timeline, recipe: Recipe) -> tuple[pd.DataFrame, dict[str, Mask]]:
@@ -139,4 +141,6 @@ def _clock(timeline: Timeline, recipe: Recipe) -> str:
     if recipe.origin is not None:
         return f"Times are years since age {recipe.origin:g}."
     unit = "years" if timeline.in_years else f"the unit of '{recipe.time[0]}'"
+    if recipe.landmarks:
+        return f"Each event-free visit is a row, whose times run from that visit, in {unit}."
     return f"Times run from the first visit, in {unit}."

@@ -98,10 +98,8 @@ class PreparedCohort(Result):
         tables = {"flow": pd.DataFrame(self._flow(), columns=["people", "step"])}
         if self.dropped:
             tables["left_out"] = pd.DataFrame(self.dropped.items(), columns=["covariate", "reason"])
-        if (rows := self.analysed).any():
-            tables["characteristics"] = characteristics(
-                self.outcomes[rows], self.covariates[rows]
-            ).reset_index(names="characteristic")
+        if (described := self._characteristics()) is not None:
+            tables["characteristics"] = described.reset_index(names="characteristic")
         return tables
 
     def charts(self) -> dict[str, Chart]:
@@ -150,6 +148,10 @@ class PreparedCohort(Result):
         if (described := self.tables().get("characteristics")) is not None:
             lines += ["", described.set_index("characteristic").rename_axis(None).to_string()]
         return "\n".join(lines)
+
+    def _characteristics(self) -> pd.DataFrame | None:
+        rows = self.analysed
+        return characteristics(self.outcomes[rows], self.covariates[rows]) if rows.any() else None
 
     def _flow(self) -> Iterator[tuple[int, str]]:
         yield len(self.ids) + len(self.excluded), "in the table of visits"

@@ -66,6 +66,9 @@ def prepare(
         died : str, and end : str or list of str
             To allow for death: the column that says who died, such as ``"dead"`` or ``"state=4"``,
             and the time of death or of the last news. A column of times of death is enough alone.
+        landmarks : bool
+            Make a row for each event-free visit, with times from that visit and with each measure's
+            first value, latest value and slope so far. See docs/landmarks.md.
         age : str, and origin : float
             To use age as the time scale: the column of ages, and the age at which time starts.
         covariates, drop, keep, categorical : list of str
@@ -77,7 +80,8 @@ def prepare(
     Returns
     -------
     cohort : PreparedCohort
-        Its ``table`` has one row for each person. It also says who was excluded, and why.
+        Its ``table`` has one row for each person. It also says who was excluded, and why. With
+        ``landmarks`` it is a LandmarkCohort, with a row for each event-free visit.
 
     Examples
     --------

@@ -75,6 +75,9 @@ class Recipe(Settings):
     baseline: Conditions = Field(default={})
     reversions: Literal["exclude", "first-onset"] = "first-onset"
 
+    landmarks: bool = False
+    """Make a row for each event-free visit, in place of one for each person."""
+
     died: Condition | None = None
     """A column of statuses, with the values that mean death if need be, or of times of death."""
     end: OneOrMore[str] = Field(default=[], max_length=3)
@@ -116,6 +119,16 @@ class Recipe(Settings):
             raise ValueError(
                 "with `died`, everyone enters at their first visit, which they had to live to "
                 "attend. Leave out `truncated`, and set `prevalent: exclude`"
+            )
+        if self.landmarks and self.origin is not None:
+            raise ValueError(
+                "with `landmarks`, times run from each visit. Leave out `age` and `origin`, and "
+                "the age is a covariate"
+            )
+        if self.landmarks and self.reversions == "exclude":
+            raise ValueError(
+                "with `landmarks`, a visit's row can't depend on whether the person reverts later. "
+                "Set `reversions: first-onset` (--reversions first-onset)"
             )
         return self
 

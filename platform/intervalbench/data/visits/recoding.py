@@ -1,6 +1,6 @@
 """A recipe's `recode` steps, which translate, rescale or fill in a column."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -60,21 +60,42 @@ def recode_outcome(visits: Table, recipe: Recipe, folder: Path) -> tuple[Table, 
     early = {name: steps for name, steps in recipe.recode.items() if find_name(name, used)}
     if not early:
         return visits, recipe
-    first = recipe.model_copy(update={"recode": early})
-    sources = [found for name in recode_sources(first) if (found := visits.find(name))]
-    columns = {name: read_column(visits, name, recipe) for name in sources}
-    changed = apply_recodes(columns, visits.columns, first, folder)
-    arrays = {name: visits.cells.array(j) for j, name in enumerate(visits.columns)}
-    arrays |= {name: columns[name].array for name in changed}
-    cells = Cells(list(arrays), list(arrays.values()), visits.cells.row_numbers)
-    recoded = replace(visits, cells=cells)
+    recoded, sources = with_recodes(visits, recipe.model_copy(update={"recode": early}), folder)
     if visits.find(recipe.status) and not rows_with(recoded, recipe.status, recipe.event).any():
         # The event is given in the file's own codes, so the recode is meant for the covariate.
         return visits, recipe
     later = {name: steps for name, steps in recipe.recode.items() if name not in early}
-    spent = [name for name in sources if name not in changed and recipe.covariates is None]
+    spent = sources if recipe.covariates is None else []
     drop = [*recipe.drop, *(name for name in spent if not find_name(name, recipe.exempt))]
     return recoded, recipe.model_copy(update={"recode": later, "drop": drop})
+
+
+def with_recodes(table: Table, recipe: Recipe, folder: Path) -> tuple[Table, list[str]]:
+    """The table after all the recipe's recode steps, and the columns that only filled others in."""
+    sources = [found for name in recode_sources(recipe) if (found := table.find(name))]
+    columns = {name: read_column(table, name, recipe) for name in sources}
+    changed = apply_recodes(columns, table.columns, recipe, folder)
+    recoded = with_values(table, {name: columns[name] for name in changed})
+    return recoded, [name for name in sources if name not in changed]
+
+
+def with_values(table: Table, columns: Mapping[str, pd.Series] | pd.DataFrame) -> Table:
+    """The table with these columns added or replaced. Its messages still name the file's rows."""
+    arrays = {k: table.cells.array(j) for j, k in enumerate(table.columns) if k not in columns}
+    arrays = dict.fromkeys(table.columns) | arrays | {k: v.array for k, v in columns.items()}
+    cells = Cells(list(arrays), list(arrays.values()), table.cells.row_numbers)
+    return replace(table, cells=cells)
+
+
+def with_lookups_read(recodes: Mapping[str, list[Recode]], folder: Path) -> dict[str, list[Recode]]:
+    """The same steps, with the content of each lookup file in place of its name."""
+
+    def read(step: Recode) -> Recode:
+        if not isinstance(step.lookup, str):
+            return step
+        return step.model_copy(update={"lookup": _lookup(folder / step.lookup)})
+
+    return {name: list(map(read, steps)) for name, steps in recodes.items()}
 
 
 def _recoded(values: pd.Series, source: str, recode: Recode, folder: Path) -> pd.Series:

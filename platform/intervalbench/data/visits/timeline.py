@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,6 +22,16 @@ from intervalbench.data.visits.recipe import Recipe
 from intervalbench.errors import InputError
 
 PER_YEAR = {"days": 365.25, "weeks": 365.25 / 7, "months": 12.0, "years": 1.0}
+
+
+class Records(NamedTuple):
+    """Arrays with one entry for each row of the table of visits."""
+
+    person: Integers
+    elapsed: Floats
+    """The time since the person's baseline visit."""
+    free: Mask
+    """Whether the row found the person free of the event."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,13 +60,14 @@ class Timeline:
     """Whether the file's times are dates."""
     deaths: Deaths | None
     """None if the recipe names no deaths."""
+    records: Records
 
 
 def build_timeline(table: Table, recipe: Recipe) -> Timeline:
     """Put each person's visits in order, and find the interval in which onset lies."""
-    person = _people(table, recipe)
-    time, per_year, dated = _times(table, recipe, person)
-    event, free = _statuses(table, recipe)
+    person = number_ids(table, recipe)
+    time, per_year, dated = read_times(table, recipe, person)
+    event, free = read_statuses(table, recipe)
     count, usable = person.max() + 1, (event | free) & ~np.isnan(time)
 
     def earliest(times: Floats, rows: Mask) -> Floats:
@@ -117,6 +129,7 @@ def build_timeline(table: Table, recipe: Recipe) -> Timeline:
         visits=np.bincount(person),
         dated=dated,
         deaths=deaths,
+        records=Records(person, (time - start[person]) / (per_year or 1), free),
     )
 
 
@@ -134,7 +147,7 @@ def _ages(table: Table, recipe: Recipe, in_years: bool) -> Floats:
     return age
 
 
-def _people(table: Table, recipe: Recipe) -> Integers:
+def number_ids(table: Table, recipe: Recipe) -> Integers:
     """Each row's person, numbered in order of id so that the order of the rows doesn't matter."""
     ranks = []
     for column in recipe.id:
@@ -146,7 +159,7 @@ def _people(table: Table, recipe: Recipe) -> Integers:
     )[1]
 
 
-def _times(table: Table, recipe: Recipe, person: Integers) -> tuple[Floats, float | None, bool]:
+def read_times(table: Table, recipe: Recipe, person: Integers) -> tuple[Floats, float | None, bool]:
     """Each visit's time, how many of its units make a year (if known), and if it is a date."""
     column, split = recipe.time[0], len(recipe.time) == 3
     missing = missing_codes(table, recipe, column)
@@ -190,7 +203,7 @@ def missing_codes(table: Table, recipe: Recipe, column: str) -> list[str]:
     return [*recipe.missing.get("*", []), *(code for codes in own for code in codes)]
 
 
-def _statuses(table: Table, recipe: Recipe) -> tuple[Mask, Mask]:
+def read_statuses(table: Table, recipe: Recipe, needs_events: bool = True) -> tuple[Mask, Mask]:
     """Which visits found the event, and which found the person free of it."""
     column = recipe.status
     labels = table.labels(column, missing_codes(table, recipe, column))
@@ -200,7 +213,7 @@ def _statuses(table: Table, recipe: Recipe) -> tuple[Mask, Mask]:
         ignored |= rows_with(table, column, death_values)
     known = ~labels.isna() & ~ignored
     event = known & rows_with(table, column, recipe.event)
-    if not event.any():
+    if needs_events and not event.any():
         raise InputError(
             f"No visit has {' or '.join(recipe.event)} in column '{table.name(column)}'. "
             f"Its values are: {', '.join(labels.categories[:20])}."
