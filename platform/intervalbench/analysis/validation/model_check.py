@@ -15,10 +15,10 @@ from intervalbench.analysis.checks import brier_over_time, permutation_importanc
 from intervalbench.analysis.cross_fitting import cross_fit
 from intervalbench.analysis.figures.calibration import calibration_chart
 from intervalbench.analysis.figures.checks import brier_chart, importance_chart
-from intervalbench.analysis.held_out import held_out
+from intervalbench.analysis.held_out import HeldOut, held_out
 from intervalbench.analysis.risk_calibration import risk_calibration
 from intervalbench.analysis.validation.performance import checked_times, performance
-from intervalbench.analysis.validation.reference import fit_reference
+from intervalbench.analysis.validation.reference import Reference, fit_reference
 from intervalbench.arrays import Floats, Outcomes
 from intervalbench.charts import Chart
 from intervalbench.data.outcomes import horizon, records_death, without_death
@@ -172,9 +172,29 @@ def check(
     require_count("n_groups", n_groups)
     require_count("repeats", repeats, least=0)
     notes, asked = Notes(quiet), None if times is None else checked_times(times)
-    label, fitted, test, predictors, covariates = held_out(
+    held = held_out(
         table, model, saved, {"folds": folds}, seed, notes, table_files(out, TABLES), options
     )
+    result, _ = judge(held, asked, folds, n_groups, repeats, seed, notes)
+    notes.write(result, out)
+    if out is not None and result.importance is None and Path(out, "importance.csv").exists():
+        notes.add(
+            f"The importance files in {out} are from an earlier run, perhaps another model's."
+        )
+    return result
+
+
+def judge(
+    held: HeldOut,
+    asked: Floats | None,
+    folds: int,
+    n_groups: int,
+    repeats: int,
+    seed: int,
+    notes: Notes,
+) -> tuple[ModelCheck, Reference]:
+    """What `check` finds about a held-out model at the times ``asked``, and the reference used."""
+    label, fitted, test, predictors, covariates = held
     X, y = test.X, test.y
     own_y = y if allows_for_death(fitted) else without_death(y)
     if not records_death(y):
@@ -219,12 +239,7 @@ def check(
         notes=notes.said,
         with_death=records_death(y),
     )
-    notes.write(result, out)
-    if out is not None and importance is None and Path(out, "importance.csv").exists():
-        notes.add(
-            f"The importance files in {out} are from an earlier run, perhaps another model's."
-        )
-    return result
+    return result, reference
 
 
 def _likelihood(model: Any, X: pd.DataFrame, y: Outcomes) -> float:
