@@ -1,5 +1,8 @@
 """Running a study on a cluster from outside it: submitting it, following it and stopping it."""
 
+# These annotations stay text, so that `inspect.signature` works without the names that they use.
+from __future__ import annotations
+
 import os
 import shlex
 import time

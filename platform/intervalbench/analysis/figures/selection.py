@@ -1,5 +1,8 @@
 """Cross-validated scores against the number of measures, with a line for each model."""
 
+# These annotations stay text, so that `inspect.signature` works without the names that they use.
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
