@@ -19,6 +19,7 @@ from support import ROOT
 PEOPLE = 200
 LOSSES = np.random.default_rng(0).exponential(size=(2, PEOPLE))
 EVERYONE = np.arange(PEOPLE)
+OUTCOMES = ib.intervals(EVERYONE, EVERYONE + 1)
 OVER_PEOPLE = np.ptp(stats.ttest_rel(*LOSSES).confidence_interval()) / 2
 
 
@@ -32,7 +33,7 @@ def compare(tested, design="folds", losses=LOSSES, n_train=10**9, with_draws=sli
     scores, draws = [], []
     for split, person in enumerate(tested):
         for model, loss in zip("ab", losses, strict=True):
-            rows = RowScores(np.empty(0), {"nll": loss[person]})
+            rows = RowScores(OUTCOMES[person], {"nll": loss[person]})
             key = {"key": f"{model}{split}"}
             scores.append(
                 key | rows.scores | {"model": model, "split": split, "n_test": len(person)}

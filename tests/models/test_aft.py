@@ -64,7 +64,8 @@ def test_weibull_ignores_units_and_redundant_columns(unit, stretch):
     x, y = cohort.X.to_numpy(), cohort.y
     expected = WeibullAFT().fit(x, y).predict_survival(x, [0.5])
     X = np.hstack([x * stretch + 7, x, np.ones_like(x)])
-    model = WeibullAFT().fit(X, ib.intervals(y["left"] * unit, y["right"] * unit))
+    with pytest.warns(UserWarning, match="combinations of earlier ones"):
+        model = WeibullAFT().fit(X, ib.intervals(y["left"] * unit, y["right"] * unit))
     assert model.converged_
     np.testing.assert_allclose(model.predict_survival(X, [0.5 * unit]), expected, atol=1e-5)
 

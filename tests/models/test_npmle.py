@@ -68,6 +68,11 @@ def test_a_coarse_baseline_gives_the_same_standard_errors(monkeypatch):
     cohort = draw("80% exact", 550)
     support, X = find_support(cohort.y), cohort.X.to_numpy()
     fit = maximise(support, X)
-    exact = information.standard_errors(support, X, fit, None)
+
+    def standard_errors():
+        weighed = information.Profile(support, X, fit).weigh(X)
+        return np.sqrt(np.linalg.inv(X.T @ weighed).diagonal())
+
+    exact = standard_errors()
     monkeypatch.setattr(information, "MOST_DENSE_STEPS", 60)
-    assert information.standard_errors(support, X, fit, None) == pytest.approx(exact, rel=5e-3)
+    assert standard_errors() == pytest.approx(exact, rel=5e-3)
