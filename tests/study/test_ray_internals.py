@@ -54,6 +54,7 @@ def test_no_other_module_uses_rays_private_api():
 
 
 def test_only_the_tested_release_of_ray_is_allowed():
-    minor = int(re.search(r"^ray==2\.(\d+)", (ROOT / "constraints.txt").read_text(), re.M)[1])
+    pins = (ROOT / "constraints.txt").read_text()
+    tested, minor = re.search(r"^ray==(2\.(\d+)\.\d+)", pins, re.MULTILINE).groups()
     declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
-    assert f"ray[tune,default]>=2.{minor},<2.{minor + 1}" in declared
+    assert f"ray[tune,default]>={tested},<2.{int(minor) + 1}" in declared
