@@ -6,6 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from intervalbench.data.identifiers import copied_rows
+from intervalbench.data.outcomes import intervals
 from intervalbench.data.roles import Roles, to_cohort
 from intervalbench.data.simulations import simulate
 from intervalbench.data.tables import read_table
@@ -262,3 +264,13 @@ def test_files_with_a_leak_keep_their_true_predictors(folder, roles, predictors)
     if "group" in roles:
         with pytest.raises(InputError, match="--group hospital_number"):
             to_cohort(table, Roles(left="left", right="right"))
+
+
+def test_rows_that_are_equal_by_chance_are_not_taken_for_copies():
+    # A site fixes both predictors and each person has one visit, so chance repeats a row or two.
+    rng = np.random.default_rng(0)
+    for _ in range(100):
+        site, visit = rng.integers(4, size=100), rng.uniform(6, 10, 100).round(2)
+        ill = rng.random(100) < (site + 1) / 5
+        y = intervals(np.where(ill, 0, visit), np.where(ill, visit, np.inf))
+        assert copied_rows([1.0 * site, 100.0 + site, site % 2 * 1.0], y) is None

@@ -19,6 +19,9 @@ MOST_ROWS_EACH = 12
 """A value that more rows share, on average, is taken for a site or a category."""
 CHANCE = 1e-6
 """A pattern counts only if it is less likely than this to arise in a measurement."""
+SHUFFLES = 20
+MOST_SHUFFLED_CELLS = 10_000_000
+"""In a large table, the shuffles of every column are cut down to about this many cells in all."""
 
 _PERSON_NAMES = re.compile(
     r"(r|p|s|i|f|e|u|pt|pat|nacc|u?subj|study|sample|record|case|fam|family)?id|mrn|idno|identifier"
@@ -68,7 +71,7 @@ def is_identifier(name: str, values: Floats, labelled: bool, others: Sequence[Fl
 def copied_rows(columns: Sequence[Floats], y: Outcomes) -> Integers | None:
     """A number for each row that its copies share, or None if chance explains any equal rows.
 
-    Chance is measured by shuffling: once each column by itself, and once only the outcomes.
+    Chance is measured by shuffling in two ways: each column by itself, and the outcomes alone.
     """
     rng, n = np.random.default_rng(0), len(y)
     hashes = [pd.util.hash_array(each) * np.uint64(2 * j + 1) for j, each in enumerate(columns)]
@@ -77,11 +80,17 @@ def copied_rows(columns: Sequence[Floats], y: Outcomes) -> Integers | None:
     codes, distinct = pd.factorize(predictors + outcome)
     if len(distinct) == n or len(distinct) < n / MOST_ROWS_EACH:
         return None
-    apart = sum(map(rng.permutation, hashes), outcome)
-    together = predictors + rng.permutation(outcome)
-    by_chance = [n - len(pd.unique(each)) for each in (apart, together)]
-    expected = max(5 * by_chance[0], 2 * by_chance[1])
+    # Chance gives only a few equal rows, so the count from a single shuffle is often 0 by luck.
+    shuffles = range(np.clip(MOST_SHUFFLED_CELLS // (n * (len(hashes) + 1)), 1, SHUFFLES))
+    apart = np.mean([_repeats(sum(map(rng.permutation, hashes), outcome)) for _ in shuffles])
+    together = np.mean([_repeats(predictors + rng.permutation(outcome)) for _ in range(SHUFFLES)])
+    # Shuffling breaks real associations too, and so understates chance. The factors allow for that.
+    expected = max(5 * apart, 2 * together)
     return codes if n - len(distinct) > expected + 3 * np.sqrt(expected + 1) else None
+
+
+def _repeats(hashes: np.ndarray) -> int:
+    return len(hashes) - len(pd.unique(hashes))
 
 
 def _is_numbering(levels: Floats, counts: Integers) -> bool:
