@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def without_sweeping() -> Iterator[None]:
+def garbage_collector_paused() -> Iterator[None]:
     """Keep the garbage collector off what this block imports, which the process keeps anyway."""
     gc.disable()
     try:

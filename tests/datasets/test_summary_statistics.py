@@ -14,7 +14,7 @@ from intervalbench.data.genotypes import delimited
 from intervalbench.data.genotypes.alleles import match_variants
 from intervalbench.data.genotypes.panel import read_panel
 from intervalbench.data.genotypes.summaries import SummaryReader
-from intervalbench.data.genotypes.variants import described
+from intervalbench.data.genotypes.variants import variant_table
 from intervalbench.data.tables import read_table
 from intervalbench.datasets import DatasetSpec
 from intervalbench.errors import InputError
@@ -74,7 +74,7 @@ def variants(*rows):
     """Each given as "ID POSITION ALLELE OTHER [REF]", with 0 for what is unknown."""
     names = ["id", "position", "allele", "other", "ref"]
     fields = [dict(zip(names, row.split(), strict=False)) for row in rows]
-    return described(pd.DataFrame(fields).assign(chromosome="1"))
+    return variant_table(pd.DataFrame(fields).assign(chromosome="1"))
 
 
 @pytest.mark.parametrize("name", [*WITH_P, *WEIGHTS])

@@ -31,7 +31,7 @@ def _print_version(asked: bool) -> None:
 
 
 @app.callback()
-def describe(
+def global_options(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
     ] = False,
@@ -40,7 +40,7 @@ def describe(
 
 
 def main() -> None:
-    # Importing the scientific libraries makes millions of objects that aren't worth sweeping.
+    # Importing the scientific libraries makes millions of objects, none of which is garbage.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):

@@ -36,11 +36,15 @@ Died = Annotated[
 ]
 Group = Annotated[str | None, _column("The person, whose rows stay on one side of every split.")]
 Weights = Annotated[str | None, _column("Each row's count of people, or its sampling weight.")]
-WeightsAre = Annotated[str | None, _column("Which, if they are whole numbers.", "counts|sampling")]
-Splines = Annotated[str | None, _column("Predictors that linear models may bend.", "A,B")]
+WeightsAre = Annotated[str | None, _column("What whole-number weights are.", "counts|sampling")]
+Splines = Annotated[
+    str | None, _column("Predictors that get a spline in the linear models.", "A,B")
+]
 Strata = Annotated[str | None, _column("Cox-I fits a baseline for each level of this column.")]
 Drop = Annotated[str | None, _column("Columns that are not predictors.", "A,B")]
-Keep = Annotated[str | None, _column("Predictors that look like an id or an outcome.", "A,B")]
+Keep = Annotated[
+    str | None, _column("Keep these although they look like an id or an outcome.", "A,B")
+]
 Categorical = Annotated[str | None, _column("Columns whose numbers are category codes.", "A,B")]
 Missing = Annotated[str | None, _column("Codes for a missing predictor, such as -9.", "A,B")]
 NoEvent = Annotated[str | None, _column("What --right holds for no event, such as 9999.", "CODE")]
@@ -50,12 +54,18 @@ Where = Annotated[list[str] | None, _column("Use only these rows. May be repeate
 Genotypes = Annotated[
     Path | None, _genetic("PLINK, VCF or BGEN files: one, A,B or a pattern in quotes.", "FILE")
 ]
-GenotypeId = Annotated[str | None, _genetic("Holds the files' ids. Default: --group.", "COLUMN")]
+GenotypeId = Annotated[
+    str | None, _genetic("The column with the genotype files' ids. Default: --group.", "COLUMN")
+]
 Gwas = Annotated[Path | None, _genetic("Summary statistics, or a score's weights.", "FILE")]
-GwasColumns = Annotated[str | None, _genetic("Its columns, if they aren't known.", "ROLE=COLUMN")]
-GwasTest = Annotated[str | None, _genetic("Which TEST of it to use. Default: ADD.", "NAME")]
+GwasColumns = Annotated[
+    str | None, _genetic("The columns of --gwas, if they aren't recognised.", "ROLE=COLUMN")
+]
+GwasTest = Annotated[str | None, _genetic("Which TEST in --gwas to use. Default: ADD.", "NAME")]
 Grs = Annotated[str | None, _genetic("The risk score's weights, or its threshold.", "FILE|P")]
-GrsColumns = Annotated[str | None, _genetic("The columns of those weights.", "ROLE=COLUMN")]
+GrsColumns = Annotated[
+    str | None, _genetic("The columns of --grs, if they aren't recognised.", "ROLE=COLUMN")
+]
 Snps = Annotated[
     bool | None, _genetic("With --no-snps, the risk score is the only genetic predictor.", "")
 ]
@@ -104,13 +114,13 @@ class TableOptions(OptionGroup):
         return {name: _value(name, value) for name, value in self.given().items()}
 
 
-def condition(spelt: str) -> tuple[str, list[str]]:
+def condition(text: str) -> tuple[str, list[str]]:
     """The column and its values, from ``site=north,south`` or ``age>=65``."""
     from intervalbench.data.event_status import split_condition
 
-    column, values = split_condition(spelt)
+    column, values = split_condition(text)
     if not values:
-        raise InputError(f"Write a condition as COLUMN=A,B or as 'COLUMN>=65', not '{spelt}'.")
+        raise InputError(f"Write a condition as COLUMN=A,B or as 'COLUMN>=65', not '{text}'.")
     return column, values
 
 

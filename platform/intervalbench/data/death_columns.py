@@ -15,7 +15,7 @@ from intervalbench.data.tables.spelling import name_key
 from intervalbench.errors import InputError
 
 if TYPE_CHECKING:
-    from intervalbench.data.outcome_columns import Clock
+    from intervalbench.data.outcome_columns import TimeReader
     from intervalbench.data.roles import Roles
 
 DEATH_NAMES = re.compile(
@@ -45,7 +45,7 @@ _REVERSIBLE_NAMES = re.compile(r"alive|living|surviv|vital|cens|cnsr")
 
 
 def read_deaths(
-    table: Table, roles: Roles, clock: Clock, last_visit: Floats
+    table: Table, roles: Roles, reader: TimeReader, last_visit: Floats
 ) -> tuple[Floats | None, Floats | None]:
     """The ``end`` and ``died`` of `intervals`, which are None if the roles name no deaths."""
     if roles.died is None:
@@ -54,7 +54,7 @@ def read_deaths(
         return None, None
 
     def times(column: str) -> Floats:
-        found = clock.read(column, roles.no_event)
+        found = reader.read(column, roles.no_event)
         if table.name(column) not in map(table.find, roles.keep):
             _refuse_far_ends(table, column, found, last_visit)
         return np.where(np.isposinf(found), np.nan, found)
@@ -90,9 +90,9 @@ def holds_times_of_death(table: Table, died: str, end: str | None, blank: Collec
     return len(distinct) > MOST_STATUSES or bool((distinct != distinct.round()).any())
 
 
-def read_died(table: Table, spelt: str, missing: Collection[str] = ()) -> Floats:
+def read_died(table: Table, condition: str, missing: Collection[str] = ()) -> Floats:
     """1 for each row that died, 0 for one that didn't, and NaN where the status is not recorded."""
-    column, values = split_condition(spelt)
+    column, values = split_condition(condition)
     column = table.name(column)
     labels = table.labels(column, missing).remove_unused_categories()
     listed = ", ".join(labels.categories[:20])
@@ -101,7 +101,7 @@ def read_died(table: Table, spelt: str, missing: Collection[str] = ()) -> Floats
         died = rows_with(table, column, values)
         unknown = labels.isna() & ~table.labels(column).isna() & ~died
         if not died.any():
-            raise InputError(f"No row has {spelt} in {table.source}. Its values are {listed}.")
+            raise InputError(f"No row has {condition} in {table.source}. Its values are {listed}.")
     else:
         keys = [level if level[0] == "-" else name_key(level) for level in labels.categories]
         yes, no = (set(), set()) if _REVERSIBLE_NAMES.search(name_key(column)) else (_YES, _NO)

@@ -37,19 +37,19 @@ type Condition = Annotated[str, BeforeValidator(_spelt_as_text)]
 """A column, perhaps with some values: ``"status"``, ``"status=2,3"`` or ``{"status": [2, 3]}``."""
 
 
-def split_condition(spelt: str) -> tuple[str, list[str]]:
+def split_condition(text: str) -> tuple[str, list[str]]:
     """The column and any values, from ``status``, ``status=2,3`` or ``status>=2``."""
-    if not (match := re.fullmatch(r"([^<=>]+?) *(?:=|(?=[<>]))(.+)", spelt)):
-        return spelt, []
+    if not (match := re.fullmatch(r"([^<=>]+?) *(?:=|(?=[<>]))(.+)", text)):
+        return text, []
     return match[1], [value.strip() for value in match[2].split(",") if value.strip()]
 
 
-def read_events(table: Table, spelt: str, spans: Mask) -> Mask:
+def read_events(table: Table, condition: str, spans: Mask) -> Mask:
     """Which rows had the event, by the status column that `event` names.
 
     ``spans`` marks the rows whose times form a closed interval, as an event's usually do.
     """
-    column, values = split_condition(spelt)
+    column, values = split_condition(condition)
     column, labels = table.name(column), table.labels(column)
     if labels.isna().any():
         advice = "Fill it in, or pick the other rows with `where` (--where)."
@@ -63,7 +63,9 @@ def read_events(table: Table, spelt: str, spans: Mask) -> Mask:
             f"`event: {column}=VALUE` (--event {column}=VALUE). Separate several with commas."
         )
     if values and not event.any():
-        raise InputError(f"No row has {spelt} in {table.source}. The values there are {listed}.")
+        raise InputError(
+            f"No row has {condition} in {table.source}. The values there are {listed}."
+        )
     ill, well = (", ".join(np.unique(labels[rows])[:10]) or "none" for rows in (event, ~event))
     table.notes.append(f"In column '{column}', {ill} is the event and {well} is censoring.")
     return event

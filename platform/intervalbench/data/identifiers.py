@@ -69,7 +69,7 @@ def is_identifier(name: str, values: Floats, labelled: bool, others: Sequence[Fl
 
 
 def copied_rows(columns: Sequence[Floats], y: Outcomes) -> Integers | None:
-    """A number for each row that its copies share, or None if chance explains any equal rows.
+    """Number the rows so that copies share a number, or give None if chance explains them.
 
     Chance is measured by shuffling in two ways: each column by itself, and the outcomes alone.
     """

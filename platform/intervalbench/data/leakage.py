@@ -30,7 +30,7 @@ def gives_status(values: Floats, labelled: bool, y: Outcomes, columns: int) -> b
         ranked = (
             None if labelled or not rows.any() or np.isnan(values[rows]).any() else values[rows]
         )
-        if _too_good(guess, ranked, discrete, y[rows], columns):
+        if _is_too_accurate(guess, ranked, discrete, y[rows], columns):
             return True
     return False
 
@@ -153,7 +153,7 @@ def _by_threshold(values: Floats, event: Mask) -> Mask:
     return (values <= levels[best]) == (gain[best] > 0)
 
 
-def _too_good(
+def _is_too_accurate(
     guess: Mask, values: Floats | None, discrete: bool, y: Outcomes, columns: int
 ) -> bool:
     """Whether a guess at the status is better than a true predictor's. ``values`` are numbers."""
@@ -172,7 +172,7 @@ def _too_good(
     if youden >= NEARLY_PERFECT and (min(ill, well) >= 50 or (is_code and youden == 1)):
         return True
 
-    # Below that, it depends on what the column says about when the events came.
+    # A less accurate column is a leak only if it says too little about when the events came.
     waits = ((y["left"] + y["right"]) / 2 - y["entry"])[event]
     timing = max(
         abs(_z_score(1.0 * each[event], waits)) for each in (guess, values) if each is not None
@@ -181,10 +181,12 @@ def _too_good(
         return timing < (3 if is_code or (discrete and min(ill, well) >= 20) else 1.5)
     # A treatment that only cases get is a leak too, unless nearly everyone is a case anyway.
     only_in_cases = false <= 0.02 * hits and event[~guess].mean() < 0.7
-    return bool((youden >= 0.75 or only_in_cases) and timing < min(3, _timing_due(guess, y) - 2))
+    return bool(
+        (youden >= 0.75 or only_in_cases) and timing < min(3, _expected_timing(guess, y) - 2)
+    )
 
 
-def _timing_due(guess: Mask, y: Outcomes) -> float:
+def _expected_timing(guess: Mask, y: Outcomes) -> float:
     """The z score for earlier onset that a true risk factor with these event rates would show.
 
     Under proportional hazards, the two groups' shares of events fix their cumulative hazards, and

@@ -40,12 +40,12 @@ def read_outcomes(table: Table, roles: Roles) -> Outcomes:
             "of times and one of statuses, use `left` and `event` (--left, --event)."
         )
 
-    clock = Clock(table, roles)
-    left, right = clock.read(first), clock.read(second, roles.no_event)
+    reader = TimeReader(table, roles)
+    left, right = reader.read(first), reader.read(second, roles.no_event)
     if one_time and np.isnan(left).any():
         raise table.fault(np.isnan(left), first, "gives no time")
     # A left end of 0 means "never seen without the event", wherever times are counted from.
-    never = np.isneginf(left) | np.isnan(left) | ((left == -clock.origin) & (not one_time))
+    never = np.isneginf(left) | np.isnan(left) | ((left == -reader.origin) & (not one_time))
     left = np.where(never, 0, left)
     if roles.event is not None:
         event = read_events(table, roles.event, np.isfinite(right) & (right > left))
@@ -53,13 +53,13 @@ def read_outcomes(table: Table, roles: Roles) -> Outcomes:
     else:
         settled = {table.find(name) for name in (*roles.drop, *roles.keep)}
         if table.name(second) not in settled:
-            _refuse_no_event_code(table, second, clock, left, right)
+            _refuse_no_event_code(table, second, reader, left, right)
         settled.update(map(table.name, roles.named()))
         refuse_unnamed_status(table, [k for k in table.columns if k not in settled], left, right)
-    entry = None if roles.entry is None else clock.read(roles.entry)
+    entry = None if roles.entry is None else reader.read(roles.entry)
     if one_time:
         _refuse_events_at_start(table, first, right, entry, roles.origin is None)
-    end, died = read_deaths(table, roles, clock, np.where(np.isfinite(right), right, left))
+    end, died = read_deaths(table, roles, reader, np.where(np.isfinite(right), right, left))
     return intervals(left, right, entry, end, died, name_row=table.name_row)
 
 
@@ -86,7 +86,7 @@ def with_surv(table: Table, roles: Roles) -> Roles:
     return roles.model_copy(update={**parts, "entry": entry, "surv": None})
 
 
-class Clock:
+class TimeReader:
     """Reads columns of times or dates as the time since each row's origin."""
 
     def __init__(self, table: Table, roles: Roles) -> None:
@@ -158,19 +158,19 @@ def _refuse_events_at_start(
 
 
 def _refuse_no_event_code(
-    table: Table, column: str, clock: Clock, left: Floats, right: Floats
+    table: Table, column: str, reader: TimeReader, left: Floats, right: Floats
 ) -> None:
     """Stop if the lowest or the highest right end stands for "no event" and is not declared."""
-    if clock.dated:
+    if reader.dated:
         return
-    written = right + clock.origin
+    written = right + reader.origin
     closed = np.isfinite(written)
     if not closed.any():
         return
     low, high = (written == end(written[closed]) for end in (np.min, np.max))
     # No event can be at or before time 0. A code is also the only right end to be so.
     is_low_code = written[low][0] <= 0 and (right[closed & ~low] > 0).all() and left[low].any()
-    if is_low_code or _is_high_code(left + clock.origin, written, high):
+    if is_low_code or _is_high_code(left + reader.origin, written, high):
         rows = low if is_low_code else high
         code = f"{written[rows][0]:.15g}"
         advice = f"If so, declare it with `no_event: {code}` (--no-event {code})."

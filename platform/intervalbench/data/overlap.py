@@ -6,27 +6,28 @@ from scipy import stats
 
 from intervalbench.arrays import Floats, Mask
 from intervalbench.data.cohort import Cohort
+from intervalbench.data.outcomes import has_event
 from intervalbench.errors import InputError
 
 NEIGHBOURS = 20
-"""A person is compared with this many others on each side of their number."""
+"""A person is compared with this many others on each side of their id."""
 MOST_COLUMNS = 200
 CLEARLY_THE_SAME = 0.15
-"""The mean of `_shares_nearer` is 0.5 for strangers, and below this for the same people."""
+"""The mean of `_better_match_shares` is 0.5 for strangers, and below this for the same people."""
 SUSPICIOUS_P = 1e-4
 
 
 def numbers_agree(training: Cohort, external: Cohort) -> bool:
-    """Whether people are more like their namesake in the other cohort than like other people.
+    """Whether people are more like the other cohort's person of the same id than like the rest.
 
-    Likeness is enough, since the two files may round differently or end at different dates.
+    Similar values are enough, since the two files may round differently or end at different dates.
     """
     views = list(zip(_by_person(training), _by_person(external), strict=True))
-    if min(_shares_nearer(ours, theirs).mean() for ours, theirs in views) < CLEARLY_THE_SAME:
+    if min(_better_match_shares(ours, theirs).mean() for ours, theirs in views) < CLEARLY_THE_SAME:
         return True
-    found = [_shares_nearer(_apart_from_numbering(ours), theirs) for ours, theirs in views]
+    found = [_better_match_shares(_apart_from_numbering(ours), theirs) for ours, theirs in views]
     count = len(found[0])
-    # The first test notices a slight likeness of everyone, and the second a close one of a few.
+    # The first test finds a weak match for everyone, and the second a close match for a few.
     slight = min(stats.norm.cdf(shares.mean(), 0.5, (12 * count) ** -0.5) for shares in found)
     close = min(stats.binom.sf((shares < 0.03).sum() - 1, count, 0.03) for shares in found)
     if min(slight, close) < SUSPICIOUS_P:
@@ -42,7 +43,7 @@ def numbers_agree(training: Cohort, external: Cohort) -> bool:
 def _by_person(cohort: Cohort) -> tuple[pd.DataFrame, ...]:
     """Each person's mean outcome, mean predictors, and both together, in order of id."""
     y, X = cohort.y, cohort.X.iloc[:, :MOST_COLUMNS]
-    event = np.isfinite(y["right"])
+    event = has_event(y)
     outcomes = {"left": y["left"], "right": np.where(event, y["right"], np.nan), "event": event}
     parts = [pd.DataFrame(outcomes), pd.get_dummies(X).reset_index(drop=True).add_prefix("x ")]
     ids = np.asarray(cohort.groups)
@@ -58,11 +59,11 @@ def _apart_from_numbering(people: pd.DataFrame) -> pd.DataFrame:
     return people.loc[:, ~(patterned[0] | patterned[1])]
 
 
-def _shares_nearer(ours: pd.DataFrame, theirs: pd.DataFrame) -> Floats:
-    """For each shared id, the share of other people who are more like ours than their own is.
+def _better_match_shares(ours: pd.DataFrame, theirs: pd.DataFrame) -> Floats:
+    """For each shared id, the share of ``theirs`` who match our person better than that id does.
 
-    The others are those with the nearest numbers, so two files that are each numbered in order of
-    age, say, don't look like the same people.
+    It is near 0 if the id means one person in both cohorts. Only people with nearby ids are
+    compared, so two files that are each numbered in order of age don't look like the same people.
     """
     theirs = theirs.reindex(columns=ours.columns)
     spread = ours.std().where(lambda sd: sd > 0, 1.0).to_numpy()

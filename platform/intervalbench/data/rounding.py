@@ -11,13 +11,14 @@ import pandas as pd
 from intervalbench.arrays import Floats, Mask
 
 SAME_TIME = 1e-9
+"""Two times are one if they differ by this share of the time or, if less, of all times' range."""
 NARROW = 1e-5
-"""Both are shares of the time itself or, if that is less, of the range of all times."""
+"""An interval is an exact time if its width is this share, measured in the same way."""
 DOUBLE_ROUNDING = 1e-13
 SINGLE_ROUNDING = 2.5e-7
 """What a few steps of arithmetic may lose in each precision, as a share of the time."""
 LONGEST_RUN = 4
-"""In tolerances. Close times that stretch further than this are dense data, and are left alone."""
+"""A chain of near ties that spans more tolerances than this is dense data, and is left alone."""
 
 
 def without_rounding(left: Floats, right: Floats, entry: Floats, *others: Floats) -> list[Floats]:
@@ -53,7 +54,7 @@ def without_rounding(left: Floats, right: Floats, entry: Floats, *others: Floats
 
 
 def level_constant_columns(X: Floats) -> None:
-    """Make each column constant, in place, if it is so but for rounding.
+    """Make each column constant, in place, if its values differ only by rounding.
 
     Scaling would otherwise blow its last bits up into a predictor.
     """
@@ -63,7 +64,7 @@ def level_constant_columns(X: Floats) -> None:
 
 
 def _near_ties(distinct: Floats, span: float) -> tuple[Floats, Floats]:
-    """Those of these sorted times that are an earlier one but for rounding, and that one."""
+    """The times that differ from an earlier one only by rounding, and the earlier one of each."""
     # Only the few gaps that could be rounding are looked at closely.
     later = 1 + np.flatnonzero(np.diff(distinct) <= SINGLE_ROUNDING * distinct[1:])
     time, before = distinct[later], distinct[later - 1]

@@ -25,7 +25,7 @@ from intervalbench.data.outcomes import (
     has_follow_up,
     without_death,
 )
-from intervalbench.data.suspects import suspects
+from intervalbench.data.shortlist import shortlist
 from intervalbench.data.tables.spelling import name_key
 
 Columns = Mapping[str, Floats | pd.Categorical]
@@ -61,13 +61,13 @@ def screen(columns: Columns, y: Outcomes | None) -> dict[str, Finding]:
     """The columns that are identifiers, dates or empty, or that give away the outcome ``y``."""
     numbers = {name: as_numbers(values) for name, values in columns.items()}
     labelled = {name for name, values in columns.items() if isinstance(values, pd.Categorical)}
-    close = suspects(numbers, y)
+    examined = shortlist(numbers, y)
     others = list(islice(numbers.values(), COLUMNS_COMPARED))
     found = {}
     for name, values in numbers.items():
         if name in labelled and _spelt_as_dates(columns[name]):
             found[name] = Finding("holds dates")
-        elif name not in close and not _has_telling_name(name):
+        elif name not in examined and not _has_telling_name(name):
             continue
         elif not len(present := values[np.isfinite(values)]):
             if np.isnan(values).all():
@@ -76,9 +76,9 @@ def screen(columns: Columns, y: Outcomes | None) -> dict[str, Finding]:
             repeats = len(pd.unique(present)) < len(present)
             found[name] = Finding("looks like an identifier", "group" if repeats else None)
         else:
-            close.add(name)
+            examined.add(name)
     if y is not None:
-        rest = {name: numbers[name] for name in numbers if name in close and name not in found}
+        rest = {name: numbers[name] for name in numbers if name in examined and name not in found}
         found |= _outcome_findings(rest, labelled, without_death(y), len(columns))
         found |= _death_findings({k: v for k, v in columns.items() if k not in found}, y)
     return {name: found[name] for name in columns if name in found}
@@ -88,8 +88,8 @@ def outcome_leaks(columns: Columns, y: Outcomes) -> dict[str, str]:
     """Only the columns that give away the outcome, each with the reason."""
     numbers = {name: as_numbers(values) for name, values in columns.items()}
     labelled = {name for name, values in columns.items() if isinstance(values, pd.Categorical)}
-    close = suspects(numbers, y)
-    numbers = {k: values for k, values in numbers.items() if k in close or _has_telling_name(k)}
+    examined = shortlist(numbers, y)
+    numbers = {k: values for k, values in numbers.items() if k in examined or _has_telling_name(k)}
     found = _outcome_findings(numbers, labelled, without_death(y), len(columns))
     found = _death_findings(columns, y) | found
     return {name: finding.reason for name, finding in found.items() if finding.role is None}

@@ -35,7 +35,7 @@ def counts_fingerprint(names: list[str], counts: np.ndarray) -> str:
 
 
 def _cohort(cohort: Cohort) -> str:
-    """Every field counts, even one that is added later, but of the ids only who shares one."""
+    """Hash every field, even one added later. Ids count only for which rows share one."""
     apart = ("X", "y", "groups", "truth")
     others = [value for name, value in vars(cohort).items() if name not in apart]
     return fingerprint(cohort.X, cohort.y, people(cohort), *(v for v in others if v is not None))

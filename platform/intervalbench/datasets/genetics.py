@@ -12,7 +12,7 @@ from intervalbench.data import limits
 from intervalbench.data.genotypes.aligned import AlignedGenotypes
 from intervalbench.data.genotypes.alleles import completed, match_variants
 from intervalbench.data.genotypes.reader import Genotypes
-from intervalbench.data.genotypes.scores import TURNED_ROUND, blocks
+from intervalbench.data.genotypes.scores import TURNED_ROUND, variant_blocks
 from intervalbench.data.genotypes.summaries import SummaryReader, below
 from intervalbench.data.genotypes.variants import VARIANT_FIELDS
 from intervalbench.datasets.genotype_spec import GenotypeSpec
@@ -193,7 +193,7 @@ def _score(hits: pd.DataFrame, rows: Genotyped, counts: Counts | None = None) ->
 def _packed(variants: pd.DataFrame, rows: Genotyped) -> Integers:
     read, every_row = rows.reader(variants), np.arange(len(variants))
     packed: Integers = np.zeros((len(rows), len(variants)), np.int8, order="F")
-    for block in blocks(len(variants), len(rows)):
+    for block in variant_blocks(len(variants), len(rows)):
         part = pack(read(every_row[block]))
         if part.itemsize > packed.itemsize:
             most = limits.SCANNED_GENOTYPES // 2

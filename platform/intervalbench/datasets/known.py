@@ -27,7 +27,7 @@ from intervalbench.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
-class Redraws:
+class OutcomeSampler:
     X: pd.DataFrame
     groups: np.ndarray | None
     truth: WeibullTruth
@@ -48,10 +48,10 @@ class Redraws:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class KnownDataset(Dataset):
-    redraws: Redraws
+    sampler: OutcomeSampler
 
     def load(self, split: str, columns: tuple[str, ...] | None = None) -> tuple[Cohort, Cohort]:
-        train, test = self.redraws.draw(self.splits.index(split))
+        train, test = self.sampler.draw(self.splits.index(split))
         return with_columns(train, columns), with_columns(test, columns)
 
 
@@ -67,8 +67,10 @@ def known_datasets(
 ) -> Iterator[KnownDataset]:
     for rows, X, names, snps in _matrices(table, roles, genotypes, design, find):
         groups = None if roles.group is None else rows.id_keys(roles.group).to_numpy()
-        redraws = Redraws(X, groups, design.truth(X, names, split_seed(seed)), design.train, seed)
-        train, test = redraws.draw(0)
+        sampler = OutcomeSampler(
+            X, groups, design.truth(X, names, split_seed(seed)), design.train, seed
+        )
+        train, test = sampler.draw(0)
         yield KnownDataset(
             name=setting_name(family, snps),
             family=family,
@@ -86,7 +88,7 @@ def known_datasets(
                 f"First replicate: {describe_rows(train)} {len(test):,} to test on.",
                 *table.notes,
             ),
-            redraws=redraws,
+            sampler=sampler,
         )
 
 

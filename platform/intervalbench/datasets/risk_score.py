@@ -10,7 +10,7 @@ import pandas as pd
 
 from intervalbench.arrays import Floats, Integers, Mask
 from intervalbench.data import limits
-from intervalbench.data.genotypes.scores import blocks, coded, mean_counts, risk_score
+from intervalbench.data.genotypes.scores import coded, mean_counts, risk_score, variant_blocks
 from intervalbench.data.genotypes.variants import column_names
 from intervalbench.datasets.fingerprints import counts_fingerprint, fingerprint
 from intervalbench.datasets.packing import pack, unpack
@@ -45,7 +45,7 @@ class RiskScore:
         incomplete: list[tuple[Integers, Integers]] = []
         names, hashes, held = column_names(variants), [], 0
         every_row = np.arange(len(variants))
-        for block in blocks(len(variants), people):
+        for block in variant_blocks(len(variants), people):
             rows = every_row[block]
             values = coded(read(rows), codings[rows])
             means[rows], gaps = mean_counts(values), np.isnan(values).any(axis=0)

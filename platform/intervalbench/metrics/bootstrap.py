@@ -17,7 +17,7 @@ from intervalbench.metrics.evaluation import RowScores
 
 DRAWS = 512
 DRAWS_FOR_OTHER_METRICS = 64
-"""An interval's width is off by about 1 / sqrt(2 draws). Only likelihoods keep them all."""
+"""An interval's width is off by about 1 / sqrt(2 draws). Only likelihoods keep every draw."""
 FEWEST_PEOPLE = 5
 PEOPLE_A_BLOCK = 2000
 
@@ -26,7 +26,7 @@ def bootstrap_scores(rows: RowScores, person: Integers, seed: int) -> list[dict[
     """Each ``metric`` that has a value, with its ``draws`` and the number of ``people`` tested.
 
     ``person`` numbers the rows' people within the whole cohort, for which ``seed`` stands. A
-    handful of people give nothing: their draws would say too little, and about too few.
+    handful of people give nothing: their draws would be unreliable, and might reveal a person.
     """
     people = len(np.unique(person))
     names = [name for name, score in rows.scores.items() if np.isfinite(score)]

@@ -15,7 +15,7 @@ from intervalbench.metrics.squared_error import at_interval_ends
 
 ROUNDING = 1e-6
 LARGEST_RISE = 1e-3
-"""What a numerical solver may be forgiven."""
+"""A survival curve may rise by this much, which is put down to a solver's numerical error."""
 ROWS_A_BLOCK = 2000
 
 
@@ -26,7 +26,7 @@ class Block:
     rows: Integers
     y: Outcomes
     survival: Curves
-    """Given each row's entry."""
+    """Each row's survival, given that it was event-free at entry."""
     unconditional: Curves
 
     @cached_property

@@ -14,16 +14,25 @@ def check(
     choice: ModelOptions,
     table: TableOptions,
     times: Annotated[
-        str | None, typer.Option(help="When to judge the risks. Default: three.", metavar="2,5")
+        str | None,
+        typer.Option(
+            help="Times at which to judge the risks. Default: three, across follow-up.",
+            metavar="2,5",
+        ),
     ] = None,
-    n_groups: Annotated[int, typer.Option(help="Risk groups for calibration.", min=1)] = 5,
+    n_groups: Annotated[
+        int, typer.Option(help="How many risk groups calibration uses.", min=1)
+    ] = 5,
     repeats: Annotated[
-        int, typer.Option(help="Shuffles of each predictor. 0: none.", min=0, max=1000)
+        int,
+        typer.Option(
+            help="Shuffles of each predictor for its importance. 0 skips it.", min=0, max=1000
+        ),
     ] = 5,
     folds: Annotated[int, typer.Option(help="Cross-validation folds.", min=2)] = 5,
-    out: Annotated[Path, typer.Option(help="For tables and figures.", metavar="DIR")] = Path(
-        "checks"
-    ),
+    out: Annotated[
+        Path, typer.Option(help="The folder for tables and figures.", metavar="DIR")
+    ] = Path("checks"),
     saved: Saved = None,
 ) -> None:
     """Check a model on held-out people: Brier score, AUC, calibration and importance."""

@@ -17,7 +17,9 @@ def dashboard(
     dataset: Annotated[
         str | None, typer.Option(help="Only the data sets whose names match, such as 's4*'.")
     ] = None,
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 0,
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, help="The port to serve on. 0 takes any free one.")
+    ] = 0,
 ) -> None:
     """Show which model wins, and how surely, in a page that follows a running study."""
     with warnings_as_notes():

@@ -16,7 +16,7 @@ def datasets(
     ] = None,
     n: Annotated[int | None, Option(min=1, help="A simulation's rows. Default: 1000.")] = None,
     p: Annotated[int | None, Option(min=1, help="A simulation's predictors. Default: 20.")] = None,
-    seed: Annotated[int, Option(min=0, help="Varies a simulated or synthetic draw.")] = 0,
+    seed: Annotated[int, Option(min=0, help="Seeds a simulated or synthetic cohort.")] = 0,
     calibrated: Annotated[bool, Option(help="Keep a simulation informative at large p.")] = False,
     visits: Annotated[bool, Option(help="Write a row for each visit: cav, paquid.")] = False,
 ) -> None:

@@ -28,7 +28,11 @@ def scale(
     ] = None,
     store: study.StoreOption = "results",
     workers: Annotated[
-        str | None, typer.Option(help="Default: all CPUs, halved up to 3 times.", metavar="1,2,4")
+        str | None,
+        typer.Option(
+            help="Numbers of workers to time. Default: all CPUs, halved up to 3 times.",
+            metavar="1,2,4",
+        ),
     ] = None,
     n: Annotated[
         str, typer.Option(help="Time one fit at these numbers of rows.")

@@ -14,11 +14,16 @@ def subgroups(
     choice: ModelOptions,
     table: TableOptions,
     time: Annotated[float, typer.Option(help="Group by the cumulative hazard at this time.")],
-    n_groups: Annotated[int | None, typer.Option(help="Default: one a peak.", min=1)] = None,
-    test_fraction: Annotated[float, typer.Option(help="The people held out, and grouped.")] = 0.5,
-    out: Annotated[Path, typer.Option(help="For tables and figures.", metavar="DIR")] = Path(
-        "subgroups"
-    ),
+    n_groups: Annotated[
+        int | None,
+        typer.Option(help="How many groups. Default: one for each peak in the risks.", min=1),
+    ] = None,
+    test_fraction: Annotated[
+        float, typer.Option(help="The share of people who are held out and grouped.")
+    ] = 0.5,
+    out: Annotated[
+        Path, typer.Option(help="The folder for tables and figures.", metavar="DIR")
+    ] = Path("subgroups"),
     saved: Saved = None,
 ) -> None:
     """Find risk groups among held-out people, test them, and say how they differ."""

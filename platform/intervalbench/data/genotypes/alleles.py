@@ -12,7 +12,7 @@ from intervalbench.data.genotypes.variants import VARIANT_FIELDS, is_indel, is_r
 
 _COMPLEMENT = {"A": "T", "T": "A", "C": "G", "G": "C"}
 _PREFERENCE = ["flipped", "unseen", "by_place", "other_place", "other_ref", "swapped"]
-"""What counts against a match, the worst first. So an exact match of alleles always wins."""
+"""What counts against a match, with the worst first, so that exact alleles always win."""
 MISFITS_OF_ANOTHER_BUILD = 10
 """Positions are distrusted if this many, and a quarter or more, have alleles that don't fit."""
 

@@ -10,8 +10,8 @@ from intervalbench.arrays import Mask
 from intervalbench.data.genotypes.aligned import AlignedGenotypes
 from intervalbench.data.genotypes.files import Files
 from intervalbench.data.genotypes.reader import Genotypes
-from intervalbench.data.genotypes.scores import blocks, coded, risk_score
-from intervalbench.data.genotypes.variants import TEXT, VARIANT_FIELDS, described
+from intervalbench.data.genotypes.scores import coded, risk_score, variant_blocks
+from intervalbench.data.genotypes.variants import TEXT, VARIANT_FIELDS, variant_table
 from intervalbench.data.tables import Table
 
 GRS = "grs"
@@ -85,7 +85,7 @@ def read_panel(
         means = np.array([panel["means"][name] for name in scored])
         codings = np.array([panel.get("codings", {}).get(name, "additive") for name in scored])
         uncalled = np.zeros(matched.sum(), int)
-        for block in blocks(len(scored), len(uncalled)):
+        for block in variant_blocks(len(scored), len(uncalled)):
             counts = coded(aligned.read(people[matched], rows[block]), codings[block])
             score[matched] += risk_score(counts, weights[block], means[block])
             uncalled += np.isnan(counts).sum(axis=1)
@@ -106,7 +106,7 @@ def read_panel(
 def _variants(panel: SnpPanel, names: pd.Index) -> pd.DataFrame:
     fields = [panel["variants"][name] for name in names]
     saved = pd.DataFrame(fields, columns=VARIANT_FIELDS, dtype=TEXT)
-    # Spelling the places afresh lets a model from an earlier release match MT with chrM.
+    # Normalising the positions again lets a model from an earlier release match MT with chrM.
     place = saved["place"].str.rpartition(":")
     references = [panel.get("references", {}).get(name, "") for name in names]
-    return described(saved.assign(chromosome=place[0], position=place[2], ref=references))
+    return variant_table(saved.assign(chromosome=place[0], position=place[2], ref=references))

@@ -55,7 +55,7 @@ class Bed(GenotypeFile):
         self._variant_count = count
 
     def read(self, people: Integers, variants: pd.DataFrame) -> Floats:
-        # Importing this makes folders in the user's cache, so only those who need it do.
+        # This import makes folders in the user's cache, so it waits until a .bed is read.
         from bed_reader import open_bed
 
         shape = {"iid_count": len(self.people), "sid_count": self._variant_count}

@@ -13,7 +13,7 @@ from intervalbench.arrays import Floats, Integers
 from intervalbench.data import limits
 from intervalbench.data.genotypes.base import SITE_FIELDS, GenotypeFile, empty_counts
 from intervalbench.data.genotypes.files import FORMATS, Files, as_list, format_of, require_files
-from intervalbench.data.genotypes.variants import TEXT, VariantSearch, described, is_rsid
+from intervalbench.data.genotypes.variants import TEXT, VariantSearch, is_rsid, variant_table
 from intervalbench.data.tables.spelling import id_key
 from intervalbench.errors import InputError
 
@@ -164,7 +164,7 @@ def _by_allele(sites: pd.DataFrame) -> pd.DataFrame:
         sites = sites.assign(allele=sites["allele"].str.split(",")).explode("allele")
         sites["alt"] = sites.groupby(level=0).cumcount().to_numpy() + 1
         sites = sites.reset_index(drop=True)
-    return described(sites).join(sites[["chromosome", "position", "record", "alt"]])
+    return variant_table(sites).join(sites[["chromosome", "position", "record", "alt"]])
 
 
 def _joined(

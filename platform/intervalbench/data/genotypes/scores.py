@@ -11,7 +11,7 @@ TURNED_ROUND = {"dominant": "recessive", "recessive": "dominant", "additive": "a
 """Carrying one allele is the opposite of having two copies of the other."""
 
 
-def blocks(variants: int, people: int) -> Iterator[slice]:
+def variant_blocks(variants: int, people: int) -> Iterator[slice]:
     """Runs of variants that are few enough to read at once."""
     step = max(1, CELLS_AT_A_TIME // people)
     return (slice(start, start + step) for start in range(0, variants, step))

@@ -23,7 +23,7 @@ from intervalbench.data.genotypes.summary_columns import (
     find_columns,
     missing_column,
 )
-from intervalbench.data.genotypes.variants import TEXT, described
+from intervalbench.data.genotypes.variants import TEXT, variant_table
 from intervalbench.data.tables.text import find_separator
 from intervalbench.errors import InputError, unknown
 
@@ -174,7 +174,7 @@ class SummaryReader:
         ratio = effects["odds_ratio"].fillna(effects["hazard_ratio"])
         test = (self.test or "ADD").upper().partition("-")[0]
         weight = effects["beta"].fillna(np.log(ratio.where(ratio > 0)))
-        variants = described(pd.DataFrame(given)).assign(
+        variants = variant_table(pd.DataFrame(given)).assign(
             second_id=text("second_id"),
             # The effect in any other test, such as HOM or DOMDEV, is not that of an allele.
             weight=weight if test in CODINGS else np.nan,

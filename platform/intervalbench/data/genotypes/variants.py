@@ -28,7 +28,7 @@ _PLACE_IN_ID = (
 )
 
 
-def described(rows: pd.DataFrame) -> pd.DataFrame:
+def variant_table(rows: pd.DataFrame) -> pd.DataFrame:
     """The columns of a table of variants, from a file's own text.
 
     ``rows`` may have id, chromosome, position, allele, other and ref. An id such as

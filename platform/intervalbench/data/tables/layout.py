@@ -99,13 +99,13 @@ def _without_empty_rows(cells: Cells) -> Cells:
     # A look at the first and last columns rules out nearly every row.
     for j in (0, -1) if cells.names else ():
         empty = empty[_is_blank(cells.take(empty).column(j)).to_numpy(bool)]
-    suspects = cells.take(empty)
+    candidates = cells.take(empty)
     for j in range(len(cells.names)):
         if not len(empty):
             break
-        blank = [pd.isna(cell) is True or not str(cell).strip() for cell in suspects.values(j)]
+        blank = [pd.isna(cell) is True or not str(cell).strip() for cell in candidates.values(j)]
         if not all(blank):
-            empty, suspects = empty[blank], suspects.take(np.array(blank))
+            empty, candidates = empty[blank], candidates.take(np.array(blank))
     return cells.take(np.delete(np.arange(len(cells)), empty))
 
 

@@ -15,7 +15,7 @@ from intervalbench.arrays import Floats
 from intervalbench.data.tables.cells import is_text
 from intervalbench.data.tables.spelling import label_key
 
-VOTES = 99
+DECIDING_CELLS = 99
 """The decimal mark is settled by the first cells that can be read with only one of the marks."""
 
 _PATTERNS = {
@@ -48,7 +48,7 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
         for cell in cells
         if "." in cell or "," in cell
     )
-    lead = sum(islice(filter(None, votes), VOTES))
+    lead = sum(islice(filter(None, votes), DECIDING_CELLS))
     return None if lead == 0 else "." if lead > 0 else ","
 
 

@@ -21,7 +21,7 @@ from intervalbench.data import limits
 from intervalbench.data.tables.cells import Cells
 from intervalbench.data.tables.kinds import NA_LEVEL
 from intervalbench.data.tables.layout import choose_table
-from intervalbench.data.tables.streams import blocks
+from intervalbench.data.tables.streams import byte_blocks
 from intervalbench.data.tables.table import Table
 
 _ATOMIC = (RObjectType.LGL, RObjectType.INT, RObjectType.REAL, RObjectType.STR)
@@ -30,7 +30,7 @@ _ATOMIC = (RObjectType.LGL, RObjectType.INT, RObjectType.REAL, RObjectType.STR)
 def read_r(path: Path, wanted: Sequence[str], sheet: str | None) -> Table:
     """Return the object that ``sheet`` names, or else the one that has the ``wanted`` columns."""
     # R files state no sizes up front, so the file is measured as it streams past.
-    for _ in blocks(path, limits.R_FILE_BYTES):
+    for _ in byte_blocks(path, limits.R_FILE_BYTES):
         pass
 
     def sequence(name: bytes, state: RObject) -> Any:

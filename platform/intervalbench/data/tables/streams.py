@@ -27,7 +27,7 @@ def open_bytes(path: Path) -> BufferedIOBase:
     return bz2.open(path) if re.match(rb"BZh\d1AY&SY", start) else path.open("rb")
 
 
-def blocks(path: Path, most_bytes: int) -> Iterator[bytes]:
+def byte_blocks(path: Path, most_bytes: int) -> Iterator[bytes]:
     """Yield a file's bytes a block at a time, and refuse the file once they pass the limit."""
     size = 0
     with open_bytes(path) as file:

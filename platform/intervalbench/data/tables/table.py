@@ -85,13 +85,13 @@ class Table:
         return list(self.cells.names)
 
     def name(self, column: str) -> str:
-        """Return the file's own spelling of a column, or raise InputError if it has none such."""
+        """Return the file's own spelling of a column, or raise InputError if it is absent."""
         if (found := self.find(column)) is None:
             raise unknown(f"column of {self.source}", column, self.cells.names)
         return found
 
     def find(self, column: str) -> str | None:
-        """Return the file's own spelling of a column, or None if it has none such."""
+        """Return the file's own spelling of a column, or None if it has no such column."""
         if column in self._places:
             return column
         return find_name(column, self._names_by_key.get(name_key(column), ()))

@@ -15,7 +15,7 @@ from pyarrow import csv as arrow_csv
 from intervalbench.data import limits
 from intervalbench.data.tables.cells import Cells
 from intervalbench.data.tables.layout import HEADER_WITHIN, find_header, header_likeness
-from intervalbench.data.tables.streams import BLOCK_BYTES, blocks
+from intervalbench.data.tables.streams import BLOCK_BYTES, byte_blocks
 from intervalbench.errors import InputError
 
 SEPARATORS = "\t;|,"
@@ -89,7 +89,7 @@ def _text(path: Path) -> str:
 
 def _blocks_within_limits(path: Path) -> Iterator[bytes]:
     line_ends, columns = 0, 0
-    for block in blocks(path, limits.FILE_BYTES):
+    for block in byte_blocks(path, limits.FILE_BYTES):
         if not (ends := block.count(b"\n") or block.count(b"\r")) and len(block) == BLOCK_BYTES:
             raise InputError(f"{path.name} is not a table: a line is over {BLOCK_BYTES:,} bytes.")
         if not line_ends:

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import ray
 
 from intervalbench.fitting.trial import TrialRecord
-from intervalbench.startup import without_sweeping
+from intervalbench.startup import garbage_collector_paused
 from intervalbench.study.plan import Job
 from intervalbench.study.scheduling.capacity import Capacity
 from intervalbench.study.scheduling.messages import Assignment, JobEnded, TrialEnded
@@ -45,7 +45,7 @@ class Coordinator:
     async def run(self, name: str, scratch: str) -> None:
         """Do the work. This never returns: the driver ends the actor once it has every score."""
         # The driver imports this module too, and has no need of Tune.
-        with without_sweeping():
+        with garbage_collector_paused():
             from intervalbench.study.ray.tuner import run_tuner
             from intervalbench.study.scheduling.backlog import Backlog
             from intervalbench.study.scheduling.dispatch import Dispatcher

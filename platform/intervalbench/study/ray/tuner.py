@@ -17,7 +17,7 @@ from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
 
 from intervalbench.data.dataset import Dataset
-from intervalbench.startup import without_sweeping
+from intervalbench.startup import garbage_collector_paused
 from intervalbench.study.scheduling.capacity import Capacity
 from intervalbench.study.scheduling.dispatch import Dispatcher
 from intervalbench.study.scheduling.messages import Assignment
@@ -34,7 +34,7 @@ class WorkerTrainable(tune.Trainable):
 
     def setup(self, config: dict[str, Any]) -> None:
         self._coordinator = ray.get_actor(config["coordinator"])
-        with without_sweeping():
+        with garbage_collector_paused():
             from intervalbench.study.scheduling.worker import Worker
 
             self._worker = Worker(lru_cache(DATASETS_TO_KEEP)(self._fetch), config["gpus"])

@@ -1,4 +1,4 @@
-"""A quick look at all the columns of a wide table, to choose those that get a close one.
+"""Ranking a wide table's columns cheaply, so that only a shortlist gets the full leak checks.
 
 Sorting the rows by a leaking column puts similar outcomes side by side. That holds whether the
 column is a copy, a code with many levels or a pattern of blanks, so one measure ranks them all.
@@ -15,13 +15,13 @@ from intervalbench.data.leakage import outcome_times
 from intervalbench.data.outcomes import has_event
 
 EXAMINED = 100
-"""A table with no more columns than this has all of them examined closely."""
+"""A table with no more columns than this has all of them checked in full."""
 SAMPLE_ROWS = 150
-"""The quick look uses this many rows with the event, and as many without."""
+"""The ranking uses this many rows with the event, and as many without."""
 COLUMNS_A_BLOCK = 500
 
 
-def suspects(columns: Mapping[str, Floats], y: Outcomes | None) -> set[str]:
+def shortlist(columns: Mapping[str, Floats], y: Outcomes | None) -> set[str]:
     """The columns that may be empty or identifiers, and those that follow the outcome best."""
     names = np.array(list(columns), dtype=object)
     if len(names) <= EXAMINED:
