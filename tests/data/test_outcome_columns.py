@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -45,6 +47,15 @@ def test_a_later_right_end_is_a_last_contact_unless_it_is_a_code():
 def test_one_time_with_a_status_is_exact_or_censored(roles, event):
     table = {"t": [1, 2, 3, 4], "state": [2, 0, 3, 1]}
     assert ends(table, event=event, **roles) == ([1, 2, 3, 4], [1, INF, 3, INF])
+
+
+def test_current_status_events_come_before_the_examination():
+    table, roles = {"t": [1, 2, 3, 4], "ill": EVENT}, {"left": "t", "event": "ill"}
+    assert ends(table, **roles, current_status=True) == ([0, 2, 0, 4], [1, INF, 3, INF])
+    notes = dataset_spec(pd.DataFrame(table), **roles).cohort(Path())[1]
+    assert any("exactly at 't'" in note and "--current-status" in note for note in notes)
+    with pytest.raises(InputError, match="needs one column of times"):
+        cohort({"left": LEFT, "right": RIGHT}, **BOTH, current_status=True)
 
 
 @pytest.mark.parametrize(

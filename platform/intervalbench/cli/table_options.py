@@ -24,6 +24,14 @@ Event = Annotated[
     str | None,
     _column("A status column, with the event's values unless they are obvious.", "COLUMN[=A,B]"),
 ]
+CurrentStatus = Annotated[
+    bool | None,
+    Option(
+        "--current-status",
+        help="With --left and --event: the time is of one examination, and any event came earlier.",
+        rich_help_panel="Table",
+    ),
+]
 Surv = Annotated[
     str | None, _column("The R Surv column that is the outcome, if there are several.")
 ]
@@ -81,6 +89,7 @@ class TableOptions(OptionGroup):
     left: Left = None
     right: Right = None
     event: Event = None
+    current_status: CurrentStatus = None
     surv: Surv = None
     entry: Entry = None
     end: End = None

@@ -32,6 +32,11 @@ def read_outcomes(table: Table, roles: Roles) -> Outcomes:
             "of times and one of statuses, use `left` and `event` (--left, --event)."
         )
     one_time = table.name(first) == table.name(second) and roles.event is not None
+    if roles.current_status and not one_time:
+        raise InputError(
+            "`current_status` (--current-status) needs one column of times and one of statuses. "
+            "Name them with `left` and `event` (--left, --event), and leave out `right`."
+        )
     # Deaths may share the outcome's columns, as with one time and a status of 0, 1 or 2.
     own = [table.name(k) for k in roles.model_copy(update={"end": None, "died": None}).named()]
     if len(set(own)) < len(own) - bool(one_time and roles.left and roles.right):
@@ -58,6 +63,8 @@ def read_outcomes(table: Table, roles: Roles) -> Outcomes:
         refuse_unnamed_status(table, [k for k in table.columns if k not in settled], left, right)
     entry = None if roles.entry is None else reader.read(roles.entry)
     if one_time:
+        table.notes.append(_one_time_note(table.name(first), roles.current_status))
+        left = np.where(np.isfinite(right) & roles.current_status, 0, left)
         _refuse_events_at_start(table, first, right, entry, roles.origin is None)
     end, died = read_deaths(table, roles, reader, np.where(np.isfinite(right), right, left))
     return intervals(left, right, entry, end, died, name_row=table.name_row)
@@ -123,6 +130,16 @@ class TimeReader:
             advice += "Elsewhere, correct it or leave the cell blank."
             raise table.fault(days == day, column, "looks like a placeholder, not a date", advice)
         return days
+
+
+def _one_time_note(column: str, current_status: bool) -> str:
+    """Say how a single column of times was read, since the data can't show which way is meant."""
+    if current_status:
+        return f"Each event is read as having come at some time up to '{column}'."
+    return (
+        f"Each event is read as having come exactly at '{column}'. If that is only when a single "
+        "examination found it, add `current_status` (--current-status)."
+    )
 
 
 def _censor(

@@ -43,7 +43,7 @@ COLUMN_ROLES = (
     "weights",
 )
 """The keys that each name one column, which is then not a predictor."""
-OUTCOME_KEYS = (*COLUMN_ROLES, "no_event", "date_order")
+OUTCOME_KEYS = (*COLUMN_ROLES, "current_status", "no_event", "date_order")
 """The keys that say how to read the outcome and the person. A saved model remembers them."""
 COLUMNS_HASHED = 200
 """In a wider table, rows are compared for copies in this many evenly spaced columns."""
@@ -62,6 +62,9 @@ class Roles(Settings):
     event : str or dict, default=None
         A status column, such as ``"status"``. Add the values that mean the event unless the codes
         are 0/1, 1/2 or words such as no/yes: ``"status=2,3"`` or ``{"status": [2, 3]}``.
+    current_status : bool, default=False
+        With one time and ``event``: the time is that of a single examination, so an event came at
+        some unknown time before it.
     surv : str, default=None
         An R Surv column that is the outcome. A table's only one needs no name.
     entry : str, default=None
@@ -110,6 +113,7 @@ class Roles(Settings):
     left: str | None = None
     right: str | None = None
     event: Condition | None = None
+    current_status: bool = False
     surv: str | None = None
     entry: str | None = None
     end: str | None = None
@@ -196,8 +200,8 @@ def to_cohort(table: Table, roles: Roles, reserved: Iterable[str] = ()) -> Cohor
     >>> table = read_table(pd.DataFrame({"t": [2, 5], "ill": ["yes", "no"], "age": [71, 64]}))
     >>> to_cohort(table, Roles(left="t", event="ill")).y["right"].tolist()
     [2.0, inf]
-    >>> table.notes
-    ["In column 'ill', yes is the event and no is censoring."]
+    >>> table.notes[0]
+    "In column 'ill', yes is the event and no is censoring."
     """
     roles = landmarks.with_landmark_roles(table, roles)
     y = read_outcomes(table, roles)
