@@ -112,6 +112,7 @@ def test_a_function_documents_each_parameter_and_has_an_example(name):
 @pytest.mark.parametrize(
     "module",
     [
+        "analysis.explanation",
         "analysis.final_fit",
         "analysis.prediction",
         "analysis.selection",

@@ -1,4 +1,5 @@
 from . import models as models
+from .analysis.explanation import explain as explain
 from .analysis.final_fit import fit as fit
 from .analysis.leaderboard.model_comparison import compare_models as compare_models
 from .analysis.prediction import predict as predict

@@ -50,10 +50,11 @@ def test_the_command_gives_a_mans_risk_in_paq1000_and_draws_it(paquid_model, tmp
 def test_the_stack_fills_the_panel_and_its_line_is_the_risk(paquid_model):
     found = ib.predict(paquid_model, paq1000()[0][:9], [paquid_model.horizon_], 70, quiet=True)
     panels = found._chart().panels
-    *bands, line = panels[0].marks
+    *bands, line, low, high = panels[0].marks
     assert len(panels) == 6 and all((band.high - band.low > -1e-12).all() for band in bands)
     np.testing.assert_allclose(sum(band.high - band.low for band in bands), 1)
-    assert line.y[-1] == pytest.approx(found.filter(like="risk").iloc[0, 0], abs=1e-4)
+    drawn = [each.y[-1] for each in (line, low, high)]
+    assert drawn == pytest.approx(found.filter(like="risk").iloc[0].tolist(), abs=1e-3)
 
 
 def test_notes_say_what_the_risk_supposes(paquid_model):

@@ -69,7 +69,9 @@ def test_the_real_command_gives_the_python_answer_and_imports_nothing_heavy(run)
     assert not imported & {"ray", "torch", "numba", "matplotlib", "sksurv"}
     X = table[["age", "sex", "noise"]]
     model, answers = IntervalCox().fit(X, ib.intervals(table["L"], table["R"])), frame(done.stdout)
-    assert list(answers) == ["person", "survival_1", "survival_2.5", "median", "flag"]
+    estimates = ["survival_1", "survival_2.5", "median"]
+    limits = [f"{name}_{end}" for name in estimates for end in ("lower", "upper")]
+    assert list(answers) == ["person", *estimates, *limits, "flag"]
     assert answers["flag"].isna().all()
     assert list(answers["person"]) == list(table["person"])
     np.testing.assert_allclose(answers.iloc[:, 1:3], model.predict_survival(X, [1, 2.5]))

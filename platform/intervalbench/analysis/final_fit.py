@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from intervalbench import models
 from intervalbench.analysis.figures.survival import risk_range_chart
 from intervalbench.analysis.inference import inference_for
 from intervalbench.analysis.model_choice import choose_model
@@ -17,8 +18,11 @@ from intervalbench.data.cohort import Cohort
 from intervalbench.data.encoding import describe_imputed
 from intervalbench.datasets.keywords import TableLike, dataset_spec
 from intervalbench.errors import InputError
+from intervalbench.fitting.bootstrap import FEWEST_SAMPLES, MOST_SAMPLES
+from intervalbench.fitting.configured import ConfiguredModel
 from intervalbench.fitting.new_rows import describe_training
 from intervalbench.fitting.procedure import fit_model
+from intervalbench.models.limits.forecasts import own_estimator
 from intervalbench.models.parameters import require_count
 from intervalbench.outputs import refuse_to_overwrite
 from intervalbench.results import Notes, Result, refuse_to_replace, table_files
@@ -92,6 +96,7 @@ def fit(
     dataset: str | None = None,
     metric: str | None = None,
     seed: int = 0,
+    bootstrap: int = 0,
     out: str | os.PathLike[str] | None = None,
     details: str | os.PathLike[str] | None = None,
     quiet: bool = False,
@@ -125,6 +130,9 @@ def fit(
         The metric that decides the winner. By default it is ``nll``.
     seed : int, default=0
         Seeds the search and the fit.
+    bootstrap : int, default=0
+        Refit the model to this many samples of the people, such as 200, so that `predict` gives
+        limits for a model that has no formula for them. The refits are kept and saved with it.
     out : str or path, default=None
         A file to save the model in, as `save_model` does.
     details : str or path, default=None
@@ -163,6 +171,7 @@ def fit(
         columns=columns,
         trials=trials,
     )
+    bootstrap = _samples_to_draw(bootstrap, configured, notes)
     if out is not None:
         _refuse_to_lose_a_file(Path(out), spec.files(Path()))
         savable(configured.make(seed, "auto", {}))
@@ -170,8 +179,10 @@ def fit(
     cohort, said, panel = spec.training(Path(), configured.spec.columns)
     notes.add(*said)
     with notes.progress(f"Fitting {configured.spec.name}") as progress:
-        fitted = fit_model(configured, cohort, seed, progress)
+        fitted = fit_model(configured, cohort, seed, progress, bootstrap)
     fitted.about_ = describe_training(configured.spec.name, cohort, spec, panel)
+    if configured.spec.select is not None:
+        fitted.about_["selected"] = True
     is_pipeline = hasattr(getattr(fitted, "estimator", None), "steps")
     if (imputed := fitted.encoding_["imputed"]) and not is_pipeline:
         notes.add(describe_imputed(imputed))
@@ -183,6 +194,20 @@ def fit(
     result = FittedModel(fitted, cohort, notes.said)
     notes.write(result, details)
     return result
+
+
+def _samples_to_draw(asked: int, configured: ConfiguredModel, notes: Notes) -> int:
+    require_count("bootstrap", asked, least=0)
+    if asked and not FEWEST_SAMPLES <= asked <= MOST_SAMPLES:
+        raise InputError(
+            f"bootstrap must be from {FEWEST_SAMPLES} to {MOST_SAMPLES:,} samples, not {asked:,}. "
+            "200 is usual."
+        )
+    if asked and isinstance(own_estimator(configured.make(0, "auto", {})), models.ICODENPlus):
+        # It gives less weight to a person's alike rows, so its refits would vary too little.
+        notes.add("icoden-plus has limits from its own posterior, so no bootstrap was run.")
+        return 0
+    return asked
 
 
 def _refuse_to_lose_a_file(out: Path, inputs: list[Path]) -> None:

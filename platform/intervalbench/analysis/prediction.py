@@ -1,10 +1,10 @@
-"""`predict`: survival and median onset for new people, with checks on their values."""
+"""`predict`: survival, risk and median onset for new people, with their limits."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -13,41 +13,46 @@ from pandas.plotting import PlotAccessor
 
 from intervalbench.analysis.figures import save_chart
 from intervalbench.analysis.figures.survival import curves_chart
-from intervalbench.analysis.row_flags import cautions, death_notes, row_flags
+from intervalbench.analysis.new_people import read_new_people
+from intervalbench.analysis.row_flags import cautions, death_notes, limit_notes, row_flags
 from intervalbench.arrays import Floats
 from intervalbench.charts import PALETTE, Chart, drawing
-from intervalbench.data.cohort import Cohort
-from intervalbench.data.encoding import as_frame
-from intervalbench.data.tables import Table, read_table
 from intervalbench.errors import InputError
-from intervalbench.fitting.new_rows import (
-    new_predictors,
-    predictor_names,
-    table_columns,
-    training_options,
-)
-from intervalbench.metrics.held_out import last_estimator, last_step
-from intervalbench.metrics.medians import unbounded_median
 from intervalbench.models.base import IntervalModel
+from intervalbench.models.limits.forecasts import forecast, forecast_limits, why_no_limits
 from intervalbench.results import Notes
 from intervalbench.store.saved_model import fitted_estimator
 from intervalbench.terminal import Progress, silent
+
+if TYPE_CHECKING:
+    from intervalbench.analysis.explanation.result import Explanation
 
 ROWS_A_PASS = 5000
 MOST_TIMES = 10_000
 STATES = ("risk", "healthy", "ill", "dead")
 """What a model that allows for death gives at each time, beside survival."""
+SHARES = (
+    "Each share is a predictor's part of the row's log hazard ratio up to time {:g}, against a "
+    "typical person, who has the training medians and commonest categories."
+)
 
 
 class Predictions(pd.DataFrame):
     """The DataFrame that `intervalbench.predict` returns.
 
     ``plot(ax=None)`` draws the whole survival curves of the first eight rows or, if the model
-    allows for death, stacks the chances of each state for the first six. With any other argument,
-    ``plot`` is pandas's own. ``attrs["notes"]`` holds the notes that were printed.
+    allows for death, stacks the chances of each state for the first six. Any limits are drawn too.
+    With any other argument, ``plot`` is pandas's own. ``attrs["notes"]`` holds the notes that were
+    printed.
     """
 
     _chart: Callable[[], Chart] | None = None
+    _explanation: Explanation | None = None
+
+    @property
+    def explanation(self) -> Explanation | None:
+        """With ``explain=True``, what `intervalbench.explain` gives for these people."""
+        return self._explanation
 
     @property
     def plot(self) -> PlotAccessor:
@@ -70,6 +75,8 @@ def predict(
     event_free_at: ArrayLike | str = 0.0,
     progress: Progress = silent,
     *,
+    limits: bool = True,
+    explain: bool = False,
     ids: Sequence[str] | None = None,
     missing: Sequence[str | float] = (),
     keep: Sequence[str] = (),
@@ -77,6 +84,8 @@ def predict(
     genotypes: Any = None,
     genotype_id: str | None = None,
     plot: str | os.PathLike[str] | None = None,
+    details: str | os.PathLike[str] | None = None,
+    time_unit: str | None = None,
     quiet: bool = False,
 ) -> Predictions:
     """Predict survival and median onset for new people, as the ``predict`` command does.
@@ -101,6 +110,13 @@ def predict(
         lasting so long.
     progress : callable, optional
         Called with the number of rows done, and the number in all.
+    limits : bool, default=True
+        Give 95% confidence limits. Cox-I, Weibull and illness-death without a penalty have them,
+        and so do icoden-plus and any model that `fit` gave a ``bootstrap``. A note says why another
+        model has none.
+    explain : bool, default=False
+        Add ``share_<predictor>`` columns, as `intervalbench.explain` gives them for the last of the
+        ``times``. The result's ``explanation`` then has the effect curves and the figures.
     ids : list of str, default=None
         Columns to copy into the result. A file's default is the fit's ``group``, or else ``id``.
         A DataFrame's default is none, because the result has the DataFrame's index.
@@ -117,56 +133,65 @@ def predict(
         The column that holds the genotype file's ids, if it isn't the same as in training.
     plot : str or path, default=None
         A .pdf, .svg or .png file to write the result's plot to.
+    details : str or path, default=None
+        A folder to write the explanation's tables and figures to. It implies ``explain``.
+    time_unit : str, default=None
+        The unit of the training times, such as ``"years"``, to show in the figures.
     quiet : bool, default=False
         If true, notes are not printed to standard error.
 
     Returns
     -------
-    DataFrame of shape (n, k + 2)
-        After any ``ids``, it has ``survival_<t>`` for each time, the ``median``, and ``flag``. The
+    DataFrame with n rows
+        After any ``ids``, it has ``survival_<t>`` for each time and the ``median``. Then come their
+        limits, such as ``survival_5_lower`` and ``median_upper``, any shares, and ``flag``. The
         flag is empty, or it names values that are imputed or outside the training range, and times
         that are outside the training follow-up. ``.plot(ax=None)`` draws the first rows' curves.
 
-        A model that allows for death adds ``risk_<t>``, the absolute risk of onset, and the chances
-        ``healthy_<t>``, ``ill_<t>`` and ``dead_<t>``, which add up to 1. Its survival and median
-        are of being alive and healthy. For other models, 1 - survival supposes that nobody dies.
+        A model that allows for death adds ``risk_<t>``, the absolute risk of onset, with its
+        limits, and the chances ``healthy_<t>``, ``ill_<t>`` and ``dead_<t>``, which add up to 1.
+        Its survival and median are of being alive and healthy. For other models, 1 - survival
+        supposes that nobody dies.
 
     Examples
     --------
     >>> import intervalbench as ib
     >>> fitted = ib.fit(ib.simulate("s1", n=200), "weibull", columns=["x1", "x2"], quiet=True)
     >>> answers = ib.predict(fitted, {"x1": 0.5, "x2": None}, times=[1], quiet=True)
-    >>> list(answers), answers["flag"][0]
-    (['survival_1', 'median', 'flag'], 'imputed: x2')
+    >>> list(answers)[:4], answers["flag"][0]
+    (['survival_1', 'median', 'survival_1_lower', 'survival_1_upper'], 'imputed: x2')
     """
-    model, grid, notes = fitted_estimator(model), _checked_times(times), Notes(quiet)
-    is_file = isinstance(X, str | os.PathLike)
-    source = Path(X) if is_file else _as_rows(model, X)
-    if isinstance(source, pd.DataFrame) and not len(source):
-        return Predictions(columns=[*_value_names(model, grid), "flag"], index=source.index)
-    table = read_table(source, table_columns(model), sheet)
-    options = {"missing": missing, "keep": keep, "genotypes": genotypes, "genotype_id": genotype_id}
-    rows, usable = new_predictors(model, table, options)
-    labels = _id_columns(model, table, ids, is_file)
-    start = _starts(table, usable, event_free_at)
-    last, rows = last_step(
-        model, rows[usable] if predictor_names(model)[1] else rows[usable].values
-    )
-    if not isinstance(last, IntervalModel):
-        raise InputError("To predict with a model of your own, fit it with `intervalbench.fit`.")
-    rows = rows if isinstance(rows, pd.DataFrame) else pd.DataFrame(rows)
+    if explaining := explain or details is not None:
+        # Its imports would slow every other prediction.
+        from intervalbench.analysis.explanation import explanation_of, protect_inputs
 
-    found = _answers(last, rows, grid, start, progress).set_axis(np.flatnonzero(usable))
-    notes.add(*table.notes, *death_notes(last, grid, start), *cautions(last, grid, found))
-    labels = labels.rename(columns={name: f"{name}_given" for name in found})
-    answers = Predictions(labels.join(found))
-    answers.index, answers.attrs["notes"] = answers.index if is_file else table.index, notes.said
-    known_by, drawn = labels.iloc[:, 0] if labels.shape[1] else answers.index, slice(len(PALETTE))
-    names = [
-        each if isinstance(each, str) else f"{known_by.name or 'Row'} {each}"
-        for each in known_by[usable][drawn]
-    ]
-    answers._chart = partial(curves_chart, last, rows.iloc[drawn], names, start[drawn])
+        protect_inputs(details, model, X)
+    model, grid, notes = fitted_estimator(model), _checked_times(times), Notes(quiet)
+    options = {"missing": missing, "keep": keep, "genotypes": genotypes, "genotype_id": genotype_id}
+    new = read_new_people(model, X, event_free_at, ids=ids, sheet=sheet, **options)
+    last, rows, start = new.model, new.rows, new.start
+    with_limits = limits and not why_no_limits(last)
+
+    found = _answers(last, rows, grid, start, with_limits, progress)
+    if not len(new.index):
+        return Predictions(found.set_axis(new.index))
+    notes.add(*new.notes, *death_notes(last, grid, start), *cautions(last, grid, found))
+    notes.add(*limit_notes(last, model, found) if limits else ())
+    why = None
+    if explaining:
+        time = max(grid[np.isfinite(grid)].tolist(), default=None)
+        why = explanation_of(new, time, notes, time_unit=time_unit)
+        shares = why.shares.add_prefix("share_").set_axis(found.index)
+        found = pd.concat([found.drop(columns="flag"), shares, found["flag"]], axis=1)
+        notes.add(SHARES.format(why.time))
+        notes.write(why, details)
+
+    labels = new.labels.rename(columns={name: f"{name}_given" for name in found})
+    answers = Predictions(labels.join(found.set_axis(np.flatnonzero(new.usable))))
+    answers.index, answers.attrs["notes"], drawn = new.index, notes.said, len(PALETTE)
+    shown = rows.iloc[:drawn], new.names(drawn), start[:drawn]
+    answers._chart = partial(curves_chart, last, *shown, limits=with_limits, time_unit=time_unit)
+    answers._explanation = why
     if plot is not None:
         save_chart(answers._chart(), Path(plot))
     return answers
@@ -182,79 +207,39 @@ def _checked_times(times: ArrayLike) -> Floats:
     return pd.unique(grid)
 
 
-def _as_rows(model: Any, X: Any) -> pd.DataFrame:
-    """New people in any of their forms in memory, as a DataFrame with the predictors' names."""
-    if isinstance(X, Cohort):
-        X = X.X
-    elif isinstance(X, pd.Series):
-        X = pd.DataFrame([X])
-    elif isinstance(X, Mapping):
-        X = pd.DataFrame(X if any(map(np.ndim, X.values())) else [dict(X)])
-    elif isinstance(X, list) and X and isinstance(X[0], Mapping):
-        X = pd.DataFrame(X)
-    frame, (columns, by_name) = as_frame(X), predictor_names(model)
-    has_names = any(isinstance(name, str) for name in getattr(X, "columns", ()))
-    if columns and not (has_names and (by_name or set(columns) <= set(frame))):
-        if frame.shape[1] != len(columns):
-            raise InputError(f"X has {frame.shape[1]} columns, but the model has {len(columns)}.")
-        frame = frame.set_axis(columns, axis=1)
-    # A table drops its empty rows, but here each is a person whose values are all missing.
-    return pd.concat([frame, pd.Series(1, frame.index, name="(a person)")], axis=1)
-
-
-def _id_columns(model: Any, table: Table, ids: Sequence[str] | None, is_file: bool) -> pd.DataFrame:
-    chosen = [ids] if isinstance(ids, str) else ids or []
-    if ids is None and is_file:
-        before = training_options(model)
-        usual = filter(None, [before.get("group"), before.get("genotype_id"), "id"])
-        chosen = [name for name in usual if table.find(name)][:1]
-    columns = {table.name(name): table.column(name).array for name in chosen}
-    return pd.DataFrame(columns, range(len(table)))
-
-
-def _starts(table: Table, usable: Any, event_free_at: ArrayLike | str) -> Floats:
-    """The time by which each usable row is known to be free of the event."""
-    if isinstance(event_free_at, str):
-        start = (table := table.take(usable)).numbers(event_free_at)
-        if (bad := ~(np.isfinite(start) & (start >= 0))).any():
-            raise table.fault(bad, event_free_at, "is not a time", "Put 0 where nothing is known.")
-        return start
-    start = np.asarray(event_free_at, float)
-    if start.shape not in ((), (len(table),)) or not (np.isfinite(start) & (start >= 0)).all():
-        raise InputError("event_free_at must be a time, or one for each row, and not negative.")
-    return np.broadcast_to(start, len(table))[usable]
-
-
 def _answers(
-    model: IntervalModel, X: pd.DataFrame, times: Floats, start: Floats, progress: Progress
+    model: IntervalModel,
+    X: pd.DataFrame,
+    times: Floats,
+    start: Floats,
+    limits: bool,
+    progress: Progress,
 ) -> pd.DataFrame:
-    names, flags = _value_names(model, times), []
+    def named(*kinds: str) -> list[str]:
+        return [*(f"{kind}_{time:.15g}" for kind in kinds for time in times), "median"]
+
+    deaths = model.allows_for_death_
+    names, flags = named("survival", *STATES * deaths), []
+    if limits:
+        limited = named("survival", *["risk"] * deaths)
+        names += [f"{name}_{end}" for name in limited for end in ("lower", "upper")]
     values = np.empty((len(X), len(names)))
     for first in range(0, len(X), ROWS_A_PASS):
         progress(first, len(X))
         rows = slice(first, first + ROWS_A_PASS)
-        values[rows] = _given_no_event(model, X.iloc[rows], times, start[rows])
+        values[rows] = _values(model, X.iloc[rows], times, start[rows], limits)
         flags += row_flags(model, X.iloc[rows], times, start[rows])
     return pd.DataFrame(values, columns=names).assign(flag=flags)
 
 
-def _value_names(model: Any, times: Floats) -> list[str]:
-    kinds = ["survival", *STATES * getattr(last_estimator(model), "allows_for_death_", False)]
-    return [*(f"{kind}_{time:.15g}" for kind in kinds for time in times), "median"]
-
-
-def _given_no_event(model: IntervalModel, X: pd.DataFrame, times: Floats, start: Floats) -> Floats:
-    hazard = model.hazard_curves(X)
-    # Differences of hazard stay exact where both survivals have rounded to zero.
-    spent = hazard(start[:, None]) if start.any() else np.zeros((len(X), 1))
-
-    def survival(t: Floats) -> Floats:
-        with np.errstate(invalid="ignore"):
-            return np.exp(np.fmin(spent - hazard(t), 0))
-
-    chances = [survival(times)]
-    if model.allows_for_death_:
-        states = model.predict_states(X, times, start)
-        chances += [getattr(states, name) for name in STATES]
-    values = np.column_stack([*chances, unbounded_median(survival, start, model.horizon_)])
-    return np.where(np.isinf(spent), np.nan, values)
+def _values(
+    model: IntervalModel, X: pd.DataFrame, times: Floats, start: Floats, limits: bool
+) -> Floats:
+    estimate, deaths = forecast(model, X, times, start), model.allows_for_death_
+    states = [estimate.risk, *model.predict_states(X, times, start)[:3]] if deaths else []
+    columns = [estimate.survival, *states, estimate.median]
+    if limits:
+        survival, risk, median = forecast_limits(model, X, times, start, estimate)
+        ends = np.concatenate([survival, *[risk] * deaths, median], axis=2)
+        columns.append(ends.transpose(1, 2, 0).reshape(len(X), -1))
+    return np.where(np.isnan(estimate.median), np.nan, np.hstack(columns))

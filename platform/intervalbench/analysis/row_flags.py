@@ -1,13 +1,17 @@
 """What a reader should know about each prediction: where it goes beyond the training data."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from intervalbench.arrays import Floats, Mask
 from intervalbench.data.encoding import UNSEEN, Encoding, unfilled_values
+from intervalbench.fitting.new_rows import about_training
 from intervalbench.models.base import IntervalModel
+from intervalbench.models.limits.forecasts import refits_of, why_no_limits
+from intervalbench.models.limits.sensitivity import SAVED_WITHOUT
 
 MOST_NAMED = 3
 """A row's flag names this many predictors for each kind of problem, and counts the rest."""
@@ -17,6 +21,14 @@ NOBODY_DIES = (
 WITH_DEATH = (
     "This model allows for death. Risk is the chance of an onset, whether or not death follows. "
     "Survival and the median are of being alive and healthy."
+)
+AS_IF_GIVEN = (
+    "The limits take the predictors as given. These were selected or made from the training rows, "
+    "so the limits may be too narrow."
+)
+BY_BOOTSTRAP = (
+    "The limits come from {:,} bootstrap samples. They show how much this model's predictions "
+    "vary, and leave out any bias from its penalty or smoothing."
 )
 FROM_ZERO = (
     "These chances count from time 0, before follow-up in training began. For people who are alive "
@@ -61,6 +73,24 @@ def death_notes(model: IntervalModel, times: Floats, start: Floats) -> list[str]
         return [NOBODY_DIES] if len(times) else []
     too_early = (start == 0).any() and _before_follow_up(model, np.zeros(1)).any()
     return [WITH_DEATH, *[FROM_ZERO] * bool(too_early)]
+
+
+def limit_notes(model: IntervalModel, whole: Any, answers: pd.DataFrame | None = None) -> list[str]:
+    """Why there are no limits, or what they leave out. ``model`` is the last step of ``whole``."""
+    if reason := why_no_limits(model):
+        remedy = "" if reason == SAVED_WITHOUT else " with `bootstrap` (--bootstrap 200)"
+        return [f"This model gives no limits, because {reason}. To get them, fit it again{remedy}."]
+    steps = getattr(getattr(whole, "estimator", whole), "steps", ())
+    selected = about_training(whole).get("selected") or (len(steps) > 1 and not refits_of(model))
+    notes = [AS_IF_GIVEN] if selected else []
+    if refits := refits_of(model):
+        notes.append(BY_BOOTSTRAP.format(len(refits)))
+    if answers is not None:
+        if answers["flag"].astype(str).str.contains("imputed: ").any():
+            notes.append("The limits take a person's imputed values as known.")
+        if blank := (answers["median_lower"].isna() & answers["median"].notna()).sum():
+            notes.append(f"{blank:,} row(s) have no limits: their stratum had too few events.")
+    return notes
 
 
 def time_flags(model: IntervalModel, times: Floats) -> list[str]:

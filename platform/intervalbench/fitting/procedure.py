@@ -40,9 +40,16 @@ def prepare_rows(
 
 
 def fit_model(
-    configured: ConfiguredModel, train: Cohort, seed: int = 0, progress: Progress = silent
+    configured: ConfiguredModel,
+    train: Cohort,
+    seed: int = 0,
+    progress: Progress = silent,
+    bootstrap: int = 0,
 ) -> Any:
-    """Select, search and fit on these rows, and return the fitted model."""
+    """Select, search and fit on these rows, and return the fitted model.
+
+    Its ``bootstrap_`` has that many refits, which keep its predictors and its tuned parameters.
+    """
     train, chosen, trials_done = prepare_rows(configured, train), {}, count(1)
     if configured.trials:
         # The search's scheduler comes with all of Ray Tune, which takes a second to import.
@@ -52,13 +59,21 @@ def fit_model(
             configured,
             train.by_person(),
             seed,
-            lambda: progress(next(trials_done), configured.trials + 1),
+            lambda: progress(next(trials_done), configured.trials + 1 + bootstrap),
         )
     model = configured.make(seed, "auto", chosen)
     try:
         fit_to(model, train)
     except FloatingPointError as error:
         raise InputError(f"Fitting {configured.spec.name} failed: {error}") from None
+    if bootstrap:
+        from intervalbench.fitting.bootstrap import bootstrap_refits
+
+        refits = bootstrap_refits(lambda own: configured.make(own, "auto", chosen), train, seed)
+        model.bootstrap_, before = [], configured.trials + 1
+        for done in range(before, before + bootstrap):
+            progress(done, before + bootstrap)
+            model.bootstrap_.append(next(refits))
     return model
 
 

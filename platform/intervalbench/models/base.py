@@ -422,6 +422,7 @@ class IntervalModel(TableEstimator, ABC):
         if not np.array_equal(taken, np.arange(rows)):
             X = X.iloc[taken] if hasattr(X, "iloc") else np.asarray(X)[taken]
             groups = None if groups is None else np.asarray(groups)[taken]
+        self.__dict__.pop("bootstrap_", None)  # Refits to other rows would give wrong limits.
         self.encoding_ = self._learn_encoding(X, y)
         self.n_features_in_ = len(self.encoding_["columns"])
         self.first_entry_, self.first_endpoint_ = float(y["entry"].min()), float(endpoints(y)[0])

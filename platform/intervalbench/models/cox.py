@@ -1,6 +1,7 @@
 """Cox-I: proportional hazards for interval-censored data, with an unspecified baseline."""
 
 import warnings
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, Literal, Self
 
@@ -11,7 +12,14 @@ from sklearn.exceptions import ConvergenceWarning
 
 from intervalbench.arrays import Curves, Floats, Integers, Mask, Outcomes
 from intervalbench.data.encoding import encoded_names, encoded_places
+from intervalbench.data.outcomes import has_event
 from intervalbench.data.weights import people_in_rows, weights_of
+from intervalbench.models.limits.cox_baseline import (
+    BaselineErrors,
+    baseline_errors,
+    cox_sensitivity,
+)
+from intervalbench.models.limits.sensitivity import Sensitivity, people_with
 from intervalbench.models.npmle.columns import (
     informative_columns,
     row_span,
@@ -35,6 +43,7 @@ from intervalbench.models.sandwich import among_all_columns, covariance_of, erro
 from intervalbench.models.smooth_baseline import BaselineKind, is_smooth
 from intervalbench.models.spaces import LogUniform, Space
 from intervalbench.models.stratum_baselines import (
+    FEWEST_EVENTS,
     StratumBaseline,
     fit_stratum_baselines,
     stratified_hazard,
@@ -110,6 +119,9 @@ class IntervalCox(ProportionalHazards, Regression):
 
     covariance_: Floats | None = None
     strata_: dict[str, StratumBaseline] | None = None
+    baseline_errors_: list[BaselineErrors | None] | None = None
+    _rows: tuple[Floats, Outcomes, NDArray[Any] | None] | None = None
+    _only_for_inference = ("covariance_", "_rows", "_incomplete")
 
     def __init__(
         self,
@@ -175,7 +187,12 @@ class IntervalCox(ProportionalHazards, Regression):
             self._fit_prediction_baseline(strata[0].support, X, y)
         else:
             self._store_strata(strata, fits, X, y)
+        self.n_people_with_onset_ = people_with(has_event(y), y, groups)
         self._keep_for_imputation(X, y, groups)
+        # The baseline's errors wait until limits are asked for, or the model is saved.
+        self.baseline_errors_ = self._rows = None
+        if self.covariance_ is not None:
+            self._rows = X, y.copy(), None if groups is None else groups.copy()
         if fault:
             self.converged_ = False
             warnings.warn(
@@ -184,6 +201,39 @@ class IntervalCox(ProportionalHazards, Regression):
                 ConvergenceWarning,
                 stacklevel=3,
             )
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The state to save. It has the baseline's errors, and none of the rows behind them."""
+        self._baseline_errors()
+        return super().__getstate__()
+
+    def _sensitivities(self, X: Floats) -> Iterator[tuple[Integers | slice, Sensitivity]]:
+        centred, ratio = X - self.centre_, self._hazard_ratio(X)[:, 0]
+        covariance = self._squared_error()
+        for rows, errors in zip(self._members(X), self._baseline_errors(), strict=True):
+            if errors and len(rows):
+                yield rows, cox_sensitivity(errors, centred[rows], ratio[rows], covariance)
+
+    def _baseline_errors(self) -> list[BaselineErrors | None]:
+        """One for each stratum that has enough events. The first call lets the training rows go."""
+        if self._rows is not None:
+            (X, y, groups), found = self._rows, list[BaselineErrors | None]()
+            for rows in self._members(X):
+                if self.strata_ and people_in_rows(y[rows]) @ has_event(y[rows]) < FEWEST_EVENTS:
+                    found.append(None)
+                    continue
+                people = None if groups is None else groups[rows]
+                ratio = self._hazard_ratio(X[rows])[:, 0]
+                found.append(baseline_errors(X[rows] - self.centre_, y[rows], ratio, people))
+            self.baseline_errors_, self._rows = found, None
+        return self.baseline_errors_ or []
+
+    def _members(self, X: Floats) -> list[Integers]:
+        """The rows of each stratum."""
+        if self.strata_ is None:
+            return [np.arange(len(X))]
+        stratum = self._stratum_of(X)
+        return [np.flatnonzero(stratum == k) for k in range(len(self.strata_))]
 
     def _twin(self) -> Self:
         # The coefficients don't depend on the baseline, and the step one needs no further fit.

@@ -26,6 +26,13 @@ from intervalbench.errors import InputError, unknown
 from intervalbench.models.base import IntervalModel
 from intervalbench.models.hazard_ratios import hazard_ratio_table
 from intervalbench.models.imputation import IncompleteRows, Pooled, pool_imputations
+from intervalbench.models.limits.sensitivity import (
+    NO_MAXIMUM,
+    PENALISED,
+    SAVED_WITHOUT,
+    HasLimits,
+    small_sample_factor,
+)
 from intervalbench.models.parameters import require_count
 from intervalbench.models.sandwich import errors_of
 
@@ -45,7 +52,7 @@ class SplineModel(IntervalModel):
         return learn_encoding(X, weights_of(y), dict.fromkeys(names, self.n_knots), strata)
 
 
-class Regression(SplineModel):
+class Regression(SplineModel, HasLimits):
     """A model whose log hazard is linear in the encoded columns, and that has standard errors.
 
     A subclass calls `_keep_for_imputation` at the end of its fit. The imputations are made only
@@ -53,8 +60,11 @@ class Regression(SplineModel):
     """
 
     takes_weights = True
+    l2: Any
+    converged_: bool
     imputations: int | None
     coef_: Floats
+    n_people_with_onset_: float
     pooled_: Pooled | None = None
     _gaps: dict[str, Integers] | None = None
     _incomplete: IncompleteRows | None = None
@@ -212,6 +222,23 @@ class Regression(SplineModel):
             return pooled["estimate"], pooled["within"] + pooled["between"]
         estimate, covariance = self._parameters()
         return estimate, self._no_covariance() if covariance is None else covariance
+
+    def _why_no_limits(self) -> str | None:
+        if self._parameters()[1] is None or not hasattr(self, "n_people_with_onset_"):
+            return PENALISED if self.l2 != 0 else SAVED_WITHOUT if self.converged_ else NO_MAXIMUM
+        if (pooled := self.pooled_estimates()) and not pooled["imputations"]:
+            return f"{NO_MAXIMUM} on many imputations of the missing values"
+        return None
+
+    def _squared_error(self) -> Floats:
+        """The mean squared error matrix of `_parameters`, from which predictions are made.
+
+        Those go with filled-in medians, so their distance from the pooled estimates is a bias.
+        """
+        estimate, covariance = self._inference()
+        bias = self._parameters()[0] - estimate
+        factor = small_sample_factor(np.count_nonzero(self.coef_), self.n_people_with_onset_)
+        return factor**2 * np.nan_to_num(covariance) + np.outer(bias, bias)
 
     def _no_covariance(self) -> Floats:
         return np.broadcast_to(np.nan, (len(self._parameters()[0]),) * 2)

@@ -5,12 +5,12 @@ learnt from the data, so a small cohort gets nearly a Weibull curve and a large 
 """
 
 import warnings
-from typing import Literal, TypedDict, get_args
+from typing import Literal, NamedTuple, TypedDict, get_args
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from intervalbench.arrays import Floats, Integers, Outcomes
+from intervalbench.arrays import Floats, Integers, Mask, Outcomes
 from intervalbench.data.outcomes import has_event, horizon, is_exact
 from intervalbench.data.weights import people_in_rows, row_weights
 from intervalbench.errors import NotIdentifiedWarning, unknown
@@ -49,6 +49,18 @@ class SmoothBaseline(TypedDict):
     """Curves are for people who are event-free at this time."""
 
 
+class SplineFit(NamedTuple):
+    """A fitted baseline, with what its standard errors are made from."""
+
+    baseline: SmoothBaseline
+    likelihood: _SplineLikelihood
+    theta: Floats
+    precision: Floats
+    """The diagonal of the prior's precision matrix."""
+    rows: Mask | slice = slice(None)
+    """The rows that the likelihood has."""
+
+
 def is_smooth(baseline: object) -> bool:
     """Check a model's ``baseline`` parameter, and say whether it asks for a smooth one."""
     if baseline not in get_args(BaselineKind.__value__):
@@ -68,11 +80,16 @@ def fit_smooth_baseline(y: Outcomes, ratio: Floats | None = None) -> SmoothBasel
     The curve starts at the earliest entry. If events among a few early entrants would then lower
     the whole curve, it starts when the other rows begin to enter, with a warning.
     """
-    y, ratio = spread_ties(y), np.ones(len(y)) if ratio is None else ratio
-    baseline, (start, few) = _fit(y, ratio), end_of_thin_start(y)
-    kept = y["left"] >= start
-    if smooth_hazard_at(baseline, np.array(start)) < NOTABLE_HAZARD or not has_event(y[kept]).any():
-        return baseline
+    return fit_spline(y, np.ones(len(y)) if ratio is None else ratio).baseline
+
+
+def fit_spline(y: Outcomes, ratio: Floats) -> SplineFit:
+    """`fit_smooth_baseline`, with the spline behind it."""
+    y = spread_ties(y)
+    fit, (start, few) = _fit(y, ratio), end_of_thin_start(y)
+    kept, early_hazard = y["left"] >= start, smooth_hazard_at(fit.baseline, np.array(start))
+    if early_hazard < NOTABLE_HAZARD or not has_event(y[kept]).any():
+        return fit
     warnings.warn(
         f"Only {few} row(s) enter before time {start:.6g}, too few to tell the risk until then. "
         "Predictions are for people who are event-free at that time.",
@@ -81,7 +98,7 @@ def fit_smooth_baseline(y: Outcomes, ratio: Floats | None = None) -> SmoothBasel
     )
     later = y[kept]
     later["entry"] = np.maximum(later["entry"], start)
-    return _fit(later, ratio[kept])
+    return _fit(later, ratio[kept])._replace(rows=kept)
 
 
 def spread_ties(y: Outcomes) -> Outcomes:
@@ -110,17 +127,17 @@ def end_of_thin_start(y: Outcomes) -> tuple[float, int]:
     return float(time), int((y["entry"] < time).sum())
 
 
-def _fit(y: Outcomes, ratio: Floats) -> SmoothBaseline:
+def _fit(y: Outcomes, ratio: Floats) -> SplineFit:
     """Fit with log time counted from 0 or, if that fits clearly better, from the first events.
 
     The later origin wins when times are ages or calendar years.
     """
-    baseline, evidence = _fit_from(0.0, y, ratio)
+    fit, evidence = _fit_from(0.0, y, ratio)
     if (origin := _start_of_events(y)) > 0:
         later, later_evidence = _fit_from(origin, y, ratio)
         if later_evidence > evidence + LATER_ORIGIN_COST:
             return later
-    return baseline
+    return fit
 
 
 def _start_of_events(y: Outcomes) -> float:
@@ -132,7 +149,7 @@ def _start_of_events(y: Outcomes) -> float:
     return float(origin) if origin < events["right"].min() else 0.0
 
 
-def _fit_from(origin: float, y: Outcomes, ratio: Floats) -> tuple[SmoothBaseline, float]:
+def _fit_from(origin: float, y: Outcomes, ratio: Floats) -> tuple[SplineFit, float]:
     """The fit whose log time counts from ``origin``, and the log of its marginal likelihood."""
     events = y[has_event(y)]
     ends = np.concatenate([events["left"], events["right"]])
@@ -141,14 +158,14 @@ def _fit_from(origin: float, y: Outcomes, ratio: Floats) -> tuple[SmoothBaseline
     middles = edges[:-1] - origin + np.diff(edges) / 2
     design = _spline(np.log(middles), np.log(ends - origin), float(people_in_rows(events).sum()))
     likelihood = _SplineLikelihood(y, ratio, edges, design)
-    theta, evidence = _posterior_mode(likelihood)
+    theta, precision, evidence = _posterior_mode(likelihood)
     hazard = likelihood.hazards(theta)
     total = np.append(0.0, np.cumsum(hazard * np.diff(edges)))
     last, entry = float(hazard[-1]), float(y["entry"].min())
     fitted = SmoothBaseline(
         time=edges, cumulative_hazard=total, final_hazard=last, first_entry=entry
     )
-    return fitted, evidence
+    return SplineFit(fitted, likelihood, theta, precision), evidence
 
 
 def _cell_edges(origin: float, ends: Floats, start: float, end: float) -> Floats:
@@ -183,6 +200,7 @@ class _SplineLikelihood:
         bracketed, weight = has_event(y) & ~exact, row_weights(y)
         self.weight = weight[bracketed]
         survived = self._spans(y["entry"], y["left"], ratio)
+        self.y, self.survived = y, survived
         self.exposure = self._by_cell(survived.T @ weight)
         self.exact = np.bincount(self._cell(y["left"][exact]), weight[exact], cells)
         self.intervals = self._spans(y["left"][bracketed], y["right"][bracketed], ratio[bracketed])
@@ -211,6 +229,18 @@ class _SplineLikelihood:
         values, vectors = np.linalg.eigh(slopes.T @ slopes - self.design.T * pull @ self.design)
         return (pull + self.exact) @ self.design, vectors * values.clip(0) @ vectors.T
 
+    def by_row(self, theta: Floats) -> tuple[Floats, Floats]:
+        """Each row's part of the gradient, and how that falls as its log hazard ratio rises."""
+        y, rates = self.y, self.hazards(theta)[:, None] * self.design
+        exact, slopes = is_exact(y), self._integrals(rates)
+        bracketed, inside = has_event(y) & ~exact, slopes[:, :1].clip(1e-150, 700)
+        odds, cross = 1 / np.expm1(inside), self._integrals(rates, self.survived)
+        scores = -cross
+        scores[exact] += self.design[self._cell(y["left"][exact])]
+        scores[bracketed] += odds * slopes
+        cross[bracketed] += odds * ((1 + odds) * inside - 1) * slopes
+        return row_weights(y)[:, None] * scores, row_weights(y)[:, None] * cross
+
     def _cell(self, times: Floats) -> Integers:
         return (np.searchsorted(self.edges, times) - 1).clip(0, len(self.widths) - 1)
 
@@ -231,9 +261,9 @@ class _SplineLikelihood:
         weights *= ratio[:, None]
         return csr_array((weights.ravel(), places.ravel(), rows), (len(start), 2 * cells))
 
-    def _integrals(self, values: Floats) -> Floats:
+    def _integrals(self, values: Floats, spans: csr_array | None = None) -> Floats:
         running = np.cumsum(values * self.widths[:, None], axis=0)
-        return self.intervals @ np.vstack([values, running])
+        return (self.intervals if spans is None else spans) @ np.vstack([values, running])
 
     def _by_cell(self, totals: Floats) -> Floats:
         """Turn sums of `_spans` into the weighted time that the spans spend in each cell."""
@@ -241,8 +271,8 @@ class _SplineLikelihood:
         return (parts + self.widths * np.cumsum(running[::-1])[::-1]).clip(0)
 
 
-def _posterior_mode(likelihood: _SplineLikelihood) -> tuple[Floats, float]:
-    """The posterior mode by Newton's method, and the log marginal likelihood.
+def _posterior_mode(likelihood: _SplineLikelihood) -> tuple[Floats, Floats, float]:
+    """The mode by Newton's method, the prior's precision, and the log marginal likelihood.
 
     The prior SD of the changes of slope is re-estimated at each step near the mode.
     """
@@ -267,7 +297,7 @@ def _posterior_mode(likelihood: _SplineLikelihood) -> tuple[Floats, float]:
         if gain < NEGLIGIBLE_GAIN and (learning or count >= MOST_STEPS // 2):
             break
     spread = np.log(precision).sum() - np.linalg.slogdet(information + np.diag(precision))[1]
-    return theta, float(value - precision @ theta**2 / 2 + spread / 2)
+    return theta, precision, float(value - precision @ theta**2 / 2 + spread / 2)
 
 
 def likely_precision(precisions: Floats, information: Floats, pull: Floats) -> Floats:

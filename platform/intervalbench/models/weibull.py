@@ -1,12 +1,14 @@
 """The Weibull accelerated failure time model, by Newton's method."""
 
 import warnings
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy.linalg import LinAlgError, cho_factor, cho_solve
+from scipy.special import xlogy
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
@@ -14,6 +16,7 @@ from intervalbench.arrays import Curves, Floats, Mask, Outcomes
 from intervalbench.data.encoding import encoded_names
 from intervalbench.data.outcomes import endpoints, has_event, is_exact
 from intervalbench.data.weights import row_weights, weights_of
+from intervalbench.models.limits.sensitivity import Sensitivity, people_with, row_covariance
 from intervalbench.models.npmle.columns import (
     informative_columns,
     row_span,
@@ -85,6 +88,7 @@ class WeibullAFT(Regression):
 
     version = 2
     full_covariance_: Floats | None = None
+    _only_for_inference = ("full_covariance_", "_incomplete")
 
     def __init__(
         self,
@@ -173,6 +177,7 @@ class WeibullAFT(Regression):
             for _ in range(2):
                 covariance = self._changes(covariance, theta, used, centre, scale).T
             self.full_covariance_ = among_all_columns(covariance, np.append(used, [True, True]))
+        self.n_people_with_onset_ = people_with(has_event(y), y, groups)
         self._keep_for_imputation(X, y, groups)
         if not self.converged_:
             warnings.warn(
@@ -199,6 +204,20 @@ class WeibullAFT(Regression):
                 return np.exp(self.shape_ * (np.log(times) - location))
 
         return hazard
+
+    def _has_parametric_tail(self) -> bool:
+        return True
+
+    def _sensitivities(self, X: Floats) -> Iterator[tuple[slice, Sensitivity]]:
+        hazard = self._cumulative_hazard(X)
+
+        def at(times: Floats) -> tuple[Floats, Floats]:
+            """With derivatives in the row's log scale, and in the log shape."""
+            values = hazard(times)[None]
+            return values, np.stack([-self.shape_ * values, xlogy(values, values)], axis=-1)
+
+        design = np.column_stack([X, np.ones(len(X))])
+        yield slice(None), Sensitivity(at, row_covariance(design, self._squared_error()))
 
 
 class _WeibullLikelihood:

@@ -32,6 +32,12 @@ MANIFEST = "model.json"
 LARGEST_BYTES = 4_000_000_000
 LARGEST_MANIFEST_BYTES = 200_000_000
 """Parsed JSON can take twenty times its size in memory."""
+REFITS = "bootstrap_"
+"""The attribute that holds a model's fits to bootstrap samples, which share its parameters."""
+REFITS_SELECT = (
+    "A bootstrap of a Pipeline that selects predictors can't be saved, because each sample selects "
+    "its own. Give the chosen predictors as `columns`."
+)
 CLASSES = {each.class_name for each in BUILT_IN.values()}
 
 
@@ -64,11 +70,15 @@ def save_model(
     WeibullAFT()
     """
     about = {**getattr(model, "about_", {}), **(about or {})}
-    model = savable(fitted_estimator(model))
+    model = fitted_estimator(model)
+    refits, model = [savable(each) for each in vars(model).get(REFITS, ())], savable(model)
     check_is_fitted(model)
     arrays: list[np.ndarray] = []
-    state = model.__getstate__()
-    fitted = {name: value for name, value in state.items() if _is_fitted_name(name)}
+    fitted = _fitted_state(model)
+    if refits:
+        if any(each.encoding_["columns"] != model.encoding_["columns"] for each in refits):
+            raise InputError(REFITS_SELECT)
+        fitted[REFITS] = [_fitted_state(each) for each in refits]
     manifest = {
         "format_version": FORMAT_VERSION,
         "intervalbench": metadata.version("intervalbench"),
@@ -185,14 +195,25 @@ def _restored(kind: Any, manifest: dict[str, Any], archive: zipfile.ZipFile) -> 
     params, fitted, about = (_unpack(manifest[k], array) for k in ("params", "fitted", "about"))
     if "checksum" in manifest and manifest["checksum"] != checksum(manifest, [*crcs.values()]):
         raise ValueError("it has been changed since it was saved")
-    kind._upgrade(params, fitted, manifest["class_version"])
-    model = kind(**params)
-    vars(model).update({name: fitted[name] for name in fitted if _is_fitted_name(name)})
-    check_is_fitted(model, ["encoding_", "horizon_"])
+    model = _rebuilt(kind, manifest["class_version"], params, fitted)
     model.about_ = {**about}
     if "checksum" not in manifest:
         try_out(model)
     return model
+
+
+def _rebuilt(kind: Any, version: int, params: dict[str, Any], fitted: dict[str, Any]) -> Any:
+    if REFITS in fitted:
+        fitted[REFITS] = [_rebuilt(kind, version, {**params}, each) for each in fitted[REFITS]]
+    kind._upgrade(params, fitted, version)
+    model = kind(**params)
+    vars(model).update({name: fitted[name] for name in fitted if _is_fitted_name(name)})
+    check_is_fitted(model, ["encoding_", "horizon_"])
+    return model
+
+
+def _fitted_state(model: Any) -> dict[str, Any]:
+    return {name: value for name, value in model.__getstate__().items() if _is_fitted_name(name)}
 
 
 def _is_fitted_name(name: str) -> bool:

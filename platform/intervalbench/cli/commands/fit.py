@@ -14,6 +14,9 @@ def fit(
     choice: ModelOptions,
     table: TableOptions,
     out: Annotated[Path, typer.Option(help="The file to save the model in.", metavar="MODEL")],
+    bootstrap: Annotated[
+        int, typer.Option(help="Refit to N samples of people, for `predict`'s limits.", metavar="N")
+    ] = 0,
     details: Annotated[
         Path | None,
         typer.Option(
@@ -23,5 +26,6 @@ def fit(
 ) -> None:
     """Fit one model to all rows, tuned if you wish, and save it for `predict`."""
     with warnings_as_notes():
-        fitted = ib.fit(file, out=out, details=details, **choice.keywords(), **table.keywords())
+        keywords = choice.keywords() | table.keywords()
+        fitted = ib.fit(file, bootstrap=bootstrap, out=out, details=details, **keywords)
     print(fitted)

@@ -21,6 +21,10 @@ def predict(
         str | None,
         typer.Option(help="Given no event by this time, or each row's.", metavar="TIME|COLUMN"),
     ] = None,
+    limits: Annotated[bool, typer.Option(help="Give 95% limits, if the model has them.")] = True,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Add each predictor's share of the log hazard.")
+    ] = False,
     ids: Annotated[
         str | None,
         typer.Option("--id", help="Columns to copy. Default: fit's --group, or id.", metavar="A,B"),
@@ -31,6 +35,13 @@ def predict(
     plot: Annotated[
         Path | None, typer.Option(help="Draw the first rows, as PDF, SVG or PNG.", metavar="FILE")
     ] = None,
+    details: Annotated[
+        Path | None,
+        typer.Option(help="A folder for the shares and effect curves, with plots.", metavar="DIR"),
+    ] = None,
+    time_unit: Annotated[
+        str | None, typer.Option(help="The unit to show in plots, such as years.", metavar="UNIT")
+    ] = None,
     missing: table.Missing = None,
     keep: Annotated[
         str | None,
@@ -40,7 +51,7 @@ def predict(
     genotypes: table.Genotypes = None,
     genotype_id: table.GenotypeId = None,
 ) -> None:
-    """Give survival or absolute risk at chosen times, and the median, from a saved model."""
+    """Give survival or absolute risk at chosen times, and the median, with their limits."""
     from intervalbench.results import Notes, as_csv
 
     refuse_to_overwrite(out, model, file)
@@ -55,6 +66,8 @@ def predict(
             parse_times(times),
             _number_or_column(event_free_at or "0"),
             progress,
+            limits=limits,
+            explain=explain,
             ids=names(ids) or None,
             missing=names(missing),
             keep=names(keep),
@@ -62,6 +75,8 @@ def predict(
             genotypes=genotypes,
             genotype_id=genotype_id,
             plot=plot,
+            details=details,
+            time_unit=time_unit,
         )
     if out is None:
         typer.echo(as_csv(answers), nl=False)

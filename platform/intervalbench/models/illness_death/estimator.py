@@ -1,6 +1,7 @@
 """The illness-death estimator."""
 
 import warnings
+from collections.abc import Iterator
 from numbers import Real
 from typing import Any, Literal
 
@@ -12,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from intervalbench.arrays import Curves, Floats, Mask, Outcomes
 from intervalbench.data.encoding import encoded_names
+from intervalbench.data.outcomes import has_died, has_event
 from intervalbench.data.states import TRANSITIONS
 from intervalbench.errors import InputError, unknown
 from intervalbench.models.hazard_ratios import hazard_ratio_table
@@ -21,10 +23,20 @@ from intervalbench.models.illness_death.estimation import (
     fit_penalised,
     fit_unpenalised,
 )
+from intervalbench.models.illness_death.sensitivity import transition_sensitivity
 from intervalbench.models.illness_death.transitions import (
     FittedBaselines,
     new_problem,
     proportional_hazards,
+)
+from intervalbench.models.limits.sensitivity import (
+    NO_MAXIMUM,
+    PENALISED,
+    SAVED_WITHOUT,
+    HasLimits,
+    Sensitivity,
+    people_with,
+    small_sample_factor,
 )
 from intervalbench.models.npmle.columns import informative_columns, standardise
 from intervalbench.models.parameters import require_penalty
@@ -34,7 +46,7 @@ type PenaltyKind = Literal["ridge", "lasso"] | None
 TUNED_RIDGE = Penalties(np.zeros(3, dtype=bool), np.full(3, np.nan))
 
 
-class IllnessDeath(SplineModel):
+class IllnessDeath(SplineModel, HasLimits):
     """Proportional hazards for onset, for death while healthy, and for death while ill.
 
     The likelihood allows for an onset that came, unseen, between the last visit and death. If
@@ -96,6 +108,7 @@ class IllnessDeath(SplineModel):
     """
 
     takes_death = True
+    _only_for_inference = ("covariance_",)
 
     def __init__(
         self,
@@ -161,6 +174,9 @@ class IllnessDeath(SplineModel):
         if not (fault or estimate.fit.converged):
             fault = "The penalised likelihood's maximum wasn't reached. Try a stronger penalty."
         self._store_estimate(estimate, used, scale)
+        onset, died = has_event(y), has_died(y)
+        seen = onset, died & ~onset, died & onset
+        self.n_people_by_transition_ = np.array([people_with(each, y, groups) for each in seen])
         self.converged_ = fault is None
         if fault:
             warnings.warn(fault, ConvergenceWarning, stacklevel=3)
@@ -203,10 +219,30 @@ class IllnessDeath(SplineModel):
                 at_centre = level - np.log(slope) - self.coef_ @ self.centre_
                 self.scale_ = np.exp(self.time_scale_["centre"] - at_centre / self.shape_)
 
-    def _transition_hazards(self, X: Floats) -> Curves:
+    def _baselines(self) -> FittedBaselines:
         theta = self.parameters_[:, : 2 + len(self.time_scale_["knots"])]
-        fitted = FittedBaselines(scale=self.time_scale_, theta=theta, happens=self.happens_)
-        return proportional_hazards(fitted, self.coef_ @ (X - self.centre_).T)
+        return FittedBaselines(scale=self.time_scale_, theta=theta, happens=self.happens_)
+
+    def _transition_hazards(self, X: Floats) -> Curves:
+        return proportional_hazards(self._baselines(), self.coef_ @ (X - self.centre_).T)
+
+    def _why_no_limits(self) -> str | None:
+        if self.covariance_ is None:
+            return PENALISED if self.converged_ else NO_MAXIMUM
+        return None if hasattr(self, "n_people_by_transition_") else SAVED_WITHOUT
+
+    def _has_parametric_tail(self) -> bool:
+        return self.baseline == "weibull"
+
+    def _sensitivities(self, X: Floats) -> Iterator[tuple[slice, Sensitivity]]:
+        if self.covariance_ is not None:
+            estimated = np.count_nonzero(self.coef_, axis=1)
+            factor = small_sample_factor(estimated, self.n_people_by_transition_)
+            factor = factor.repeat(self.parameters_.shape[1])
+            covariance = self.covariance_ * np.outer(factor, factor)
+            centred = X - self.centre_
+            eta = self.coef_[: 1 + self.allows_for_death_] @ centred.T
+            yield slice(None), transition_sensitivity(self._baselines(), centred, eta, covariance)
 
     def _cumulative_hazard(self, X: Floats) -> Curves:
         hazards = self._transition_hazards(X)

@@ -104,6 +104,23 @@ def link_slopes(heads: Heads) -> Floats:
     return np.exp(np.clip(heads[LINK], -15, 15))
 
 
+def log_hazard_jacobian(heads: Heads, clock: Floats, reach: Floats, z: Floats) -> Floats:
+    """The derivatives of the log hazards by the row heads and the clock's and link's log slopes.
+
+    ``reach`` holds the times' `spans`. ``z`` is the link's argument, of shape (rows, nodes, times).
+    """
+    link, link_start = link_slopes(heads), ROW_HEADS + SEGMENTS
+    of_z = np.ones((*reach.shape[:2], link_start))
+    of_z[..., ROW_HEADS:] = reach * clock[:, None, :]
+    of_z[..., SHAPE:ROW_HEADS] = of_z[..., ROW_HEADS:] @ SHAPE_PROFILES
+    jacobian = np.empty((*z.shape, link_start + len(link)))
+    steepness = np.interp(z, LINK_KNOTS, link)[..., None]
+    np.multiply(steepness, of_z[:, None], out=jacobian[..., :link_start])
+    jacobian[..., CEILING] = 1
+    jacobian[..., link_start:] = link_integral(np.diag(link), z)
+    return jacobian
+
+
 def normal_nodes(count: int) -> tuple[Floats, Floats]:
     """Gauss-Hermite nodes, in increasing order, and weights for a mean over a standard normal."""
     nodes, weights = roots_hermitenorm(count)

@@ -1,5 +1,6 @@
 """icoden-plus: this project's own model, which keeps ICODEN's generality and needs no tuning."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -11,24 +12,32 @@ from intervalbench.arrays import Curves, Floats, Outcomes
 from intervalbench.data.encoding import centre_and_scale, encoded_names
 from intervalbench.errors import UnsupportedDataError
 from intervalbench.models.base import IntervalModel
+from intervalbench.models.limits.sensitivity import SAVED_WITHOUT, HasLimits, Sensitivity
 from intervalbench.models.parameters import require_count
 from intervalbench.models.plus.curves import (
     LEVEL,
     ROW_HEADS,
     SHAPES,
     CurveAxes,
+    Heads,
     cumulative_hazard,
 )
 from intervalbench.models.plus.features import describe, feature_columns
 from intervalbench.models.plus.growth import grow
 from intervalbench.models.plus.posterior import level_spread
+from intervalbench.models.plus.sensitivity import (
+    PosteriorErrors,
+    head_covariance,
+    plus_sensitivity,
+    posterior_errors,
+)
 from intervalbench.models.plus.terms import LINEAR
 
 MOST_PREDICTORS = 5000
 HEAD_NAMES = ("level", "ceiling", *(f"shape {k}" for k in range(SHAPES)))
 
 
-class ICODENPlus(IntervalModel):
+class ICODENPlus(IntervalModel, HasLimits):
     """A Bayesian transformation model that finds its own nonlinear terms, and needs no tuning.
 
     The model is log H(t | x) = ceiling(x) + link(level(x) + clock(log t | x)), where H is the
@@ -75,6 +84,8 @@ class ICODENPlus(IntervalModel):
     axes_: CurveAxes
     log_slopes_: list[Floats]
     level_root_: Floats
+    errors_: PosteriorErrors | None = None
+    _only_for_inference = ("errors_",)
 
     def __init__(self, max_rounds: int = 10, random_state: int | None = 0) -> None:
         self.max_rounds = max_rounds
@@ -127,19 +138,36 @@ class ICODENPlus(IntervalModel):
         ]
         self.log_slopes_ = posterior.heads()[ROW_HEADS:]
         self.level_root_ = np.array(posterior.level_root)
+        self.errors_ = posterior_errors(posterior)
 
     def _cumulative_hazard(self, X: Floats) -> Curves:
+        heads, _, spread = self._heads(X)
+        return lambda t: cumulative_hazard(self.axes_, heads, spread, t)
+
+    def _why_no_limits(self) -> str | None:
+        return None if self.errors_ else SAVED_WITHOUT
+
+    def _sensitivities(self, X: Floats) -> Iterator[tuple[slice, Sensitivity]]:
+        if self.errors_:
+            heads, designs, spread = self._heads(X)
+            covariance = head_covariance(
+                self._standardised(X), self.terms_, designs, spread, self.errors_
+            )
+            yield slice(None), plus_sensitivity(self.axes_, heads, covariance, self.time_shift_)
+
+    def _heads(self, X: Floats) -> tuple[Heads, list[Floats], Floats]:
+        """All the heads, each row head's design matrix, and the SD of each row's level."""
         standard = self._standardised(X)
         heads: list[Floats] = [np.zeros(len(X)) for _ in range(ROW_HEADS)]
         heads[LEVEL] += self.intercept_ + standard @ (self.coef_ * self.scale_)
-        level = [np.ones((len(X), 1)), standard]
+        parts: list[list[Floats]] = [[standard[:, :0]] for _ in range(ROW_HEADS)]
+        parts[LEVEL] += [np.ones((len(X), 1)), standard]
         for term in self.terms_:
             columns = feature_columns(standard, term["feature"])
             heads[term["head"]] += columns @ term["coef"]
-            if term["head"] == LEVEL:
-                level.append(columns)
-        spread = level_spread(np.hstack(level), self.level_root_)
-        return lambda t: cumulative_hazard(self.axes_, heads + self.log_slopes_, spread, t)
+            parts[term["head"]].append(columns)
+        designs = [np.hstack(each) for each in parts]
+        return heads + self.log_slopes_, designs, level_spread(designs[LEVEL], self.level_root_)
 
     def _standardised(self, X: Floats) -> Floats:
         return (X - self.centre_) / self.scale_

@@ -11,16 +11,13 @@ from intervalbench.models.plus.curves import (
     CEILING,
     LARGEST_LOG,
     LEVEL,
-    LINK_KNOTS,
     ROW_HEADS,
-    SEGMENTS,
-    SHAPE,
-    SHAPE_PROFILES,
     CurveAxes,
     Heads,
     clock_slopes,
     link_integral,
     link_slopes,
+    log_hazard_jacobian,
     normal_nodes,
     spans,
 )
@@ -99,7 +96,9 @@ class PlusLikelihood:
     def _slopes(self, heads: Heads) -> LossDerivatives:
         clock = clock_slopes(self.axes, heads)
         z, hazard = self._hazards(heads, clock)
-        chained = self._gradient_and_roots(hazard) @ self._jacobian(heads, clock, z)
+        chained = self._gradient_and_roots(hazard) @ log_hazard_jacobian(
+            heads, clock, self.spans, z
+        )
         gradient = chained[:, :, 0].sum(axis=1)
         roots = chained[:, :, 1:].reshape(len(z), -1, chained.shape[-1])
         by_row = roots[..., :ROW_HEADS].transpose(0, 2, 1) @ roots
@@ -147,19 +146,6 @@ class PlusLikelihood:
             np.sqrt(weight * narrowness[..., None]) * [0, -1, 1],
         ]
         return np.stack(rows, axis=2)
-
-    def _jacobian(self, heads: Heads, clock: Floats, z: Floats) -> Floats:
-        """The derivatives of the log hazards by the row heads and the clock's and link's slopes."""
-        link, link_start = link_slopes(heads), ROW_HEADS + SEGMENTS
-        of_z = np.ones((len(z), 3, link_start))
-        of_z[..., ROW_HEADS:] = self.spans * clock[:, None, :]
-        of_z[..., SHAPE:ROW_HEADS] = of_z[..., ROW_HEADS:] @ SHAPE_PROFILES
-        jacobian = np.empty((*z.shape, link_start + len(link)))
-        steepness = np.interp(z, LINK_KNOTS, link)[..., None]
-        np.multiply(steepness, of_z[:, None], out=jacobian[..., :link_start])
-        jacobian[..., CEILING] = 1
-        jacobian[..., link_start:] = link_integral(np.diag(link), z)
-        return jacobian
 
 
 def _opened_left(y: Outcomes) -> Floats:

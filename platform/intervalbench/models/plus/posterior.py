@@ -20,8 +20,12 @@ class Posterior:
     for the rest.
     """
 
+    root: Floats
+    """A lower triangular R. R'R is the covariance of all the coefficients."""
     level_root: Floats
-    """A lower triangular R. R'R is the covariance of the level's coefficients, given the rest."""
+    """Its first block, which gives the covariance of the level's coefficients, given the rest."""
+    level_information: float
+    """The information about a shift in every row's level, which is about the number of events."""
 
     def __init__(self, likelihood: PlusLikelihood, terms: list[Term]) -> None:
         self.likelihood = likelihood
@@ -70,6 +74,16 @@ class Posterior:
                 total += evidence.gain_over(term.variance[:1], prior)
         return float(total)
 
+    def shrinkage_doubts(self) -> Iterator[tuple[Term, Floats]]:
+        """The SD of each shrunken term's coefficients that the mixture of priors adds.
+
+        The normal approximation has one variance in place of that mixture, and so leaves this out.
+        """
+        for term, evidence in self._evidence(self.design.coef, self.root):
+            chance = priors.prior_chance(term, self.terms)
+            prior = self.mixture if term.family == LINEAR else priors.group_prior(chance)
+            yield term, term.coef * np.sqrt(evidence.shrinkage_doubt(prior))
+
     def _improve(self, learn_priors: bool) -> float:
         design = self.design
         coef, precision = design.coef, 1 / design.variance
@@ -83,7 +97,8 @@ class Posterior:
         if learn_priors and length >= 0.25:
             self._shrink(coef + step, root)
         level = design.blocks[LEVEL]
-        self.level_root = root[level, level]
+        self.root, self.level_root = root, root[level, level]
+        self.level_information = float(curvature[0, 0])
         spread = level_spread(design.matrices[LEVEL], self.level_root)
         self.likelihood.spread += 0.7 * (spread - self.likelihood.spread)
         return gain

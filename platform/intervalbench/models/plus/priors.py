@@ -60,6 +60,12 @@ class Evidence:
         """Each effect's posterior weights over VARIANCES, given the mixture weights ``prior``."""
         return softmax(self.log_ratio + np.log(prior), axis=1)
 
+    def shrinkage_doubt(self, prior: Floats) -> Floats:
+        """Each estimate's relative variance from not knowing how far it should be shrunk."""
+        weights, kept = self.posterior(prior), self.degrees_of_freedom
+        mean = (weights * kept).sum(axis=1, keepdims=True)
+        return np.asarray((weights * (kept / mean - 1) ** 2).sum(axis=1))
+
     def log_odds(self, chance: float) -> float:
         """The posterior log odds that a group has an effect, given its prior probability."""
         weighted = self.log_ratio[0] + np.log(SLAB)
