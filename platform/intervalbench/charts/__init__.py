@@ -62,7 +62,24 @@ class Bars(Mark):
     high: ArrayLike | None = None
 
 
+@dataclass(frozen=True, eq=False)
+class Ratios(Bars):
+    """A forest plot: a dot for each label on a log scale. A label whose value is NaN has none."""
+
+    captions: Sequence[str] = ()
+    """What is written to the right of each row."""
+
+
 type AnyMark = Line | Band | Points | Bars
+
+
+@dataclass(frozen=True, eq=False)
+class AtRisk:
+    """The numbers at risk, which are written under a panel's time axis."""
+
+    times: Sequence[float]
+    counts: Mapping[str, Sequence[str]]
+    """For each curve's name, its number at each time."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +97,7 @@ class Panel:
     log_y: bool = False
     x_ticks: Mapping[float, str] | None = None
     """The only ticks, with their labels. A second line in a label can give the number at risk."""
+    at_risk: AtRisk | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +109,8 @@ class Chart:
     """By name. Other names take the palette's colours in order of appearance."""
     main: int = -1
     """The position of the panel to draw when there is room for only one."""
+    wide: bool = False
+    """Make the figure two journal columns wide, even if it has only one panel."""
 
     def names(self) -> list[str]:
         """The names in the legend, in order of appearance."""

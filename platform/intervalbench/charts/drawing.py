@@ -11,11 +11,13 @@ import numpy as np
 from intervalbench.charts import (
     GREY,
     AnyMark,
+    AtRisk,
     Band,
     Bars,
     Chart,
     Line,
     Panel,
+    Ratios,
 )
 from intervalbench.errors import InputError, unknown
 
@@ -24,6 +26,9 @@ METADATA = {"pdf": {"CreationDate": None}, "svg": {"Date": None}, "png": {}}
 FORMATS = tuple(METADATA)
 COLUMN_INCHES, PAGE_INCHES = 3.5, 7.2
 SCREEN_DPI = 130
+LINE_POINTS = 11
+WIDEST_RATIO = 100.0
+"""A forest plot's axis ends here, and at the inverse, unless an estimate lies beyond."""
 STYLE: dict[Any, Any] = {
     "axes.linewidth": 0.6,
     "axes.spines.right": False,
@@ -79,12 +84,13 @@ def _fill(figure: Any, chart: Chart) -> list[Any]:
     count, names = len(chart.panels), chart.names()
     columns = 2 if count == 4 else min(count, 3)
     rows = math.ceil(count / columns)
-    width = COLUMN_INCHES if columns == 1 else PAGE_INCHES
+    width = COLUMN_INCHES if columns == 1 and not chart.wide else PAGE_INCHES
     height = max(
         0.8 + 0.19 * len(mark.labels) if isinstance(mark, Bars) else min(width / columns, 2.8)
         for panel in chart.panels
         for mark in panel.marks
     )
+    height += max(0.16 * (2 + len(p.at_risk.counts)) if p.at_risk else 0 for p in chart.panels)
     figure.set_size_inches(width, rows * height + 0.2 * bool(names))
     axes = [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
     if legend := _draw_panels(axes, chart.panels, chart):
@@ -102,6 +108,8 @@ def _draw_panels(axes: list[Any], panels: Sequence[Panel], chart: Chart) -> dict
         for mark in panel.marks:
             handles[mark.name].setdefault(type(mark), _draw(each, mark, chart.colour_of(mark)))
         _label(each, panel)
+        if panel.at_risk:
+            _write_at_risk(each, panel.at_risk)
     return {name: tuple(drawn.values()) for name, drawn in handles.items() if name}
 
 
@@ -113,6 +121,8 @@ def _draw(axes: Any, mark: AnyMark, colour: str) -> Any:
         return axes.fill_between(
             mark.x, mark.low, mark.high, color=colour, alpha=mark.opacity, linewidth=0
         )
+    if isinstance(mark, Ratios):
+        return _draw_ratios(axes, mark, colour)
     if isinstance(mark, Bars):
         positions = -np.arange(len(mark.labels))
         axes.set_yticks(positions, mark.labels)
@@ -125,26 +135,61 @@ def _draw(axes: Any, mark: AnyMark, colour: str) -> Any:
     return axes.plot(mark.x, mark.y, "o", color=colour, clip_on=False)[0]
 
 
-def _log_scale(axes: Any) -> None:
-    """A logarithmic y axis, whose ticks are plain numbers such as 0.5, 1 and 2."""
+def _draw_ratios(axes: Any, mark: Ratios, colour: str) -> Any:
+    positions, values = -np.arange(len(mark.labels)), np.asarray(mark.values, dtype=float)
+    axes.axvline(1, color=GREY, linewidth=0.6)
+    dots = axes.plot(values, positions, "s", color=colour)[0]
+    if mark.low is not None:
+        ends = np.fmin(values, 1 / WIDEST_RATIO), np.fmax(values, WIDEST_RATIO)
+        axes.hlines(positions, *np.clip([mark.low, mark.high], *ends), color=colour, linewidth=1)
+    axes.set_xscale("log")
+    _plain_log_ticks(axes.xaxis)
+    axes.set_ylim(positions[-1] - 0.7, 0.7)
+    axes.set_yticks(positions, mark.labels)
+    axes.tick_params(axis="y", length=0)
+    axes.spines["left"].set_visible(False)
+    for label, value in zip(axes.get_yticklabels(), values, strict=True):
+        label.set_fontweight("bold" if np.isnan(value) else "normal")
+    for position, caption in zip(positions, mark.captions, strict=False):
+        axes.text(1.03, position, caption, transform=axes.get_yaxis_transform(), va="center")
+    return dots
+
+
+def _write_at_risk(axes: Any, at_risk: AtRisk) -> None:
+    axes.set_xticks(at_risk.times, [f"{time:g}" for time in at_risk.times])
+
+    def write(text: str, x: float, line: int, shift: float = 0, **style: Any) -> None:
+        offset, origin = (shift, -LINE_POINTS * (line + 3.7)), ("data", "axes fraction")
+        axes.annotate(text, (x, 0), offset, origin, "offset points", annotation_clip=False, **style)
+
+    start = axes.get_xlim()[0]
+    write("Number at risk", start, 0, -20, ha="right", fontweight="bold")
+    for line, (name, counts) in enumerate(at_risk.counts.items(), 1):
+        write(name, start, line, -20, ha="right")
+        for time, count in zip(at_risk.times, counts, strict=True):
+            write(count, time, line, ha="center")
+
+
+def _plain_log_ticks(axis: Any) -> None:
+    """Give a logarithmic axis ticks that are plain numbers, such as 0.5, 1 and 2."""
     from matplotlib.ticker import AutoLocator, LogLocator, NullLocator
 
-    axes.set_yscale("log")
-    span = np.divide(*axes.get_ylim()[::-1])
+    span = np.divide(*axis.get_view_interval()[::-1])
     multiples = (1, 2, 5) if span < 300 else (1,)
-    axes.yaxis.set_major_locator(AutoLocator() if span < 10 else LogLocator(subs=multiples))
-    axes.yaxis.set_major_formatter("{x:g}")
-    axes.yaxis.set_minor_locator(NullLocator())
+    axis.set_major_locator(AutoLocator() if span < 10 else LogLocator(subs=multiples))
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_locator(NullLocator())
 
 
 def _label(axes: Any, panel: Panel) -> None:
     if panel.log_y:
-        _log_scale(axes)
+        axes.set_yscale("log")
+        _plain_log_ticks(axes.yaxis)
     axes.set(xlabel=panel.x_title, ylabel=panel.y_title, xlim=panel.x_range, ylim=panel.y_range)
     axes.set_title(panel.title)
     if panel.x_ticks:
         axes.set_xticks(list(panel.x_ticks), list(panel.x_ticks.values()))
     elif panel.whole_x:
         axes.locator_params(axis="x", integer=True)
-    else:
+    elif axes.get_xscale() == "linear":
         axes.locator_params(axis="x", nbins=5)  # Long decimals would run together.

@@ -22,11 +22,12 @@ def brier_chart(table: pd.DataFrame) -> Chart:
 def importance_chart(table: pd.DataFrame) -> Chart:
     """The first 20 rows of `permutation_importance`."""
     top = table.head(MOST_BARS)
-    labels = [_shortened(name) for name in top["predictor"]]
+    labels = [shortened(name) for name in top["predictor"]]
     bars = Bars(labels, top["importance"], top["low"], top["high"], colour=PALETTE[5])
     return Chart([Panel([bars], "Rise in held-out nll when shuffled")])
 
 
-def _shortened(name: str) -> str:
-    half = LONGEST_LABEL // 2
-    return name if len(name) <= LONGEST_LABEL else f"{name[:half]}…{name[1 - half :]}"
+def shortened(name: str, longest: int = LONGEST_LABEL) -> str:
+    """The name with its middle left out, if it is too long to stand beside a plot."""
+    half = longest // 2
+    return name if len(name) <= longest else f"{name[:half]}…{name[1 - half :]}"

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from intervalbench.analysis.plain import numbers
-from intervalbench.charts import AnyMark, Band, Bars, Chart, Line
+from intervalbench.charts import AnyMark, Band, Bars, Chart, Line, Ratios
 
 DASHES = {"solid": "solid", "dashed": "dash", "dotted": "dot"}
 
@@ -55,6 +55,8 @@ def to_plotly(chart: Chart) -> list[dict[str, Any]]:
             layout["xaxis"].update(tickvals=list(panel.x_ticks), ticktext=labels)
         if any(isinstance(mark, Bars) for mark in panel.marks):
             layout["yaxis"].update(type="category", autorange="reversed")
+        if any(isinstance(mark, Ratios) for mark in panel.marks):
+            layout["xaxis"]["type"] = "log"
         figures.append({"data": traces, "layout": layout})
     return figures
 
@@ -63,6 +65,8 @@ def _trace(mark: AnyMark, colour: str) -> dict[str, Any]:
     if isinstance(mark, Bars):
         labels = [_text(label) for label in mark.labels]
         bars = {"type": "bar", "orientation": "h", "x": numbers(mark.values), "y": labels}
+        if isinstance(mark, Ratios):
+            bars |= {"type": "scatter", "mode": "markers"}
         return bars | {"marker": {"color": colour}, "error_x": _errors(mark.values, mark)}
     if isinstance(mark, Band):
         x, low, high = (np.asarray(side, dtype=float) for side in (mark.x, mark.low, mark.high))
