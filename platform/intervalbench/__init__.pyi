@@ -4,6 +4,7 @@ from .analysis.final_fit import fit as fit
 from .analysis.leaderboard.model_comparison import compare_models as compare_models
 from .analysis.prediction import predict as predict
 from .analysis.proportional_hazards import check_proportional_hazards as check_proportional_hazards
+from .analysis.report import report as report
 from .analysis.selection import select as select
 from .analysis.subgroups import subgroups as subgroups
 from .analysis.validation.model_check import check as check

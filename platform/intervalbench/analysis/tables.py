@@ -164,9 +164,21 @@ def _markdown(board: pd.DataFrame, cells: pd.DataFrame) -> TextTable:
 
 
 def _latex(board: pd.DataFrame, cells: pd.DataFrame) -> TextTable:
-    titles, columns = _for_print(board, cells, lambda text: text.translate(_LATEX))
+    titles, columns = _for_print(board, cells, latex_text)
+    return latex_table(titles, columns, "rll".ljust(len(titles), "r"))
+
+
+def latex_text(text: str) -> str:
+    """The text on one line, with none of it a command to LaTeX."""
+    escaped = one_line(text).translate(_LATEX)
+    # The line break that ends the row above would take either sign as its argument.
+    return "{}" * escaped.lstrip().startswith(("[", "*")) + escaped
+
+
+def latex_table(titles: list[str], columns: list[list[str]], alignment: str) -> TextTable:
+    """A tabular environment, from titles and cells that have been through `latex_text`."""
     ending, rule = " \\\\\n", "\\hline\n"
-    begin = f"\\begin{{tabular}}{{rll{'r' * (len(titles) - 3)}}}\n"
+    begin = f"\\begin{{tabular}}{{{alignment}}}\n"
     head = begin + rule + " & ".join(titles) + ending + rule
     return TextTable(head, columns, "", " & ", ending, rule + "\\end{tabular}\n")
 
