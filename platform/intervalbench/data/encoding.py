@@ -16,7 +16,7 @@ import pandas as pd
 from pandas.api.types import is_datetime64_any_dtype, is_numeric_dtype
 
 from intervalbench.arrays import Floats, Integers, Predictors
-from intervalbench.data.frames import is_plain
+from intervalbench.data.frames import has_numpy_numbers
 from intervalbench.data.splines import choose_knots, spline_columns
 from intervalbench.data.tables.spelling import MISSING, category_keys, label_key, match_name
 from intervalbench.data.weights import weighted_quantile
@@ -283,7 +283,7 @@ def _text(level: object) -> str:
 
 def _numbers(frame: pd.DataFrame, levels: dict[str, list[str]]) -> Floats:
     """The frame's values, with each level as its position and NaN for what is missing."""
-    plain = is_plain(frame) & ~frame.columns.isin(levels)
+    plain = has_numpy_numbers(frame) & ~frame.columns.isin(levels)
     if plain.all():
         values = frame.to_numpy(dtype=float)
     else:

@@ -12,7 +12,7 @@ from intervalbench.data.codes import refuse_unlike_training, training_limits
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.landmarks import computed_columns, read_landmarks
 from intervalbench.data.outcomes import endpoints, horizon
-from intervalbench.data.overlap import copied_rows, numbers_agree
+from intervalbench.data.overlap import numbers_agree, rows_in_both
 from intervalbench.data.roles import Roles, read_outcomes
 from intervalbench.data.splits import people
 from intervalbench.data.tables import Table
@@ -84,13 +84,13 @@ def same_people(
     people from 1, so by default the data decide whether numbers in two files do.
     """
     if training.groups is None or external.groups is None or same_ids is False:
-        return copied_rows(training, external)
+        return rows_in_both(training, external)
     shared = pd.Index(training.groups).isin(external.groups)
     if same_file or same_ids or not all(map(str.isdigit, training.groups[shared])):
         return shared
     if shared.any() and numbers_agree(training, external):
         return shared
-    return copied_rows(training, external)
+    return rows_in_both(training, external)
 
 
 def pool(cohorts: Sequence[Cohort]) -> Cohort:

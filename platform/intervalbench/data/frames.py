@@ -9,7 +9,7 @@ import pandas as pd
 from intervalbench.arrays import Mask
 
 
-def is_plain(frame: pd.DataFrame) -> Mask:
+def has_numpy_numbers(frame: pd.DataFrame) -> Mask:
     """Which columns hold NumPy's own numbers or booleans."""
     kinds = frame.dtypes.tolist()
     return np.array([isinstance(kind, np.dtype) and kind.kind in "biuf" for kind in kinds], bool)
@@ -18,7 +18,7 @@ def is_plain(frame: pd.DataFrame) -> Mask:
 def column_arrays(frame: pd.DataFrame) -> list[Any]:
     """Each column's values: a NumPy array for plain numbers, and a pandas array otherwise."""
     kinds, places = frame.dtypes.tolist(), defaultdict(list)
-    for j in np.flatnonzero(is_plain(frame)).tolist():
+    for j in np.flatnonzero(has_numpy_numbers(frame)).tolist():
         places[kinds[j]].append(j)
     arrays: dict[int, Any] = {}
     for chosen in places.values():

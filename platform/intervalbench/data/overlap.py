@@ -81,7 +81,7 @@ def _better_match_shares(ours: pd.DataFrame, theirs: pd.DataFrame) -> Floats:
     return (ranks[reach] - 0.5) / len(ranks)
 
 
-def copied_rows(training: Cohort, external: Cohort) -> Mask:
+def rows_in_both(training: Cohort, external: Cohort) -> Mask:
     """The training rows that have a copy in the other cohort, if rows are distinctive enough."""
     ours, others = (_hashes(cohort, with_times=True) for cohort in (training, external))
     copied = ours.isin(others) & (ours.nunique() > 0.99 * len(ours))
