@@ -5,6 +5,7 @@ import pytest
 import torch
 from sklearn.base import clone
 
+import intervalbench as ib
 from intervalbench.models import ICODEN, BPNet
 from intervalbench.models.neural import estimator
 from neural_cases import mixed_cohort, trainer_for
@@ -40,6 +41,19 @@ def test_a_pack_trains_each_trial_as_the_cpu_does_alone(model, monkeypatch):
     assert list(last.values()) == [None] * len(changes)
     for each, change in zip(packed, changes, strict=False):
         alone = on("cpu", model, **change).fit(X, Y)
+        assert each.validation_losses_ == pytest.approx(alone.validation_losses_, abs=1e-6)
+
+
+def test_a_pack_with_deaths_trains_each_trial_as_the_cpu_does_alone(monkeypatch):
+    monkeypatch.setattr(estimator, "PRECISION", np.float64)
+    cohort = ib.simulate("death-nonlinear", n=300, p=6)
+    changes = [{}, {"hidden": (40, 50)}, {"l1": 0.01, "max_epochs": 2}, {"n_folds": 2}]
+    packed = [on(CARD, ICODEN(), **change) for change in changes]
+    pack = ICODEN.pack([(each, cohort.X, cohort.y, None) for each in packed])
+    while pack.live:
+        assert not any(isinstance(each, Exception) for each in pack.step().values())
+    for each, change in zip(packed, changes, strict=True):
+        alone = on("cpu", ICODEN(), **change).fit(cohort.X, cohort.y)
         assert each.validation_losses_ == pytest.approx(alone.validation_losses_, abs=1e-6)
 
 

@@ -18,7 +18,8 @@ from intervalbench.models.neural.ode.network import MOST_TENSOR_STEPS
 from intervalbench.models.neural.stack import NetworkStack
 from neural_cases import mixed_cohort, task_for
 
-COHORT = ib.simulate("s1", n=100)
+COHORT, WITH_DEATHS = ib.simulate("s1", n=100), ib.simulate("death-linear", n=100, p=6)
+KINDS = [(ICODEN, COHORT), (BPNet, COHORT), (ICODEN, WITH_DEATHS)]
 
 
 class Operations(TorchDispatchMode):
@@ -80,19 +81,19 @@ class Memory(TorchDispatchMode):
         return result
 
 
-def stack_of(kind, device="cpu"):
+def stack_of(kind, cohort, device="cpu"):
     models = [
         kind(hidden=(4, 4), n_folds=2, batch_size=13, max_epochs=4),
         kind(hidden=(3, 4), batch_size=30, learning_rate=0.1, max_epochs=2),
     ]
-    tasks = [task_for(model, COHORT.X, COHORT.y) for model in models]
+    tasks = [task_for(model, cohort.X, cohort.y) for model in models]
     return NetworkStack(tasks, models[0]._objective(), torch.device(device))
 
 
-@pytest.mark.parametrize("kind", [ICODEN, BPNet])
-def test_a_step_never_reads_a_value_back_or_leaves_its_device(kind):
+@pytest.mark.parametrize("kind, cohort", KINDS)
+def test_a_step_never_reads_a_value_back_or_leaves_its_device(kind, cohort):
     # Meta tensors have no values, so anything that would wait for a GPU raises.
-    stack = stack_of(kind, "meta")
+    stack = stack_of(kind, cohort, "meta")
     rows = stack.batches()[0]
     with Operations() as operations:
         stack.step(rows)
@@ -101,9 +102,9 @@ def test_a_step_never_reads_a_value_back_or_leaves_its_device(kind):
         stack.validation_losses()
 
 
-@pytest.mark.parametrize("kind", [ICODEN, BPNet])
-def test_every_step_of_an_epoch_is_the_same_program(kind):
-    stack, programs = stack_of(kind), []
+@pytest.mark.parametrize("kind, cohort", KINDS)
+def test_every_step_of_an_epoch_is_the_same_program(kind, cohort):
+    stack, programs = stack_of(kind, cohort), []
     for rows in stack.batches():
         with Operations() as operations:
             stack.step(rows)
@@ -112,10 +113,10 @@ def test_every_step_of_an_epoch_is_the_same_program(kind):
     assert programs[1] == programs[2] == programs[3]
 
 
-@pytest.mark.parametrize("kind", [ICODEN, BPNet])
-def test_replaying_a_step_trains_as_calling_it_does(kind, monkeypatch):
+@pytest.mark.parametrize("kind, cohort", KINDS)
+def test_replaying_a_step_trains_as_calling_it_does(kind, cohort, monkeypatch):
     def losses():
-        stack = stack_of(kind)
+        stack = stack_of(kind, cohort)
         tasks = stack.tasks
         while not all(task.history.ended for task in tasks):
             stack.advance()
@@ -147,6 +148,16 @@ def test_a_members_memory_is_within_its_estimate(model, n, p):
             stack.objective.use_steps(np.array([MOST_TENSOR_STEPS]))
         stack.advance()
     assert 0.3 < memory.peak / model.pack_bytes(n, p) < 1
+
+
+@pytest.mark.parametrize("hidden, batch_size, n", [((16, 16), 200, 100), ((128, 128), 100, 400)])
+def test_a_members_memory_with_deaths_is_within_its_estimate(hidden, batch_size, n):
+    model = ICODEN(hidden, batch_size=batch_size, solver="tensor", device="cpu")
+    cohort = ib.simulate("death-linear", n, 6)
+    task = task_for(model, cohort.X, cohort.y)
+    with Memory() as memory:
+        model._trainer([task]).advance()
+    assert 0.3 < memory.peak / model.pack_bytes(n, 6, deaths=True) < 1
 
 
 def test_warm_up_capture_and_replay_train_on_each_batch_once(monkeypatch):

@@ -15,9 +15,12 @@ from intervalbench.fitting.configured import configure
 from intervalbench.fitting.procedure import fit_model
 from intervalbench.fitting.spec import ModelSpec
 from intervalbench.models import ICODEN, IllnessDeath, NoPredictors
+from intervalbench.models.neural import devices
+from intervalbench.models.neural import stack as stacking
 from intervalbench.models.neural.death.objective import DeathObjective
 from intervalbench.models.neural.death.trainer import DeathTrainer
 from intervalbench.models.neural.stack import NetworkStack
+from neural_cases import task_for
 
 COHORT = ib.simulate("death-nonlinear", n=300, p=6)
 X, Y = COHORT.X, COHORT.y
@@ -27,10 +30,6 @@ SMALL = {"hidden": (8, 8), "max_epochs": 3, "learning_rate": 0.03}
 @cache
 def small_fit():
     return ICODEN(**SMALL).fit(X, Y)
-
-
-def task_of(model, X, y):
-    return model._task(model._standardised(*model._training_rows(X, y, None)))
 
 
 def with_ends(end, died):
@@ -58,7 +57,7 @@ def test_on_paq1000_it_scores_as_proportional_hazards_do():
 @pytest.mark.parametrize("tied", [False, True])
 def test_the_closed_form_gradient_is_autograds(tied):
     y, rng = np.tile(every_kind_of_row(), 3), np.random.default_rng(0)
-    task = task_of(ICODEN(hidden=(5, 4), n_folds=2), rng.normal(size=(len(y), 3)), y)
+    task = task_for(ICODEN(hidden=(5, 4), n_folds=2), rng.normal(size=(len(y), 3)), y)
     task.X = task.X.astype(float)
     if tied:
         task.outcomes["outputs"][:] = np.eye(3)[[0, 1, 1]]
@@ -68,16 +67,28 @@ def test_the_closed_form_gradient_is_autograds(tied):
     assert trainer.differentiate(rows) == pytest.approx(stack.gradient(torch.tensor(rows)).numpy())
 
 
-def test_a_step_on_pytorch_stays_on_its_device_and_reads_nothing_back():
-    # A meta tensor has no values to read, and can't be combined with one on the CPU.
-    stack = NetworkStack([task_of(ICODEN(**SMALL), X, Y)], DeathObjective, torch.device("meta"))
-    stack.step(stack.batches()[0])
-    assert stack.weights.device.type == "meta"
+def test_on_a_gpu_a_pack_with_deaths_is_stacked_and_never_gets_the_two_state_kernel(monkeypatch):
+    stacks = []
+
+    def stack_on_the_cpu(tasks, objective, device):
+        stacks.append((len(tasks), objective, device.type))
+        return NetworkStack(tasks, objective, torch.device("cpu"))
+
+    monkeypatch.setattr(devices, "find_device", lambda name: torch.device("cuda:0"))
+    monkeypatch.setattr(devices, "_has_numba_cuda", lambda: True)
+    monkeypatch.setattr(stacking, "NetworkStack", stack_on_the_cpu)
+    models = [ICODEN(**SMALL, l1=l1, device="cuda") for l1 in (None, 0.01)]
+    assert models[0]._kernel_gpu() == 0
+    pack = ICODEN.pack([(model, X, Y, None) for model in models])
+    while pack.live:
+        assert not any(isinstance(each, Exception) for each in pack.step().values())
+    assert stacks == [(2, DeathObjective, "cuda")]
+    assert models[0].validation_losses_ == pytest.approx(small_fit().validation_losses_, abs=1e-3)
 
 
 def test_the_loss_is_the_score_of_the_predictions():
     model = small_fit()
-    rows = task_of(ICODEN(**SMALL), X, Y).folds.validation[0]
+    rows = task_for(ICODEN(**SMALL), X, Y).folds.validation[0]
     assert model.validation_losses_.min() == pytest.approx(
         -model.score(X.iloc[rows], Y[rows]), 1e-4
     )

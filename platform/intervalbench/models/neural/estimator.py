@@ -15,6 +15,7 @@ from intervalbench.arrays import Curves, Floats, Outcomes
 from intervalbench.data.encoding import centre_and_scale
 from intervalbench.errors import InputError
 from intervalbench.models.base import EpochModel
+from intervalbench.models.neural.death.memory import PATH_NUMBERS, loss_numbers
 from intervalbench.models.neural.folds import InnerFolds, average_curves
 from intervalbench.models.neural.likelihood import event_kinds
 from intervalbench.models.neural.pack import Member, Pack
@@ -86,13 +87,15 @@ class NeuralModel(EpochModel):
         """
         return Pack(members)
 
-    def pack_bytes(self, n_rows: int, n_columns: int) -> int:
+    def pack_bytes(self, n_rows: int, n_columns: int, deaths: bool = False) -> int:
         """A generous estimate of the most memory that this model takes in a pack, on its device.
 
         Parameters
         ----------
         n_rows, n_columns : int
             The shape of the training predictors, once encoded.
+        deaths : bool, default=False
+            Whether the outcome records death.
 
         Returns
         -------
@@ -106,10 +109,10 @@ class NeuralModel(EpochModel):
         held_out = n_rows // max(self.n_folds, 2) if self.n_folds > 1 else n_rows // 4
         batch = min(n_rows, self.batch_size)
         rows = (batch + held_out) * (n_columns + 4 * sum(widths))
-        each_fold = (
-            COPIES_OF_WEIGHTS * weights + rows + self._solver_numbers(batch, held_out, widths)
-        )
-        return 4 * (n_rows * (n_columns + self._numbers_per_row()) + self.n_folds * each_fold)
+        solver = (loss_numbers if deaths else self._solver_numbers)(batch, held_out, widths)
+        each_fold = COPIES_OF_WEIGHTS * weights + rows + solver
+        each_row = n_columns + self._numbers_per_row() + deaths * PATH_NUMBERS
+        return 4 * (n_rows * each_row + self.n_folds * each_fold)
 
     @abstractmethod
     def _untrained(

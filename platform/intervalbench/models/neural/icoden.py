@@ -205,19 +205,25 @@ class ICODEN(NeuralModel):
         return lambda times: curves(np.minimum(times, LAST_TIME * self.horizon_))
 
     def _uses_kernel(self) -> bool:
+        """Whether it trains without PyTorch: on the CPU's kernel or, with deaths, on NumPy."""
         return self.solver == "fast" and len(self.hidden) == 2 and self.device in ("auto", "cpu")
 
     def _kernel_gpu(self) -> int | None:
-        """The number of the GPU whose compiled kernel trains this model, or None if none does."""
+        """The number of the GPU whose compiled kernel trains this model, or None if none does.
+
+        The kernel solves the equation of onset alone, so a model with deaths never gets it.
+        """
         suits = self.solver == "fast" and len(self.hidden) == 2
-        if self._uses_kernel() or not suits or max(self.hidden) > WIDEST_ON_A_GPU:
+        if self.allows_for_death_ or self._uses_kernel() or not suits:
+            return None
+        if max(self.hidden) > WIDEST_ON_A_GPU:
             return None
         from intervalbench.models.neural.devices import kernel_gpu
 
         return kernel_gpu(self.device)
 
     def _stack_key(self, task: TrainingTask) -> Hashable:
-        gpu = None if self.allows_for_death_ else self._kernel_gpu()
+        gpu = self._kernel_gpu()
         return super()._stack_key(task) if gpu is None else gpu
 
     def _device(self) -> torch.device | None:

@@ -15,26 +15,38 @@ PADDING = -1
 
 
 class StackedRows:
-    """The rows of each task, one task after another. Predictors that tasks share are held once."""
+    """The rows of each task, one task after another. Arrays that tasks share are held once."""
 
     def __init__(self, tasks: Sequence[TrainingTask], device: torch.device) -> None:
         self._device = device
         self.starts = dict(zip(tasks, _starts([task.X for task in tasks]), strict=True))
-        distinct = {id(task.X): task.X for task in tasks}
-        places = dict(zip(distinct, _starts(list(distinct.values())), strict=True))
-        self._X = self._joined(list(distinct.values()))
-        self._X_rows = self._joined([places[id(t.X)] + np.arange(len(t.X)) for t in tasks])
-        self._outcomes = {
-            name: self._joined([task.outcomes[name] for task in tasks])
-            for name in tasks[0].outcomes
-        }
+        self._parts = [
+            self._held_once([{"X": task.X} for task in tasks]),
+            self._held_once([task.outcomes for task in tasks]),
+        ]
 
     def take(self, rows: Tensor) -> Tensors:
         """The predictors and outcomes at indices of shape (networks, rows), which may be padded."""
         # Padding repeats the network's first row, which cannot cause an overflow of its own.
         rows = torch.where(rows == PADDING, rows[:, :1], rows)
-        outcomes = {name: column[rows] for name, column in self._outcomes.items()}
-        return outcomes | {"X": self._X[self._X_rows[rows]]}
+        taken: Tensors = {}
+        for columns, places in self._parts:
+            own = places[rows]
+            taken |= {name: column[own] for name, column in columns.items()}
+        return taken
+
+    def _held_once(self, by_task: Sequence[dict[str, Floats]]) -> tuple[Tensors, Tensor]:
+        """The tasks' distinct arrays end to end, and where each task's rows lie in them."""
+        keys = [tuple(map(id, arrays.values())) for arrays in by_task]
+        distinct = dict(zip(keys, by_task, strict=True))
+        columns = {name: [each[name] for each in distinct.values()] for name in by_task[0]}
+        first = next(iter(columns.values()))
+        places = {
+            key: start + np.arange(len(array))
+            for key, start, array in zip(distinct, _starts(first), first, strict=True)
+        }
+        tensors = {name: self._joined(arrays) for name, arrays in columns.items()}
+        return tensors, self._joined([places[key] for key in keys])
 
     def _joined(self, arrays: Sequence[Floats | Integers]) -> Tensor:
         return torch.as_tensor(joined(arrays), device=self._device)
