@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,8 +11,13 @@ import intervalbench as ib
 from intervalbench.arrays import Floats, Integers, Mask
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.death_simulations import IllnessDeathTruth, follow_cohort
+from intervalbench.data.outcomes import has_event
+from intervalbench.data.weights import with_weights
 
 TURNING_AGE = 83.0
+EFFECTS = np.array([[0.6, 0.0, -0.4], [0.4, 0.0, 0.2], [0.3, 0.0, 0.0]])
+
+type FitArguments = tuple[Any, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +74,37 @@ def drawn(truth_of: Callable[[Floats], IllnessDeathTruth], n: int, p: int, seed:
     rng = np.random.default_rng(seed)
     X = rng.normal(size=(n, p))
     return follow_cohort(X, truth_of(X.T), rng)
+
+
+def correlated(n: int, rng: np.random.Generator) -> Cohort:
+    """Three predictors with linear `EFFECTS`. The second has none, but follows the first."""
+    X = rng.normal(size=(n, 3))
+    X[:, 1] = 0.7 * (X[:, 0] + X[:, 1])
+    return follow_cohort(X, IllnessDeathTruth(EFFECTS @ X.T), rng)
+
+
+# Each design gives the arguments of a fit that allows for it, and of one that ignores it.
+def two_eyes(rng: np.random.Generator) -> tuple[FitArguments, FitArguments]:
+    """Half of the people have a second row that repeats the first, which is the worst case."""
+    people = np.append(np.arange(600), np.arange(300))
+    rows = correlated(600, rng).take(people)
+    return (rows.X, rows.y, people), (rows.X, rows.y)
+
+
+def oversampled(rng: np.random.Generator) -> tuple[FitArguments, FitArguments]:
+    """All the diagnosed are kept, and a third of the rest."""
+    cohort = correlated(1500, rng)
+    weights = np.where(has_event(cohort.y), 1.0, 3.0)
+    kept = rng.random(len(cohort)) < 1 / weights
+    rows = cohort.take(kept)
+    return (rows.X, with_weights(rows.y, weights[kept], "sampling")), (rows.X, rows.y)
+
+
+def with_gaps(rng: np.random.Generator) -> tuple[FitArguments, FitArguments]:
+    """Three people in ten lack the first predictor."""
+    cohort = correlated(800, rng)
+    X = cohort.X.assign(x1=cohort.X["x1"].mask(rng.random(len(cohort)) < 0.3))
+    return (X, cohort.y), (X, cohort.y)
 
 
 SHAPES_OF_EFFECT = squares, products, thresholds, waves, crossing, rings

@@ -4,6 +4,7 @@ illness_death.py peer Paq1000.txt    # needs Rscript with SmoothHazard
 illness_death.py tuned
 illness_death.py bias
 illness_death.py coverage
+illness_death.py designs
 illness_death.py icoden
 illness_death.py held-out Paq1000.txt
 
@@ -17,7 +18,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from death_generators import GENERATORS
+from death_generators import EFFECTS, GENERATORS, oversampled, two_eyes, with_gaps
 from r_peer import require_r, time_r
 from sklearn.model_selection import KFold
 from timing import call_cost, cpu_seconds, print_table
@@ -114,6 +115,19 @@ def coverage(replicates: int = 100) -> Iterator[list[object]]:
         yield [baseline, *np.mean(inside, axis=(0, 2))]
 
 
+def designs(replicates: int = 30) -> Iterator[list[object]]:
+    """Coverage of the nine coefficients of three predictors, where rows aren't a plain sample."""
+    yield ["Design", "Coverage", "If it is ignored"]
+    for design in (two_eyes, oversampled, with_gaps):
+        inside = []
+        for seed in range(replicates):
+            models = [IllnessDeath("weibull", imputations=m) for m in (10, 0)]
+            right, naive = design(np.random.default_rng(seed))
+            tables = models[0].fit(*right).summary(), models[1].fit(*naive).summary()
+            inside.append([abs(t["coef"] - EFFECTS.ravel()) < 1.96 * t["se"] for t in tables])
+        yield [design.__name__, *np.mean(inside, axis=(0, 2))]
+
+
 def icoden(replicates: int = 3) -> Iterator[list[object]]:
     """``risk_mse`` on 500 new people, for cohorts with ten predictors."""
     yield ["Effects", "n", "illness-death", "ICODEN", "Share", "Seconds"]
@@ -142,10 +156,10 @@ def held_out(paq1000: Path) -> Iterator[list[object]]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument(
-        "table", choices=["peer", "tuned", "bias", "coverage", "icoden", "held-out"]
+        "table", choices=["peer", "tuned", "bias", "coverage", "designs", "icoden", "held-out"]
     )
     parser.add_argument("paq1000", nargs="?", type=Path, default=Path("Paq1000.txt"))
     given = parser.parse_args()
     tables = {"peer": peer(given.paq1000), "tuned": tuned(), "bias": bias(), "coverage": coverage()}
-    tables |= {"icoden": icoden(), "held-out": held_out(given.paq1000)}
+    tables |= {"designs": designs(), "icoden": icoden(), "held-out": held_out(given.paq1000)}
     print_table(list(map(str, next(tables[given.table]))), tables[given.table])

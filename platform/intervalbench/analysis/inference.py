@@ -1,4 +1,4 @@
-"""The tables and figures with which a reviewer would judge a fitted Cox or Weibull model."""
+"""The tables and figures with which a reviewer would judge a fitted regression model."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -36,7 +36,13 @@ class Inference(Result):
         return self._own_tables() | (self.proportionality.tables() if self.proportionality else {})
 
     def charts(self) -> dict[str, Chart]:
-        ratios = self._spline_ratios(CURVE_POINTS)
+        ratios = {}
+        for name, table in self._spline_ratios(CURVE_POINTS).items():
+            if "transition" in table.index.names:
+                for transition in table.index.unique("transition"):
+                    ratios[f"{name} ({transition})"] = table.loc[transition]
+            else:
+                ratios[name] = table
         charts = {"splines": spline_chart(ratios)} if ratios else {}
         return charts | (self.proportionality.charts() if self.proportionality else {})
 

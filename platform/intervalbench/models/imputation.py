@@ -8,7 +8,7 @@ substantive-model-compatible method of Bartlett and others (2015).
 
 import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import count, islice
 from typing import Any, TypedDict
@@ -16,7 +16,7 @@ from typing import Any, TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
-from intervalbench.arrays import Floats, Integers, Mask, Outcomes
+from intervalbench.arrays import Curves, Floats, Integers, Mask, Outcomes
 from intervalbench.data.encoding import centre_and_scale, encoded_places, encoded_values
 from intervalbench.data.folds import number_people
 from intervalbench.data.outcomes import has_event, is_exact
@@ -32,6 +32,9 @@ MOST_DISCRETE_VALUES = 6
 MOST_NEIGHBOURS = 25
 """A column is predicted from at most this many others: those that are most correlated with it."""
 CANDIDATES = 30
+
+type ShiftedLikelihood = Callable[[Integers, Floats], Floats]
+"""Some rows' log-likelihoods (rows, k), after shifts (hazards, rows, k) in their log hazards."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +105,24 @@ def imputed_fits(model: Any, rows: IncompleteRows) -> Iterator[tuple[Floats, Any
             yield sampler.matrix.copy(), fitted
 
 
+def interval_likelihood(hazard: Curves, y: Outcomes) -> ShiftedLikelihood:
+    """For rows with these cumulative hazards of onset. Each row's is right but for a constant."""
+    # An exact time is the limit of a narrow interval.
+    start = np.where(is_exact(y), y["left"] * (1 - 1e-9), y["left"])
+    times = np.column_stack([y["entry"], start, np.where(has_event(y), y["right"], start)])
+    entry, left, right = hazard(times).T
+    with np.errstate(invalid="ignore"):
+        before, within = left - entry, np.where(right > left, right - left, np.inf)
+
+    def likelihood(rows: Integers, shifts: Floats) -> Floats:
+        ratio = np.exp(shifts[0].clip(-50, 50))
+        return np.asarray(
+            np.log(-np.expm1(-within[rows, None] * ratio)) - before[rows, None] * ratio
+        )
+
+    return likelihood
+
+
 class _Sampler:
     """A Gibbs sampler of the missing values, which it keeps in ``matrix``."""
 
@@ -115,34 +136,34 @@ class _Sampler:
         # A column that is empty or constant has no coefficient, so its values don't matter.
         names = [name for name in rows.gaps if Z[:, self.places[name]].any()]
         self.neighbours = {name: _neighbours(Z, self.places[name]) for name in names}
-        y = rows.y
-        # An exact time is the limit of a narrow interval.
-        left = np.where(is_exact(y), y["left"] * (1 - 1e-9), y["left"])
-        self.times = np.column_stack([y["entry"], left, np.where(has_event(y), y["right"], left)])
 
     def sweep(self, fitted: Any) -> None:
         """Draw the coefficients, and then each missing value in turn."""
-        entry, left, right = fitted._cumulative_hazard(self.matrix)(self.times).T
-        with np.errstate(invalid="ignore"):
-            before, within = left - entry, np.where(right > left, right - left, np.inf)
-        coef, covariance = map(np.nan_to_num, fitted._log_hazard_ratios(*fitted._parameters()))
-        error = self.scale * self.scale[:, None] * covariance
-        error = self.rng.multivariate_normal(0 * coef, error, check_valid="ignore", method="eigh")
-        drawn = coef + error / self.scale
-        # This is each row's log hazard, relative to the one that the fit gave it.
-        moved = (self.matrix - self.centre) @ (drawn - coef)
+        likelihood = fitted._shifted_likelihood(self.matrix, self.rows.y)
+        coef, drawn = self._coefficients(fitted)
+        # These are each row's log hazards, relative to those that the fit gave it.
+        moved = (drawn - coef) @ (self.matrix - self.centre).T
         # The Bayesian bootstrap makes the models of the predictors as uncertain as they should be.
         weight = self.rng.exponential(size=len(self.person))[self.person] * row_weights(self.rows.y)
         for name in self.neighbours:
             place, gaps = self.places[name], self.rows.gaps[name]
             values, log_prior = self._candidates(name, weight / weight.mean())
             columns = encoded_values(values, name, self.encoding)
-            shift = moved[gaps, None] + (columns - self.matrix[gaps, None, place]) @ drawn[place]
-            ratio = np.exp(shift.clip(-50, 50))
-            fit = np.log(-np.expm1(-within[gaps, None] * ratio)) - before[gaps, None] * ratio
+            change = (columns - self.matrix[gaps, None, place]) @ drawn[:, place].T
+            shift = moved[:, gaps, None] + np.moveaxis(change, -1, 0)
+            fit = likelihood(gaps, shift)
             chosen = (log_prior + fit + self.rng.gumbel(size=fit.shape)).argmax(axis=1)
             taken = np.arange(len(gaps)), chosen
-            self.matrix[gaps, place], moved[gaps] = columns[taken], shift[taken]
+            self.matrix[gaps, place], moved[:, gaps] = columns[taken], shift[:, *taken]
+
+    def _coefficients(self, fitted: Any) -> tuple[Floats, Floats]:
+        """The log hazard ratios, of shape (hazards, p), and a draw from their distribution."""
+        coef, covariance = map(np.nan_to_num, fitted._log_hazard_ratios(*fitted._parameters()))
+        places = np.add.outer(fitted._coefficient_starts(), np.arange(len(self.scale)))
+        flat, scale = places.ravel(), np.tile(self.scale, len(places))
+        error = scale * scale[:, None] * covariance[np.ix_(flat, flat)]
+        error = self.rng.multivariate_normal(0 * scale, error, check_valid="ignore", method="eigh")
+        return coef[places], coef[places] + (error / scale).reshape(places.shape)
 
     def _candidates(self, name: str, weight: Floats) -> tuple[Floats, Floats]:
         """Values for each gap in a column, and their log chances given the other predictors."""

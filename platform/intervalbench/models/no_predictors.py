@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from intervalbench.arrays import Curves, Floats, Outcomes, Predictors
-from intervalbench.data.outcomes import as_outcomes, records_death
+from intervalbench.data.outcomes import as_outcomes
 from intervalbench.data.weights import with_sample_weight
 from intervalbench.models.base import IntervalModel
 from intervalbench.models.illness_death.transitions import (
@@ -77,9 +77,6 @@ class NoPredictors(OneCurveModel):
 
     takes_death = True
     takes_weights = True
-
-    def _can_weigh(self, y: Outcomes) -> bool:
-        return not records_death(y)
 
     def _fit(self, X: Floats, y: Outcomes, groups: NDArray[Any] | None) -> None:
         if self.allows_for_death_:

@@ -2,7 +2,8 @@
 
 import warnings
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -25,7 +26,13 @@ from intervalbench.data.weights import weights_of
 from intervalbench.errors import InputError, unknown
 from intervalbench.models.base import IntervalModel
 from intervalbench.models.hazard_ratios import hazard_ratio_table
-from intervalbench.models.imputation import IncompleteRows, Pooled, pool_imputations
+from intervalbench.models.imputation import (
+    IncompleteRows,
+    Pooled,
+    ShiftedLikelihood,
+    interval_likelihood,
+    pool_imputations,
+)
 from intervalbench.models.limits.sensitivity import (
     NO_MAXIMUM,
     PENALISED,
@@ -71,7 +78,18 @@ class Regression(SplineModel, HasLimits):
 
     @abstractmethod
     def _parameters(self) -> tuple[Floats, Floats | None]:
-        """The estimates, of which ``coef_`` comes first, and their covariance if there is one."""
+        """The estimates, and their covariance if there is one."""
+
+    def _coefficient_starts(self) -> list[int]:
+        """Where each hazard's coefficients start among the `_parameters`."""
+        return [0]
+
+    def _for_each_hazard(self, table: Callable[[int], pd.DataFrame]) -> pd.DataFrame:
+        """Make a table from each of the `_coefficient_starts`, and join them."""
+        return table(0)
+
+    def _shifted_likelihood(self, X: Floats, y: Outcomes) -> ShiftedLikelihood:
+        return interval_likelihood(self._cumulative_hazard(X), y)
 
     def _log_hazard_ratios(self, estimate: Floats, covariance: Floats) -> tuple[Floats, Floats]:
         """The encoded columns' log hazard ratios and their covariance, from `_parameters`."""
@@ -88,6 +106,7 @@ class Regression(SplineModel, HasLimits):
         DataFrame
             A row for each ``predictor`` and ``test``, which is ``overall`` or ``nonlinear``. The
             columns are ``chi2``, ``df`` and ``p_value``. They are NaN for a penalised fit.
+            `IllnessDeath` has these rows for each ``transition``.
 
         Examples
         --------
@@ -98,8 +117,10 @@ class Regression(SplineModel, HasLimits):
         >>> model.joint_tests()["df"].to_dict()
         {('x1', 'overall'): 3, ('x1', 'nonlinear'): 2, ('x2', 'overall'): 1}
         """
-        estimate, covariance = self._inference()
-        every, found = np.arange(len(estimate)), {}
+        return self._for_each_hazard(partial(self._joint_tests, *self._inference()))
+
+    def _joint_tests(self, estimate: Floats, covariance: Floats, start: int) -> pd.DataFrame:
+        every, found = np.arange(start, len(estimate)), {}
         for name, place in encoded_places(self.encoding_).items():
             if name != self.encoding_.get("strata"):
                 found[name, "overall"] = self._wald(estimate, covariance, every[place])
@@ -132,7 +153,7 @@ class Regression(SplineModel, HasLimits):
         -------
         DataFrame of shape (k, 4)
             For each ``value``: the ``reference``, and the ``hazard_ratio`` with its limits
-            ``lower`` and ``upper``.
+            ``lower`` and ``upper``. `IllnessDeath` has these rows for each ``transition``.
 
         Examples
         --------
@@ -151,13 +172,18 @@ class Regression(SplineModel, HasLimits):
         if reference is None:
             reference = float(encoding["fill"][encoding["columns"].index(predictor)])
         basis = spline_columns(np.append(at, reference), knots[predictor])
-        contrast, place = basis[:-1] - basis[-1], encoded_places(encoding)[predictor]
-        own = covariance[place, place]
-        # A column that was left out as aliased has the coefficient 0, with no doubt about it.
-        own = own if np.isnan(own).all() else np.nan_to_num(own)
-        error = np.sqrt(np.abs((contrast @ own * contrast).sum(axis=1)))
-        index, df = pd.Index(at, name="value"), float(self._degrees_of_freedom()[place].min())
-        table = hazard_ratio_table(contrast @ coef[place], error, index, level, df)
+        contrast, columns = basis[:-1] - basis[-1], encoded_places(encoding)[predictor]
+
+        def ratios(start: int) -> pd.DataFrame:
+            place = slice(start + columns.start, start + columns.stop)
+            own = covariance[place, place]
+            # A column that was left out as aliased has the coefficient 0, with no doubt about it.
+            own = own if np.isnan(own).all() else np.nan_to_num(own)
+            error = np.sqrt(np.abs((contrast @ own * contrast).sum(axis=1)))
+            index, df = pd.Index(at, name="value"), float(self._degrees_of_freedom()[place].min())
+            return hazard_ratio_table(contrast @ coef[place], error, index, level, df)
+
+        table = self._for_each_hazard(ratios)
         return table.assign(reference=reference)[["reference", "hazard_ratio", "lower", "upper"]]
 
     def pooled_estimates(self) -> Pooled | None:
@@ -226,6 +252,9 @@ class Regression(SplineModel, HasLimits):
     def _why_no_limits(self) -> str | None:
         if self._parameters()[1] is None or not hasattr(self, "n_people_with_onset_"):
             return PENALISED if self.l2 != 0 else SAVED_WITHOUT if self.converged_ else NO_MAXIMUM
+        return self._why_no_pooling()
+
+    def _why_no_pooling(self) -> str | None:
         if (pooled := self.pooled_estimates()) and not pooled["imputations"]:
             return f"{NO_MAXIMUM} on many imputations of the missing values"
         return None
@@ -237,20 +266,26 @@ class Regression(SplineModel, HasLimits):
         """
         estimate, covariance = self._inference()
         bias = self._parameters()[0] - estimate
-        factor = small_sample_factor(np.count_nonzero(self.coef_), self.n_people_with_onset_)
-        return factor**2 * np.nan_to_num(covariance) + np.outer(bias, bias)
+        factor = self._small_sample_factors()
+        return np.outer(factor, factor) * np.nan_to_num(covariance) + np.outer(bias, bias)
+
+    def _small_sample_factors(self) -> Floats:
+        """One for all the `_parameters`, or one for each."""
+        return small_sample_factor(np.count_nonzero(self.coef_), self.n_people_with_onset_)
 
     def _no_covariance(self) -> Floats:
         return np.broadcast_to(np.nan, (len(self._parameters()[0]),) * 2)
 
-    def _ratio_table(self, coef: Floats, covariance: Floats, level: float) -> pd.DataFrame:
+    def _ratio_table(
+        self, coef: Floats, covariance: Floats, level: float, start: int = 0
+    ) -> pd.DataFrame:
         """A row for each encoded column, but for those that only mark the strata."""
-        names, p = pd.Index(encoded_names(self.encoding_), name="predictor"), len(self.coef_)
-        errors, df = errors_of(covariance)[:p], self._degrees_of_freedom()[:p]
-        shown = np.ones(p, dtype=bool)
+        names = pd.Index(encoded_names(self.encoding_), name="predictor")
+        own, shown = slice(start, start + len(names)), np.ones(len(names), dtype=bool)
+        errors, df = errors_of(covariance)[own], self._degrees_of_freedom()[own]
         if strata := self.encoding_.get("strata"):
             shown[encoded_places(self.encoding_)[strata]] = False
-        return hazard_ratio_table(coef[:p], errors, names, level, df)[shown]
+        return hazard_ratio_table(coef[own], errors, names, level, df)[shown]
 
     def _degrees_of_freedom(self) -> Floats:
         """Rubin's, for each parameter. Without imputations, intervals are normal ones."""

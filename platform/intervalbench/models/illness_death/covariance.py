@@ -5,10 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import LinAlgError, cho_factor, cho_solve
-from scipy.sparse import csr_array
 
 from intervalbench.arrays import Floats
-from intervalbench.data.folds import number_people
 from intervalbench.models.illness_death.information import DenseInformation
 from intervalbench.models.illness_death.newton import (
     TransitionFit,
@@ -17,7 +15,7 @@ from intervalbench.models.illness_death.newton import (
     coefficient_slopes,
     is_negligible,
 )
-from intervalbench.models.sandwich import are_clustered
+from intervalbench.models.sandwich import by_person, needs_sandwich
 
 NO_INFORMATION = 1e3
 """A standard error this large, in log hazard for one SD, means that the likelihood is flat."""
@@ -28,8 +26,9 @@ def parameter_covariance(
 ) -> Floats | None:
     """The covariance of each set's baseline parameters and coefficients, with shape (s, q, s, q).
 
-    It is the inverse of the observed information, to which a spline adds its prior. Where people
-    have several rows it is the sandwich. It is None if the likelihood is flat in some direction.
+    It is the inverse of the observed information, to which a spline adds its prior. With sampling
+    weights, or several rows a person, it is the sandwich. It is None if the likelihood is flat in
+    some direction.
     """
     size, columns = fit.theta.shape[1], problem.columns
     eta = problem.linear_predictors(fit.coef)
@@ -47,11 +46,10 @@ def parameter_covariance(
     flat = covariance.diagonal().max() > NO_INFORMATION**2
     if flat or not is_negligible(step[: fit.theta.size], eta_step):
         return None
-    if are_clustered(groups):
-        person = number_people(groups, eta.shape[1])
-        members = csr_array((np.ones(len(person)), (person, np.arange(len(person)))))
+    if needs_sandwich(problem.likelihood.y, groups):
         scores = np.vstack([found.scores, *(each * columns for each in found.scores[::size])])
-        influence, people = members @ scores.T @ covariance, members.shape[0]
+        influence = by_person(scores.T, groups) @ covariance
+        people = len(influence)
         spread = influence.T @ influence * people / max(people - 1, 1)
         covariance = spread + covariance * prior @ covariance
     theta, coef = np.split(np.arange(len(prior)), [fit.theta.size])

@@ -45,9 +45,15 @@ class TransitionEstimate(NamedTuple):
 
 
 def fit_unpenalised(
-    problem: TransitionProblem, groups: NDArray[Any] | None, names: NDArray[Any]
+    problem: TransitionProblem,
+    groups: NDArray[Any] | None,
+    names: NDArray[Any],
+    near: TransitionFit | None = None,
 ) -> TransitionEstimate | str:
-    """The fit with free coefficients and its covariance or, if there is none, the reason why."""
+    """The fit with free coefficients and its covariance or, if there is none, the reason why.
+
+    ``near`` is such a fit to almost the same data, from which this one takes fewer steps.
+    """
     links, fit = problem.likelihood.links, starting_fit(problem)
     events = seen_events(problem.likelihood.y) @ links
     labels = np.array(TRANSITIONS)[links.argmax(axis=0)]
@@ -56,10 +62,11 @@ def fit_unpenalised(
         return f"there are {len(names)} predictors for {few}"
     # The vague priors steer the first steps, and are then dropped to give the plain maximum. Even a
     # spline's level loses its prior, which would hold back a coefficient that runs to infinity.
-    fit = maximise_transitions(problem, fit, tolerance=NEAR_MAXIMUM)
-    precision = fit.precision.copy()
+    if near is None or near.coef.shape != fit.coef.shape:
+        near = maximise_transitions(problem, fit, tolerance=NEAR_MAXIMUM)
+    precision = near.precision.copy()
     precision[:, : 2 if problem.likelihood.baselines.scale["weibull"] else 1] = NO_PRIOR
-    fit = replace(fit, precision=precision)
+    fit = replace(near, precision=precision)
     problem, fit, settled = _maximise_accurately(problem, fit)
     covariance = parameter_covariance(problem, fit, groups) if settled and fit.converged else None
     if covariance is not None:

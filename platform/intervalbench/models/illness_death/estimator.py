@@ -1,52 +1,53 @@
 """The illness-death estimator."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from numbers import Real
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_is_fitted
 
 from intervalbench.arrays import Curves, Floats, Mask, Outcomes
 from intervalbench.data.encoding import encoded_names
-from intervalbench.data.outcomes import has_died, has_event
 from intervalbench.data.states import TRANSITIONS
+from intervalbench.data.weights import weights_of
 from intervalbench.errors import InputError, unknown
-from intervalbench.models.hazard_ratios import hazard_ratio_table
 from intervalbench.models.illness_death.estimation import (
     Penalties,
     TransitionEstimate,
     fit_penalised,
     fit_unpenalised,
 )
+from intervalbench.models.illness_death.newton import TransitionFit
 from intervalbench.models.illness_death.sensitivity import transition_sensitivity
 from intervalbench.models.illness_death.transitions import (
     FittedBaselines,
     new_problem,
     proportional_hazards,
+    seen_transitions,
+    shifted_likelihood,
 )
+from intervalbench.models.imputation import ShiftedLikelihood
 from intervalbench.models.limits.sensitivity import (
     NO_MAXIMUM,
     PENALISED,
-    SAVED_WITHOUT,
-    HasLimits,
     Sensitivity,
     people_with,
     small_sample_factor,
 )
 from intervalbench.models.npmle.columns import informative_columns, standardise
 from intervalbench.models.parameters import require_penalty
-from intervalbench.models.regression import Names, SplineModel
+from intervalbench.models.regression import Names, Regression
 
 type PenaltyKind = Literal["ridge", "lasso"] | None
 TUNED_RIDGE = Penalties(np.zeros(3, dtype=bool), np.full(3, np.nan))
 
 
-class IllnessDeath(SplineModel, HasLimits):
+class IllnessDeath(Regression):
     """Proportional hazards for onset, for death while healthy, and for death while ill.
 
     The likelihood allows for an onset that came, unseen, between the last visit and death. If
@@ -69,6 +70,9 @@ class IllnessDeath(SplineModel, HasLimits):
         Numeric predictors whose effects are restricted cubic splines, and not straight lines.
     n_knots : int, default=4
         The number of knots in each spline, from 3 to 7. They are quantiles of the training rows.
+    imputations : int or None, default=None
+        How many imputations of missing predictors the tables of an unpenalised fit pool. None means
+        one for each 1% of rows that lack the worst column, from 10 to 40. With 0 there are none.
 
     Attributes
     ----------
@@ -81,7 +85,8 @@ class IllnessDeath(SplineModel, HasLimits):
         Each transition's m baseline parameters, and then its coefficients. Predictions are made
         from these, so a copy of the model with other values gives that draw's predictions.
     covariance_ : ndarray of shape (3 (m + p), 3 (m + p)), or None for a penalised fit
-        The covariance of ``parameters_.ravel()``. It allows for clustering if ``fit`` had groups.
+        The covariance of ``parameters_.ravel()``. It is the sandwich estimate with sampling
+        weights, and if ``fit`` was given groups in which people have several rows.
     shape_, scale_ : ndarray of shape (3,)
         With Weibull baselines, a cumulative hazard is ``(t / scale_) ** shape_ * exp(x @ coef_)``.
     log_likelihood_ : float
@@ -108,7 +113,11 @@ class IllnessDeath(SplineModel, HasLimits):
     """
 
     takes_death = True
-    _only_for_inference = ("covariance_",)
+    _only_for_inference = ("covariance_", "_incomplete")
+    _maximum: TransitionFit | None = None
+    """The unpenalised fit, from which a fit to another imputation starts."""
+    _original: IllnessDeath | None = None
+    """For a fit to an imputation, the model that was fitted to the medians."""
 
     def __init__(
         self,
@@ -118,6 +127,7 @@ class IllnessDeath(SplineModel, HasLimits):
         random_state: int | None = 0,
         splines: Names = None,
         n_knots: int = 4,
+        imputations: int | None = None,
     ) -> None:
         self.baseline = baseline
         self.penalty = penalty
@@ -125,14 +135,18 @@ class IllnessDeath(SplineModel, HasLimits):
         self.random_state = random_state
         self.splines = splines
         self.n_knots = n_knots
+        self.imputations = imputations
 
     @property
-    def coef_(self) -> Floats:
+    def coef_(self) -> Floats:  # type: ignore[override]
         """The log hazard ratios, which are the last columns of ``parameters_``."""
         return self.parameters_[:, self.parameters_.shape[1] - len(self.centre_) :]
 
     def summary(self, level: float = 0.95) -> pd.DataFrame:
         """The hazard ratios, with Wald intervals and tests.
+
+        If predictors had missing values, the table pools fits to several imputations by Rubin's
+        rules. It then differs from ``coef_``, which goes with the medians that predictions fill in.
 
         Parameters
         ----------
@@ -146,36 +160,60 @@ class IllnessDeath(SplineModel, HasLimits):
             ``lower``, ``upper``, ``z`` and ``p_value``. The transitions are ``onset``,
             ``death_healthy`` and ``death_ill``, less any whose hazard is 0.
         """
-        check_is_fitted(self)
-        labels = [np.array(TRANSITIONS)[self.happens_].tolist(), encoded_names(self.encoding_)]
-        index = pd.MultiIndex.from_product(labels, names=["transition", "predictor"])
-        coef, error = (each[self.happens_].ravel() for each in (self.coef_, self.standard_error_))
-        return hazard_ratio_table(coef, error, index, level)
+        return self._for_each_hazard(partial(self._ratio_table, *self._inference(), level))
+
+    def _parameters(self) -> tuple[Floats, Floats | None]:
+        if self.covariance_ is None:
+            return self.parameters_.ravel(), None
+        estimated = self.covariance_.diagonal() != 0
+        covariance = np.where(np.outer(estimated, estimated), self.covariance_, np.nan)
+        return self.parameters_.ravel(), covariance
+
+    def _coefficient_starts(self) -> list[int]:
+        ends = (np.flatnonzero(self.happens_) + 1) * self.parameters_.shape[1]
+        return (ends - len(self.centre_)).tolist()
+
+    def _for_each_hazard(self, table: Callable[[int], pd.DataFrame]) -> pd.DataFrame:
+        names = np.array(TRANSITIONS)[self.happens_].tolist()
+        return pd.concat(map(table, self._coefficient_starts()), keys=names, names=["transition"])
+
+    def _shifted_likelihood(self, X: Floats, y: Outcomes) -> ShiftedLikelihood:
+        return shifted_likelihood(self._baselines(), self.coef_ @ (X - self.centre_).T, y)
+
+    def _twin(self) -> Self:
+        twin = super()._twin()
+        twin._original = self
+        return twin
 
     def _fit(self, X: Floats, y: Outcomes, groups: NDArray[Any] | None) -> None:
         if self.baseline not in ("spline", "weibull"):
             raise unknown("baseline", self.baseline, ("spline", "weibull"))
         penalties = self._penalties()
-        Z, self.centre_, scale = standardise(X)
+        Z, self.centre_, scale = standardise(X, weights_of(y))
         used = np.asarray(Z.any(axis=0)) if penalties.strength.all() else informative_columns(Z)
-        problem = new_problem(y, Z.T[used], np.ones(len(y)), self.baseline == "weibull")
+        columns, near = Z.T[used], None
         del Z
+        if original := self._original:
+            # Baselines can be pooled only if all of them describe the same person.
+            columns += ((self.centre_ - original.centre_)[used] / scale[used])[:, None]
+            self.centre_, near = original.centre_, original._maximum
+        problem = new_problem(y, columns, self.baseline == "weibull")
         names, fault = np.array(encoded_names(self.encoding_))[used], None
         if penalties.strength.any():
             estimate = fit_penalised(problem, penalties, groups, self.random_state)
-        elif isinstance(found := fit_unpenalised(problem, groups, names), str):
+        elif isinstance(found := fit_unpenalised(problem, groups, names, near), str):
             estimate = fit_penalised(problem, TUNED_RIDGE, groups, self.random_state)
             fault = (
                 f"The maximum-likelihood estimate doesn't exist: {found}. This fit uses a tuned "
                 'ridge instead. Drop predictors, merge rare levels, or set penalty="ridge".'
             )
         else:
-            estimate = found
+            estimate, self._maximum = found, found.fit
         if not (fault or estimate.fit.converged):
             fault = "The penalised likelihood's maximum wasn't reached. Try a stronger penalty."
         self._store_estimate(estimate, used, scale)
-        onset, died = has_event(y), has_died(y)
-        seen = onset, died & ~onset, died & onset
+        self._keep_for_imputation(X, y, groups)
+        seen = seen_transitions(y)
         self.n_people_by_transition_ = np.array([people_with(each, y, groups) for each in seen])
         self.converged_ = fault is None
         if fault:
@@ -229,20 +267,20 @@ class IllnessDeath(SplineModel, HasLimits):
     def _why_no_limits(self) -> str | None:
         if self.covariance_ is None:
             return PENALISED if self.converged_ else NO_MAXIMUM
-        return None if hasattr(self, "n_people_by_transition_") else SAVED_WITHOUT
+        return self._why_no_pooling()
 
     def _has_parametric_tail(self) -> bool:
         return self.baseline == "weibull"
 
     def _sensitivities(self, X: Floats) -> Iterator[tuple[slice, Sensitivity]]:
-        if self.covariance_ is not None:
-            estimated = np.count_nonzero(self.coef_, axis=1)
-            factor = small_sample_factor(estimated, self.n_people_by_transition_)
-            factor = factor.repeat(self.parameters_.shape[1])
-            covariance = self.covariance_ * np.outer(factor, factor)
-            centred = X - self.centre_
-            eta = self.coef_[: 1 + self.allows_for_death_] @ centred.T
-            yield slice(None), transition_sensitivity(self._baselines(), centred, eta, covariance)
+        centred, covariance = X - self.centre_, self._squared_error()
+        eta = self.coef_[: 1 + self.allows_for_death_] @ centred.T
+        yield slice(None), transition_sensitivity(self._baselines(), centred, eta, covariance)
+
+    def _small_sample_factors(self) -> Floats:
+        estimated = np.count_nonzero(self.coef_, axis=1)
+        factors = small_sample_factor(estimated, self.n_people_by_transition_)
+        return factors.repeat(self.parameters_.shape[1])
 
     def _cumulative_hazard(self, X: Floats) -> Curves:
         hazards = self._transition_hazards(X)

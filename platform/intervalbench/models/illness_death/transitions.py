@@ -1,19 +1,26 @@
 """Which transitions the data can estimate, where a fit starts, and the fit with no predictors."""
 
 import warnings
+from collections.abc import Callable
 from typing import TypedDict
 
 import numpy as np
 
-from intervalbench.arrays import Curves, Floats, Mask, Outcomes
+from intervalbench.arrays import Curves, Floats, Integers, Mask, Outcomes
 from intervalbench.data.outcomes import has_died, has_event, last_news, last_visit
+from intervalbench.data.weights import people_in_rows, row_weights
 from intervalbench.errors import NotIdentifiedWarning
+from intervalbench.metrics.illness_death import log_likelihoods, row_paths
 from intervalbench.models.illness_death.baseline import (
     SplineScale,
     TransitionBaselines,
     spline_scale,
 )
-from intervalbench.models.illness_death.likelihood import LARGEST_EFFECT, TransitionLikelihood
+from intervalbench.models.illness_death.likelihood import (
+    LARGEST_EFFECT,
+    NO_HAZARD,
+    TransitionLikelihood,
+)
 from intervalbench.models.illness_death.newton import (
     TransitionFit,
     TransitionProblem,
@@ -34,10 +41,15 @@ class FittedBaselines(TypedDict):
     """False for a transition whose hazard is 0."""
 
 
-def seen_events(y: Outcomes) -> Floats:
-    """The numbers of diagnoses, of deaths without one, and of deaths after one."""
+def seen_transitions(y: Outcomes) -> Mask:
+    """Which rows have a diagnosis, a death without one, and a death after one: shape (3, n)."""
     onset, died = has_event(y), has_died(y)
-    return np.array([onset.sum(), (died & ~onset).sum(), (died & onset).sum()], dtype=float)
+    return np.array([onset, died & ~onset, died & onset])
+
+
+def seen_events(y: Outcomes) -> Floats:
+    """How many people were seen to make each transition."""
+    return seen_transitions(y) @ people_in_rows(y)
 
 
 def find_links(y: Outcomes) -> Floats:
@@ -50,9 +62,9 @@ def find_links(y: Outcomes) -> Floats:
     events = seen_events(y)
     links = np.eye(3)[:, events > 0]
     if events[1] and not events[2]:
-        end = last_news(y)
-        after_diagnosis = (end - last_visit(y))[has_event(y)].sum()
-        if after_diagnosis * events[1] / (end - y["entry"]).sum() < TELLING_ABSENCE:
+        end, people = last_news(y), people_in_rows(y)
+        after_diagnosis = (people * (end - last_visit(y)))[has_event(y)].sum()
+        if after_diagnosis * events[1] / (people @ (end - y["entry"])) < TELLING_ABSENCE:
             links[2, 1] = 1
             warnings.warn(
                 "Nobody is known to have died after a diagnosis, so the ill are taken to die at "
@@ -63,13 +75,13 @@ def find_links(y: Outcomes) -> Floats:
     return links
 
 
-def new_problem(y: Outcomes, columns: Floats, weights: Floats, weibull: bool) -> TransitionProblem:
+def new_problem(y: Outcomes, columns: Floats, weibull: bool) -> TransitionProblem:
     """The problem of fitting these outcomes with standardised ``columns``, of shape (p, n)."""
     scale, links = spline_scale(y, weibull), find_links(y)
-    baselines = TransitionBaselines(scale)
+    baselines, weights = TransitionBaselines(scale), row_weights(y)
     onset = np.where(has_event(y), (y["left"] + last_visit(y)) / 2, last_news(y))
-    healthy, ill = (onset - y["entry"]).sum(), (last_news(y) - onset).sum()
-    rates = seen_events(y) / [healthy, healthy, max(ill, healthy / 1000)]
+    healthy, ill = weights @ (onset - y["entry"]), weights @ (last_news(y) - onset)
+    rates = seen_transitions(y) @ weights / [healthy, healthy, max(ill, healthy / 1000)]
     constant = np.zeros((links.shape[1], baselines.size))
     constant[:, 0] = np.log(rates[links.argmax(axis=0)] * scale["spread"]) + scale["centre"]
     constant[:, 1] = scale["spread"]
@@ -87,10 +99,32 @@ def starting_fit(problem: TransitionProblem) -> TransitionFit:
 
 def fit_without_predictors(y: Outcomes) -> FittedBaselines:
     """Three penalised-spline hazards that are the same for everybody."""
-    problem = new_problem(y, np.empty((0, len(y))), np.ones(len(y)), weibull=False)
+    problem = new_problem(y, np.empty((0, len(y))), weibull=False)
     fit = maximise_transitions(problem, starting_fit(problem), learn=True)
     links, scale = problem.likelihood.links, problem.likelihood.baselines.scale
     return FittedBaselines(scale=scale, theta=links @ fit.theta, happens=links.sum(axis=1) > 0)
+
+
+def shifted_likelihood(
+    fitted: FittedBaselines, eta: Floats, y: Outcomes
+) -> Callable[[Integers, Floats], Floats]:
+    """The log-likelihoods of some rows, if their linear predictors ``eta`` (3, n) were shifted.
+
+    The shifts have shape (transitions that happen, rows, k), and the result (rows, k).
+    """
+    baselines, happens = TransitionBaselines(fitted["scale"]), fitted["happens"]
+    times, log_weights, died = row_paths(y)
+
+    def likelihood(rows: Integers, shifts: Floats) -> Floats:
+        log_hazards, cumulative, _ = baselines.hazards(
+            fitted["theta"], baselines.place(times[rows])
+        )
+        effects = np.full((3, *shifts.shape[1:], 1), NO_HAZARD)
+        effects[happens, ..., 0] = (eta[happens][:, rows, None] + shifts).clip(max=LARGEST_EFFECT)
+        hazards = log_hazards[:, :, None] + effects, cumulative[:, :, None] * np.exp(effects)
+        return log_likelihoods(np, *hazards, log_weights[rows, None], died[rows, None])[0]
+
+    return likelihood
 
 
 def proportional_hazards(fitted: FittedBaselines, eta: Floats) -> Curves:
