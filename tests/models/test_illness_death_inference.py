@@ -6,6 +6,7 @@ import pytest
 
 import intervalbench as ib
 from death_cases import every_kind_of_row
+from intervalbench.analysis.report.linear import regressions
 from intervalbench.data.outcomes import without_death
 from intervalbench.data.weights import with_weights
 from intervalbench.errors import UnsupportedDataError
@@ -105,5 +106,6 @@ def test_imputation_removes_the_confounding_that_a_filled_in_median_leaves(tmp_p
     assert model._twin().fit(full, Y).predict_risk(full, [90], 70) == pytest.approx(
         weibull().fit(full, Y).predict_risk(full, [90], 70), abs=1e-5
     )
+    pd.testing.assert_frame_equal(regressions(model)["onset"].summary(), pooled)
     ib.save_model(model, tmp_path / "model")
     pd.testing.assert_frame_equal(ib.load_model(tmp_path / "model").summary(), model.summary())

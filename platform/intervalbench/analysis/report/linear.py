@@ -8,6 +8,7 @@ from intervalbench.arrays import Floats
 from intervalbench.data.encoding import Encoding
 from intervalbench.data.states import TRANSITIONS
 from intervalbench.models.illness_death.estimator import IllnessDeath
+from intervalbench.models.imputation import Pooled
 from intervalbench.models.regression import Regression, SplineModel
 from intervalbench.models.weibull import WeibullAFT
 
@@ -35,19 +36,28 @@ def regressions(model: Any) -> dict[str, Any]:
     """A `Regression` for each of `TRANSITIONS` that the model has. A nonlinear model has none."""
     if not isinstance(model, SplineModel):
         return {}
+    if isinstance(model, IllnessDeath):
+        names = np.array(TRANSITIONS)[model.happens_].tolist()
+        pairs = zip(names, model._coefficient_starts(), strict=True)
+        return {name: _one_transition(model, start) for name, start in pairs}
     if isinstance(model, Regression):
         return {"onset": model}
-    if not isinstance(model, IllnessDeath):
-        return {"onset": LogHazardRatios(model.encoding_, vars(model)["coef_"], None)}
-    found, places = {}, np.arange(model.parameters_.size).reshape(model.parameters_.shape)
-    for k in np.flatnonzero(model.happens_):
-        covariance, own = None, places[k, places.shape[1] - len(model.coef_[k]) :]
-        if model.covariance_ is not None:
-            # The model gives an aliased column a variance of 0, where a regression has NaN.
-            unknown = np.isnan(model.standard_error_[k])
-            covariance = np.where(unknown, np.nan, model.covariance_[np.ix_(own, own)])
-        found[TRANSITIONS[k]] = LogHazardRatios(model.encoding_, model.coef_[k], covariance)
-    return found
+    return {"onset": LogHazardRatios(model.encoding_, vars(model)["coef_"], None)}
+
+
+def _one_transition(model: IllnessDeath, start: int) -> LogHazardRatios:
+    """The coefficients that begin at ``start``, with their part of any pooled estimates."""
+    own, (estimate, covariance) = slice(start, start + model.coef_.shape[1]), model._parameters()
+    covariance = None if covariance is None else covariance[own, own]
+    part = LogHazardRatios(model.encoding_, estimate[own], covariance)
+    if pooled := model.pooled_estimates():
+        part.pooled_ = Pooled(
+            imputations=pooled["imputations"],
+            estimate=pooled["estimate"][own],
+            within=pooled["within"][own, own],
+            between=pooled["between"][own, own],
+        )
+    return part
 
 
 def predicting_coefficients(regression: Any) -> Floats:
