@@ -4,12 +4,12 @@ from typing import Any
 
 import pandas as pd
 
-from intervalbench.analysis.leaderboard import ENTRY
+from intervalbench.analysis.leaderboard import ENTRY, metric_by_dataset
 from intervalbench.analysis.leaderboard.progress import superseded
 from intervalbench.analysis.leaderboard.published import published_values
 from intervalbench.analysis.plain import numbers, records
 from intervalbench.analysis.tables import TEXT_TABLES, labelled
-from intervalbench.metrics.catalogue import METRICS
+from intervalbench.metrics.catalogue import LIKELIHOODS, METRICS
 from intervalbench.store.files import Store
 from intervalbench_dashboards.details import curves, scaling, searches
 from intervalbench_dashboards.overview import overview
@@ -57,8 +57,16 @@ def _datasets(standings: Standings) -> list[dict[str, Any]]:
         label=list(map(labelled, board["dataset"], board["synthetic"], strict=True)),
         synthetic=board["synthetic"].to_numpy(),
         superseded=superseded(facts, "dataset"),
+        likelihood=facts["dataset"].map(
+            metric_by_dataset(standings.scores, _likelihood(standings))
+        ),
     )
     return records(table)
+
+
+def _likelihood(standings: Standings) -> str:
+    """The likelihood of a data set that has no scores to show which is its own."""
+    return next((name for name in LIKELIHOODS if name in standings.metrics), standings.metric)
 
 
 def _exports(standings: Standings) -> dict[str, Any]:

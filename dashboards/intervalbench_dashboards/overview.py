@@ -4,6 +4,7 @@ from collections import defaultdict
 from typing import Any
 
 from intervalbench.analysis.leaderboard import in_natural_order, problems
+from intervalbench.analysis.leaderboard.display import TWO_LIKELIHOODS
 from intervalbench.analysis.tables import labelled
 from intervalbench.metrics.catalogue import METRICS
 from intervalbench.store.files import Store
@@ -26,6 +27,7 @@ def overview(store: Store, standings: Standings) -> str:
         "overview.html",
         studies=load_table(store, RUNS, ["study"])["study"].dropna().unique().tolist(),
         metric=METRICS[metric],
+        two_likelihoods=TWO_LIKELIHOODS * (standings.ranked_by.nunique() > 1),
         datasets=len(cards),
         cards=cards[:MOST_CARDS],
         winners=sum(card["outcome"] == "winner" for card in cards),
@@ -44,7 +46,11 @@ def overview(store: Store, standings: Standings) -> str:
 def _cards(standings: Standings) -> list[dict[str, Any]]:
     board, metric = standings.board, standings.metric
     verdict = standings.verdicts.to_dict("index")
-    ranked = board.assign(text=standings.cells.get(metric)).dropna(subset="rank")
+    own = board["dataset"].map(standings.ranked_by)
+    ranked = board.assign(text="")
+    for name in standings.cells.columns.intersection(own.unique()):
+        ranked["text"] = ranked["text"].mask(own == name, standings.cells[name])
+    ranked = ranked.dropna(subset="rank")
     podium = defaultdict(list)
     leaders = ranked.groupby("dataset").head(PODIUM)[["dataset", "rank", "model", "text"]]
     for row in leaders.to_dict("records"):

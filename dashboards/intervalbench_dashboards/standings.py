@@ -6,7 +6,7 @@ from typing import Self
 
 import pandas as pd
 
-from intervalbench.analysis.leaderboard import leaderboard, measured_metrics
+from intervalbench.analysis.leaderboard import leaderboard, measured_metrics, metric_by_dataset
 from intervalbench.analysis.leaderboard.comparison import (
     WITHOUT_PREDICTORS,
     labels_of,
@@ -32,6 +32,8 @@ class Standings:
 
     metric: str
     metrics: list[str]
+    ranked_by: pd.Series
+    """The metric that ranks each data set. Those with deaths have a likelihood of their own."""
     scores: pd.DataFrame
     pending: pd.Series
     board: pd.DataFrame
@@ -61,6 +63,7 @@ class Standings:
         return cls(
             metric=comparison.metric,
             metrics=metrics or [comparison.metric],
+            ranked_by=metric_by_dataset(comparison.scores, comparison.metric),
             scores=comparison.scores,
             pending=to_do[to_do > 0],
             board=board,

@@ -5,10 +5,10 @@ from intervalbench.analysis.leaderboard import leaderboard
 from intervalbench.analysis.tables import export
 from intervalbench.store.files import Store
 from intervalbench.store.results import load_results
-from intervalbench.store.schema import SCORES
+from intervalbench.store.schema import CURVES, SCORES
 from intervalbench_dashboards.content import content
 from intervalbench_dashboards.page import VIEWS, page
-from made_up import FAILED, full_store, plan, score_rows, write
+from made_up import FAILED, NOISE, full_store, plan, score_rows, write
 
 MARKUP = "</script><img src=x><b>&amp;"
 
@@ -136,3 +136,25 @@ def test_a_live_page_follows_a_study_from_an_empty_store(tmp_path, serve, visit)
     tab.get_by_role("checkbox", name="b").uncheck()
     write(tmp_path, SCORES, score_rows({"c": [0.5]}))
     expect(tab.locator(".board .model")).to_have_text(["c", "a"])
+
+
+def test_a_data_set_with_deaths_is_ranked_by_its_own_likelihood(visit, tmp_path):
+    censored = score_rows({"a": 1 + NOISE, "no-predictors": 1.5 - NOISE}, "censored")
+    deaths = score_rows({"a": 3.4 + NOISE, "no-predictors": 3 - NOISE}, "deaths")
+    deaths = [row | {"nll": None, "concordance": None, "death_nll": row["nll"]} for row in deaths]
+    point = {"key": deaths[0]["key"], "kind": "survival", "group": 0, "reference": "smooth risk"}
+    points = [point | {"time": t, "predicted": t / 10, "observed": t / 9} for t in (1.0, 2.0)]
+    write(tmp_path / "store", CURVES, points)
+    tab = visit(saved(write(tmp_path / "store", SCORES, censored + deaths), tmp_path))
+    expect(tab.locator(".podium").nth(1)).to_contain_text("3.400")
+
+    show(tab, "leaderboard")
+    assert models(tab) == ["a", "no-predictors", "no-predictors", "a"]
+    cells = tab.locator(".board tbody tr").last.locator("td").all_text_contents()
+    assert cells[:3] == ["-", "3.400 (0.016)", "+0.40"]
+    show(tab, "comparison")
+    tab.select_option("#dataset", "deaths")
+    assert tab.locator("#metric option").all_text_contents() == ["nll (with death)"]
+    expect(tab.locator("main")).to_contain_text("nll (with death) minus the best")
+    show(tab, "curves")
+    expect(tab.locator("main")).to_contain_text("Predicted risk of onset")

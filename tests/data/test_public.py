@@ -49,7 +49,10 @@ def test_a_cohort_is_downloaded_once_and_matches_rs_export(mirror, name):
     (dataset,) = DatasetSpec(public=name).build(Path(), 0)
     assert (planned.columns, planned.splits) == (dataset.columns, dataset.splits)
     assert len(dataset.cohort) == PUBLIC[name].rows
-    frame, expected = PUBLIC[name].load(), pd.read_csv(shared(f"data/{name}.csv"))
+    frame, expected = (
+        PUBLIC[name].load(),
+        pd.read_csv(shared(f"data/{name.removesuffix('-death')}.csv")),
+    )
     numeric = expected.select_dtypes("number").columns.intersection(frame.columns)
     values = frame[numeric].astype(float)
     np.testing.assert_allclose(values, expected[numeric], atol=2e-4)

@@ -34,7 +34,12 @@ function loadStudy(content) {
   };
 }
 
-const currentMetric = () => study.metrics.get(state.metric);
+/** The chosen metric. If that is a likelihood, a data set uses the one for its kind of outcome. */
+function currentMetric(dataset) {
+  const chosen = study.metrics.get(state.metric);
+  return (chosen.is_likelihood && study.metrics.get(dataset?.likelihood)) || chosen;
+}
+
 const direction = (metric) => `${metric.higher_is_better ? "higher" : "lower"} is better`;
 const isShown = (name) => !state.hidden.has(name);
 
@@ -45,7 +50,7 @@ function measure(entry, name, part = "mean") {
 }
 
 /** An entry's rank (0 for none), or how it compares with the best model or the yardstick. */
-const compared = (entry, part, metric = state.metric) =>
+const compared = (entry, part, metric = currentMetric(entry.dataset).name) =>
   study.comparisons[metric][part][entry.index];
 
 /** The shown models' entries for a data set, best first. */
@@ -57,6 +62,13 @@ function ranking(dataset) {
 
 const datasetOptions = () => [...study.datasets.values()].map(({ name, label }) => [name, label]);
 const metricOptions = () => [...study.metrics.values()].map(({ name, title }) => [name, title]);
+
+/** The metrics of the chosen data set's kind of outcome: with deaths, or without. */
+function datasetMetricOptions() {
+  const own = study.metrics.get(study.datasets.get(state.dataset)?.likelihood);
+  const applies = ([name]) => !own || study.metrics.get(name).with_death === own.with_death;
+  return metricOptions().filter(applies);
+}
 
 const noResults = () => nothing("No results yet", "They appear here as the study stores them.");
 

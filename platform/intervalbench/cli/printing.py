@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 import typer
 
-from intervalbench.analysis.leaderboard.display import caveats
+from intervalbench.analysis.leaderboard import metric_by_dataset
+from intervalbench.analysis.leaderboard.display import TWO_LIKELIHOODS, caveats
 from intervalbench.analysis.leaderboard.model_comparison import ModelComparison
 from intervalbench.analysis.leaderboard.progress import superseded
 from intervalbench.analysis.tables import MISSING, TITLES, difference_cells, labelled, mean_sd
@@ -62,6 +63,8 @@ def _key(comparison: ModelComparison, everything: bool) -> Iterator[str]:
     direction = "higher" if metric.higher_is_better else "lower"
     more = "" if everything else " `leaderboard --all` has every metric."
     yield f"Mean (SD) over splits, ranked by {metric.title}; {direction} is better.{more}"
+    if metric_by_dataset(comparison.scores, comparison.metric).nunique() > 1:
+        yield TWO_LIKELIHOODS
     if any(superseded(comparison.scores, name).any() for name in ("dataset", "model")):
         yield EARLIER_VERSIONS
 

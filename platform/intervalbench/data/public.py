@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from hashlib import sha256
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from intervalbench.data.visits import Recipe, prepare
 from intervalbench.errors import InputError, unknown
 
 HOST = "https://raw.githubusercontent.com"
+DEATH_COLUMNS = ("end", "died")
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class PublicCohort:
     """The number of rows with follow-up, so that a dry run can plan without the file."""
     predictors: tuple[str, ...]
     derive: Callable[[Table], pd.DataFrame]
-    """Turns the file's table into left, right, the predictors, and any id and entry times."""
+    """Turns the file's table into left, right, the predictors, and any id, entry, end and died."""
     sheet: str | None = None
     has_visits: bool = False
     """Whether the file has a row for each visit."""
@@ -47,7 +48,7 @@ class PublicCohort:
     def load(self) -> pd.DataFrame:
         """Return the cohort's table, with a row for each person or eye."""
         frame = self.derive(self.read())
-        roles = [name for name in ("id", "entry", "left", "right") if name in frame]
+        roles = [name for name in ("id", "entry", "left", "right", *DEATH_COLUMNS) if name in frame]
         return frame[[*roles, *self.predictors]]
 
     def visits(self) -> pd.DataFrame:
@@ -96,6 +97,10 @@ def _paq1000(table: Table) -> pd.DataFrame:
     return frame.assign(entry=frame["e"], left=frame["l"], right=right)
 
 
+def _paq1000_with_death(table: Table) -> pd.DataFrame:
+    return _paq1000(table).assign(end=table.numbers("t"), died=table.numbers("death").astype(int))
+
+
 def _paquid(table: Table) -> pd.DataFrame:
     """``agedem`` is the last contact or, with dementia, an estimate between two contacts."""
     visits = _frame(table).sort_values(["ID", "age"])
@@ -115,6 +120,15 @@ def _cav(table: Table) -> pd.DataFrame:
     return prepare(table, Recipe.model_validate(keys)).table.rename(columns={"PTNUM": "id"})
 
 
+_PAQ1000 = PublicCohort(
+    "Age at dementia, with delayed entry; death counts as censoring. The PAQUID cohort; "
+    "from the R package SmoothHazard.",
+    "cran/SmoothHazard/b4d7c0eabf7a1a2a6eb65f324e4bd3686f50fd6c/data/Paq1000.txt",
+    "a9bbd246c25d573a313ccd2c46d8b61e53c8e1a03d905cab27c7472775cf99e0",
+    810,
+    ("certif", "gender"),
+    _paq1000,
+)
 PUBLIC = {
     "areds": PublicCohort(
         "Late AMD in both eyes of 629 people, in years. AREDS Research Group (1999); "
@@ -135,14 +149,13 @@ PUBLIC = {
         _paquid,
         has_visits=True,
     ),
-    "paq1000": PublicCohort(
-        "Age at dementia, with delayed entry; death counts as censoring. The PAQUID cohort; "
+    "paq1000": _PAQ1000,
+    "paq1000-death": replace(
+        _PAQ1000,
+        credit="Age at dementia and at death, with delayed entry. The PAQUID cohort; "
         "from the R package SmoothHazard.",
-        "cran/SmoothHazard/b4d7c0eabf7a1a2a6eb65f324e4bd3686f50fd6c/data/Paq1000.txt",
-        "a9bbd246c25d573a313ccd2c46d8b61e53c8e1a03d905cab27c7472775cf99e0",
-        810,
-        ("certif", "gender"),
-        _paq1000,
+        rows=1000,
+        derive=_paq1000_with_death,
     ),
     "cav": PublicCohort(
         "Vasculopathy after heart transplant, in years. Sharples et al. (2003); "

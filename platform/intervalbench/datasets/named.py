@@ -6,7 +6,7 @@ from intervalbench.data.cohort import Cohort
 from intervalbench.data.dataset import Dataset, describe_rows
 from intervalbench.data.examples import GBSG2_CREDIT, GBSG2_NAME, gbsg2
 from intervalbench.data.outcomes import has_follow_up
-from intervalbench.data.public import PublicCohort, public_cohort
+from intervalbench.data.public import DEATH_COLUMNS, PublicCohort, public_cohort
 from intervalbench.data.roles import Roles, to_cohort
 from intervalbench.data.tables.files import from_frame
 from intervalbench.datasets.observed import cohort_dataset
@@ -34,10 +34,9 @@ def public_dataset(key: str, name: str, split: SplitSpec, seed: int, dry_run: bo
     if dry_run and not public.is_cached():
         return _undownloaded(public, name, split, seed)
     frame = public.load()
-    entry, group = (column if column in frame else None for column in ("entry", "id"))
-    roles = Roles(
-        left="left", right="right", entry=entry, group=group, keep=list(public.predictors)
-    )
+    columns = {role: role for role in ("left", "right", "entry", *DEATH_COLUMNS)} | {"group": "id"}
+    named = {role: column for role, column in columns.items() if column in frame}
+    roles = Roles.model_validate(named | {"keep": list(public.predictors)})
     cohort = to_cohort(from_frame(frame, key), roles)
     notes = [describe_rows(cohort), public.credit]
     return cohort_dataset(

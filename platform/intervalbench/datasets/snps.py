@@ -9,6 +9,7 @@ from intervalbench.arrays import Floats, Integers, Mask
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.genotypes.panel import GRS, SnpPanel
 from intervalbench.data.genotypes.variants import VARIANT_FIELDS, column_names, is_indel
+from intervalbench.data.outcomes import without_death
 from intervalbench.datasets.fingerprints import counts_fingerprint, fingerprint
 from intervalbench.datasets.packing import unpack
 from intervalbench.datasets.risk_score import RiskScore
@@ -67,7 +68,8 @@ class Scan:
             unpack(self.packed[:, start : start + SNPS_AT_A_TIME][train])
             for start in range(0, self.packed.shape[1], SNPS_AT_A_TIME)
         )
-        return np.concatenate([score_scan(X, rows.y, adjust, rows.groups) for X in blocks])
+        y = without_death(rows.y)
+        return np.concatenate([score_scan(X, y, adjust, rows.groups) for X in blocks])
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,6 +14,7 @@ from intervalbench.data.dataset import Dataset, describe_predictors
 from intervalbench.data.genotypes.files import files_of
 from intervalbench.data.genotypes.panel import SnpPanel
 from intervalbench.data.known_outcomes import KnownOutcomes
+from intervalbench.data.outcomes import records_death
 from intervalbench.data.roles import Roles
 from intervalbench.data.settings import OneOrMore
 from intervalbench.data.synthetic import SCHEME
@@ -27,7 +28,7 @@ from intervalbench.datasets.named import example_dataset, public_dataset
 from intervalbench.datasets.observed import cohort_dataset, spelt, with_snps
 from intervalbench.datasets.paths import find_file
 from intervalbench.datasets.simulated import SimulateSpec
-from intervalbench.datasets.snps import Snps
+from intervalbench.datasets.snps import Scan, Snps
 from intervalbench.datasets.splitting import SplitSpec
 from intervalbench.errors import InputError
 
@@ -64,6 +65,8 @@ class DatasetSpec(Roles):
         given = self.model_dump(exclude_defaults=True).keys() - {"name", "split"}
         if len(sources := given & set(SOURCES)) != 1:
             raise ValueError(f"give exactly one of {', '.join(SOURCES)}")
+        if self.public and (self.end or self.died):
+            raise ValueError("`died` goes with `table`. For deaths, use `public: paq1000-death`")
         if self.table is None and (stray := sorted(given - sources)):
             raise ValueError(f"`{stray[0]}` goes with `table`")
         if self.table is None and self.split.external:
@@ -195,7 +198,10 @@ class DatasetSpec(Roles):
         )
         if self.genotypes is None or read.genotyped is None:
             return read, [None]
-        return read, list(snp_sets(self.genotypes, read.genotyped, find))
+        sets = list(snp_sets(self.genotypes, read.genotyped, find))
+        if records_death(read.cohort.y) and any(isinstance(each.chosen, Scan) for each in sets):
+            read.notes.append("The scan picks SNPs for onset alone, with death as censoring.")
+        return read, sets
 
     def _is_synthetic(self) -> bool:
         return Path(str(self.table)).name.lower().startswith(("synthetic", "simulated"))

@@ -15,7 +15,7 @@ const VERDICTS = {
 };
 
 views.comparison = {
-  controls: { dataset: datasetOptions, metric: metricOptions },
+  controls: { dataset: datasetOptions, metric: datasetMetricOptions },
   filtersModels: true,
   draw() {
     if (!study.datasets.size) return noResults();

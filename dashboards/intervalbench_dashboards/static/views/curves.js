@@ -1,6 +1,9 @@
+// For each kind of reference: what the curves show, and what they are held against.
 const REFERENCES = {
-  truth: "the true survival",
-  turnbull: "Turnbull's estimate from the test rows",
+  truth: ["survival", "the true survival"],
+  turnbull: ["survival", "Turnbull's estimate from the test rows"],
+  "true risk": ["risk of onset", "the true absolute risk"],
+  "smooth risk": ["risk of onset", "a smooth estimate of the absolute risk from the test rows"],
 };
 
 views.curves = {
@@ -17,20 +20,20 @@ views.curves = {
       );
     }
     if (!curves.survival) return leftOut("curves");
-    const reference = REFERENCES[curves.reference];
+    const [quantity, reference] = REFERENCES[curves.reference];
     return grid(
       curves.survival.map((figure) =>
         card(
-          "Predicted survival",
+          `Predicted ${quantity}`,
           `Each model's mean curve over the test rows of ${plural(curves.splits, "split")}. The dashed line is ${reference}.`,
-          describedPlot("Mean predicted survival against the reference", figure),
+          describedPlot(`Mean predicted ${quantity} against the reference`, figure),
         ),
       ),
       curves.calibration.map((figure) =>
         card(
           `Calibration at ${figure.layout.title.text.toLowerCase()}`,
           `Groups of like predicted risk, against ${reference}. A calibrated model lies on the diagonal.`,
-          describedPlot("Observed against predicted survival, by risk group", figure),
+          describedPlot(`Observed against predicted ${quantity}, by risk group`, figure),
         ),
       ),
     );

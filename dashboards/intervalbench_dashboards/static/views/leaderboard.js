@@ -11,16 +11,26 @@ views.leaderboard = {
     if (!study.datasets.size) return noResults();
     const columns = boardColumns();
     const groups = filteredGroups(columns);
-    const metric = currentMetric();
+    const metrics = rankingMetrics();
+    const apart = metrics.length > 1 ? "The two can't be compared. " : "";
     const explanation =
-      `Mean (SD) over splits, ranked by ${metric.title}: ${direction(metric)}. Each pair of ` +
-      "models is compared on the splits that both have run, and a failed split counts against a model.";
+      `Mean (SD) over splits, ranked by ${titlesOf(metrics)}: ${direction(metrics[0])}. ${apart}` +
+      "Each pair of models is compared on the splits that both have run, and a failed split " +
+      "counts against a model.";
     const board = groups.length
       ? [exportButtons(groups.flat()), boardTable(columns, groups)]
       : el("p", { class: "notice" }, "Nothing matches these filters.");
     return [card("Leaderboard", explanation, board), glossary(columns)];
   },
 };
+
+/** The metric that ranks or, if only some data sets record deaths, both likelihoods. */
+function rankingMetrics() {
+  const used = new Set([...study.datasets.values()].map(currentMetric));
+  return [...study.metrics.values()].filter((metric) => used.has(metric));
+}
+
+const titlesOf = (metrics) => metrics.map(({ title }) => title).join(" or ");
 
 function filterOptions(name) {
   const values = unique([...study.datasets.values()].map((dataset) => dataset[name]));
@@ -41,12 +51,12 @@ function boardColumns() {
       return [mean, sd && [" ", el("small", {}, sd)]];
     },
   });
-  const metric = currentMetric();
+  const metrics = rankingMetrics();
   const gain = {
     name: "yardstick",
     title: "vs yardstick",
-    meaning: `The model's ${metric.title} minus that of the model with no covariates.`,
-    higher_is_better: metric.higher_is_better,
+    meaning: `The model's ${titlesOf(metrics)} minus that of the model with no covariates.`,
+    higher_is_better: metrics[0].higher_is_better,
     value: (entry) => compared(entry, "yardstick"),
     text: (entry) => (entry.model.yardstick ? "" : signed(compared(entry, "yardstick"))),
   };
@@ -56,9 +66,9 @@ function boardColumns() {
     meaning: "Search, fit and scoring of a split.",
   };
   return present([
-    measured(metric),
+    metrics.map(measured),
     [...study.models.values()].some((model) => model.yardstick) && gain,
-    [...study.metrics.values()].filter((other) => other !== metric).map(measured),
+    [...study.metrics.values()].filter((other) => !metrics.includes(other)).map(measured),
     measured(seconds),
   ]);
 }

@@ -48,7 +48,7 @@ function trendsAmong(datasets) {
 }
 
 function trendCard({ along, members }, published) {
-  const metric = currentMetric();
+  const metric = currentMetric(members[0]);
   const { title, format } = TREND_AXES[along];
   const ordered = members.toSorted((a, b) => a[along] - b[along]);
   const x = ordered.map((dataset) => dataset[along]);

@@ -11,6 +11,10 @@ from intervalbench.charts import PALETTE, Bars, Chart, Panel
 from intervalbench.metrics.catalogue import METRICS
 
 PANELS_A_CHART = 9
+TWO_LIKELIHOODS = (
+    "Data sets that record deaths are ranked by nll (with death), and the others by nll. "
+    "The two can't be compared."
+)
 
 
 def caveats(board: pd.DataFrame, scores: pd.DataFrame, against: str | None) -> dict[str, list[str]]:

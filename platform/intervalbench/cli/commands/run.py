@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from intervalbench.study.spec import StudySpec
 
 DEFAULT_MODELS = ["cox-i", "alasso", "rf-r", "icoden"]
+DEFAULT_MODELS_WITH_DEATH = ["illness-death", "icoden"]
 
 
 def run(
@@ -78,7 +79,8 @@ def _study(
         return read_study(file), file.parent
     split = None if folds is None else {"folds": folds}
     dataset = dataset_spec(file, split=split, **table.keywords())
-    content = {"name": file.stem, "datasets": [dataset], "models": models or DEFAULT_MODELS}
+    usual = DEFAULT_MODELS_WITH_DEATH if dataset.died else DEFAULT_MODELS
+    content = {"name": file.stem, "datasets": [dataset], "models": models or usual}
     return validate_study(content), Path()
 
 
