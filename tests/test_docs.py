@@ -17,6 +17,7 @@ from support import ROOT, shared
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 # The second runs in test_clusters.py, which has a cluster.
 RUN_ELSEWHERE = ("first-study.md", "clusters.md")
+PUBLIC_FILES = {"python.md": "msmdata.rda", "death.md": "Paq1000.txt"}
 NEED_RESULTS = ("store.md", "dashboard.md")
 
 
@@ -43,9 +44,9 @@ def test_the_first_study_ends_in_a_report(first_study):
     "page", [p for p in PAGES if any(steps(p)) and p.name not in RUN_ELSEWHERE], ids=name
 )
 def test_the_examples_run(page, tmp_path, request, monkeypatch):
-    if page.name == "python.md":
+    if page.name in PUBLIC_FILES:
         # Its public cohort is put in the cache, so that nothing is downloaded.
-        shutil.copy(shared("data/raw/msmdata.rda"), tmp_path)
+        shutil.copy(shared(f"data/raw/{PUBLIC_FILES[page.name]}"), tmp_path)
         monkeypatch.setenv("INTERVALBENCH_CACHE", str(tmp_path))
     if page.name in NEED_RESULTS:
         shutil.copytree(request.getfixturevalue("first_study") / "results", tmp_path / "results")
