@@ -35,6 +35,7 @@ def read(frame, **roles):
         ("Yes", "no", "d"),
         ("Dead", "ALIVE", "d"),
         ("deceased", "lost to follow-up", "d"),
+        (1, None, "d"),
         (2, 1, "d=2"),
         ("x", None, {"d": "x"}),
     ],
@@ -58,6 +59,12 @@ def test_a_column_of_dates_of_death_needs_no_status():
     assert cohort.y["died"].tolist() == [True, False, True]
     assert cohort.y["end"] == pytest.approx([4, 2, 8], abs=0.01)
     assert any("Only the dead are heard of" in note for note in notes)
+
+
+def test_a_few_whole_ages_at_death_are_not_taken_for_statuses():
+    frame = PEOPLE[["l", "r"]].assign(age_at_death=[4, NAN, 3, NAN])
+    y = read(frame, end=None, died="age_at_death")[0].y
+    assert y[["end", "died"]].tolist() == [(4, True), (2, False), (3, True), (3, False)]
 
 
 def test_one_time_and_one_status_give_competing_risks():

@@ -147,6 +147,21 @@ def test_the_scan_finds_a_real_effect(tmp_path):
     assert "rs8_A" in dataset.load("fold 1")[1].X
 
 
+def test_with_deaths_the_scan_is_for_onset_and_says_so(tmp_path):
+    rng = np.random.default_rng(3)
+    counts = rng.binomial(2, 0.3, (400, 20)).astype(np.int8)
+    write_table(tmp_path / "t.csv", 0.8 * (counts[:, 7] - 0.6), rng)
+    write_bed(tmp_path / "g.bed", counts, range(400))
+    table = pd.read_csv(tmp_path / "t.csv").assign(end=50, died=rng.integers(2, size=400))
+    table.to_csv(tmp_path / "t.csv", index=False)
+    deaths = {"end": "end", "died": "died", "keep": ["end"]}
+    (dataset,) = spec(threshold=0.01).model_copy(update=deaths).build(tmp_path, 0)
+    train, _ = dataset.load("fold 1")
+    assert "rs8_A" in train.X
+    assert train.y["died"].any()
+    assert any("for onset alone" in note for note in dataset.notes)
+
+
 def test_pure_noise_snps_score_no_better_than_no_covariates(tmp_path):
     dataset, counts = scanned(tmp_path, 0.0)
     leaked = counts[:, score_scan(counts, dataset.cohort.y) < 0.01]

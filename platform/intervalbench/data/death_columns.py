@@ -40,6 +40,7 @@ ONLY_THE_DEAD = (
 _DEAD = {"dead", "died", "death", "deceased", "expired"}
 _ALIVE = {"alive", "living", "survived", "censored", "lost", "losttofollowup"}
 _YES, _NO = {"1", "yes", "y", "true", "t"}, {"0", "no", "n", "false", "f"}
+_TIME_OF_DEATH_NAMES = re.compile(r"(age|time|days|months|years).*death|death(age|time)")
 _REVERSIBLE_NAMES = re.compile(r"alive|living|surviv|vital|cens|cnsr")
 """Under such a name, 1 means dead in some files and alive in others."""
 
@@ -87,6 +88,8 @@ def holds_times_of_death(table: Table, died: str, end: str | None, blank: Collec
     if not isinstance(cells, np.ndarray):
         return False
     distinct = np.unique(cells[np.isfinite(cells)])
+    if _TIME_OF_DEATH_NAMES.search(name_key(column)) and not np.isin(distinct, [0, 1, 2]).all():
+        return True
     return len(distinct) > MOST_STATUSES or bool((distinct != distinct.round()).any())
 
 
@@ -97,9 +100,7 @@ def read_died(table: Table, condition: str, missing: Collection[str] = ()) -> Fl
     labels = table.labels(column, missing).remove_unused_categories()
     listed = ", ".join(labels.categories[:20])
     if values:
-        # Where the user names the values that mean death, a blank is not one of them.
         died = rows_with(table, column, values)
-        unknown = labels.isna() & ~table.labels(column).isna() & ~died
         if not died.any():
             raise InputError(f"No row has {condition} in {table.source}. Its values are {listed}.")
     else:
@@ -111,7 +112,10 @@ def read_died(table: Table, condition: str, missing: Collection[str] = ()) -> Fl
                 f"`died: {column}=VALUE` (--died {column}=VALUE). Separate several with commas."
             )
         died = np.array([*(key in _DEAD | yes for key in keys), False])[labels.codes]
-        unknown = labels.isna()
+    unknown = labels.isna() & ~died
+    # A blank means alive if the user named what means death, or if only deaths are ever marked.
+    if values or (died.any() and (died | unknown).all()):
+        unknown &= ~table.labels(column).isna()
     dead, alive = (", ".join(np.unique(labels[rows].dropna())[:10]) for rows in (died, ~died))
     table.notes.append(
         f"In column '{column}', {dead or 'no value'} means dead and {alive or 'blank'} means alive."

@@ -126,8 +126,8 @@ class TimeReader:
             return table.numbers(column, blank)
         days = read_days(table, column, self.order, [*blank, "inf"])
         for day, code in placeholder_dates(days):
-            advice = f"In the right column, declare it with `no_event` (--no-event {code}). "
-            advice += "Elsewhere, correct it or leave the cell blank."
+            advice = "In the right column or among deaths, declare it with `no_event` "
+            advice += f"(--no-event {code}). Elsewhere, correct it or leave the cell blank."
             raise table.fault(days == day, column, "looks like a placeholder, not a date", advice)
         return days
 
