@@ -1,6 +1,7 @@
 """Drawing a chart with Matplotlib: as the bytes of a file, or on a user's own axes."""
 
 import math
+import textwrap
 from collections import defaultdict
 from collections.abc import Sequence
 from io import BytesIO
@@ -27,6 +28,7 @@ FORMATS = tuple(METADATA)
 COLUMN_INCHES, PAGE_INCHES = 3.5, 7.2
 SCREEN_DPI = 130
 LINE_POINTS = 11
+TITLE_LETTERS_AN_INCH = 13
 WIDEST_RATIO = 100.0
 """A forest plot's axis ends here, and at the inverse, unless an estimate lies beyond."""
 STYLE: dict[Any, Any] = {
@@ -93,7 +95,11 @@ def _fill(figure: Any, chart: Chart) -> list[Any]:
     height += max(0.16 * (2 + len(p.at_risk.counts)) if p.at_risk else 0 for p in chart.panels)
     figure.set_size_inches(width, rows * height + 0.2 * bool(names))
     axes = [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
-    if legend := _draw_panels(axes, chart.panels, chart):
+    legend = _draw_panels(axes, chart.panels, chart)
+    for each, panel in zip(axes, chart.panels, strict=True):
+        if len(panel.title) > (room := int(TITLE_LETTERS_AN_INCH * width / columns)):
+            each.set_title(textwrap.fill(panel.title, room))
+    if legend:
         fitting = max(1, int(width / (0.55 + 0.065 * max(map(len, names)))))
         figure.legend(
             legend.values(), legend, loc="outside lower center", ncols=min(len(names), fitting)
@@ -175,7 +181,7 @@ def _plain_log_ticks(axis: Any) -> None:
     from matplotlib.ticker import AutoLocator, LogLocator, NullLocator
 
     span = np.divide(*axis.get_view_interval()[::-1])
-    multiples = (1, 2, 5) if span < 300 else (1,)
+    multiples = (1, 2, 5) if span < 1000 else (1,)
     axis.set_major_locator(AutoLocator() if span < 10 else LogLocator(subs=multiples))
     axis.set_major_formatter("{x:g}")
     axis.set_minor_locator(NullLocator())

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from intervalbench.analysis.figures.checks import shortened
-from intervalbench.charts import GREY, PALETTE, AtRisk, Band, Chart, Line, Panel, Ratios
+from intervalbench.charts import GREY, PALETTE, AnyMark, AtRisk, Band, Chart, Line, Panel, Ratios
 
 LONGEST_ROW_LABEL = 48
 STRATEGIES = {"Model, with its 95% band": PALETTE[0], "Treat all": PALETTE[1], "Treat none": GREY}
@@ -36,16 +36,18 @@ def incidence_chart(curves: pd.DataFrame, at_risk: AtRisk, x_title: str, y_title
 
 
 def decision_chart(table: pd.DataFrame, title: Callable[[float], str]) -> Chart:
-    """A panel for each ``time`` of `decision_curve`."""
+    """A panel for each ``time`` of `decision_curve`. A column ``no_predictors`` adds a line."""
     (model, everyone, nobody), panels = STRATEGIES, []
     for time, rows in table.groupby("time"):
         x, highest = rows["threshold"], np.nanmax([*rows["upper"], *rows["treat_all"], 1e-6])
-        marks = (
+        marks: list[AnyMark] = [
             Band(x, rows["lower"], rows["upper"], name=model),
             Line(x, rows["net_benefit"], name=model),
             Line(x, rows["treat_all"], "dashed", name=everyone),
             Line([0, x.max()], [0, 0], "dotted", name=nobody),
-        )
+        ]
+        if "no_predictors" in rows:
+            marks.append(Line(x, rows["no_predictors"], name="No predictors", colour=PALETTE[2]))
         titles = ("Threshold risk", "Net benefit", title(time))
         panels.append(Panel(marks, *titles, (0, x.max()), (-0.2 * highest, 1.05 * highest)))
     return Chart(panels, STRATEGIES)

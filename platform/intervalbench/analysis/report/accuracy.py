@@ -2,17 +2,21 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from intervalbench.analysis.cross_fitting import cross_fit
 from intervalbench.analysis.figures.calibration import calibration_chart
 from intervalbench.analysis.figures.report import decision_chart
 from intervalbench.analysis.report.analysis import Analysis
 from intervalbench.analysis.report.parts import FigurePart, Part, TablePart
 from intervalbench.analysis.report.wording import with_interval
 from intervalbench.analysis.validation.decision_curve import THRESHOLDS, decision_curve
+from intervalbench.arrays import Floats
 from intervalbench.data.small_groups import FEWEST_PEOPLE
+from intervalbench.models.registry import YARDSTICK
 
 MEASURES = {
     "auc": ("AUC", 3),
@@ -76,32 +80,40 @@ def calibration(analysis: Analysis) -> Iterator[Part]:
 
 def net_benefit(analysis: Analysis) -> Iterator[Part]:
     """The decision curves. Each ends before its steps would show single people's risks."""
-    model, test, reference = analysis.held.model, analysis.held.test, analysis.reference
-    risks = model.predict_risk(test.X, analysis.times, test.y["entry"])
-    by_person = np.sort(pd.DataFrame(risks).groupby(reference.person).max(), axis=0)
-    highest = by_person[-FEWEST_PEOPLE:][0]
+    model, test, times = analysis.held.model, analysis.held.test, analysis.times
+    risks = pd.DataFrame(model.predict_risk(test.X, times, test.y["entry"]))
+    highest = np.sort(risks.groupby(analysis.reference.person).max(), axis=0)[-FEWEST_PEOPLE:][0]
+    table = _decision_curves(analysis, model, highest)
+    caption = (
+        f"Decision curves: the net benefit of acting when the held-out {analysis.risk} reaches a "
+        "threshold, in true positives for each one assessed. The model is useful where it lies "
+        "above the other lines. A curve ends where hardly anyone's risk is higher."
+    )
+    if analysis.check.staggered:
+        yardstick = cross_fit(YARDSTICK, test, model.fold, analysis.seed)
+        table["no_predictors"] = _decision_curves(analysis, yardstick, highest)["net_benefit"]
+        caption += " Risks count from entry, so even no predictors has a benefit."
+    table = table[table["threshold"] <= highest[np.searchsorted(times, table["time"])]]
+    if table.empty:
+        yield "There is no decision curve, because it would rest on too few people."
+        return
+    chart = decision_chart(table, lambda time: f"By {analysis.wording.at(time)}")
+    yield FigurePart("decision_curve", caption, chart, table)
+
+
+def _decision_curves(analysis: Analysis, model: Any, highest: Floats) -> pd.DataFrame:
+    """The curves at each time, on thresholds that suit the ``highest`` risk at that time."""
     # Where onset is rare, steps of 1% would miss the thresholds that matter.
-    scales = 10.0 ** np.ceil(np.log10(highest.clip(1e-6, 1)))
+    scales, test = 10.0 ** np.ceil(np.log10(highest.clip(1e-6, 1))), analysis.held.test
     curves = (
         decision_curve(
             model,
             test.X,
             test.y,
             analysis.times[scales == scale],
-            thresholds=scale * THRESHOLDS,
-            reference=reference,
+            thresholds=(scale * THRESHOLDS).round(12),
+            reference=analysis.reference,
         )
         for scale in np.unique(scales)
     )
-    table = pd.concat(curves, ignore_index=True)
-    table = table[table["threshold"] <= highest[np.searchsorted(analysis.times, table["time"])]]
-    if table.empty:
-        yield "There is no decision curve, because it would rest on too few people."
-        return
-    caption = (
-        f"Decision curves: the net benefit of acting when the held-out {analysis.risk} reaches a "
-        "threshold, in true positives for each one assessed. The model is useful where it lies "
-        "above both other lines. A curve ends where hardly anyone's risk is higher."
-    )
-    chart = decision_chart(table, lambda time: f"By {analysis.wording.at(time)}")
-    yield FigurePart("decision_curve", caption, chart, table)
+    return pd.concat(curves, ignore_index=True)

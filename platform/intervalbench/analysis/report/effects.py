@@ -18,6 +18,7 @@ from intervalbench.analysis.report.wording import p_text, ratio_text
 from intervalbench.charts import Chart
 from intervalbench.data.encoding import encoded_names, encoded_places
 from intervalbench.data.small_groups import FEWEST_PEOPLE
+from intervalbench.text import one_line
 
 MOST_ROWS = 40
 """For each transition, on the page and in the forest plot."""
@@ -99,7 +100,7 @@ def _ratios(analysis: Analysis, fit: Any) -> pd.DataFrame:
             against = "a rare level" if first in rare else first
             for level, column, own in zip(others, names[place], coef[place], strict=True):
                 if own and level not in rare:
-                    rows.append((name, f"{level} vs {against}", *numbers[column]))
+                    rows.append((name, one_line(f"{level} vs {against}"), *numbers[column]))
         else:
             is_binary = analysis.cohort.X[name].dropna().isin([0, 1]).all()
             rows.append((name, "1 vs 0" if is_binary else "per unit", *numbers[name]))
@@ -206,4 +207,4 @@ def _proportionality(analysis: Analysis) -> Iterator[Part]:
 def _effect_label(analysis: Analysis, effect: str) -> str:
     """The effect's name, which starts with its predictor's, in the user's words."""
     own = max((k for k in analysis.model.encoding_["columns"] if effect.startswith(k)), key=len)
-    return analysis.wording.label(own) + effect.removeprefix(own)
+    return analysis.wording.label(own) + one_line(effect.removeprefix(own))

@@ -57,8 +57,9 @@ def equation(analysis: Analysis) -> Iterator[Part]:
 
     is_delayed, with_death = bool(analysis.cohort.y["entry"].any()), "death_healthy" in fits
     most = STEPS_WITH_DEATH if with_death else BASELINE_TIMES
-    times = np.union1d(round_times(model.first_entry_, model.horizon_, most), analysis.times)
-    times = np.append(0.0, times) if with_death and not is_delayed else times
+    grid = round_times(model.first_entry_, model.horizon_, most)
+    # One step more reaches back to before anyone had entered.
+    times = np.union1d([max(round(2 * grid[0] - grid[1], 12), 0), *grid], analysis.times)
     baselines = {}
     for name, own in terms.items() if levels else ():
         if analysis.with_death:

@@ -133,7 +133,7 @@ def _outcomes(analysis: Analysis) -> TablePart:
     for name, values in spans.items():
         if len(values) >= 4 * FEWEST_PEOPLE:
             low, median, high = np.quantile(values, [0.25, 0.5, 0.75])
-            form = f".{decimals_for(high - low or median)}f"
+            form = f".{decimals_for(high - low or median, 3)}f"
             rows.append(
                 (f"{name}, median (IQR)", f"{median:{form}} ({low:{form}} to {high:{form}})")
             )
@@ -171,7 +171,7 @@ def _missing(analysis: Analysis) -> Part:
     values["share"] = values["missing"] / len(gaps)
     rows = [(analysis.wording.label(name), n) for name, n in counts.head(MOST_DESCRIBED).items()]
     cells = [(name, f"{n:,} ({n / len(gaps):.1%})") for name, n in [*rows, ("Any", incomplete)]]
-    caption = "Missing values. Nobody was excluded for them."
+    caption = "Missing values among those analysed."
     if len(counts) > MOST_DESCRIBED:
         caption += f" The CSV file has all {counted(len(counts), 'predictor')} that lack any."
     shown = pd.DataFrame(cells, columns=["Predictor", "Missing, n (%)"])
