@@ -92,8 +92,8 @@ class Result:
         for name, table in self.tables().items():
             write_atomically(Path(folder, f"{name}.csv"), as_csv(table))
         for name, chart in self.charts().items():
-            for kind in drawing.FORMATS:
-                write_atomically(Path(folder, f"{name}.{kind}"), drawing.as_bytes(chart, kind))
+            for kind, content in drawing.in_formats(chart).items():
+                write_atomically(Path(folder, f"{name}.{kind}"), content)
 
     def __repr__(self) -> str:
         text = ""

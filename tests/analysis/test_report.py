@@ -206,6 +206,16 @@ def test_a_forest_says_that_it_has_no_ratios_and_prepared_visits_bring_their_exc
     ]
 
 
+def test_a_rare_reference_level_stratum_or_value_is_never_named():
+    table = made_up_table(80).assign(dose=0.0, kind=lambda t: np.resize(["x", "y\x01"], len(t)))
+    table.loc[0, ["kind", "site", "dose"]] = "Astronaut", "Atlantis", 73.21
+    options = {"strata": "site", "times": [9], "params": {"l2": 1.0}}
+    report = ib.report(table, "cox-i", **options, **QUICK, **ROLES)
+    text = report.equation + report.methods + "".join(t.to_csv() for t in report.tables().values())
+    assert "x vs a rare level" in text and "H, site = north" in text
+    assert not re.search("Astronaut|Atlantis|73.21|\x01", text)
+
+
 def test_only_an_untouched_report_is_replaced(tmp_path):
     page, folder = tmp_path / "r.html", tmp_path / "r_files"
     files.write_page(page, "<p>First</p>")

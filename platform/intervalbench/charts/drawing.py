@@ -50,17 +50,25 @@ STYLE: dict[Any, Any] = {
 
 def as_bytes(chart: Chart, kind: str) -> bytes:
     """The content of a PDF, SVG or PNG file, which is one or two journal columns wide."""
+    if kind not in FORMATS:
+        raise unknown("figure format", kind, FORMATS)
+    return in_formats(chart, [kind])[kind]
+
+
+def in_formats(chart: Chart, kinds: Sequence[str] = FORMATS) -> dict[str, bytes]:
+    """`as_bytes` for each format. They share one layout, which is the slow part of drawing."""
     import matplotlib.style
     from matplotlib.figure import Figure
 
-    if kind not in FORMATS:
-        raise unknown("figure format", kind, FORMATS)
-    content = BytesIO()
+    contents = {kind: BytesIO() for kind in kinds}
     with matplotlib.style.context(STYLE, after_reset=True):
         figure = Figure(layout="constrained")
         _fill(figure, chart)
-        figure.savefig(content, format=kind, metadata=METADATA[kind])
-    return content.getvalue()
+        figure.draw_without_rendering()
+        figure.set_layout_engine(None)
+        for kind, content in contents.items():
+            figure.savefig(content, format=kind, metadata=METADATA[kind])
+    return {kind: content.getvalue() for kind, content in contents.items()}
 
 
 def plot(chart: Chart, ax: Any = None) -> Any:

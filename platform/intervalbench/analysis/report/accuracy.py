@@ -67,8 +67,10 @@ def calibration(analysis: Analysis) -> Iterator[Part]:
         yield "Too few people were followed for long enough to show calibration."
         return
     chart = calibration_chart(table.assign(reference="observed risk"))
-    titles = [f"By {wording.at(time)}" for time in np.unique(table["time"])]
-    panels = [replace(each, title=title) for each, title in zip(chart.panels, titles, strict=True)]
+    panels = []
+    for panel, (time, rows) in zip(chart.panels, table.groupby("time"), strict=True):
+        span = (0, min(1, 1.08 * rows[["predicted", "observed", "high"]].max(axis=None)) or 1)
+        panels.append(replace(panel, title=f"By {wording.at(time)}", x_range=span, y_range=span))
     caption = f"Calibration: the observed against the predicted {analysis.risk}"
     if analysis.with_death:
         caption += " from entry" * analysis.check.staggered

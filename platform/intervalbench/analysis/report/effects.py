@@ -14,7 +14,7 @@ from intervalbench.analysis.inference import MOST_TESTED_COLUMNS, Inference, inf
 from intervalbench.analysis.report.analysis import Analysis
 from intervalbench.analysis.report.linear import predicting_coefficients, regressions
 from intervalbench.analysis.report.parts import Caution, FigurePart, Part, TablePart, with_panels
-from intervalbench.analysis.report.wording import p_text, ratio_text
+from intervalbench.analysis.report.wording import listed, p_text, ratio_text
 from intervalbench.charts import Chart
 from intervalbench.data.encoding import encoded_names, encoded_places
 from intervalbench.data.small_groups import FEWEST_PEOPLE
@@ -37,6 +37,9 @@ def effects(analysis: Analysis) -> Iterator[Part]:
         yield "The model kept no predictor, so it has no hazard ratios."
         return
     yield from _ratio_parts(analysis, ratios)
+    if analysis.has_errors and (idle := list(_idle_predictors(fits["onset"]))):
+        names = listed(map(analysis.wording.label, idle))
+        yield f"These have no hazard ratio, as they are constant or follow from others: {names}."
     inferences = {name: Inference(fit, None) for name, fit in fits.items()}
     tests = {name: each.tables().get("joint_tests") for name, each in inferences.items()}
     if len(joint := _by_transition(tests).dropna()):
@@ -80,6 +83,12 @@ def _by_transition(tables: dict[str, Any]) -> pd.DataFrame:
     found = [each.assign(transition=name) for name, each in tables.items() if each is not None]
     joined = pd.concat(found, ignore_index=True) if found else pd.DataFrame(columns=["transition"])
     return joined[["transition", *joined.columns.drop("transition")]]
+
+
+def _idle_predictors(fit: Any) -> Iterator[str]:
+    for name, place in encoded_places(fit.encoding_).items():
+        if name != fit.encoding_.get("strata") and not fit.coef_[place].any():
+            yield name
 
 
 def _ratios(analysis: Analysis, fit: Any) -> pd.DataFrame:

@@ -112,7 +112,7 @@ def _model(analysis: Analysis, exhibits: Collection[str]) -> Iterator[str]:
     strata = encoding.get("strata")
     kind = MODELS.get(type(model).__name__, f"the model {spec.name}")
     names = [label(name) for name in encoding["columns"] if name != strata]
-    using = f" Its {counted(len(names), 'predictor')} {'was' if len(names) == 1 else 'were'} "
+    using = " Its predictor was " if len(names) == 1 else f" Its {len(names):,} predictors were "
     yield f"We fitted {kind}." + f"{using}{listed(names)}." * bool(names)
     if (genotypes := analysis.spec.genotypes) and genotypes.threshold:
         source = "summary statistics" if genotypes.gwas else "a scan of the training rows"

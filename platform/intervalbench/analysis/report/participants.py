@@ -25,6 +25,7 @@ from intervalbench.data.visits.prepared import PreparedCohort
 from intervalbench.data.visits.report import characteristics
 from intervalbench.data.weights import weight_kind
 from intervalbench.datasets.keywords import TableLike
+from intervalbench.text import one_line
 
 MOST_DESCRIBED = 50
 
@@ -159,6 +160,7 @@ def _characteristics(analysis: Analysis) -> TablePart:
     if "  rare levels" in table.index or table.isin(["withheld"]).any(axis=None):
         caption += f" What rests on fewer than {FEWEST_PEOPLE} people is withheld."
     caption += _unit_of_counts(analysis) + " They are of first visits." * (landmarks is not None)
+    table = table.rename(index=one_line)
     return TablePart("characteristics", caption, table.reset_index(names="Characteristic"))
 
 

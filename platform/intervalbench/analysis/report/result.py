@@ -77,7 +77,7 @@ class Report(Result):
         """
         loader = PackageLoader(__package__, "")
         pages = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
-        images = {name: b64encode(svg).decode() for name, svg in self._svg.items()}
+        images = {name: b64encode(each["svg"]).decode() for name, each in self._drawn.items()}
         page = pages.get_template("page.html")
         return page.render(report=self, images=images, numbers=self._numbers()) + "\n"
 
@@ -112,15 +112,13 @@ class Report(Result):
         named |= {f"{name}.csv": as_csv(table) for name, table in self.tables().items()}
         named |= {f"{part.name}.tex": _as_latex(part) for part in self._parts(TablePart)}
         content = {name: text.encode() for name, text in named.items()}
-        for name, chart in self.charts().items():
-            for kind in drawing.FORMATS:
-                drawn = self._svg[name] if kind == "svg" else drawing.as_bytes(chart, kind)
-                content[f"{name}.{kind}"] = drawn
+        for name, formats in self._drawn.items():
+            content |= {f"{name}.{kind}": drawn for kind, drawn in formats.items()}
         files.write_folder(Path(folder), content)
 
     @cached_property
-    def _svg(self) -> dict[str, bytes]:
-        return {name: drawing.as_bytes(chart, "svg") for name, chart in self.charts().items()}
+    def _drawn(self) -> dict[str, dict[str, bytes]]:
+        return {name: drawing.in_formats(chart) for name, chart in self.charts().items()}
 
     def _parts[Kind](self, kind: type[Kind]) -> list[Kind]:
         return [p for parts in self.contents.values() for p in parts if isinstance(p, kind)]

@@ -38,9 +38,9 @@ def with_interval(estimate: float, lower: float, upper: float, decimals: int = 2
     if not math.isfinite(estimate):
         return ""
     if not upper > lower:
-        return f"{estimate:.{decimals}f}"
+        return f"{estimate:z.{decimals}f}"
     decimals = max(decimals, decimals_for(upper - lower))
-    return f"{estimate:.{decimals}f} ({lower:.{decimals}f} to {upper:.{decimals}f})"
+    return f"{estimate:z.{decimals}f} ({lower:z.{decimals}f} to {upper:z.{decimals}f})"
 
 
 def ratio_text(ratio: float, lower: float, upper: float) -> str:
