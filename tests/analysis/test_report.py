@@ -206,6 +206,7 @@ def test_a_forest_says_that_it_has_no_ratios_and_prepared_visits_bring_their_exc
     ]
 
 
+@pytest.mark.filterwarnings("ignore:The strata")
 def test_a_rare_reference_level_stratum_or_value_is_never_named():
     table = made_up_table(80).assign(dose=0.0, kind=lambda t: np.resize(["x", "y\x01"], len(t)))
     table.loc[0, ["kind", "site", "dose"]] = "Astronaut", "Atlantis", 73.21

@@ -16,7 +16,7 @@ from intervalbench.data.outcomes import censoring_counts, has_died, has_event
 from intervalbench.data.weights import weight_kind
 from intervalbench.fitting.configured import INNER_FOLDS, is_plain, selection_settings
 from intervalbench.models.alasso import AdaptiveLassoCox
-from intervalbench.models.cox import IntervalCox
+from intervalbench.models.cox import SMALL_STRATUM, IntervalCox
 from intervalbench.models.illness_death.estimator import IllnessDeath
 from intervalbench.models.weibull import WeibullAFT
 
@@ -64,6 +64,12 @@ def cautions(analysis: Analysis) -> Iterator[Caution]:
                 f"is under {FEWEST_EVENTS_EACH} for each. Look to the calibration slope for "
                 "overfitting."
             )
+    strata = getattr(model, "strata_", None)
+    if strata and len(analysis.cohort) < SMALL_STRATUM * len(strata):
+        yield Caution(
+            f"The strata have under {SMALL_STRATUM} rows on average, which pushes hazard ratios "
+            "away from 1."
+        )
     if isinstance(model, IllnessDeath) and model.happens_[2] and not _ill_are_seen_to_die(analysis):
         yield Caution(
             "Nobody is known to have died after a diagnosis, so the ill are taken to die as the "
