@@ -7,6 +7,9 @@ from typing import NamedTuple
 import pandas as pd
 
 from intervalbench.data.dataset import Dataset
+from intervalbench.data.death_simulations import DEATH_SCENARIOS
+from intervalbench.data.outcomes import records_death
+from intervalbench.datasets.observed import CohortDataset
 from intervalbench.errors import InputError
 from intervalbench.fitting.configured import ConfiguredModel
 from intervalbench.study.plan import Job, Plan, most_fits
@@ -31,6 +34,7 @@ COSTS = {
     "cox-i": Cost(0.04, 0.7),
     "cox-ridge": Cost(0.1, 0.6),
     "alasso": Cost(0.25, 0.6),
+    "illness-death": Cost(0.5, 0.6),
     "rf-r": Cost(0.2, 0.4),
     "rf-i": Cost(0.5, 0.3),
     "turnbull": Cost(0.05, 0.0),
@@ -56,8 +60,16 @@ def trial_bytes(configured: ConfiguredModel, dataset: Dataset) -> int:
         # A setting that is wrong fails its own trial later, with the reason.
         with suppress(InputError, TypeError, ValueError):
             models = [configured.make(0, "cpu", each) for each in configured.candidates(0)[:32]]
-            return int(fmean(model.pack_bytes(dataset.n, p) for model in models))
+            deaths = _has_deaths(dataset)
+            return int(fmean(model.pack_bytes(dataset.n, p, deaths) for model in models))
     return COPIES_OF_THE_ROWS * 8 * dataset.n * max(p, 1)
+
+
+def _has_deaths(dataset: Dataset) -> bool:
+    """Whether its outcome records death. Loading a split to see could start a scan of SNPs."""
+    if isinstance(dataset, CohortDataset):
+        return records_death(dataset.cohort.y)
+    return (dataset.scenario or "").removesuffix(" calibrated") in DEATH_SCENARIOS
 
 
 def expected_seconds(plan: Plan, jobs: list[Job], scores: pd.DataFrame) -> tuple[float, bool]:
