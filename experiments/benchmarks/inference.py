@@ -1,6 +1,8 @@
 """How often the intervals cover the truth, and the tests reject, in synthetic cohorts.
 
-python experiments/benchmarks/inference.py proportional|weights|imputation|joint [COHORTS [SEED]]
+python experiments/benchmarks/inference.py PART [COHORTS [SEED]]
+
+PART is proportional, weights, imputation, joint or check.
 """
 
 import sys
@@ -10,6 +12,8 @@ import numpy as np
 import pandas as pd
 
 import intervalbench as ib
+from intervalbench.analysis.validation.measures import MEASURES, RowsAtRisk
+from intervalbench.analysis.validation.performance import performance
 from intervalbench.data.outcomes import bracket
 from intervalbench.models import IntervalCox, WeibullAFT
 
@@ -127,9 +131,28 @@ def joint():
     }
 
 
+def check():
+    """Whether the intervals from a case-cohort sample hold the population's measures at time 1."""
+    X, y = draw(np.random.default_rng(1), 200_000, visits="exact", level=0.07)
+    model = WeibullAFT().fit(X[:5000], y[:5000])
+    risk, chance = (
+        1 - model.predict_survival(X, [1])[:, 0],
+        -np.expm1(-0.07 * np.exp(X[TRUTH.index] @ TRUTH)).to_numpy(),
+    )
+    ones = np.ones(len(y))
+    population = RowsAtRisk(chance, risk, ones, 0 * ones, ones)
+    truth = pd.Series({name: each.estimate(population).value for name, each in MEASURES.items()})
+
+    def once(rng):
+        table = performance(model, *case_cohort(rng), [1]).set_index("measure")
+        return truth.between(table["lower"], table["upper"])
+
+    return {"case-cohort": once}
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    parts = {each.__name__: each for each in (proportional, weights, imputation, joint)}
+    parts = {each.__name__: each for each in (proportional, weights, imputation, joint, check)}
     cohorts = int(sys.argv[2]) if len(sys.argv) > 2 else 400
     for name, once in parts[sys.argv[1]]().items():
         rng = np.random.default_rng(int(sys.argv[3]) if len(sys.argv) > 3 else 0)

@@ -67,7 +67,9 @@ def test_each_measures_derivatives_match_finite_differences(name):
     risk = rng.uniform(0.05, 0.9, 300).round(2)
     chance = (risk + rng.normal(0, 0.3, 300)).clip(0.01, 0.99)
     rows, estimate = (
-        RowsAtRisk(chance, risk, rng.uniform(1, 5, 300), np.zeros(300, int)),
+        RowsAtRisk(
+            chance, risk, rng.uniform(1, 5, 300), np.zeros(300, int), rng.uniform(0.5, 2, 300)
+        ),
         MEASURES[name][0],
     )
     found = estimate(rows)

@@ -40,6 +40,14 @@ def test_a_life_table_is_fitted_with_its_counts_or_not_at_all():
         ib.fit(LIFE_TABLE.replace(153, np.nan), "turnbull", weights="weight", **OUTCOME)
 
 
+def test_whole_numbers_of_no_clear_kind_are_asked_about(survey):
+    table = survey.drop(columns="x").assign(w=(1000 * survey["w"]).round())
+    with pytest.raises(InputError, match="--weights-are"):
+        ib.fit(table, "weibull", weights="w", quiet=True, **OUTCOME)
+    fitted = ib.fit(table, "weibull", weights="w", weights_are="sampling", quiet=True, **OUTCOME)
+    assert fitted.weights_are_ == "sampling"
+
+
 def test_a_study_splits_counted_people_as_it_would_their_rows(tmp_path):
     repeated = LIFE_TABLE.loc[LIFE_TABLE.index.repeat(LIFE_TABLE["weight"]), ["left", "right"]]
     counted = dataset(LIFE_TABLE, tmp_path, weights="weight")

@@ -3,7 +3,8 @@ import pytest
 
 import intervalbench as ib
 from inference_cases import cohort
-from intervalbench.data.weights import likely_kind, with_weights
+from intervalbench.data.weight_kinds import likely_kind
+from intervalbench.data.weights import with_weights
 from intervalbench.errors import InputError, UnsupportedDataError
 from intervalbench.metrics.evaluation import score_rows
 from intervalbench.models import IntervalCox, Turnbull, WeibullAFT, base
@@ -80,7 +81,7 @@ def test_sampling_weights_have_no_unit_and_get_sandwich_errors(counted, kind):
     np.testing.assert_allclose(small.predict_survival(X, TIMES), large.predict_survival(X, TIMES))
 
 
-@pytest.mark.parametrize("name", [*WEIGHING, "xgboost"])
+@pytest.mark.parametrize("name", [*WEIGHING, "xgboost", "icoden-plus"])
 def test_sampling_weights_undo_a_case_cohort_design(name):
     X, y = cohort(2500, log_hazard=lambda X: 0.5 * X["x"] - 2)
     chance = np.where(np.isfinite(y["right"]), 1, 0.15)
@@ -105,10 +106,16 @@ def test_what_cannot_weigh_says_so_and_still_takes_counts():
 def test_the_kind_of_whole_numbers_is_judged_from_the_rows():
     rng = np.random.default_rng(0)
     measured, coded = rng.normal(size=(200, 1)), rng.integers(2, size=(200, 3))
-    assert likely_kind(rng.integers(1, 4, 200), measured) == "counts"
-    assert likely_kind(rng.geometric(0.01, 200), coded) == "counts"
-    assert likely_kind(rng.choice([1, 10], 200), coded) == "sampling"
-    assert likely_kind(rng.integers(2000, 90000, 200), measured) == "sampling"
+    y, start = cohort(200)[1], np.arange(200) // 2
+    assert likely_kind(rng.integers(1, 4, 200), measured, y) == "counts"
+    tally = np.arange(200)[:, None] % 2, ib.intervals(start, start + 1)
+    assert likely_kind(rng.geometric(0.01, 200), *tally) == "counts"
+    assert likely_kind(rng.choice([1, 10], 200), coded, y) == "sampling"
+    assert likely_kind(np.where(np.isfinite(y["right"]), 1, 2), measured, y) == "sampling"
+    assert likely_kind(1 + 2 * coded[:, 1], coded, y) == "sampling"
+    assert likely_kind(rng.integers(1, 40, 200), measured, y) == "sampling"
+    assert likely_kind(rng.integers(2000, 90000, 200), measured, y) == "sampling"
+    assert likely_kind(rng.integers(2000, 90000, 200), coded, y) is None
     with pytest.warns(UserWarning, match="look like sampling weights"):
         Turnbull().fit(None, cohort(200)[1], sample_weight=rng.choice([1, 10], 200))
 

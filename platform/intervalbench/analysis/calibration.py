@@ -13,14 +13,15 @@ from intervalbench.arrays import Floats, Integers, Outcomes, Predictors
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.folds import number_people
 from intervalbench.data.outcomes import (
-    as_outcomes,
+    as_people,
     endpoints,
+    from_origin,
     has_event,
     has_follow_up,
     horizon,
-    intervals,
     records_death,
 )
+from intervalbench.data.weights import row_weights
 from intervalbench.errors import InputError, UnsupportedDataError
 from intervalbench.metrics.curves import given_survival_to
 from intervalbench.metrics.held_out import held_out_rows
@@ -92,7 +93,7 @@ def calibration(
             "Survival can't be calibrated on an outcome that records death. Use `check`, or "
             "`intervalbench.analysis.risk_calibration.risk_calibration`."
         )
-    y = as_outcomes(y)
+    y = as_people(y)
     followed = has_follow_up(y)
     start, end = landmark(y[followed]), horizon(y[followed])
     asked = usual_times(y[followed]) if times is None else times
@@ -160,8 +161,7 @@ class _Comparison:
         self.start, entry = landmark(self.y), self.y["entry"]
         entries = np.quantile(entry, np.linspace(0, 1, ENTRY_STEPS))
         self.grid = np.unique([self.start, *entries.clip(self.start, times[-1]), *times])
-        from_origin = intervals(cohort.y["left"] * followed, cohort.y["right"])
-        survival = held_out_rows(model, cohort.X, from_origin).survival
+        survival = held_out_rows(model, cohort.X, from_origin(cohort.y)).survival
         self.predicted = given_survival_to(survival, entry)(self.grid)
         # All risks count from one time, so that entering late doesn't look like low risk.
         self.conditional_survival = given_survival_to(survival, np.full(len(entry), self.start))(
@@ -186,7 +186,8 @@ class _Comparison:
 
     def _expected(self, curves: Floats, rows: Integers) -> Floats:
         """The rows' mean curve. With delayed entry, each row joins the mean as it enters."""
-        entered = self.y["entry"][rows, None] <= self.grid[:-1]
+        weight = row_weights(self.y)[rows, None]
+        entered = weight * (self.y["entry"][rows, None] <= self.grid[:-1])
         before = (curves[rows, :-1] * entered).sum(axis=0)
         after = (curves[rows, 1:] * entered).sum(axis=0)
         kept = np.divide(after, before, out=np.ones(len(before)), where=before > 0)
@@ -217,7 +218,8 @@ def _bootstrap(
     cells, pattern = turnbull.find_cells(find_support(y))
     count = person.max() + 1
     copies = rng.multinomial(count, np.full(count, 1 / count), DRAWS) + 1e-6
-    weights = np.array([np.bincount(pattern, each[person]) for each in copies], dtype=float)
+    weight = row_weights(y) / row_weights(y).mean()
+    weights = np.array([np.bincount(pattern, weight * each[person]) for each in copies], float)
     curves = turnbull.weighted_curves(cells, weights, tolerance=1e-4)
     at_start, at_time = turnbull.survival_at(cells, curves, np.array([[start, time]])).T
     return np.quantile(at_time / np.maximum(at_start, 1e-300), [0.025, 0.975])

@@ -14,10 +14,11 @@ from intervalbench.analysis.validation.measures import brier
 from intervalbench.analysis.validation.performance import checked_times, onset_chances, scored_rows
 from intervalbench.analysis.validation.reference import Reference, fit_reference
 from intervalbench.analysis.validation.shuffling import shuffler
-from intervalbench.arrays import Floats, Outcomes, Predictors
+from intervalbench.arrays import Floats, Integers, Outcomes, Predictors
 from intervalbench.data.encoding import as_frame
 from intervalbench.data.folds import number_people
-from intervalbench.data.outcomes import as_outcomes, has_follow_up, horizon, records_death
+from intervalbench.data.outcomes import as_people, has_follow_up, horizon, records_death
+from intervalbench.data.weights import row_weights, weights_of
 from intervalbench.errors import InputError, unknown
 from intervalbench.metrics.death_scores import death_row_scores
 from intervalbench.metrics.held_out import held_out_blocks
@@ -71,7 +72,7 @@ def brier_over_time(
     >>> brier_over_time(model, test.X, test.y, [0.5, 1]).shape
     (2, 3)
     """
-    y, grid = as_outcomes(y, with_death=True), None if times is None else checked_times(times)
+    y, grid = as_people(y, with_death=True), None if times is None else checked_times(times)
     onsets = onset_chances(reference or fit_reference(X, y, groups, seed), model, X, y)
     if grid is None:
         grid = np.linspace(landmark(onsets.y), horizon(onsets.y), BRIER_TIMES + 1)
@@ -133,12 +134,12 @@ def permutation_importance(
     """
     if repeats < 1:
         raise InputError(f"repeats must be at least 1, not {repeats}.")
-    frame, y, rng = as_frame(X), as_outcomes(y, with_death=True), np.random.default_rng(seed)
+    frame, y, rng = as_frame(X), as_people(y, with_death=True), np.random.default_rng(seed)
     names = list(frame.columns if columns is None else columns)
     if strangers := [name for name in names if name not in frame]:
         raise unknown("predictor", strangers[0], frame.columns)
     person = pd.factorize(number_people(groups, len(y))[has_follow_up(y)])[0]
-    knots = common_knots(y[has_follow_up(y)])
+    knots, weight = common_knots(y[has_follow_up(y)]), row_weights(y)[has_follow_up(y)]
 
     def losses(predictor: Any, rows: Predictors) -> Floats:
         if records_death(y):
@@ -154,18 +155,25 @@ def permutation_importance(
         rise, order = np.zeros(len(intact)), np.arange(len(y))
         for _ in range(repeats):
             for rows in folds:
-                order[rows] = rng.permutation(rows)
+                order[rows] = _donors(rows, weights_of(y), rng)
             if changed := shuffled(name, order):
                 rise += (losses(*changed) - intact) / repeats
-        table.append((name, *_mean_and_interval(rise, person)))
+        table.append((name, *_mean_and_interval(rise, weight, person)))
     progress(len(names), len(names))
     ranked = pd.DataFrame(table, columns=["predictor", "importance", "low", "high"])
     return ranked.sort_values("importance", ascending=False, kind="stable", ignore_index=True)
 
 
-def _mean_and_interval(values: Floats, person: Any) -> tuple[float, float, float]:
+def _donors(rows: Integers, weights: Floats | None, rng: np.random.Generator) -> Integers:
+    """The rows whose values these rows get. With weights, they are drawn as from the population."""
+    if weights is None or not weights[rows].any():
+        return rng.permutation(rows)
+    return rng.choice(rows, len(rows), p=weights[rows] / weights[rows].sum())
+
+
+def _mean_and_interval(values: Floats, weight: Floats, person: Any) -> tuple[float, float, float]:
     """The mean over rows, and its 95% limits with each person as one observation."""
-    mean = float(values.mean())
-    totals = np.bincount(person, values - mean)
-    margin = stats.t.ppf(0.975, len(totals) - 1) * stats.sem(totals) * len(totals) / len(values)
+    mean = float(np.average(values, weights=weight))
+    totals = np.bincount(person, weight * (values - mean))
+    margin = stats.t.ppf(0.975, len(totals) - 1) * stats.sem(totals) * len(totals) / weight.sum()
     return mean, mean - margin, mean + margin

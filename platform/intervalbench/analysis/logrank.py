@@ -9,13 +9,14 @@ from scipy import stats
 
 from intervalbench.arrays import Floats, Outcomes
 from intervalbench.data.folds import number_people
-from intervalbench.data.outcomes import as_outcomes, has_follow_up, require_events
+from intervalbench.data.outcomes import as_people, has_follow_up, require_events
+from intervalbench.data.weights import at_effective_size
 from intervalbench.errors import InputError, unknown
 from intervalbench.models.npmle.information import Profile
 from intervalbench.models.npmle.newton import maximise
 from intervalbench.models.npmle.scores import Scores, log_rank_scores
 from intervalbench.models.npmle.support import find_support
-from intervalbench.models.sandwich import are_clustered
+from intervalbench.models.sandwich import needs_sandwich
 
 MOST_SAMPLES = 1000
 
@@ -48,8 +49,8 @@ def logrank_test(
     """Test whether the rows with different labels share one survival curve.
 
     The variance is that of the permutation test. Rows can't be permuted if they enter at different
-    times or if a person has several. The test is then the score test of the interval-censored Cox
-    model, with Finkelstein's scores and a sandwich variance.
+    times or have sampling weights, or if a person has several. The test is then the score test of
+    the interval-censored Cox model, with Finkelstein's scores and a sandwich variance.
 
     Parameters
     ----------
@@ -78,7 +79,7 @@ def logrank_test(
     >>> test.df, (test.samples["score"] > 0).to_dict()
     (1, {'a': True, 'b': False})
     """
-    y = as_outcomes(y)
+    y = as_people(y)
     if scores not in get_args(Scores):
         raise unknown("scores", scores, get_args(Scores))
     if any(np.shape(each) != y.shape for each in (labels, groups) if each is not None):
@@ -87,10 +88,10 @@ def logrank_test(
     rows = has_follow_up(y)
     sample, names = _samples(labels, rows)
     people = number_people(groups, len(y))[rows]
-    support, nothing = find_support(y[rows]), np.empty((len(sample), 0))
+    support, nothing = find_support(at_effective_size(y[rows])), np.empty((len(sample), 0))
     pooled, sizes = maximise(support, nothing), np.bincount(sample)
 
-    if support.entry is None and not are_clustered(people):
+    if support.entry is None and not needs_sandwich(y, people):
         each = log_rank_scores(support, pooled, scores)
         totals: Floats = np.bincount(sample, each - each.mean())
         variance = each.var(ddof=1) * (np.diag(sizes) - np.outer(sizes, sizes) / len(each))

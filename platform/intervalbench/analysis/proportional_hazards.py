@@ -1,5 +1,6 @@
 """`check_proportional_hazards`: whether hazard ratios stay the same over time."""
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +13,7 @@ from intervalbench.analysis.figures.effects import time_trend_chart
 from intervalbench.arrays import Outcomes, Predictors
 from intervalbench.charts import Chart
 from intervalbench.data.encoding import model_columns
+from intervalbench.data.weights import weight_kind, with_sample_weight
 from intervalbench.errors import InputError
 from intervalbench.metrics.held_out import last_step
 from intervalbench.models.proportionality import TimeTrends
@@ -54,6 +56,7 @@ def check_proportional_hazards(
     X: Predictors = None,
     y: Outcomes | None = None,
     groups: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
 ) -> ProportionalHazardsCheck:
     """Test whether each predictor's hazard ratio rises or falls with time, and trace its course.
 
@@ -70,6 +73,8 @@ def check_proportional_hazards(
         The outcomes that go with ``X``, from `intervalbench.intervals`, with any weights.
     groups : array-like of shape (n,), default=None
         The person that each row of ``X`` belongs to.
+    sample_weight : array-like of shape (n,), default=None
+        Counts or sampling weights, unless ``y`` has them.
 
     Returns
     -------
@@ -90,6 +95,12 @@ def check_proportional_hazards(
     model, X = last_step(getattr(model, "estimator", model), X)
     if not hasattr(model, "encoding_"):
         raise InputError(f"Give a fitted built-in model, which this {type(model).__name__} isn't.")
+    y = with_sample_weight(y, sample_weight, X)
+    if getattr(model, "weights_are_", None) and not weight_kind(np.asarray(y)):
+        warnings.warn(
+            "The model was fitted with weights, and is tested here without. Give sample_weight.",
+            stacklevel=2,
+        )
     trends = TimeTrends(model, model_columns(X, model.encoding_), y, groups)
     tests = trends.tests()
     p_values = tests["p_value"].to_numpy()[pd.factorize(trends.effects["predictor"])[0]]

@@ -15,7 +15,8 @@ from intervalbench.analysis.validation.performance import checked_times, onset_c
 from intervalbench.analysis.validation.reference import Reference, fit_reference
 from intervalbench.arrays import Floats, Integers, Outcomes, Predictors
 from intervalbench.data.cohort import Cohort
-from intervalbench.data.outcomes import as_outcomes, has_event, has_follow_up, horizon
+from intervalbench.data.outcomes import as_people, has_event, has_follow_up, horizon
+from intervalbench.data.weights import row_weights
 from intervalbench.metrics.death_scores import held_out_risk
 from intervalbench.models.no_predictors import NoPredictors
 
@@ -74,7 +75,7 @@ def risk_calibration(
     >>> risk_calibration(model, test.X, test.y, times=[90], n_groups=2)["observed"].shape
     (2,)
     """
-    y = as_outcomes(y, with_death=True)
+    y = as_people(y, with_death=True)
     onsets = onset_chances(reference or fit_reference(X, y, groups, seed), model, X, y)
     grid = np.unique(calibration.usual_times(onsets.y) if times is None else checked_times(times))
     table = []
@@ -87,15 +88,16 @@ def risk_calibration(
         rank = ((by_fold.rank() - 0.5) / by_fold.transform("count")).to_numpy()
         for number, members in enumerate(calibration.risk_groups(-rank, n_groups), 1):
             chance, at = rows.chance[members], positions[members]
-            influence = np.zeros(len(entered))
-            influence[at] = (chance - chance.mean()) / len(at)
-            error = np.sqrt(onsets.variance(influence, gradient[at].mean(axis=0)))
+            share, influence = onsets.weight[at] / onsets.weight[at].sum(), np.zeros(len(entered))
+            observed = share @ chance
+            influence[at] = share * (chance - observed)
+            error = np.sqrt(onsets.variance(influence, share @ gradient[at]))
             people = len(np.unique(onsets.reference.person[at]))
             margins = stdtrit(people - 1, 0.975) * np.array([-error, error])
             with np.errstate(all="ignore"):
-                limits = proportion_limits(float(chance.mean()), margins)
-            predicted = rows.risk[members].mean()
-            table.append((number, len(at), time, predicted, chance.mean(), *limits))
+                limits = proportion_limits(float(observed), margins)
+            predicted = share @ rows.risk[members]
+            table.append((number, len(at), time, predicted, observed, *limits))
     return pd.DataFrame(table, columns=[*calibration.COLUMNS, "low", "high"])
 
 
@@ -111,7 +113,8 @@ def risk_summary(model: Any, test: Cohort) -> pd.DataFrame:
         grid = calibration.round_times(calibration.landmark(y), horizon(y), calibration.CURVE_TIMES)
         predicted = held_out_risk(model, test.X, grid, y["entry"])
         for kind, number, rows, at in _summarised(predicted, grid, y):
-            values = grid[at], predicted[rows][:, at].mean(axis=0), _observed(test, rows, grid[at])
+            mean = np.average(predicted[rows][:, at], 0, row_weights(y)[rows])
+            values = grid[at], mean, _observed(test, rows, grid[at])
             table += [(kind, number, len(rows), *each) for each in zip(*values, strict=True)]
     frame = pd.DataFrame(table, columns=["kind", *calibration.COLUMNS])
     return frame.assign(reference="true risk" if test.truth else "smooth risk")
@@ -138,4 +141,4 @@ def _observed(test: Cohort, rows: Integers, times: Floats) -> Floats:
     nothing = np.empty((len(y), 0))
     with warnings.catch_warnings(action="ignore"):
         risk = NoPredictors().fit(nothing, y).predict_risk(nothing, times, y["entry"])
-    return np.where(times <= horizon(y), risk.mean(axis=0), np.nan)
+    return np.where(times <= horizon(y), np.average(risk, 0, row_weights(y)), np.nan)

@@ -24,6 +24,7 @@ from intervalbench.data.outcomes import as_outcomes, has_delayed_entry, has_foll
 from intervalbench.data.settings import validated
 from intervalbench.data.splits import MonteCarlo
 from intervalbench.datasets.keywords import TableLike, dataset_spec
+from intervalbench.datasets.observed import counted_people
 from intervalbench.errors import InputError, UnsupportedDataError, unknown
 from intervalbench.fitting.configured import configure
 from intervalbench.fitting.spec import ModelSpec
@@ -205,7 +206,6 @@ def select(
         cohort, said = spec.cohort(Path())
         if cohort.splines or cohort.strata:
             raise InputError("Forward selection is linear, and takes no `splines` or `strata`.")
-        cohort = cohort.by_person()
         notes.add(*said)
     elif y is None or roles:
         raise InputError(
@@ -214,6 +214,7 @@ def select(
         )
     else:
         cohort = _cohort(X, y, groups)
+    cohort = counted_people(cohort)
     estimators = _estimators(models, cohort.y, step_baselines=protocol == "paper")
     listed = [demote] if isinstance(demote, str) else list(demote)
     selector = partial(forward_selection, k=k, pool=pool, signs=signs, demote=listed)
@@ -267,7 +268,7 @@ def _checked(
 
 
 def _cohort(X: Predictors, y: Outcomes, groups: Any) -> Cohort:
-    frame, y = as_frame(X), as_outcomes(y)
+    frame, y = as_frame(X), as_outcomes(y, with_weights=True)
     if len(frame) != len(y) or (groups is not None and len(groups) != len(y)):
         raise InputError(f"X has {len(frame)} rows, so y and groups must have {len(frame)} too.")
     people = None if groups is None else number_people(groups, len(y))

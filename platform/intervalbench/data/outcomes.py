@@ -145,6 +145,14 @@ def as_outcomes(y: ArrayLike, *, with_death: bool = False, with_weights: bool = 
     return y
 
 
+def as_people(y: ArrayLike, *, with_death: bool = False) -> Outcomes:
+    """`as_outcomes`, for an analysis that takes sampling weights, but not counts."""
+    y = as_outcomes(y, with_death=with_death, with_weights=True)
+    if weight_kind(y) == "counts":
+        raise weights_declined("This analysis", "counts")
+    return y
+
+
 def records_death(y: Outcomes) -> bool:
     """Whether the outcome has ``end`` and ``died``, even if nobody in it died."""
     return "died" in (y.dtype.names or ())

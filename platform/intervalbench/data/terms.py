@@ -29,10 +29,11 @@ def with_terms(cohort: Cohort, table: Table, splines: Sequence[str], strata: str
         )
     if strata:
         if (unplaced := cohort.X[strata].isna().to_numpy()).any():
-            advice = (
-                "Leave such rows out with `where` (--where), or give them a level of their own."
+            raise InputError(
+                f"{table.name_row(int(unplaced.argmax()))} has no '{strata}', which gives the "
+                f"strata. Leave out the {unplaced.sum():,} such row(s) with `where` (--where), or "
+                "give them a level of their own."
             )
-            raise table.fault(unplaced, strata, "gives the row no stratum", advice)
         table.notes.append(
             f"Each of the {cohort.X[strata].nunique():,} levels of '{strata}' gets its own "
             "baseline in cox-i and cox-ridge. Other models take it as a categorical predictor."

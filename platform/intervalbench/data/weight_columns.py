@@ -9,7 +9,8 @@ from intervalbench.arrays import Outcomes
 from intervalbench.data.outcomes import has_event, is_exact
 from intervalbench.data.tables import Table
 from intervalbench.data.tables.spelling import name_key
-from intervalbench.data.weights import WeightKind, likely_kind, row_weights, with_weights
+from intervalbench.data.weight_kinds import likely_kind
+from intervalbench.data.weights import WeightKind, row_weights, with_weights
 from intervalbench.errors import InputError
 
 COUNT_NAMES = re.compile(r"n|counts?|freq(uency|s)?|fweights?|n(people|persons|subjects|patients)")
@@ -31,7 +32,13 @@ def read_weights(
         kind = "sampling"
     elif kind is None and is_whole and COUNT_NAMES.fullmatch(name_key(name)):
         kind = "counts"
-    kind = kind or likely_kind(values, X)
+    if (kind := kind or likely_kind(values, X, y)) is None:
+        raise InputError(
+            f"Column '{name}' could hold counts (each row describes that many people) or sampling "
+            "weights (each row is one person). Say which with `weights_are` (--weights-are)."
+        )
+    if len(values) and (values == 0).all():
+        raise InputError(f"Every weight in column '{name}' is 0.")
     y = with_weights(y, values, kind, lambda row: f"{table.name_row(row)}, column '{name}'")
     if kind == "counts":
         said, other = f"counts: the rows describe {row_weights(y).sum():,.0f} people", "sampling"

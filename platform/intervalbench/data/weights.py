@@ -11,10 +11,10 @@ from collections.abc import Callable
 from typing import Literal
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
-from intervalbench.arrays import Floats, Integers, Outcomes, Predictors
+from intervalbench.arrays import Floats, Integers, Mask, Outcomes, Predictors
+from intervalbench.data.weight_kinds import likely_kind
 from intervalbench.errors import InputError, UnsupportedDataError
 
 type WeightKind = Literal["counts", "sampling"]
@@ -24,8 +24,6 @@ FIELDS: dict[WeightKind, str] = {"counts": "count", "sampling": "sampling_weight
 MOST_PEOPLE = 2_000_000
 MOST_CELLS = 200_000_000
 """Counts are turned into a row for each person up to this many people, and values of predictors."""
-SMALLEST_SAMPLING_STRATUM = 5
-FEWEST_MEASURED_ROWS = 20
 
 
 def weight_kind(y: Outcomes) -> WeightKind | None:
@@ -69,7 +67,8 @@ def with_weights(
     for fault, found in faults.items():
         if found.any():
             row = int(found.argmax())
-            raise InputError(f"{name_row(row)}: {fault} (weight {weights[row]:.10g}).")
+            value = "" if np.isnan(weights[row]) else f" (weight {weights[row]:.10g})"
+            raise InputError(f"{name_row(row)}: {fault}{value}.")
     plain = list(y.dtype.names or ())
     weighted = np.empty(len(y), [*((name, y.dtype[name]) for name in plain), (FIELDS[kind], float)])
     weighted[plain], weighted[FIELDS[kind]] = y, weights
@@ -82,45 +81,22 @@ def without_weights(y: Outcomes) -> Outcomes:
     return y[kept].astype([(name, y.dtype[name]) for name in kept]) if weight_kind(y) else y
 
 
-def likely_kind(values: ArrayLike, X: Predictors) -> WeightKind:
-    """Which kind of weights these are, where the user hasn't said.
-
-    Fractions can't be counts. Whole numbers are, unless they skip most values, as 1 and 10 do, and
-    the rows are plainly single people: each weight is shared by a whole stratum of rows, or some
-    predictor is measured too finely for rows to have been tallied.
-    """
-    weights = np.asarray(values, dtype=float)
-    weights = weights[np.isfinite(weights) & (weights > 0)]
-    if (weights != weights.round()).any():
-        return "sampling"
-    distinct, rows = np.unique(weights, return_counts=True)
-    if weights.max(initial=0) <= max(3, 1.5 * len(distinct)):
-        return "counts"
-    in_strata = len(distinct) > 1 and rows.min() >= SMALLEST_SAMPLING_STRATUM
-    return "sampling" if in_strata or is_finely_measured(X) else "counts"
-
-
 def with_sample_weight(y: Outcomes, sample_weight: ArrayLike | None, X: Predictors) -> Outcomes:
     """The outcome with scikit-learn's ``sample_weight``, of its `likely_kind`. X may be None."""
     if sample_weight is None:
         return y
     weights, y = _as_numbers(sample_weight, len(y)), np.asarray(y)
-    if y.dtype.names is None:
+    if not {"left", "right"} <= set(y.dtype.names or ()):
         return y  # `as_outcomes` says what is wrong with it.
-    kind = likely_kind(weights, np.empty((len(y), 0)) if X is None else X)
-    if kind == "sampling" and (weights == weights.round()).all():
+    kind = likely_kind(weights, X if np.shape(X)[:1] == y.shape else np.empty((len(y), 0)), y)
+    if kind != "counts" and (weights == weights.round()).all():
+        guess = "look like sampling weights" if kind else "may be counts"
         warnings.warn(
-            "These whole numbers look like sampling weights, and are treated as such. To say which "
-            "they are, give intervals(..., count=w) or intervals(..., sampling_weight=w).",
+            f"These whole numbers {guess}, and are treated as such. To say which they are, give "
+            "intervals(..., count=w) or intervals(..., sampling_weight=w).",
             stacklevel=3,
         )
-    return with_weights(y, weights, kind)
-
-
-def is_finely_measured(X: Predictors) -> bool:
-    """Whether most rows have their own value of some predictor."""
-    columns = pd.DataFrame(X).items()
-    return len(X) >= FEWEST_MEASURED_ROWS and any(c.nunique() > len(X) / 2 for _, c in columns)
+    return with_weights(y, weights, kind or "counts")
 
 
 def row_of_each_person(y: Outcomes, columns: int) -> Integers:
@@ -144,6 +120,18 @@ def at_effective_size(y: Outcomes) -> Outcomes:
     scaled, share = y.copy(), row_weights(y) / row_weights(y).max()
     scaled[FIELDS["sampling"]] = share * share.sum() / (share @ share)
     return scaled
+
+
+def representative_rows(weights: Floats | None, person: Integers, seed: int) -> Mask:
+    """Rows kept with chances in proportion to their weights, and so like a simple random sample.
+
+    A method that can't weigh rows is right on these. A person's rows share one random number.
+    """
+    if weights is None:
+        return np.ones(len(person), dtype=bool)
+    # A spawned stream can't repeat numbers that the same seed gave to a simulation or a split.
+    (rng,) = np.random.default_rng(seed).spawn(1)
+    return rng.random(len(person))[person] < weights / weights.max()
 
 
 def weighted_quantile(values: Floats, shares: ArrayLike, weights: Floats | None) -> Floats:

@@ -12,7 +12,8 @@ from intervalbench.data.dataset import Dataset, describe_predictors, with_column
 from intervalbench.data.outcomes import has_event
 from intervalbench.data.splits import External, Splitter, people
 from intervalbench.data.tables.spelling import match_name
-from intervalbench.data.weights import is_finely_measured, row_of_each_person, weight_kind
+from intervalbench.data.weight_kinds import is_finely_measured
+from intervalbench.data.weights import row_of_each_person, weight_kind
 from intervalbench.datasets.fingerprints import fingerprint
 from intervalbench.datasets.snps import Scan, Snps
 from intervalbench.errors import InputError
@@ -79,16 +80,14 @@ def setting_name(family: str, snps: Snps | None) -> str:
     return f"{family} {'scan ' if isinstance(snps.chosen, Scan) else ''}P<{snps.threshold:g}"
 
 
-def _counted_people(cohort: Cohort, splitter: Splitter) -> tuple[Cohort, Splitter]:
+def counted_people(cohort: Cohort) -> Cohort:
     """A row for each person that a count stands for, so that splits can divide a row's people."""
     if weight_kind(cohort.y) != "counts":
-        return cohort, splitter
-    if isinstance(splitter, External):
-        splitter = replace(splitter, part=splitter.part[row_of_each_person(cohort.y, 1)])
+        return cohort
     if cohort.groups is None and is_finely_measured(cohort.X):
         # A model could recognise a copy of a training row by its exact values.
         cohort = replace(cohort, groups=np.arange(len(cohort)))
-    return cohort.by_person(), splitter
+    return cohort.by_person()
 
 
 def cohort_dataset(
@@ -106,7 +105,9 @@ def cohort_dataset(
     Its notes end with the predictors for which ``is_used`` is true.
     """
     if snps is None:
-        cohort, splitter = _counted_people(cohort, splitter)
+        if isinstance(splitter, External) and weight_kind(cohort.y) == "counts":
+            splitter = replace(splitter, part=splitter.part[row_of_each_person(cohort.y, 1)])
+        cohort = counted_people(cohort)
     train = splitter.rows(cohort, 0)[0]
     if not has_event(cohort.y[train]).any():
         raise InputError(f"The training rows of {family} have no events.")

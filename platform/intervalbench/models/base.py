@@ -26,6 +26,7 @@ from intervalbench.data.outcomes import (
 from intervalbench.data.rounding import level_constant_columns
 from intervalbench.data.states import States, integration_grid
 from intervalbench.data.weights import (
+    WeightKind,
     at_effective_size,
     people_in_rows,
     row_of_each_person,
@@ -81,6 +82,8 @@ class IntervalModel(TableEstimator, ABC):
     ----------
     allows_for_death_ : bool
         Whether the model was fitted to an outcome that records death.
+    weights_are_ : {"counts", "sampling"} or None
+        The kind of weights that the model was fitted with, if any.
     n_features_in_ : int
         The number of predictors, before categories are encoded.
     n_without_follow_up_ : int
@@ -114,6 +117,7 @@ class IntervalModel(TableEstimator, ABC):
     ``_cumulative_hazard`` see such times counted from shortly before the data start."""
     time_shift_: TimeShift | None = None
     allows_for_death_: bool = False
+    weights_are_: WeightKind | None = None
 
     def search_space(self) -> Space:
         """The parameters that a study tunes when it isn't given a space.
@@ -417,6 +421,7 @@ class IntervalModel(TableEstimator, ABC):
             raise deaths_declined(type(self).__name__)
         if weight_kind(y) == "sampling" and not self._can_weigh(y):
             raise weights_declined(type(self).__name__, "sampling")
+        self.weights_are_ = weight_kind(y)
         self.n_without_follow_up_ = int((~has_follow_up(y)).sum())
         taken, y = self._rows_to_fit(y, columns)
         if not np.array_equal(taken, np.arange(rows)):

@@ -57,7 +57,7 @@ def score_scan(
     people = None if groups is None else np.asarray(groups)[rows]
     is_robust = needs_sandwich(y, people)
     known = np.empty((len(y), 0)) if adjust is None else encode(adjust, learn_encoding(adjust))
-    known = standardise(known[rows])[0] if known.size else known[rows]
+    known = standardise(known[rows])[0]
     known = take_columns(known, informative_columns(known))
 
     support = find_support(y[rows])

@@ -79,7 +79,7 @@ def forward_selection(
     X : DataFrame or array-like of shape (n_rows, n_measures)
         The measures. An array's columns are named x0, x1 and so on.
     y : structured array of shape (n_rows,)
-        The outcomes, from `intervalbench.intervals`.
+        The outcomes, from `intervalbench.intervals`. Any weights weigh the log-likelihood.
     k : int, default=18
         The most measures to select.
     pool : int, default=30
@@ -155,7 +155,7 @@ def _steps(measures: Measures, sign: Floats, waiting: dict[str, str]) -> Iterato
 
 
 def _measures(X: Predictors, y: Outcomes, named: list[str]) -> Measures:
-    frame, y = as_frame(X), as_outcomes(y)
+    frame, y = as_frame(X), as_outcomes(y, with_weights=True)
     if len(frame) != len(y):
         raise InputError(f"X has {len(frame)} rows, but y has {len(y)}.")
     if frame.columns.empty:

@@ -28,7 +28,8 @@ def subgroups_chart(found: Subgroups) -> Chart:
         Two panels, for `save_chart` or `to_plotly`.
     """
     score = found.rows["log_cumulative_hazard"].to_numpy()
-    density, edges = np.histogram(score, int(np.clip(np.sqrt(len(score)), 10, 50)), density=True)
+    bins, weights = int(np.clip(np.sqrt(len(score)), 10, 50)), found.outcomes.get("sampling_weight")
+    density, edges = np.histogram(score, bins, density=True, weights=weights)
     grid = np.linspace(edges[0] - score.std() / 2, edges[-1] + score.std() / 2, 300)
     left: list[AnyMark] = [Band(edges.repeat(2)[1:-1], 0 * density.repeat(2), density.repeat(2))]
     right: list[AnyMark] = []

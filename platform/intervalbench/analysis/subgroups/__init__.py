@@ -13,16 +13,18 @@ from intervalbench.analysis.logrank import logrank_test
 from intervalbench.analysis.subgroups.group_differences import compare_predictors
 from intervalbench.analysis.subgroups.mixtures import (
     MOST_PEAKS,
+    SMALLEST_GROUP,
     best_grouping,
     fit_mixtures,
     smallest_peak,
 )
 from intervalbench.analysis.subgroups.peaks import find_valleys
 from intervalbench.analysis.subgroups.result import TABLES, Subgroups
-from intervalbench.arrays import Floats, Outcomes
+from intervalbench.arrays import Floats, Integers, Mask, Outcomes
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.folds import number_people
-from intervalbench.data.outcomes import as_outcomes, has_event, has_follow_up, horizon
+from intervalbench.data.outcomes import as_people, has_event, has_follow_up, horizon
+from intervalbench.data.weights import representative_rows, weights_of
 from intervalbench.datasets.keywords import TableLike
 from intervalbench.errors import InputError
 from intervalbench.metrics.held_out import last_step
@@ -101,7 +103,7 @@ def find_subgroups(
     """Group rows that a fitted model hasn't seen, by their risk.
 
     The groups come from the predicted cumulative hazard at ``time`` alone, so the outcomes are
-    a fair test of them.
+    a fair test of them. With sampling weights, the groups are those of the population.
 
     Parameters
     ----------
@@ -131,15 +133,19 @@ def find_subgroups(
     'The risks show one peak: no distinct subgroups are found.'
     """
     _check_settings(time, n_groups)
-    followed = has_follow_up(as_outcomes(test.y))
+    followed = has_follow_up(as_people(test.y))
     index, test = test.X.index[followed], test.take(followed)
     if time > (end := horizon(test.y)):
         raise InputError(f"The time {time:g} is past these rows' follow-up, which ends at {end:g}.")
     score = _log_cumulative_hazard(model, test, time)
     person = number_people(test.groups, len(score))
-    valleys = find_valleys(score, person, smallest_peak(len(score)), MOST_PEAKS)
-    mixtures = fit_mixtures(score, n_groups, seed)
-    best = best_grouping(score, valleys, n_groups or len(valleys) + 1, mixtures)
+    typical = _typical_rows(test.y, person, seed)
+    valleys = find_valleys(
+        score[typical], person[typical], smallest_peak(int(typical.sum())), MOST_PEAKS
+    )
+    mixtures = fit_mixtures(score[typical], n_groups, seed)
+    best = best_grouping(score[typical], valleys, n_groups or len(valleys) + 1, mixtures)
+    best = replace(best, label=best.label[_nearest(score[typical], score)])
     count = len(best.components)
     names = NAMES.get(count, [f"risk {number}" for number in range(1, count + 1)])
     label = pd.Categorical.from_codes(best.label, names, ordered=True)
@@ -159,7 +165,7 @@ def find_subgroups(
         bic=pd.Series({k: m.bic for k, m in mixtures.items()}, name="bic").rename_axis("groups"),
         bands=pd.concat(bands, names=["subgroup"]).reset_index(0).reset_index(drop=True),
         logrank=logrank_test(test.y, label, test.groups) if testable else None,
-        differences=compare_predictors(test.X, label, test.groups, seed),
+        differences=compare_predictors(test.X, label, test.groups, seed, weights_of(test.y)),
     )
 
 
@@ -168,6 +174,23 @@ def _check_settings(time: float, n_groups: int | None) -> None:
         raise InputError(f"The time must be a positive number, not {time!r}.")
     if n_groups is not None and n_groups not in range(1, MOST_GROUPS + 1):
         raise InputError(f"The number of groups must be from 1 to {MOST_GROUPS}, not {n_groups}.")
+
+
+def _typical_rows(y: Outcomes, person: Integers, seed: int) -> Mask:
+    """The rows that show the population's spread of risks. Without weights, that is all of them."""
+    typical = representative_rows(weights_of(y), person, seed)
+    if typical.sum() < min(2 * SMALLEST_GROUP, len(y)):
+        raise InputError(
+            f"The sampling weights are so unequal that these {len(y):,} rows say too little about "
+            "the population's spread of risks. Trim the largest weights, or hold out more rows."
+        )
+    return typical
+
+
+def _nearest(known: Floats, scores: Floats) -> Integers:
+    """For each score, the position of the nearest known one."""
+    distinct, first = np.unique(known, return_index=True)
+    return first[np.searchsorted((distinct[1:] + distinct[:-1]) / 2, scores)]
 
 
 def _log_cumulative_hazard(model: Any, test: Cohort, time: float) -> Floats:

@@ -5,28 +5,37 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import stats
 
+from intervalbench.arrays import Floats
 from intervalbench.data.folds import number_people
+from intervalbench.data.weights import representative_rows
 
 FEW_VALUES = 3
 SMALLEST_EXPECTED = 5
 
 
 def compare_predictors(
-    X: pd.DataFrame, label: pd.Categorical, groups: ArrayLike | None = None, seed: int = 0
+    X: pd.DataFrame,
+    label: pd.Categorical,
+    groups: ArrayLike | None = None,
+    seed: int = 0,
+    weights: Floats | None = None,
 ) -> pd.DataFrame:
     """Each predictor's mean in each group and a test of their difference, smallest P first.
 
     Categories, and numbers with up to three values such as SNPs, get Pearson's chi-squared test;
     other numbers get the Kruskal-Wallis test. ``p_adjusted`` is Benjamini and Hochberg's. The
     tests use one row of each person (``groups``), chosen at random. A category's "mean" is the
-    share of its ``level`` that varies most.
+    share of its ``level`` that varies most. Sampling ``weights`` weigh the means, and the tests
+    then use a representative subsample.
     """
     shuffled = np.random.default_rng(seed).permutation(len(X))
     people = pd.Series(number_people(groups, len(X)))
     tested = shuffled[~people.iloc[shuffled].duplicated().to_numpy()]
+    tested = tested[representative_rows(weights, people.to_numpy(), seed)[tested]]
+    weight = np.ones(len(X)) if weights is None else weights
     table = []
     for name, column in X.items():
-        level, means = _means(column, label)
+        level, means = _means(column, label, weight)
         test, p_value = _test(column.iloc[tested], label.codes[tested])
         table.append((name, level, *means, test, p_value))
     found = pd.DataFrame(
@@ -37,11 +46,14 @@ def compare_predictors(
     return found.sort_values("p_value", kind="stable", ignore_index=True)
 
 
-def _means(column: pd.Series, label: pd.Categorical) -> tuple[str, pd.Series]:
+def _means(column: pd.Series, label: pd.Categorical, weight: Floats) -> tuple[str, pd.Series]:
+    def totals(values: pd.Series | pd.DataFrame) -> pd.Series | pd.DataFrame:
+        return values.mul(weight, axis=0).groupby(label, observed=False).sum()
+
+    known = totals(column.notna())
     if pd.api.types.is_numeric_dtype(column) or column.isna().all():
-        return "", column.astype(float).groupby(label, observed=False).mean()
-    indicators = pd.get_dummies(column, dtype=float).where(column.notna(), axis=0)
-    shares = indicators.groupby(label, observed=False).mean()
+        return "", totals(column.astype(float)) / known
+    shares = totals(pd.get_dummies(column, dtype=float)).div(known, axis=0)
     level = (shares.max() - shares.min()).idxmax()
     return str(level), shares[level]
 

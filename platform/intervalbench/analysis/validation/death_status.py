@@ -115,7 +115,7 @@ class OnsetsWithDeath(OnsetChances):
         healthy = healthy_path(weights[:, -1:], to_end[:2].sum(axis=0), at_death[1], 1)
         paths = np.hstack([ill, healthy])
         totals = logsumexp(paths, axis=1, keepdims=True)
-        return float(totals.sum()), np.exp(paths - totals)
+        return float(self.weight @ totals[:, 0]), np.exp(paths - totals)
 
     def _slopes(self, weights: Floats, hazards: Floats) -> Floats:
         """The weighted sum of the paths' slopes in the log hazards: transitions less exposure."""
@@ -141,8 +141,9 @@ class OnsetsWithDeath(OnsetChances):
         theta, self.hazards = np.zeros(len(self.precision)), self.unadjusted
         best, self.shares = self._paths(self.hazards)
         for _ in range(MOST_STEPS):
-            self.scores = self._in_theta(self._slopes(self.shares, self.hazards))
-            self.covariance = np.linalg.inv(self.scores.T @ self.scores + self.precision)
+            scores = self._in_theta(self._slopes(self.shares, self.hazards))
+            self.scores = self.weight[:, None] * scores
+            self.covariance = np.linalg.inv(self.scores.T @ scores + self.precision)
             gradient = self.scores.sum(axis=0) - self.precision @ theta
             step = self.covariance @ gradient
             while step @ gradient > TOLERANCE:

@@ -10,7 +10,7 @@ from scipy.special import stdtrit
 from intervalbench.analysis.validation.performance import checked_times, onset_chances, scored_rows
 from intervalbench.analysis.validation.reference import Reference, fit_reference
 from intervalbench.arrays import Outcomes, Predictors
-from intervalbench.data.outcomes import as_outcomes
+from intervalbench.data.outcomes import as_people
 from intervalbench.errors import InputError
 
 THRESHOLDS = np.arange(1, 100) / 100
@@ -31,8 +31,8 @@ def decision_curve(
     """Estimate the net benefit of treating those whose risk reaches each threshold.
 
     At a threshold p, it is the share of rows that are treated and have an onset by the time, less
-    p / (1 - p) times the share that are treated and have none. Unseen statuses, delayed entry and
-    deaths are dealt with as in `performance`.
+    p / (1 - p) times the share that are treated and have none. Unseen statuses, delayed entry,
+    deaths and weights are dealt with as in `performance`.
 
     Parameters
     ----------
@@ -73,7 +73,7 @@ def decision_curve(
     >>> decision_curve(model, test.X, test.y, [1], thresholds=[0.1, 0.2]).shape
     (2, 7)
     """
-    y, grid = as_outcomes(y, with_death=True), np.unique(checked_times(times))
+    y, grid = as_people(y, with_death=True), np.unique(checked_times(times))
     cuts = np.ravel(np.asarray(thresholds, dtype=float))
     if not ((cuts > 0) & (cuts < 1)).all():
         raise InputError("thresholds must be risks between 0 and 1, such as 0.1 for 10%.")
@@ -81,7 +81,7 @@ def decision_curve(
     for time, (entered, rows) in zip(grid, scored_rows(onsets, model, X, y, grid), strict=True):
         if rows is None:
             continue
-        share = np.full(len(rows.risk), 1 / len(rows.risk))
+        share = rows.share
         gradient, influence = onsets.chance_gradient(time)[entered], np.zeros(len(entered))
         quantile = stdtrit(len(np.unique(onsets.reference.person[entered])) - 1, 0.975)
         for cut in cuts:

@@ -24,6 +24,13 @@ class RowsAtRisk(NamedTuple):
     """The time since entry."""
     fold: Integers
     """Risks are compared only between rows of one fold."""
+    weight: Floats
+    """The sampling weight, or 1."""
+
+    @property
+    def share(self) -> Floats:
+        """Each row's share of the total weight."""
+        return self.weight / self.weight.sum()
 
 
 class MeasureEstimate(NamedTuple):
@@ -31,7 +38,7 @@ class MeasureEstimate(NamedTuple):
 
     value: float
     by_weight: Floats
-    """The derivative in each row's weight, which is the row's influence."""
+    """The derivative in the log of each row's weight, which is the row's influence."""
     by_chance: Floats
     """The derivative in each row's chance of onset."""
 
@@ -39,8 +46,8 @@ class MeasureEstimate(NamedTuple):
 def brier(rows: RowsAtRisk) -> MeasureEstimate:
     """The expected squared difference between the status and the risk."""
     losses = rows.chance * (1 - rows.risk) ** 2 + (1 - rows.chance) * rows.risk**2
-    n = len(losses)
-    return MeasureEstimate(losses.mean(), (losses - losses.mean()) / n, (1 - 2 * rows.risk) / n)
+    value = float(rows.share @ losses)
+    return MeasureEstimate(value, rows.share * (losses - value), rows.share * (1 - 2 * rows.risk))
 
 
 def scaled_brier(rows: RowsAtRisk) -> MeasureEstimate | None:
@@ -51,11 +58,11 @@ def scaled_brier(rows: RowsAtRisk) -> MeasureEstimate | None:
     """
     if not _has_both_statuses(rows):
         return None
-    risk = np.full(len(rows.risk), rows.chance.mean())
+    risk = np.full(len(rows.risk), rows.share @ rows.chance)
     if np.ptp(rows.elapsed) > 0:
         share = rows.elapsed / rows.elapsed.max()
         design = np.column_stack([np.ones(len(share)), np.log(share), share])
-        risk = -np.expm1(-_hazard(design @ _regress(design, rows.chance)[0]))
+        risk = -np.expm1(-_hazard(design @ _regress(design, rows.chance, rows.weight)[0]))
     own, null = brier(rows), brier(rows._replace(risk=risk))
     if null.value < SMALLEST_RISK:
         return None
@@ -69,7 +76,7 @@ def scaled_brier(rows: RowsAtRisk) -> MeasureEstimate | None:
 
 def auc(rows: RowsAtRisk) -> MeasureEstimate | None:
     """The chance that a row with onset has a higher risk than one without. Ties count half."""
-    case, control = rows.chance, 1 - rows.chance
+    case, control = rows.weight * rows.chance, rows.weight * (1 - rows.chance)
     # For each row: the other rows' controls and cases, and how many of them it is in order with.
     controls, cases, below, above = np.zeros((4, len(case)))
     for fold in np.unique(rows.fold):
@@ -84,31 +91,34 @@ def auc(rows: RowsAtRisk) -> MeasureEstimate | None:
         return None
     value = float(np.clip(case @ below / pairs, 0, 1))
     as_case, as_control = (below - value * controls) / pairs, (above - value * cases) / pairs
-    return MeasureEstimate(value, case * as_case + control * as_control, as_case - as_control)
+    influence = case * as_case + control * as_control
+    return MeasureEstimate(value, influence, rows.weight * (as_case - as_control))
 
 
 def calibration_slope(rows: RowsAtRisk) -> MeasureEstimate | None:
     """The slope of the status on the risk, both on the complementary log-log scale."""
     log_hazard = np.log(-np.log1p(-rows.risk.clip(SMALLEST_RISK, 1 - SMALLEST_RISK)))
-    design = np.column_stack([np.ones(len(log_hazard)), centred(log_hazard, rows.fold)])
+    design = np.column_stack(
+        [np.ones(len(log_hazard)), centred(log_hazard, rows.fold, rows.weight)]
+    )
     if not _has_both_statuses(rows) or design[:, 1].std() < 1e-8:
         return None
-    coef, converged = _regress(design, rows.chance)
+    coef, converged = _regress(design, rows.chance, rows.weight)
     if not converged:
         return None
-    score, by_chance, curvature = _derivatives(design @ coef, rows.chance)
+    score, by_chance, curvature = rows.weight * _derivatives(design @ coef, rows.chance)
     leverage = design @ np.linalg.pinv(design.T * curvature @ design)[1]
     return MeasureEstimate(coef[1], leverage * score, leverage * by_chance)
 
 
 def observed_expected(rows: RowsAtRisk) -> MeasureEstimate | None:
     """The number of onsets over the number that the risks add up to."""
-    expected = rows.risk.sum()
+    expected = rows.weight @ rows.risk
     if expected <= 0:
         return None
-    ratio = float(rows.chance.sum() / expected)
-    by_chance = np.full(len(rows.risk), 1 / expected)
-    return MeasureEstimate(ratio, (rows.chance - ratio * rows.risk) / expected, by_chance)
+    ratio = float(rows.weight @ rows.chance / expected)
+    by_chance = rows.weight / expected
+    return MeasureEstimate(ratio, (rows.chance - ratio * rows.risk) * by_chance, by_chance)
 
 
 def proportion_limits(value: float, margins: Floats) -> Floats:
@@ -150,25 +160,26 @@ def _hazard(log_hazard: Floats) -> Floats:
     return np.exp(log_hazard.clip(-30, 6))
 
 
-def _derivatives(log_hazard: Floats, chance: Floats) -> tuple[Floats, Floats, Floats]:
+def _derivatives(log_hazard: Floats, chance: Floats) -> Floats:
     """Each row's binomial score, the score's slope in the chance, and the curvature."""
     hazard = _hazard(log_hazard)
     pull = hazard / np.expm1(hazard)
     score = chance * pull - (1 - chance) * hazard
-    return score, pull + hazard, chance * pull * (hazard + pull - 1) + (1 - chance) * hazard
+    curvature = chance * pull * (hazard + pull - 1) + (1 - chance) * hazard
+    return np.array([score, pull + hazard, curvature])
 
 
-def _regress(design: Floats, chance: Floats) -> tuple[Floats, bool]:
+def _regress(design: Floats, chance: Floats, weight: Floats) -> tuple[Floats, bool]:
     """A complementary log-log regression, and whether it converged. Column 0 is the constant."""
 
     def loss(coef: Floats) -> float:
         hazard = _hazard(design @ coef)
-        return float((1 - chance) @ hazard - chance @ np.log(-np.expm1(-hazard)))
+        return float(weight @ ((1 - chance) * hazard - chance * np.log(-np.expm1(-hazard))))
 
     coef = np.zeros(design.shape[1])
-    coef[0] = np.log(-np.log1p(-chance.mean()))
+    coef[0] = np.log(-np.log1p(-np.average(chance, weights=weight)))
     for _ in range(NEWTON_STEPS):
-        score, _, curvature = _derivatives(design @ coef, chance)
+        score, _, curvature = weight * _derivatives(design @ coef, chance)
         step = np.linalg.pinv(design.T * curvature @ design, rcond=1e-13) @ (score @ design)
         if np.abs(design @ step).max() < 1e-6:
             # A loss of zero means that the risks separate the statuses, so the slope is infinite.

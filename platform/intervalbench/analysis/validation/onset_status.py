@@ -17,7 +17,8 @@ from scipy.optimize import minimize
 from intervalbench.analysis.cross_fitting import CrossFitted
 from intervalbench.analysis.validation.reference import Reference, rough_times
 from intervalbench.arrays import Floats, Integers, Mask, Outcomes, Predictors
-from intervalbench.data.outcomes import has_event, has_follow_up, horizon, intervals
+from intervalbench.data.outcomes import from_origin, has_event, has_follow_up, horizon
+from intervalbench.data.weights import at_effective_size, row_weights
 from intervalbench.errors import InputError
 from intervalbench.metrics.held_out import held_out_rows
 
@@ -37,7 +38,7 @@ class OnsetChances(ABC):
     """The chances of onset, and their uncertainty. Rows are those that have follow-up."""
 
     scores: Floats
-    """Each row's gradient of its log-likelihood in theta."""
+    """Each row's gradient of its weighted log-likelihood in theta."""
     precision: Floats
     """That of theta's prior."""
     covariance: Floats
@@ -47,6 +48,7 @@ class OnsetChances(ABC):
         if not np.array_equal(reference.y, y[has_follow_up(y)]):
             raise InputError("The reference was fitted to other rows. Give it the same y.")
         self.reference, self.y = reference, reference.y
+        self.weight = row_weights(at_effective_size(self.y))
 
     @abstractmethod
     def chance(self, time: float) -> Floats:
@@ -84,8 +86,7 @@ class Onsets(OnsetChances):
         # An exact time is the limit of a narrow interval, in the period that holds it.
         self.within[np.arange(len(right)), np.searchsorted(edges[1:-1], right)] += HAZARD_RANGE[0]
 
-        from_origin = intervals(y["left"] * has_follow_up(y), y["right"])
-        survival = held_out_rows(model, X, from_origin).survival(edges)
+        survival = held_out_rows(model, X, from_origin(y)).survival(edges)
         judged = period_scores(-np.log(survival.clip(1e-300)), comparable_rows(model, y))
         entry = standardised(self.y["entry"][:, None], np.zeros(len(self.y), int))
         terms = (1.0, judged, period_scores(at_edges, reference.fold), entry)
@@ -143,19 +144,24 @@ class Onsets(OnsetChances):
         return self.event * np.exp(-within) / -np.expm1(-within)
 
     def _period_scores(self, ratio: Floats) -> Floats:
-        return ratio * (self._odds_of_none(ratio)[:, None] * self.within - self.before)
+        slopes = ratio * (self._odds_of_none(ratio)[:, None] * self.within - self.before)
+        return self.weight[:, None] * slopes
 
     def _loss(self, theta: Floats) -> tuple[float, Floats]:
         """Minus the log posterior, and its gradient."""
         ratio, pull = self._ratio(theta), self.precision @ theta
         within = (self.within * ratio).sum(axis=1)[self.event]
-        loss = (self.before * ratio).sum() - np.log(-np.expm1(-within)).sum() + theta @ pull / 2
-        return loss, pull - np.einsum("ick,ik->ck", self.z, self._period_scores(ratio)).ravel()
+        loss = self.weight @ (self.before * ratio).sum(axis=1) + theta @ pull / 2
+        loss -= self.weight[self.event] @ np.log(-np.expm1(-within))
+        scores = np.einsum("ick,ik->ck", self.z, self._period_scores(ratio))
+        return float(loss), pull - scores.ravel()
 
     def _hessian(self, theta: Floats) -> Floats:
         ratio = self._ratio(theta)
         odds = self._odds_of_none(ratio)
-        roots = self._in_theta(self.within * ratio * np.sqrt(odds * (1 + odds))[:, None])
+        roots = self._in_theta(
+            self.within * ratio * np.sqrt(self.weight * odds * (1 + odds))[:, None]
+        )
         own = np.einsum("ick,idk->cdk", self.z * self._period_scores(ratio)[:, None], self.z)
         by_period = np.einsum("cdk,kl->ckdl", own, np.eye(own.shape[-1]))
         return roots.T @ roots - by_period.reshape(self.precision.shape) + self.precision
@@ -173,11 +179,12 @@ def comparable_rows(model: Any, y: Outcomes) -> Integers:
     return np.zeros(followed.sum(), int)
 
 
-def centred(values: Floats, label: Integers) -> Floats:
+def centred(values: Floats, label: Integers, weight: Floats | None = None) -> Floats:
     """Each column, less its mean among the rows with the same label."""
     result = values.astype(float)
     for each in np.unique(label):
-        result[label == each] -= values[label == each].mean(axis=0)
+        rows = label == each
+        result[rows] -= np.average(values[rows], 0, None if weight is None else weight[rows])
     return result
 
 

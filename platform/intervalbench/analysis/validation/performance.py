@@ -14,7 +14,7 @@ from intervalbench.analysis.validation.measures import MEASURES, RowsAtRisk
 from intervalbench.analysis.validation.onset_status import OnsetChances, Onsets, comparable_rows
 from intervalbench.analysis.validation.reference import Reference, fit_reference
 from intervalbench.arrays import Floats, Mask, Outcomes, Predictors
-from intervalbench.data.outcomes import as_outcomes, has_follow_up, horizon, records_death
+from intervalbench.data.outcomes import as_people, has_follow_up, horizon, records_death
 from intervalbench.errors import InputError
 from intervalbench.metrics.death_scores import held_out_risk, require_fitted_without_death
 from intervalbench.metrics.held_out import held_out_rows
@@ -51,7 +51,8 @@ def performance(
         The predictors. Built-in models pick theirs from a DataFrame by name, so give every
         baseline column: the reference uses them all.
     y : structured array of shape (n,)
-        Outcomes from `intervalbench.intervals`. Rows with no follow-up are left out.
+        Outcomes from `intervalbench.intervals`. Rows with no follow-up are left out. Any sampling
+        weights weigh every measure.
     times : array of shape (k,), default=None
         By default, round times near the quartiles of the intervals' ends.
     groups : array of shape (n,), default=None
@@ -90,7 +91,7 @@ def performance(
     >>> list(table["measure"])
     ['brier', 'scaled_brier', 'auc', 'calibration_slope', 'observed_expected']
     """
-    y = as_outcomes(y, with_death=True)
+    y = as_people(y, with_death=True)
     grid = None if times is None else np.unique(checked_times(times))
     onsets = onset_chances(reference or fit_reference(X, y, groups, seed), model, X, y)
     grid = np.unique(usual_times(onsets.y)) if grid is None else grid
@@ -138,7 +139,7 @@ def scored_rows(
         if time > end or not entered.any():
             yield entered, None
         else:
-            columns = (onsets.chance(time), risk, time - entry, fold)
+            columns = (onsets.chance(time), risk, time - entry, fold, onsets.weight)
             yield entered, RowsAtRisk(*(column[entered] for column in columns))
 
 

@@ -13,12 +13,13 @@ from intervalbench.arrays import Curves, Floats, Integers, Mask, Outcomes, Predi
 from intervalbench.data.encoding import as_frame, centre_and_scale, encode, learn_encoding
 from intervalbench.data.folds import number_people, person_folds
 from intervalbench.data.outcomes import (
-    as_outcomes,
+    as_people,
     deaths_as_events,
     has_event,
     has_follow_up,
     records_death,
 )
+from intervalbench.data.weights import at_effective_size, row_weights
 from intervalbench.errors import InputError
 from intervalbench.models.illness_death.estimator import IllnessDeath
 from intervalbench.models.plus.estimator import ICODENPlus
@@ -104,7 +105,7 @@ def fit_reference(
     >>> fit_reference(cohort.X, cohort.y).cumulative_hazard(np.array([0.5, 1])).shape
     (100, 2)
     """
-    y, frame = as_outcomes(y, with_death=True), as_frame(X)
+    y, frame = as_people(y, with_death=True), as_frame(X)
     if len(frame) != len(y) or (groups is not None and len(np.asarray(groups)) != len(y)):
         raise InputError(f"X has {len(frame)} rows, so y and groups must have {len(frame)} too.")
     followed = has_follow_up(y)
@@ -137,11 +138,12 @@ def rough_times(y: Outcomes) -> Floats:
 
 
 def _constant_hazards(y: Outcomes) -> Curves:
+    weight = row_weights(at_effective_size(y))
     if not records_death(y):
-        rate = max(has_event(y).sum(), 0.5) / (rough_times(y) - y["entry"]).sum()
+        rate = max(weight @ has_event(y), 0.5) / (weight @ (rough_times(y) - y["entry"]))
         return lambda times: rate * times
-    counts = np.maximum([has_event(y).sum(), y["died"].sum(), y["died"].sum()], 0.5)
-    return lambda times: (counts / (y["end"] - y["entry"]).sum())[:, None, None] * times
+    counts = np.maximum(np.array([has_event(y), y["died"], y["died"]]) @ weight, 0.5)
+    return lambda times: (counts / (weight @ (y["end"] - y["entry"])))[:, None, None] * times
 
 
 def _transition_curves(matrix: Floats, y: Outcomes, rows: Integers, held_out: Mask) -> Curves:

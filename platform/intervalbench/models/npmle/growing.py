@@ -9,6 +9,7 @@ import pandas as pd
 
 from intervalbench.arrays import Floats, Integers, Outcomes
 from intervalbench.data.encoding import encode, encoded_places, learn_encoding
+from intervalbench.data.weights import at_effective_size, weights_of
 from intervalbench.models.npmle.baseline import fitted_baseline, hazard_at
 from intervalbench.models.npmle.columns import informative_columns, standardise
 from intervalbench.models.npmle.estimate import Estimate
@@ -49,8 +50,9 @@ class Measures:
     """
 
     def __init__(self, X: pd.DataFrame, y: Outcomes) -> None:
-        self._y, self._support, self._encoding = y, find_support(y), learn_encoding(X)
-        Z, self._centre, self.scale = standardise(encode(X, self._encoding))
+        self._y = y = at_effective_size(y)
+        self._support, self._encoding = find_support(y), learn_encoding(X, weights_of(y))
+        Z, self._centre, self.scale = standardise(encode(X, self._encoding), weights_of(y))
         self._by_column = Z.T.copy()
         every, places = np.arange(len(self.scale)), encoded_places(self._encoding)
         self.columns: dict[str, Integers] = {name: every[at] for name, at in places.items()}

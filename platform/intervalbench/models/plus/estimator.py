@@ -75,6 +75,7 @@ class ICODENPlus(IntervalModel, HasLimits):
 
     version = 2
     needs_near_origin = True
+    takes_weights = True
 
     centre_: Floats
     scale_: Floats

@@ -8,6 +8,7 @@ from scipy.special import softmax
 
 from intervalbench.arrays import Floats, Outcomes
 from intervalbench.data.folds import number_people
+from intervalbench.data.weights import row_weights
 from intervalbench.models.plus.curves import CLOCK, LEVEL, LINK, learn_axes
 from intervalbench.models.plus.features import learn_feature, product, step
 from intervalbench.models.plus.likelihood import LossDerivatives, PlusLikelihood
@@ -29,7 +30,7 @@ def grow(
     first = _start(y)
     if groups is not None:
         residual = first.likelihood.slopes(first.heads()).row[:, LEVEL]
-        first.likelihood.weight = person_weights(residual, groups)
+        first.likelihood.weight = row_weights(y) * person_weights(residual, groups)
     _search(first, screen, rounds)
     first.finish()
     likely = {term.head for term in first.terms if term.support > 0.5}
@@ -50,6 +51,7 @@ def _start(y: Outcomes, *, straight_clock: bool = False) -> Posterior:
     """A fit with no predictors."""
     terms = weibull_terms(len(y)) + bends(LINK) + ([] if straight_clock else bends(CLOCK))
     posterior = Posterior(PlusLikelihood(y, learn_axes(y)), terms)
+    posterior.likelihood.weight = row_weights(y)
     posterior.optimise(tolerance=1.0, steps=10)
     return posterior
 
