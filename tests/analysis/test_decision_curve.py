@@ -54,5 +54,10 @@ def test_exact_times_give_the_textbook_value_and_its_standard_error():
     assert found["net_benefit"].to_numpy() == pytest.approx(net_benefit(status, risk))
     error = ((risk >= 0.4) * (status - 0.4) / 0.6).std() / np.sqrt(len(y))
     assert found["upper"][2] - found["net_benefit"][2] == pytest.approx(2 * error, rel=0.15)
+    weights = np.resize([1.0, 3.0], len(y))
+    sampled = ib.intervals(y["left"], y["right"], sampling_weight=weights)
+    copies = np.repeat(np.arange(len(y)), weights.astype(int))
+    found = decision_curve(RIGHT, cohort.X, sampled, [12], thresholds=CUTS)
+    assert [*found["net_benefit"]] == pytest.approx(net_benefit(status[copies], risk[copies]))
     with pytest.raises(InputError, match="between 0 and 1"):
         decision_curve(RIGHT, cohort.X, y, [12], thresholds=[10])

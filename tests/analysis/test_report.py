@@ -167,25 +167,29 @@ def test_the_printed_equation_reproduces_predict(model, options):
 
 
 def test_with_deaths_each_transition_has_ratios_and_the_equation_gives_absolute_risk():
-    cohort = ib.simulate("death-linear", n=250, p=6)
-    options = {"columns": ["x1", "x2"], "splines": ["x1"], "quiet": True}
-    report = ib.report(cohort, "illness-death", times=[88], **QUICK | options)
-    fitted = ib.fit(cohort, "illness-death", **options)
+    drawn = ib.simulate("death-linear", n=250, p=6)
+    table = drawn.X[["x1", "x2"]].assign(**pd.DataFrame(drawn.y), w=np.resize([1, 2.5], len(drawn)))
+    table.loc[::20, "x2"] = np.nan
+    options = {name: name for name in ("left", "right", "entry", "end", "died")}
+    options |= {"weights": "w", "splines": ["x1"], "params": {"imputations": 2}, "quiet": True}
+    report = ib.report(table, "illness-death", times=[88], **QUICK | options)
+    fitted = ib.fit(table, "illness-death", **options)
     ratios = report.tables()["hazard_ratios"].query("predictor == 'x2'").set_index("transition")
     expected = fitted.summary().xs("x2", level="predictor")["upper"]
     assert len(ratios) == 3 and ratios["upper"].to_dict() == pytest.approx(expected.to_dict())
-    assert "absolute risk" in report.methods and len(report.tables()["joint_tests"]) == 6
+    assert "absolute risk" in report.methods and "Sampling weights" in report.methods
+    assert len(report.tables()["joint_tests"]) == 6
 
     steps = printed_baseline(report).loc[70:88].diff().dropna()
     risk, healthy = 0, 1
     for onset, death in steps.to_numpy():
-        a = onset * np.exp(evaluate(report, cohort.X, "LP"))
-        d = death * np.exp(evaluate(report, cohort.X, "LPd"))
+        a = onset * np.exp(evaluate(report, table, "LP"))
+        d = death * np.exp(evaluate(report, table, "LPd"))
         risk, healthy = (
             risk + healthy * (1 - np.exp(-a - d)) * a / (a + d),
             healthy * np.exp(-a - d),
         )
-    assert risk == pytest.approx(fitted.predict_risk(cohort.X, [88], 70)[:, 0], abs=1e-3)
+    assert risk == pytest.approx(fitted.predict_risk(table, [88], 70)[:, 0], abs=1e-3)
 
 
 def test_a_forest_says_that_it_has_no_ratios_and_prepared_visits_bring_their_exclusions():

@@ -64,6 +64,13 @@ def cautions(analysis: Analysis) -> Iterator[Caution]:
                 f"is under {FEWEST_EVENTS_EACH} for each. Look to the calibration slope for "
                 "overfitting."
             )
+    genotypes = analysis.spec.genotypes
+    is_scanned = genotypes is not None and genotypes.threshold and not genotypes.gwas
+    if analysis.has_errors and (is_scanned or analysis.configured.spec.select is not None):
+        yield Caution(
+            "Predictors were chosen on these people's outcomes, so their hazard ratios are too "
+            "far from 1, and their P values too small. The cross-validation allows for the choice."
+        )
     strata = getattr(model, "strata_", None)
     if strata and len(analysis.cohort) < SMALL_STRATUM * len(strata):
         yield Caution(
