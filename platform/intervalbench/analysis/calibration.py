@@ -168,13 +168,9 @@ class _Comparison:
             times
         )
         if isinstance(model, CrossFitted):
-            # A fold with many events gets a model that saw few, so risks compare only within folds.
-            by_fold = pd.DataFrame(self.conditional_survival.round(10)).groupby(
-                model.fold[followed]
+            self.conditional_survival = ranks_in_folds(
+                self.conditional_survival, model.fold[followed]
             )
-            self.conditional_survival = (
-                (by_fold.rank() - 0.5) / by_fold.transform("count")
-            ).to_numpy()
         truth = cohort.truth and cohort.take(followed).true_survival
         self.true = given_survival_to(truth, entry)(self.grid) if truth else None
 
@@ -238,6 +234,15 @@ def _by_risk_group(
             table.append((number, len(rows), comparison.times[k], predicted[k], observed[k]))
             members.append(rows)
     return pd.DataFrame(table, columns=COLUMNS), members
+
+
+def ranks_in_folds(values: Floats, fold: Integers) -> Floats:
+    """Each row's rank in its own fold, between 0 and 1, for each column of ``values``.
+
+    A fold with many events gets a model that saw few, so risks compare only within folds.
+    """
+    by_fold = pd.DataFrame(values.round(10)).groupby(fold)
+    return ((by_fold.rank() - 0.5) / by_fold.transform("count")).to_numpy().reshape(values.shape)
 
 
 def risk_groups(survival: Floats, n_groups: int) -> list[Integers]:

@@ -83,9 +83,7 @@ def risk_calibration(
         if rows is None:
             continue
         gradient, positions = onsets.chance_gradient(time), np.flatnonzero(entered)
-        # A fold with many events gets a model that saw few, so risks compare only within folds.
-        by_fold = pd.Series(rows.risk.round(10)).groupby(rows.fold)
-        rank = ((by_fold.rank() - 0.5) / by_fold.transform("count")).to_numpy()
+        rank = calibration.ranks_in_folds(rows.risk, rows.fold)
         for number, members in enumerate(calibration.risk_groups(-rank, n_groups), 1):
             chance, at = rows.chance[members], positions[members]
             share, influence = onsets.weight[at] / onsets.weight[at].sum(), np.zeros(len(entered))

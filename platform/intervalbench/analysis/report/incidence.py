@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from intervalbench.analysis.calibration import CURVE_TIMES, risk_groups, round_times
+from intervalbench.analysis.calibration import CURVE_TIMES, ranks_in_folds, risk_groups, round_times
 from intervalbench.analysis.figures.report import incidence_chart
 from intervalbench.analysis.report.analysis import Analysis
 from intervalbench.analysis.report.parts import FigurePart, Part
@@ -75,11 +75,10 @@ def _time(analysis: Analysis) -> float:
 
 
 def _groups(analysis: Analysis, start: float) -> list[Integers]:
-    """Thirds of the held-out risk, which compares only within a fold."""
+    """The rows in each third of the held-out risk."""
     model, test = analysis.held.model, analysis.held.test
     risk = model.predict_risk(test.X, [_time(analysis)], min(start, analysis.check.start))[:, 0]
-    by_fold = pd.Series(risk.round(10)).groupby(comparable_rows(model, test.y))
-    return risk_groups(-((by_fold.rank() - 0.5) / by_fold.transform("count")).to_numpy(), 3)
+    return risk_groups(-ranks_in_folds(risk, comparable_rows(model, test.y)), 3)
 
 
 def _observed_risk(rows: Cohort, times: Floats, with_death: bool) -> Floats:
