@@ -24,6 +24,14 @@ QUICK = {"folds": 2, "n_groups": 2, "quiet": True}
 ROLES = {"left": "L", "right": "R"}
 
 
+@pytest.fixture(scope="module", autouse=True)
+def few_bootstrap_draws():
+    """The calibration plot's intervals take much of a small report's time."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("intervalbench.analysis.calibration.DRAWS", 10)
+        yield
+
+
 def made_up_table(n=160, delayed=False):
     cohort = known_onsets(n, delayed=delayed)
     y, size = cohort.y, len(cohort)
