@@ -16,6 +16,8 @@ from intervalbench.study.scoring import prepared_split
 from support import ROOT
 
 FACTORS = {"factor": {"loguniform": [0.3, 3]}}
+SEARCHED = {}
+"""The trials of each search that has been run one at a time, by its job's key."""
 
 
 def lab(name="Exponential", label=None, trials=0, space=FACTORS, timeout=None, **params):
@@ -79,9 +81,10 @@ def assert_as_if_one_at_a_time(plan, trials):
     got = sorted((t["key"], t["trial"], t["status"], list(t["curve"])) for t in trials)
     expected = []
     for job in (job for job in plan.jobs if job.configured.trials):
-        train, _ = prepared_split(job, plan.datasets[job.dataset])
-        records = run_search(job.configured, train, job.seed).records.values()
-        expected += [(job.key, each.trial, each.status, each.curve) for each in records]
+        if job.key not in SEARCHED:
+            train, _ = prepared_split(job, plan.datasets[job.dataset])
+            SEARCHED[job.key] = run_search(job.configured, train, job.seed).records.values()
+        expected += [(job.key, each.trial, each.status, each.curve) for each in SEARCHED[job.key]]
     assert got == sorted(expected)
 
 

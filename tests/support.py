@@ -1,12 +1,17 @@
 """Helpers for tests: the public data beside the checkout, and the command line."""
 
+import io
 import json
 import os
 import subprocess
 import sys
+from contextlib import chdir, redirect_stderr, redirect_stdout
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
+
+from intervalbench.cli.app import main
 
 ROOT = Path(__file__).parents[1]
 
@@ -36,3 +41,19 @@ def command(*arguments):
 def intervalbench(*arguments, **options):
     """Run the real command line to its end."""
     return subprocess.run(command(*arguments), capture_output=True, text=True, **options)
+
+
+def in_process(*arguments, cwd=".", env=()):
+    """Like `intervalbench`, without the seconds that a new process spends on imports."""
+    with (
+        chdir(cwd),
+        patch.dict(os.environ, env),
+        patch("sys.argv", ["intervalbench", *map(str, arguments)]),
+        redirect_stdout(io.StringIO()) as out,
+        redirect_stderr(io.StringIO()) as errors,
+        pytest.raises(SystemExit) as ended,
+    ):
+        main()
+    return subprocess.CompletedProcess(
+        arguments, ended.value.code, out.getvalue(), errors.getvalue()
+    )

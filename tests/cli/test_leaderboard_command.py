@@ -15,7 +15,7 @@ from intervalbench.errors import InputError
 from intervalbench.metrics.catalogue import METRICS
 from intervalbench.store.schema import SCORES
 from made_up import FAILED, NOISE, full_store, plan, score_rows, write
-from support import intervalbench
+from support import in_process
 
 
 def printed(store, capsys, everything=False, **options):
@@ -94,13 +94,13 @@ def test_only_nll_can_say_that_the_predictors_help(tmp_path):
 def test_an_unfinished_study_says_so(tmp_path):
     plan(tmp_path, "cohort", "a", splits=5)
     write(tmp_path, SCORES, score_rows({"a": [1, 2]}))
-    assert "3 of 5 fits have yet to run" in intervalbench("leaderboard", tmp_path).stderr
+    assert "3 of 5 fits have yet to run" in in_process("leaderboard", tmp_path).stderr
 
 
 def test_a_damaged_file_is_named_on_standard_error_only(tmp_path):
     write(tmp_path, SCORES, score_rows({"a": [1, 2]}))
     (tmp_path / "scores" / "torn.parquet").write_bytes(b"PAR1")
-    done = intervalbench("leaderboard", tmp_path, "--format", "csv")
+    done = in_process("leaderboard", tmp_path, "--format", "csv")
     assert done.returncode == 0 and "torn.parquet" in done.stderr
     assert done.stdout.splitlines()[1].startswith('1,"cohort","a",1.500 (0.707)')
 

@@ -7,7 +7,7 @@ from intervalbench.store.schema import SCORES, TABLES
 from intervalbench_dashboards import details
 from intervalbench_dashboards.content import content
 from made_up import FAILED, full_store, plan, score_rows, write
-from support import intervalbench
+from support import in_process
 
 
 def test_the_overview_names_winners_ties_and_failures(store):
@@ -76,9 +76,9 @@ def test_what_a_full_page_leaves_out_comes_back_with_a_pattern(store, monkeypatc
 
 def test_the_command_writes_a_report_and_overwrites_no_other_kind_of_file(tmp_path):
     report, cohort = tmp_path / "report.html", tmp_path / "cohort.csv"
-    assert intervalbench("dashboard", tmp_path, "--out", report).returncode == 0
+    assert in_process("dashboard", tmp_path, "--out", report).returncode == 0
     assert "There are no results yet." in report.read_text()
     cohort.write_text("left,right")
-    refused = intervalbench("dashboard", tmp_path, "--out", cohort)
+    refused = in_process("dashboard", tmp_path, "--out", cohort)
     assert refused.returncode == 2 and ".html" in refused.stderr
     assert cohort.read_text() == "left,right"

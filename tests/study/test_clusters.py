@@ -21,7 +21,7 @@ from studies import (
     write_eyes,
     write_study,
 )
-from support import ROOT, command, intervalbench
+from support import ROOT, command, in_process, intervalbench
 
 
 class Cluster:
@@ -44,7 +44,7 @@ class Cluster:
         return next(answers).removeprefix("answer ").strip()
 
     def cli(self, *arguments, **env):
-        return intervalbench(*arguments, env=self.env | env, timeout=240)
+        return in_process(*arguments, env=self.env | env)
 
     def start_run(self, study, store, *options):
         arguments = command("run", study, "--store", store, "--address", self.address, *options)
@@ -103,14 +103,13 @@ def test_a_job_can_be_stopped(cluster, tmp_path):
 
 
 def test_a_dead_address_and_too_many_workers_are_refused_at_once(cluster, tmp_path):
+    scale, there = ("scale", "--store", tmp_path, "--address"), {"env": cluster.env, "timeout": 240}
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{deaf.getsockname()[1]}"
-        refused = cluster.cli("scale", "--address", address, "--store", tmp_path)
+        refused = intervalbench(*scale, address, **there)
     assert (refused.returncode, f"nothing answers at {address}" in refused.stderr) == (2, True)
-    refused = cluster.cli(
-        "scale", "--address", cluster.address, "--workers", "1,64", "--store", tmp_path
-    )
+    refused = intervalbench(*scale, cluster.address, "--workers", "1,64", **there)
     assert "room for 2 workers, not 64" in refused.stderr
     assert "Timing" not in refused.stderr
 
@@ -135,7 +134,7 @@ def test_losing_a_worker_and_a_node_changes_no_result(cluster, tmp_path):
     log = tmp_path / "log"
     models = [lab("Learner", trials=6, pause=0.2, log=str(log))]
     study = write_study(tmp_path, models, [simulated(3)])
-    assert cluster.start_run(study, tmp_path / "calm").wait(240) == 0
+    assert cluster.start_run(study, tmp_path / "calm", "--workers", 1).wait(240) == 0
     log.unlink()
 
     run = cluster.start_run(study, tmp_path / "stormy")

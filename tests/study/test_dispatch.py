@@ -113,14 +113,18 @@ class LearnersAtOnce:
         self._epochs[member] = None
 
 
-@pytest.fixture
-def packed(monkeypatch):
+@pytest.fixture(scope="module")
+def packed():
     """Eight searches of 40 trials, of a model that trains in packs."""
-    monkeypatch.setattr(AdaptedModel, "pack", LearnersAtOnce, raising=False)
     planned = plan([lab("Learner", trials=40)], replicates=8)
-    return replace(
-        planned, configured_models=[replace(planned.configured_models[0], trains_in_packs=True)]
-    )
+    in_packs = replace(planned.configured_models[0], trains_in_packs=True)
+    with patch.object(AdaptedModel, "pack", LearnersAtOnce, create=True):
+        yield replace(planned, configured_models=[in_packs])
+
+
+@pytest.fixture(scope="module")
+def seconds_with_no_gpu(packed):
+    return Simulation(packed, Capacity(2)).now
 
 
 MIXED = plan([lab("Learner", trials=14), lab(trials=4), lab(label="plain")], replicates=2)
@@ -202,9 +206,9 @@ def test_a_neural_winner_is_scored_as_it_is_with_the_score_of_a_refit():
 A_GPU_HELPS = Capacity(2, gpu_workers=1, gpus_each=1.0)
 
 
-def test_a_fast_gpu_and_the_cpus_share_the_work(packed):
+def test_a_fast_gpu_and_the_cpus_share_the_work(packed, seconds_with_no_gpu):
     run = Simulation(packed, A_GPU_HELPS, gpu_bytes=10**9, gpu_speed=30)
-    assert run.now < Simulation(packed, Capacity(2)).now / 3
+    assert run.now < seconds_with_no_gpu / 3
     assert {(t["device"], t["gpus"]) for t in run.trials} == {("cpu", 0), ("cuda", 1)}
     assert {each["device"] for each in run.scores.values()} == {"cpu", "cuda"}
     on_gpu = [assignment for _, on_gpu, assignment in run.assignments if on_gpu]
@@ -224,9 +228,9 @@ def test_a_fast_gpu_and_the_cpus_share_the_work(packed):
     ],
     ids=["unusable", "slow", "never comes", "hangs", "dies"],
 )
-def test_no_gpu_makes_a_study_slower(packed, gpu):
+def test_no_gpu_makes_a_study_slower(packed, seconds_with_no_gpu, gpu):
     run = Simulation(packed, A_GPU_HELPS, **{"gpu_bytes": 10**9} | gpu)
-    assert run.now <= 1.05 * Simulation(packed, Capacity(2)).now
+    assert run.now <= 1.05 * seconds_with_no_gpu
     assert_as_if_one_at_a_time(packed, run.trials)
 
 

@@ -58,7 +58,8 @@ def cards_work(tmp_path_factory):
 
 def run(store, models, datasets=None, **options):
     study = {"datasets": datasets or [simulated()], "models": models}
-    options = {"quiet": True, "gpus_per_trial": 0, "workers": 2} | options
+    # Each worker takes seconds to start, so a test asks for more only if it needs them.
+    options = {"quiet": True, "gpus_per_trial": 0, "workers": 1} | options
     return without_yardstick(ib.run_study(study, store, **options))
 
 
@@ -109,7 +110,7 @@ def test_a_search_sees_only_encoded_training_rows_and_keeps_people_together(tmp_
     table["split"] = {"folds": 3, "first": 1}
     space = {"factor": [0.05, 1.0, 20.0]}
     (result,) = run(
-        tmp_path / "store", [lab(trials=3, space=space, log=str(log))], [table], workers=1
+        tmp_path / "store", [lab(trials=3, space=space, log=str(log))], [table]
     ).itertuples()
 
     *inner, final = read_log(log)
@@ -125,7 +126,7 @@ def test_a_search_sees_only_encoded_training_rows_and_keeps_people_together(tmp_
 @pytest.fixture(scope="module")
 def on_one_worker(tmp_path_factory):
     store = tmp_path_factory.mktemp("one")
-    run(store, *SEARCHES, workers=1)
+    run(store, *SEARCHES)
     return store
 
 
@@ -156,7 +157,7 @@ def test_by_default_a_card_works_beside_all_the_cpu_workers(cards_work, tmp_path
     models = [lab("Learner", trials=6, pause=0.2, log=str(log), wait_for_workers=2)]
     cards_work.touch()
     try:
-        run(store, models, workers=1, gpus_per_trial=None)
+        run(store, models, gpus_per_trial=None)
     finally:
         cards_work.unlink()
     places = load_table(store, TRIALS)[["device", "gpus"]]
@@ -172,7 +173,7 @@ def test_a_study_goes_on_after_its_tuner_is_killed(tmp_path):
     store, log = tmp_path / "store", tmp_path / "log"
     models = [lab("Learner", trials=10, pause=0.2, log=str(log))]
     with ThreadPoolExecutor(1) as background:
-        study = background.submit(run, store, models, [simulated(1)], workers=1)
+        study = background.submit(run, store, models, [simulated(1)])
         wait_until(lambda: len(read_log(log)) >= 4)
         for process in psutil.Process().children(recursive=True):
             if process.name().startswith("ray::Coordinat"):
@@ -188,8 +189,8 @@ def test_a_study_stopped_by_a_full_disk_resumes_to_the_same_results(on_one_worke
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     with patch("os.fsync", full_after_the_first_trials), pytest.raises(OSError, match="No space"):
-        run(tmp_path, *SEARCHES, workers=1)
-    run(tmp_path, *SEARCHES, workers=1)
+        run(tmp_path, *SEARCHES)
+    run(tmp_path, *SEARCHES)
     assert_same_results(tmp_path, on_one_worker)
 
 
@@ -269,7 +270,7 @@ def test_a_study_for_another_cluster_is_not_run_on_the_one_in_use(tmp_path):
 
 def test_each_data_set_is_sent_once(tmp_path):
     with patch("ray.put", wraps=ray.put) as put:
-        results = run(tmp_path, [lab(), lab(label="other", factor=2.0)], [simulated(40)])
+        results = run(tmp_path, [lab(), lab(label="other", factor=2.0)], [simulated(40)], workers=2)
     assert len(results) == 80
     assert put.call_count == 1
 

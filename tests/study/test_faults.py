@@ -18,7 +18,7 @@ from intervalbench.store.results import load_results
 from intervalbench.store.schema import SCORES, TRIALS
 from loopback_ray import free_port
 from studies import assert_same_results, lab, simulated, still_running, wait_until, write_study
-from support import command, intervalbench, unavailable
+from support import command, in_process, intervalbench, unavailable
 
 # What strace prints for the address of a bind, connect or send.
 ADDRESS = re.compile(r'inet_addr\("([^"]+)"\)|inet_pton\(AF_INET6, "([^"]+)"')
@@ -149,5 +149,5 @@ def test_a_finished_study_needs_no_ray(study, uninterrupted):
     again = intervalbench("run", study, "--store", store.location, "--address", "http://never")
     assert again.stdout == uninterrupted.stdout
     assert store.files(SCORES) == before
-    estimate = intervalbench("run", study, "--store", store.location, "--dry-run").stdout
+    estimate = in_process("run", study, "--store", store.location, "--dry-run").stdout
     assert "To do: 0 of 12 scores" in estimate

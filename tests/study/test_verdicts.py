@@ -12,7 +12,7 @@ from intervalbench.study.plan import make_plan
 from intervalbench.study.scoring import score
 from intervalbench.study.study_file import validate_study
 from studies import write_eyes
-from support import intervalbench, shared
+from support import in_process, shared
 
 SCORES = "MMSE,BVRT,IST,HIER,CESD"
 
@@ -22,7 +22,7 @@ def store(tmp_path_factory):
     folder = tmp_path_factory.mktemp("verdicts")
     visits = ("--id", "id", "--time", "age", "--status", "demented_at_visit", "--event", "1")
     covariates = ("--covariates", f"age,male,CEP,{SCORES}", "--out", folder / "paquid.csv")
-    prepared = intervalbench("prepare", shared("data/paquid_visits.csv"), *visits, *covariates)
+    prepared = in_process("prepare", shared("data/paquid_visits.csv"), *visits, *covariates)
     assert prepared.returncode == 0, prepared.stderr
     paq1000 = pd.read_csv(shared("data/paq1000.csv"))[["left", "right", "entry"]]
     noise = np.random.default_rng(0).normal(size=(3, len(paq1000)))
@@ -49,7 +49,7 @@ def test_paquid_s_predictors_help_and_noise_does_not(store):
 
 
 def test_one_command_says_what_the_scores_add_to_age_and_sex(store):
-    printed = intervalbench("leaderboard", store, "--against", "age and sex").stdout
+    printed = in_process("leaderboard", store, "--against", "age and sex").stdout
     assert "noise\nNo model is shown to beat age and sex on nll." in printed
     assert "vs age and sex (95% interval)" in printed.partition("paquid\n")[2]
 
