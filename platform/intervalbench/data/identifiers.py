@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+import scipy
 
 from intervalbench.arrays import Floats, Integers, Outcomes
 from intervalbench.data.tables.spelling import name_key
@@ -97,7 +97,7 @@ def _is_numbering(levels: Floats, counts: Integers) -> bool:
     """Whether whole numbers fill their range more evenly than random draws do, as 1 to n do."""
     size, rows = np.ptp(levels) + 1, counts.sum()
     pearson = (counts.astype(float) ** 2).sum() * size / rows - rows
-    return bool(stats.chi2.cdf(max(pearson, 0), size - 1) < CHANCE)
+    return bool(scipy.stats.chi2.cdf(max(pearson, 0), size - 1) < CHANCE)
 
 
 def _is_serial(levels: Floats, repeats: bool, in_order: bool) -> bool:
@@ -111,7 +111,7 @@ def _repeats_evenly(counts: Integers) -> bool:
     """Whether most values occur equally often, as two eyes for each person do."""
     # Among random draws, no count above 1 is shared by more than about a third of the values.
     commonest = np.bincount(counts)[2:].max()
-    return bool(stats.binom.sf(commonest - 1, len(counts), 1 / 3) < CHANCE)
+    return bool(scipy.stats.binom.sf(commonest - 1, len(counts), 1 / 3) < CHANCE)
 
 
 def _links_rows(values: Floats, others: Sequence[Floats]) -> bool:
@@ -130,7 +130,7 @@ def _links_rows(values: Floats, others: Sequence[Floats]) -> bool:
     turns = np.sign(between[:, 1:]) * np.sign(between[:, :-1]) < 0
     unordered = turns.sum(axis=1) >= 0.2 * (np.abs(between) > 0).sum(axis=1)
     chance = ((between == 0).sum(axis=1) + 1) / (known[:, ~same].sum(axis=1) + 2)
-    tail = stats.binom.logsf(agree - 1, pairs, chance)
+    tail = scipy.stats.binom.logsf(agree - 1, pairs, chance)
     linked = (agree >= 0.9 * pairs) & unordered & (chance < 0.7) & (pairs > 0)
     # A code, such as a job's, may fix one other column. A person fixes several.
     needed = min(2, max(1, len(block) // 2))

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+import scipy
 
 from intervalbench.arrays import Floats, Mask, Outcomes
 from intervalbench.data.outcomes import has_event, last_visit
@@ -53,7 +53,8 @@ def covering_columns(marks: Mapping[str, Mask], side: Mask, columns: int) -> lis
     while marks and len(chosen) < MOST_INDICATORS and side[~covered].any():
         name = max(marks, key=lambda name: (marks[name] & side & ~covered).sum())
         new = marks[name] & ~covered
-        if stats.binom.sf(side[new].sum() - 1, new.sum(), side[~covered].mean()) > 0.01 / columns:
+        chance = scipy.stats.binom.sf(side[new].sum() - 1, new.sum(), side[~covered].mean())
+        if chance > 0.01 / columns:
             break
         chosen.append(name)
         covered |= new
@@ -161,7 +162,7 @@ def _is_too_accurate(
     ill, well, hits, false = event.sum(), (~event).sum(), guess[event].sum(), guess[~event].sum()
     if min(ill, well) < 5 or (youden := _youden(guess, event)) < 0.3:
         return False
-    if stats.hypergeom.sf(hits - 1, len(y), ill, hits + false) > CHANCE / columns:
+    if scipy.stats.hypergeom.sf(hits - 1, len(y), ill, hits + false) > CHANCE / columns:
         return False
     # A score separates a small cohort by chance far more often than a code does.
     is_code = discrete and (
@@ -225,7 +226,7 @@ def _rank_correlation(a: Floats, b: Floats) -> tuple[float, int]:
     a, b = a[known], b[known]
     if len(a) < 3 or np.ptp(a) == 0 or np.ptp(b) == 0:
         return 0.0, len(a)
-    return float(np.corrcoef(stats.rankdata([a, b], axis=1))[0, 1]), len(a)
+    return float(np.corrcoef(scipy.stats.rankdata([a, b], axis=1))[0, 1]), len(a)
 
 
 def _z_score(a: Floats, b: Floats) -> float:

@@ -5,7 +5,7 @@ from itertools import islice
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+import scipy
 
 from intervalbench.arrays import Floats
 
@@ -84,6 +84,10 @@ def _falls_inside(onsets: Floats, low: Floats, high: Floats, entry: Floats) -> b
         times = onsets[unit, known, None]
         chance = np.mean((low[unit, known] <= times) & (times <= high[unit, known]))
         after_entry = np.mean(times[:, 0] > entry[unit, known]) > 0.5
-        if after_entry and chance < 0.7 and stats.binom.sf(hits[unit] - 1, count, chance) < 1e-7:
+        if (
+            after_entry
+            and chance < 0.7
+            and scipy.stats.binom.sf(hits[unit] - 1, count, chance) < 1e-7
+        ):
             return True
     return False

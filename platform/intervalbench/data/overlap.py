@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+import scipy
 
 from intervalbench.arrays import Floats, Mask
 from intervalbench.data.cohort import Cohort
@@ -28,8 +28,8 @@ def numbers_agree(training: Cohort, external: Cohort) -> bool:
     found = [_better_match_shares(_apart_from_numbering(ours), theirs) for ours, theirs in views]
     count = len(found[0])
     # The first test finds a weak match for everyone, and the second a close match for a few.
-    slight = min(stats.norm.cdf(shares.mean(), 0.5, (12 * count) ** -0.5) for shares in found)
-    close = min(stats.binom.sf((shares < 0.03).sum() - 1, count, 0.03) for shares in found)
+    slight = min(scipy.stats.norm.cdf(shares.mean(), 0.5, (12 * count) ** -0.5) for shares in found)
+    close = min(scipy.stats.binom.sf((shares < 0.03).sum() - 1, count, 0.03) for shares in found)
     if min(slight, close) < SUSPICIOUS_P:
         raise InputError(
             f"{count:,} id numbers are in both the training and an external cohort, and their "
@@ -77,7 +77,7 @@ def _better_match_shares(ours: pd.DataFrame, theirs: pd.DataFrame) -> Floats:
 
     # Only every second person is compared, since numbers may alternate between two groups.
     reach = min(NEIGHBOURS, len(candidates) // 4)
-    ranks = stats.rankdata([distances(2 * step) for step in range(-reach, reach + 1)], axis=0)
+    ranks = scipy.stats.rankdata([distances(2 * step) for step in range(-reach, reach + 1)], axis=0)
     return (ranks[reach] - 0.5) / len(ranks)
 
 

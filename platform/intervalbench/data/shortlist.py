@@ -7,7 +7,7 @@ column is a copy, a code with many levels or a pattern of blanks, so one measure
 from collections.abc import Mapping
 
 import numpy as np
-from scipy import stats
+import scipy
 
 from intervalbench.arrays import Floats, Outcomes
 from intervalbench.data.identifiers import FEWEST_PEOPLE
@@ -51,7 +51,7 @@ def shortlist(columns: Mapping[str, Floats], y: Outcomes | None) -> set[str]:
 def _scores(block: Floats, order: np.ndarray, y: Outcomes) -> Floats:
     """For each column, several measures that are low if the column follows the outcome."""
     times, event = outcome_times(y), has_event(y)
-    ranks = [stats.rankdata(np.nan_to_num(times[kind])) for kind in ("last seen", "width")]
+    ranks = [scipy.stats.rankdata(np.nan_to_num(times[kind])) for kind in ("last seen", "width")]
     steps = [np.abs(np.diff(each.astype(np.int16)[order])).sum(axis=1) for each in (event, *ranks)]
     # An indicator of one rare kind of event hardly changes the order, but all its rows are events.
     marked = (block > np.fmin.reduce(block, axis=1)[:, None]).astype(np.float32)

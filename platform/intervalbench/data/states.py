@@ -7,7 +7,7 @@ order of TRANSITIONS.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import exprel
+import scipy
 
 from intervalbench.arrays import Curves, Floats
 
@@ -62,8 +62,9 @@ def state_probabilities(hazards: Curves, times: Floats, start: Floats, grid: Flo
     leaving = onset + death
     healthy = np.exp(-leaving.cumsum(axis=1))
     at_risk = onset * np.hstack([np.ones((len(healthy), 1)), healthy[:, :-1]])
-    risk = (at_risk * exprel(-leaving)).cumsum(axis=1).clip(max=1)
-    ill = at_risk * np.exp(-np.minimum(leaving, death_ill)) * exprel(-np.abs(leaving - death_ill))
+    risk = (at_risk * scipy.special.exprel(-leaving)).cumsum(axis=1).clip(max=1)
+    ill = at_risk * np.exp(-np.minimum(leaving, death_ill))
+    ill *= scipy.special.exprel(-np.abs(leaving - death_ill))
     staying = np.exp(-death_ill)
     for cell in range(1, ill.shape[1]):
         ill[:, cell] += ill[:, cell - 1] * staying[:, cell]

@@ -9,7 +9,7 @@ the people, and without the weights it reveals only sums of squares and products
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
+import scipy
 
 from intervalbench.arrays import Floats, Integers
 from intervalbench.metrics.catalogue import METRICS
@@ -47,7 +47,7 @@ def _draws_to_keep(metric: str) -> int:
 
 def _weighted_sums(influence: Floats, person: Integers, seed: int) -> Floats:
     rows = np.arange(len(person))
-    totals = csr_array((np.ones(len(rows)), (person, rows))) @ influence
+    totals = scipy.sparse.csr_array((np.ones(len(rows)), (person, rows))) @ influence
     rng, draws = np.random.default_rng(seed), np.zeros((influence.shape[1], DRAWS))
     for start in range(0, len(totals), PEOPLE_A_BLOCK):
         some = totals[start : start + PEOPLE_A_BLOCK]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
+import scipy
 
 from intervalbench.arrays import Floats, Integers
 
@@ -31,7 +31,7 @@ class Genome:
         A haplotype has the allele where a latent AR(1) series, restarted in each block, is low
         enough.
         """
-        cuts = ndtri(self.variants["frequency"].to_numpy()).reshape(-1, BLOCK, 1)
+        cuts = scipy.special.ndtri(self.variants["frequency"].to_numpy()).reshape(-1, BLOCK, 1)
         counts = np.empty((len(cuts), BLOCK, people), np.int8)
         latent = np.zeros((2, len(cuts), people), np.float32)
         for j in range(BLOCK):
