@@ -1,6 +1,7 @@
 // Start-up, redrawing, and following a live store.
 
 const POLL_MILLISECONDS = 1500;
+const LONGEST_PAUSE_MILLISECONDS = 15000;
 const IN_ADDRESS = ["view", "dataset", "metric"];
 
 function choose(changes) {
@@ -61,8 +62,10 @@ async function followStore(revision) {
     if (reply?.status < 400) showStatus("Live", "live");
     else showStatus(reply ? await reply.text() : "Not connected: showing the last results", "lost");
   } finally {
-    // A large store is asked less often, which leaves the machine to the study.
-    setTimeout(followStore, POLL_MILLISECONDS + 2 * (performance.now() - start), latest);
+    // A large store is asked less often, which leaves the machine to the study. The pause has a
+    // limit, because the time may have gone on something else, such as a frozen tab.
+    const pause = POLL_MILLISECONDS + 2 * (performance.now() - start);
+    setTimeout(followStore, Math.min(pause, LONGEST_PAUSE_MILLISECONDS), latest);
   }
 }
 
