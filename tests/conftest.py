@@ -34,4 +34,3 @@ settings.load_profile("seeded")
 def pytest_collection_modifyitems(items):
     place = {name: k for k, name in enumerate(SLOWEST_FILES)}
     items.sort(key=lambda item: place.get(item.path.name, len(place)))
-    gc.freeze()

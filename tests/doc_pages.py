@@ -31,4 +31,5 @@ def follow(page, folder, env=os.environ):
         text=True,
     )
     assert ran.returncode == 0, ran.stdout + ran.stderr
+    assert not re.search("(Deprecation|Future|Syntax)Warning", ran.stderr), ran.stderr
     return ran.stdout

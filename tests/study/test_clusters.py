@@ -67,7 +67,8 @@ def test_a_submitted_job_ships_only_what_it_needs_and_ends_with_its_true_status(
     (study.parent / "private.csv").write_text("not for the cluster")
     store = tmp_path / "my results; $HOME"
 
-    failed = cluster.cli("submit", study, "--address", cluster.url, "--store", store)
+    options = ("--address", cluster.url, "--store", store, "--workers", 1)
+    failed = cluster.cli("submit", study, *options)
     assert failed.returncode == 1, failed.stderr
     assert "ranked by nll" in failed.stdout
     assert load_results(store)["status"].value_counts().to_dict() == {"ok": 6, "failed": 3}
@@ -81,8 +82,7 @@ def test_a_submitted_job_ships_only_what_it_needs_and_ends_with_its_true_status(
     )
     assert re.search(r"eyes +bad +3 +0 +3", cluster.cli("status", store).stdout)
 
-    options = ("--address", cluster.url, "--store", store, "--models", "Exponential")
-    assert cluster.cli("submit", study, *options).returncode == 0
+    assert cluster.cli("submit", study, *options, "--models", "Exponential").returncode == 0
 
 
 def test_the_manual_s_cluster_commands_run(cluster, tmp_path):
@@ -95,7 +95,7 @@ def test_a_job_can_be_stopped(cluster, tmp_path):
     log = tmp_path / "log"
     study = write_study(tmp_path, [lab(pause=600, log=str(log))])
     options = ("--address", cluster.url, "--store", tmp_path / "store", "--no-wait")
-    job = cluster.cli("submit", study, *options).stdout.split()[-1]
+    job = cluster.cli("submit", study, *options, "--workers", 1).stdout.split()[-1]
     worker = wait_until(lambda: read_log(log))[0]["pid"]
 
     assert cluster.cli("stop", job, "--address", cluster.url).stdout == f"Job {job} stopped.\n"

@@ -81,15 +81,15 @@ def test_a_second_run_does_only_what_is_missing_failed_or_changed(tmp_path):
     }
     reason = r"RuntimeError in lab_models.py, line \d+: \[bold\]no luck\[/bold\]"
     assert first["message"].str.fullmatch(reason).sum() == 3
-    assert fits(models)[0] == 3
     assert len(ib.load_results(store)) == 9
 
     count, renamed = fits([lab(label="renamed", log=log)])
     assert count == 0
     assert renamed["nll"].tolist() == first["nll"].dropna().tolist()
 
-    count, changed = fits([lab(log=log, factor=3.0)])
-    assert count == 3
+    count, again = fits([lab(log=log, factor=3.0), lab(label="renamed", log=log), models[1]])
+    assert count == 6, "the changed model and the failed one"
+    changed = again.query("model == 'Exponential'")
     assert (changed["nll"].to_numpy() > renamed["nll"].to_numpy()).all()
 
     write_eyes(tmp_path / "eyes.csv", seed=1)
@@ -136,7 +136,9 @@ def assert_searched_as_one_at_a_time(store, models, datasets):
 
 
 def test_results_on_any_number_of_workers_are_those_of_one_trial_at_a_time(on_one_worker, tmp_path):
-    run(tmp_path, *SEARCHES, workers=3)
+    with patch("ray.put", wraps=ray.put) as put:
+        run(tmp_path, *SEARCHES, workers=3)
+    assert put.call_count == 1, "the data set is sent once, for all its splits, models and workers"
     assert_same_results(tmp_path, on_one_worker)
     assert_searched_as_one_at_a_time(tmp_path, *SEARCHES)
 
@@ -224,55 +226,52 @@ def test_with_a_share_of_a_gpu_each_neural_fit_sees_its_workers_own_card(tmp_pat
     assert {tuple(card) for _, *card in cards} == {("0", "0"), ("1", "1")}
 
 
-def test_each_kind_of_fault_is_a_row_with_its_reason(tmp_path):
+@pytest.fixture(scope="module")
+def with_faults(tmp_path_factory):
+    """The scores and trials of a study in which nearly everything goes wrong."""
+    folder = tmp_path_factory.mktemp("faults")
     models = [
         lab(label="hangs", mishap="hang", timeout=0.5),
         lab(label="dies", mishap="die"),
         lab(label="greedy", mishap="memory"),
         lab("NoEntry"),
         lab(label="fine"),
+        lab("Learner", trials=3, space={"mishap": ["hang", "diverge", None]}, timeout=1),
+        lab("Learner", label="hopeless", trials=2, mishap="diverge"),
     ]
-    table = write_eyes(tmp_path / "eyes.csv", entry=True) | {"split": {"folds": 3, "first": 1}}
-    results = run(tmp_path / "store", models, [table]).set_index("model")
+    table = write_eyes(folder / "eyes.csv", entry=True) | {"split": {"folds": 3, "first": 1}}
+    results = run(folder / "store", models, [table]).set_index("model")
+    return results, load_table(folder / "store", TRIALS)
 
+
+def test_each_kind_of_fault_is_a_row_with_its_reason(with_faults):
+    results, _ = with_faults
     assert results["status"].to_dict() == {
+        "Learner": "ok",
         "NoEntry": "skipped",
         "dies": "failed",
         "fine": "ok",
         "greedy": "failed",
         "hangs": "timeout",
+        "hopeless": "failed",
     }
     assert "worker died" in results["message"]["dies"]
     assert "MemoryError" in results["message"]["greedy"]
     assert "entry times" in results["message"]["NoEntry"]
-
-
-def test_a_trial_that_hangs_or_diverges_is_never_chosen(tmp_path):
-    space = {"mishap": ["hang", "diverge", None]}
-    models = [
-        lab("Learner", trials=3, space=space, timeout=1),
-        lab("Learner", label="hopeless", trials=2, mishap="diverge"),
-    ]
-    results = run(tmp_path, models, [simulated(1)]).set_index("model")
-
-    assert json.loads(results["chosen"]["Learner"]) == {"mishap": None}
-    trials = load_table(tmp_path, TRIALS).query("model == 'Learner'")
-    assert sorted(trials["status"]) == ["completed", "failed", "timeout"]
-    assert results["status"]["hopeless"] == "failed"
     assert "became nan" in results["message"]["hopeless"]
+
+
+def test_a_trial_that_hangs_or_diverges_is_never_chosen(with_faults):
+    results, trials = with_faults
+    assert json.loads(results["chosen"]["Learner"]) == {"mishap": None}
+    statuses = trials.query("model == 'Learner'")["status"]
+    assert sorted(statuses) == ["completed", "failed", "timeout"]
 
 
 def test_a_study_for_another_cluster_is_not_run_on_the_one_in_use(tmp_path):
     with pytest.raises(InputError, match="already connected"):
         run(tmp_path, [lab()], address="127.0.0.1:1")
     assert not list(tmp_path.rglob("*.parquet"))
-
-
-def test_each_data_set_is_sent_once(tmp_path):
-    with patch("ray.put", wraps=ray.put) as put:
-        results = run(tmp_path, [lab(), lab(label="other", factor=2.0)], [simulated(40)], workers=2)
-    assert len(results) == 80
-    assert put.call_count == 1
 
 
 def test_scale_stores_measurements_and_labelled_projections(on_one_worker, tmp_path):
