@@ -37,7 +37,7 @@ def store(tmp_path_factory):
     ]
     basic = {"model": "cox-i", "label": "age and sex", "columns": ["age", "male"]}
     study = {"datasets": datasets, "models": ["turnbull", "cox-i", basic]}
-    ib.run_study(study, folder / "store", quiet=True)
+    ib.run_study(study, folder / "store", workers=1, quiet=True)
     return folder / "store"
 
 
