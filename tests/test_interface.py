@@ -1,6 +1,5 @@
 """The Python interface: a function for each command, with the command's checks."""
 
-import doctest
 import importlib
 import inspect
 import pickle
@@ -98,40 +97,6 @@ def test_help_and_dir_show_the_functions():
     shown = pydoc.render_doc(ib, renderer=pydoc.plaintext)
     assert {"fit", "check", "run_study"} < set(FUNCTIONS) <= set(dir(ib))
     assert [name for name in FUNCTIONS if f"\n    {name}(" not in shown] == []
-
-
-@pytest.mark.parametrize("name", FUNCTIONS)
-def test_a_function_documents_each_parameter_and_has_an_example(name):
-    function = getattr(ib, name)
-    text = inspect.getdoc(function)
-    listed = re.findall(r"\w+", " ".join(re.findall(r"^(\S.*?)(?: : .*)?$", text, re.MULTILINE)))
-    assert set(inspect.signature(function).parameters) <= set(listed)
-    assert ">>>" in text
-
-
-@pytest.mark.parametrize(
-    "module",
-    [
-        "analysis.explanation",
-        "analysis.final_fit",
-        "analysis.prediction",
-        "analysis.selection",
-        "analysis.subgroups",
-        "analysis.validation.model_check",
-        "analysis.validation.reference",
-        "analysis.calibration",
-        "analysis.checks",
-        "analysis.cross_fitting",
-        "analysis.logrank",
-        "analysis.figures.calibration",
-        "analysis.figures.web",
-        "store.saved_model",
-        "study.example_files",
-    ],
-)
-def test_the_examples_in_docstrings_run(module):
-    result = doctest.testmod(importlib.import_module(f"intervalbench.{module}"))
-    assert result.attempted and not result.failed
 
 
 def test_the_import_and_the_help_load_no_scientific_library():

@@ -102,15 +102,24 @@ class Panel:
 
 @dataclass(frozen=True, eq=False)
 class Chart:
-    """Panels in rows of up to three, with one legend. All text is shown as typed."""
+    """Panels in rows of up to three, with one legend. All text is shown as typed.
+
+    Attributes
+    ----------
+    panels : sequence of Panel
+        The plots, in reading order.
+    colours : dict of str to str
+        Colours by name in the legend. Other names take the palette's, in order of appearance.
+    main : int
+        The position of the panel to draw when there is room for only one.
+    wide : bool
+        Whether the figure is two journal columns wide, even if it has only one panel.
+    """
 
     panels: Sequence[Panel]
     colours: Mapping[str, str] = field(default_factory=dict)
-    """By name. Other names take the palette's colours in order of appearance."""
     main: int = -1
-    """The position of the panel to draw when there is room for only one."""
     wide: bool = False
-    """Make the figure two journal columns wide, even if it has only one panel."""
 
     def names(self) -> list[str]:
         """The names in the legend, in order of appearance."""

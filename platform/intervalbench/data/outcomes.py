@@ -159,7 +159,23 @@ def records_death(y: Outcomes) -> bool:
 
 
 def without_death(y: Outcomes) -> Outcomes:
-    """The outcome with each person censored at their last visit, whatever happened after it."""
+    """The outcome with each person censored at their last visit, whatever happened after it.
+
+    Parameters
+    ----------
+    y : structured array of shape (n,)
+        Outcomes from `intervalbench.intervals`, with or without deaths.
+
+    Returns
+    -------
+    structured array of shape (n,)
+        The same rows, without the fields ``end`` and ``died``.
+
+    Examples
+    --------
+    >>> without_death(intervals([2], [np.inf], end=[5], died=[1])).tolist()
+    [(2.0, inf, 0.0)]
+    """
     kept = [name for name in y.dtype.names or () if name not in ("end", "died")]
     return y[kept].astype([(name, float) for name in kept]) if records_death(y) else y
 

@@ -26,6 +26,13 @@ def subgroups_chart(found: Subgroups) -> Chart:
     -------
     Chart
         Two panels, for `save_chart` or `to_plotly`.
+
+    Examples
+    --------
+    >>> import intervalbench as ib
+    >>> found = ib.subgroups(ib.simulate("s1", n=200), "weibull", time=1, n_groups=2, quiet=True)
+    >>> len(subgroups_chart(found).panels)
+    2
     """
     score = found.rows["log_cumulative_hazard"].to_numpy()
     bins, weights = int(np.clip(np.sqrt(len(score)), 10, 50)), found.outcomes.get("sampling_weight")
