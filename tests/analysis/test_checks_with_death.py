@@ -7,7 +7,9 @@ from sklearn.metrics import roc_auc_score
 
 import intervalbench as ib
 from death_cases import ConstantHazards
-from intervalbench.analysis.risk_calibration import risk_calibration
+from intervalbench.analysis.calibration import calibration
+from intervalbench.analysis.risk_calibration import risk_calibration, risk_summary
+from intervalbench.analysis.subgroups import find_subgroups
 from intervalbench.analysis.validation.death_status import OnsetsWithDeath
 from intervalbench.analysis.validation.performance import performance
 from intervalbench.analysis.validation.reference import Reference, fit_reference
@@ -43,6 +45,23 @@ def test_right_and_wrong_models_get_the_measures_of_the_true_onsets(train):
     order = right.predict_risk(X, [AGE], y["entry"])[:, 0].argsort()
     truth = onset[order].reshape(2, -1).mean(axis=1)
     assert ((groups["low"] < truth) & (truth < groups["high"])).all()
+
+
+def test_a_study_estimates_the_true_curve_of_risk_without_the_truth(train):
+    model = IllnessDeath("weibull").fit(train.X, train.y)
+    test = ib.simulate("death-linear", n=600, p=6, seed=4)
+    true, estimated = (risk_summary(model, each) for each in (test, ib.Cohort(test.X, test.y)))
+    early = true["time"] <= 90
+    assert np.abs(estimated["observed"] - true["observed"])[early].mean() < 0.03
+
+
+def test_survival_with_deaths_is_never_taken_for_that_of_onset(train):
+    model = IllnessDeath("weibull").fit(train.X, train.y)
+    X, y = train.X, without_death(train.y)
+    with pytest.raises(InputError, match="allows for death"):
+        calibration(model, X, y)
+    with pytest.raises(InputError, match="allows for death"):
+        find_subgroups(model, ib.Cohort(X, y), time=85)
 
 
 def test_the_chance_of_an_unseen_onset_before_a_death_is_the_closed_form(monkeypatch):

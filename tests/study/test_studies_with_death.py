@@ -45,10 +45,13 @@ def test_each_analysis_is_ranked_by_its_own_likelihood(table, tmp_path, capsys):
     board = comparison.table.set_index(["dataset", "model"])
     assert board.loc["deaths", "nll_mean"].isna().all()
     assert board.loc["censored", "death_nll_mean"].isna().all()
-    assert board.loc["deaths"].index.tolist() == ["illness-death", "no-predictors", "weibull"]
+    ranked = board.loc["deaths"].dropna(subset="rank")
+    assert sorted(ranked.index) == ["illness-death", "no-predictors"]
+    assert ranked["death_nll_mean"].is_monotonic_increasing
+    assert ranked.loc["illness-death", "against"] == "no-predictors"
     assert board.loc[("deaths", "weibull"), "skipped"] == 2
     verdict = comparison.verdicts.loc["deaths", "detail"]
-    assert all(words in verdict for words in ("minus illness-death", "(with death)", "over people"))
+    assert all(words in verdict for words in ("in nll (with death)", "over people"))
     print_leaderboard(comparison)
     printed = " ".join(capsys.readouterr().out.split())
     assert "weibull, skipped on 2 splits: WeibullAFT can't allow for death" in printed

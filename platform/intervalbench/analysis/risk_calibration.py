@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,13 +16,10 @@ from intervalbench.analysis.validation.performance import checked_times, onset_c
 from intervalbench.analysis.validation.reference import Reference, fit_reference
 from intervalbench.arrays import Floats, Integers, Outcomes, Predictors
 from intervalbench.data.cohort import Cohort
-from intervalbench.data.outcomes import as_people, has_event, has_follow_up, horizon
+from intervalbench.data.outcomes import as_people, has_follow_up, horizon
 from intervalbench.data.weights import row_weights
 from intervalbench.metrics.death_scores import held_out_risk
 from intervalbench.models.no_predictors import NoPredictors
-
-FEWEST_ONSETS = 3
-"""A study draws no curve through a group with fewer onsets than this."""
 
 
 def risk_calibration(
@@ -103,16 +101,16 @@ def risk_summary(model: Any, test: Cohort) -> pd.DataFrame:
     """What a study keeps of a model's absolute risks, in the form of `curve_summary`.
 
     Each value is the share of a group's rows with an onset between their entry and the time.
-    ``observed`` is the truth or, failing that, from a fit to the group with no predictors.
+    ``observed`` is the truth or, failing that, estimated as in `risk_calibration`.
     """
     test = test.take(has_follow_up(test.y))
     y, table = test.y, []
     if len(y) >= calibration.SMALLEST_GROUP:
         grid = calibration.round_times(calibration.landmark(y), horizon(y), calibration.CURVE_TIMES)
         predicted = held_out_risk(model, test.X, grid, y["entry"])
+        both, weights = (predicted, _observed(model, test, grid)), row_weights(y)
         for kind, number, rows, at in _summarised(predicted, grid, y):
-            mean = np.average(predicted[rows][:, at], 0, row_weights(y)[rows])
-            values = grid[at], mean, _observed(test, rows, grid[at])
+            values = grid[at], *(np.average(each[rows][:, at], 0, weights[rows]) for each in both)
             table += [(kind, number, len(rows), *each) for each in zip(*values, strict=True)]
     frame = pd.DataFrame(table, columns=["kind", *calibration.COLUMNS])
     return frame.assign(reference="true risk" if test.truth else "smooth risk")
@@ -130,13 +128,15 @@ def _summarised(
             yield "calibration", number, entered[rows], at
 
 
-def _observed(test: Cohort, rows: Integers, times: Floats) -> Floats:
-    y = test.y[rows]
+def _observed(model: Any, test: Cohort, times: Floats) -> Floats:
+    """Each row's true risk or, failing that, its chance of an onset given what was seen of it."""
+    y = test.y
     if test.truth:
-        return test.take(rows).true_risk(times, y["entry"]).mean(axis=0)
-    if has_event(y).sum() < FEWEST_ONSETS:
-        return np.full(len(times), np.nan)
+        return test.true_risk(times, y["entry"])
+    # A fit to each small risk group is too noisy, so all rows share one that is recalibrated.
     nothing = np.empty((len(y), 0))
     with warnings.catch_warnings(action="ignore"):
-        risk = NoPredictors().fit(nothing, y).predict_risk(nothing, times, y["entry"])
-    return np.where(times <= horizon(y), np.average(risk, 0, row_weights(y)), np.nan)
+        hazards = partial(NoPredictors().fit(nothing, y).predict_transition_hazards, nothing)
+    reference = Reference(y, np.arange(len(y)), np.zeros(len(y), int), [hazards])
+    onsets = onset_chances(reference, model, test.X, y)
+    return np.column_stack([onsets.chance(time) for time in times])

@@ -86,15 +86,6 @@ def _predicted_risk(model: Any, X: Predictors, times: Floats, start: Floats) -> 
     ).risk
 
 
-def require_fitted_without_death(model: Any) -> None:
-    """Refuse to score a model that allows for death on an outcome that doesn't record it."""
-    if getattr(last_estimator(model), "allows_for_death_", False):
-        raise InputError(
-            "This model allows for death, so the outcome that scores it needs end and died too "
-            "(--end, --died)."
-        )
-
-
 def allows_for_death(model: Any) -> bool:
     """Whether the model, or the last step of a Pipeline, gives the three transitions' hazards."""
     model = last_estimator(model)

@@ -16,7 +16,7 @@ from intervalbench.errors import InputError, unknown
 from intervalbench.metrics import per_row
 from intervalbench.metrics.catalogue import METRICS
 from intervalbench.metrics.concordance import concordance, concordance_influence
-from intervalbench.metrics.death_scores import death_row_scores, require_fitted_without_death
+from intervalbench.metrics.death_scores import death_row_scores
 from intervalbench.metrics.held_out import held_out_blocks
 
 
@@ -124,7 +124,6 @@ def score_rows(
     followed = y[has_follow_up(y)]
     if records_death(y):
         return RowScores(followed, death_row_scores(model, X, y, truth, wanted))
-    require_fitted_without_death(model)
     test = per_row.TestRows(followed, truth)
     parts: dict[str, list[Floats]] = {name: [] for name in wanted}
     for block in held_out_blocks(model, X, y):

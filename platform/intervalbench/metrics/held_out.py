@@ -64,6 +64,15 @@ def last_estimator(model: Any) -> Any:
     return last_estimator(model[-1]) if hasattr(model, "steps") else model
 
 
+def require_fitted_without_death(model: Any) -> None:
+    """Refuse to take a model's survival for that of onset alone, if it counts deaths too."""
+    if getattr(last_estimator(model), "allows_for_death_", False):
+        raise InputError(
+            "This model allows for death, so the outcome that scores it needs end and died too "
+            "(--end, --died)."
+        )
+
+
 def _require_rows(X: Predictors, y: Outcomes) -> None:
     if len(X) != len(y):
         raise InputError(f"X has {len(X)} rows, but y has {len(y)}.")
@@ -79,6 +88,7 @@ def last_step(model: Any, X: Predictors) -> tuple[Any, Predictors]:
 
 
 def _block(model: Any, X: Predictors, y: Outcomes, start: int) -> Block:
+    require_fitted_without_death(model)
     quick = hasattr(model, "survival_curves")
     predict = model.survival_curves(X) if quick else partial(model.predict_survival, X)
     followed = has_follow_up(y)

@@ -27,7 +27,7 @@ from intervalbench.data.outcomes import as_people, has_event, has_follow_up, hor
 from intervalbench.data.weights import representative_rows, weights_of
 from intervalbench.datasets.keywords import TableLike
 from intervalbench.errors import InputError
-from intervalbench.metrics.held_out import last_step
+from intervalbench.metrics.held_out import last_step, require_fitted_without_death
 from intervalbench.models.turnbull import Turnbull
 from intervalbench.results import Notes, table_files
 
@@ -194,6 +194,7 @@ def _nearest(known: Floats, scores: Floats) -> Integers:
 
 
 def _log_cumulative_hazard(model: Any, test: Cohort, time: float) -> Floats:
+    require_fitted_without_death(model)
     model, X = last_step(model, test.X)
     with np.errstate(divide="ignore"):
         if hasattr(model, "predict_cumulative_hazard"):

@@ -24,8 +24,9 @@ from intervalbench.charts import Chart
 from intervalbench.data.outcomes import horizon, records_death, without_death
 from intervalbench.datasets.keywords import TableLike
 from intervalbench.errors import InputError
-from intervalbench.metrics.death_scores import allows_for_death, require_fitted_without_death
+from intervalbench.metrics.death_scores import allows_for_death
 from intervalbench.metrics.evaluation import evaluate, likelihood_metric
+from intervalbench.metrics.held_out import require_fitted_without_death
 from intervalbench.models.parameters import require_count
 from intervalbench.models.registry import YARDSTICK, make_model
 from intervalbench.results import Notes, Result, table_files

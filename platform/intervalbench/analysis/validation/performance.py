@@ -16,7 +16,7 @@ from intervalbench.analysis.validation.reference import Reference, fit_reference
 from intervalbench.arrays import Floats, Mask, Outcomes, Predictors
 from intervalbench.data.outcomes import as_people, has_follow_up, horizon, records_death
 from intervalbench.errors import InputError
-from intervalbench.metrics.death_scores import held_out_risk, require_fitted_without_death
+from intervalbench.metrics.death_scores import held_out_risk
 from intervalbench.metrics.held_out import held_out_rows
 
 COLUMNS = ["time", "measure", "estimate", "lower", "upper"]
@@ -108,7 +108,6 @@ def onset_chances(reference: Reference, model: Any, X: Predictors, y: Outcomes) 
     """The reference's chances of onset, recalibrated for the model that is to be judged."""
     if records_death(y):
         return OnsetsWithDeath(reference, model, X, y)
-    require_fitted_without_death(model)
     return Onsets(reference, model, X, y)
 
 
