@@ -38,19 +38,20 @@ def simulated(name: str, p: int, n: int, seed: int) -> Cohort:
     return ib.simulate(name, n, p, seed)
 
 
-def weighted(n: int, seed: int) -> Cohort:
+def weighted(draw: Draw, n: int, seed: int) -> Cohort:
     """A sample that takes every person with an event, and a third of the others."""
-    everyone = shaped("irregular visits", 4 * n, seed)
+    everyone = draw(4 * n, seed)
     chance = np.where(has_event(everyone.y), 1, 1 / 3)
     taken = np.flatnonzero(np.random.default_rng(seed + 1).random(4 * n) < chance)[:n]
     cohort = everyone.take(taken)
     return replace(cohort, y=with_weights(cohort.y, 1 / chance[taken], "sampling"))
 
 
-def with_gaps(n: int, seed: int) -> Cohort:
+def with_gaps(draw: Draw, n: int, seed: int) -> Cohort:
     """Two predictors are each missing in a fifth of the training rows."""
-    cohort = shaped("irregular visits", n, seed)
-    gaps = np.random.default_rng(seed + 1).random((n, 5)) < [0.2, 0.2, 0, 0, 0]
+    cohort = draw(n, seed)
+    gaps = np.random.default_rng(seed + 1).random(cohort.X.shape) < 0.2
+    gaps[:, 2:] = False
     gaps[-NEW_PEOPLE:] = False
     return replace(cohort, X=cohort.X.mask(gaps))
 
@@ -73,12 +74,14 @@ DESIGNS: dict[str, Draw] = {
     "example": partial(simulated, "example", 20),
     **{name: partial(shaped, name) for name in shapes.SHAPES},
     **{name: generator.draw for name, generator in GENERATORS.items()},
-    "sampling weights": weighted,
-    "missing predictors": with_gaps,
+    "sampling weights": partial(weighted, partial(shaped, "irregular visits")),
+    "missing predictors": partial(with_gaps, partial(shaped, "irregular visits")),
     "strata and a spline": with_terms,
     "death, p = 6": partial(simulated, "death-linear", 6),
     "death, p = 20": partial(simulated, "death-linear", 20),
     "death, two alike rows": two_eyes_with_death,
+    "death, sampling weights": partial(weighted, partial(simulated, "death-linear", 6)),
+    "death, missing predictors": partial(with_gaps, partial(simulated, "death-linear", 6)),
 }
 WEIBULL = ["S1, p = 20", "irregular visits", "current status", "delayed entry"]
 WEIBULL += ["two alike rows a person"]

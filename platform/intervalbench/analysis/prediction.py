@@ -32,8 +32,8 @@ MOST_TIMES = 10_000
 STATES = ("risk", "healthy", "ill", "dead")
 """What a model that allows for death gives at each time, beside survival."""
 SHARES = (
-    "Each share is a predictor's part of the row's log hazard ratio up to time {:g}, against a "
-    "typical person, who has the training medians and commonest categories."
+    "Each share is a predictor's part of the row's log hazard ratio of onset up to time {:g}, "
+    "against a typical person, who has the training medians and commonest categories."
 )
 
 

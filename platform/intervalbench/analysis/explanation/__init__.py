@@ -13,6 +13,7 @@ from intervalbench.analysis.explanation.result import TABLES, Explanation
 from intervalbench.analysis.explanation.shares import predictor_shares
 from intervalbench.analysis.new_people import NewPeople, nobody, read_new_people
 from intervalbench.analysis.row_flags import limit_notes, time_flags
+from intervalbench.data.tables.spelling import match_name
 from intervalbench.errors import InputError
 from intervalbench.results import Notes, refuse_to_replace, table_files
 from intervalbench.store.saved_model import fitted_estimator
@@ -108,7 +109,7 @@ def explanation_of(
 ) -> Explanation:
     """`explain`, for people who have been read."""
     model, start = new.model, new.usual_start
-    if not model.encoding_["columns"]:
+    if not (columns := model.encoding_["columns"]):
         raise InputError("This model has no predictors, so there is nothing to explain.")
     time = _halfway(model, start) if time is None else time
     if not (isinstance(time, Real) and 0 < time < np.inf):
@@ -118,7 +119,10 @@ def explanation_of(
         if not len(earlier):
             raise InputError(f"The time to explain, {time:g}, must be later than `event_free_at`.")
         start = float(np.median(earlier))
-    shares = np.empty((0, len(model.encoding_["columns"])))
+    if predictors is not None:
+        asked = [predictors] if isinstance(predictors, str) else predictors
+        predictors = [match_name(name, columns, "predictor") for name in asked]
+    shares = np.empty((0, len(columns)))
     if len(new.rows):
         with notes.progress("Explaining") as progress:
             shares = predictor_shares(model, new.rows, new.start, time, progress)
@@ -126,8 +130,7 @@ def explanation_of(
         notes.add(f"{blank:,} row(s) have blank shares, because they are event-free at {time:g}.")
     if "ranges" not in model.encoding_:
         notes.add("This model holds no training ranges, so only categories have effect curves.")
-    names = [predictors] if isinstance(predictors, str) else predictors
-    return Explanation(new, shares, float(time), start, names, time_unit)
+    return Explanation(new, shares, float(time), start, predictors, time_unit)
 
 
 def _halfway(model: Any, start: float) -> float:

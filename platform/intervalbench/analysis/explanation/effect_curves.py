@@ -7,7 +7,6 @@ import pandas as pd
 
 from intervalbench.analysis.explanation.shares import as_people, log_hazard
 from intervalbench.arrays import Floats
-from intervalbench.data.tables.spelling import match_name
 from intervalbench.models.base import IntervalModel
 from intervalbench.models.limits.forecasts import forecast, forecast_limits, why_no_limits
 
@@ -35,7 +34,7 @@ def effect_curves(
     if names is None:
         chosen = _by_strength(model, start, time)[:MOST_CURVES]
     else:
-        chosen = [columns.index(match_name(name, columns, "predictor")) for name in names]
+        chosen = [columns.index(name) for name in names]
     grids = {j: grid for j in chosen if len(grid := _values_of(model, j, POINTS))}
     if not grids:
         return pd.DataFrame(columns=COLUMNS)

@@ -94,8 +94,7 @@ class Explanation(Result):
     def charts(self) -> dict[str, Chart]:
         charts = {}
         if len(self._shares):
-            period = self._period(self.start if np.ptp(self._new.start) == 0 else 0)
-            charts["shares"] = shares_chart(self.people, self._largest_shares(), period)
+            charts["shares"] = shares_chart(self.people, self._largest_shares(), self._own_period())
         if len(self.effects):
             usual = risks(self._model, self._typical_rows(1), np.array([self.start]), self.time)
             categories, period = self._model.encoding_["levels"], self._period(self.start)
@@ -105,7 +104,7 @@ class Explanation(Result):
     def sections(self) -> Iterator[str | pd.DataFrame]:
         if len(self._shares):
             kind = "Shapley values" if log_hazard_ratios(self._model) is None else "exact"
-            yield f"Risk {self._period(0)}, beside that of the typical person:"
+            yield f"Risk {self._own_period()}, beside that of the typical person:"
             yield self.people
             for name, shares in zip(self._new.names(), self._largest_shares(), strict=False):
                 yield f"{name}: shares of the log hazard ratio ({kind}):"
@@ -138,6 +137,10 @@ class Explanation(Result):
             if len(rest):
                 shares[f"{len(rest):,} others"] = row[rest].sum()
             yield shares
+
+    def _own_period(self) -> str:
+        """The period of the people's risks. It names their start if they all have the same."""
+        return self._period(self.start if np.ptp(self._new.start) == 0 else 0)
 
     def _period(self, start: float) -> str:
         until = f"{self.time:g} {self._time_unit}" if self._time_unit else f"time {self.time:g}"

@@ -9,7 +9,7 @@ from intervalbench.charts import GREY, PALETTE, AnyMark, Band, Bars, Chart, Line
 
 MOST_PEOPLE = 4
 MOST_CURVES = 6
-RAISES, LOWERS = "Raises the risk", "Lowers the risk"
+RAISES, LOWERS = "Raises the hazard of onset", "Lowers it"
 RISK, LIMITS, TYPICAL = "Risk", "95% limits", "The typical person"
 
 
@@ -26,7 +26,8 @@ def shares_chart(people: pd.DataFrame, largest: Iterable[pd.Series], period: str
         ]
         limits = f" ({_percent(person.lower)} to {_percent(person.upper)})"
         risk = _percent(person.risk) + limits * bool(np.isfinite(person.lower))
-        title = f"{person.person}\nRisk {period}:\n{risk}; typical {_percent(person.typical_risk)}"
+        typical = _percent(person.typical_risk)
+        title = f"{person.person}\nRisk {period}:\n{risk}\nTypical person: {typical}"
         panels.append(Panel(marks, "Share of the log hazard ratio", "", title, (-reach, reach)))
     return Chart(panels, {RAISES: PALETTE[1], LOWERS: PALETTE[0]}, main=0)
 
