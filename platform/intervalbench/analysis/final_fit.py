@@ -9,7 +9,6 @@ from typing import Any
 
 import pandas as pd
 
-from intervalbench import models
 from intervalbench.analysis.figures.survival import risk_range_chart
 from intervalbench.analysis.inference import inference_for
 from intervalbench.analysis.model_choice import choose_model
@@ -18,11 +17,9 @@ from intervalbench.data.cohort import Cohort
 from intervalbench.data.encoding import describe_imputed
 from intervalbench.datasets.keywords import TableLike, dataset_spec
 from intervalbench.errors import InputError
-from intervalbench.fitting.bootstrap import FEWEST_SAMPLES, MOST_SAMPLES
-from intervalbench.fitting.configured import ConfiguredModel
+from intervalbench.fitting.bootstrap import require_samples
 from intervalbench.fitting.new_rows import describe_training
 from intervalbench.fitting.procedure import fit_model
-from intervalbench.models.limits.forecasts import own_estimator
 from intervalbench.models.parameters import require_count
 from intervalbench.outputs import refuse_to_overwrite
 from intervalbench.results import Notes, Result, refuse_to_replace, table_files
@@ -160,6 +157,7 @@ def fit(
     (3, 2)
     """
     require_count("seed", seed, least=0)
+    require_samples(bootstrap)
     notes, spec = Notes(quiet), dataset_spec(table, **roles)
     configured = choose_model(
         model,
@@ -171,7 +169,6 @@ def fit(
         columns=columns,
         trials=trials,
     )
-    bootstrap = _samples_to_draw(bootstrap, configured, notes)
     if out is not None:
         _refuse_to_lose_a_file(Path(out), spec.files(Path()))
         savable(configured.make(seed, "auto", {}))
@@ -194,20 +191,6 @@ def fit(
     result = FittedModel(fitted, cohort, notes.said)
     notes.write(result, details)
     return result
-
-
-def _samples_to_draw(asked: int, configured: ConfiguredModel, notes: Notes) -> int:
-    require_count("bootstrap", asked, least=0)
-    if asked and not FEWEST_SAMPLES <= asked <= MOST_SAMPLES:
-        raise InputError(
-            f"bootstrap must be from {FEWEST_SAMPLES} to {MOST_SAMPLES:,} samples, not {asked:,}. "
-            "200 is usual."
-        )
-    if asked and isinstance(own_estimator(configured.make(0, "auto", {})), models.ICODENPlus):
-        # It gives less weight to a person's alike rows, so its refits would vary too little.
-        notes.add("icoden-plus has limits from its own posterior, so no bootstrap was run.")
-        return 0
-    return asked
 
 
 def _refuse_to_lose_a_file(out: Path, inputs: list[Path]) -> None:
