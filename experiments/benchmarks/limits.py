@@ -1,6 +1,7 @@
 """How often the 95% limits of `predict` hold a new person's true survival, risk and median."""
 
 import argparse
+import time
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
@@ -156,6 +157,18 @@ def coverage(model: str, design: str, n: int, replicates: int, bootstrap: int) -
     ]
 
 
+def cost(model: str) -> list[object]:
+    """CPU seconds to predict at two times for 10,000 people, without the limits and with them."""
+    cohort = DESIGNS[MODELS[model][0]](400, 0)
+    fitted, rows = ib.fit(cohort, model, quiet=True), cohort.X.sample(10_000, replace=True)
+    times, seconds = np.quantile(cohort.y["left"], [0.5, 0.9]), []
+    for limits in (False, True):
+        began = time.process_time()
+        ib.predict(fitted, rows, times, cohort.y["entry"].min(), limits=limits, quiet=True)
+        seconds.append(time.process_time() - began)
+    return [model, *seconds]
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--models", nargs="+", default=list(MODELS))
@@ -163,10 +176,14 @@ if __name__ == "__main__":
     parser.add_argument("--n", type=int, default=400)
     parser.add_argument("--replicates", type=int, default=200)
     parser.add_argument("--bootstrap", type=int, default=0)
+    parser.add_argument("--cost", action="store_true", help="Time the limits instead.")
     options = vars(parser.parse_args())
     models, designs = options.pop("models"), options.pop("designs")
     warnings.simplefilter("ignore")
     header = ["Model", "Design", "Fits", "Early", "Middle", "Late", "Risk", "Median", "SE", "Width"]
     with threadpool_limits(1):
-        pairs = [(model, design) for model in models for design in designs or MODELS[model]]
-        print_table(header, (coverage(*pair, **options) for pair in pairs))
+        if options.pop("cost"):
+            print_table(["Model", "Without", "With"], (cost(m) for m in models if " " not in m))
+        else:
+            pairs = [(model, design) for model in models for design in designs or MODELS[model]]
+            print_table(header, (coverage(*pair, **options) for pair in pairs))
