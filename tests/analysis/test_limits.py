@@ -137,6 +137,12 @@ def test_a_hazard_fitted_as_zero_before_the_first_event_is_not_certain():
     assert (estimate == 1).all() and ((low > 0.8) & (low < 0.999)).all()
 
 
+def test_survival_may_be_one_until_the_first_event_has_been_seen(models):
+    times = Y["right"].min() * np.array([0.99, 1.01])
+    found = ib.predict(models["cox-i"], NEW, times, quiet=True).filter(regex="survival.*upper")
+    assert (found == 1).to_numpy().tolist() == [[True, False]] * 3
+
+
 @settings(max_examples=10)
 @given(seed=st.integers(0, 10**6), n=st.integers(4, 60), kind=st.sampled_from(range(3)))
 def test_limits_are_probabilities_around_the_estimate_on_any_small_cohort(seed, n, kind):
@@ -172,7 +178,9 @@ def test_limits_survive_saving_and_the_file_has_no_row(models, name, tmp_path):
     for loaded in (tmp_path / "m", pickle.loads(pickle.dumps(models[name]))):
         pd.testing.assert_frame_equal(ib.predict(loaded, NEW, [1], quiet=True), expected)
     with zipfile.ZipFile(tmp_path / "m") as file:
-        assert not {"_rows", "_incomplete"} & set(json.loads(file.read("model.json"))["fitted"]["dict"])
+        assert not {"_rows", "_incomplete"} & set(
+            json.loads(file.read("model.json"))["fitted"]["dict"]
+        )
         arrays = [np.load(file.open(each)) for each in file.namelist() if each.endswith(".npy")]
     assert not any(len(Y) in each.shape or np.isin(X, each).any() for each in arrays)
 

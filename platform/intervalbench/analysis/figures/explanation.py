@@ -9,7 +9,6 @@ from intervalbench.charts import GREY, PALETTE, AnyMark, Band, Bars, Chart, Line
 
 MOST_PEOPLE = 4
 MOST_CURVES = 6
-RAISES, LOWERS = "Raises the hazard of onset", "Lowers it"
 RISK, LIMITS, TYPICAL = "Risk", "95% limits", "The typical person"
 
 
@@ -21,15 +20,15 @@ def shares_chart(people: pd.DataFrame, largest: Iterable[pd.Series], period: str
     for person, shares in shown:
         labels = list(shares.index)
         marks = [
-            Bars(labels, shares.clip(lower=0).to_numpy(), name=RAISES),
-            Bars(labels, shares.clip(upper=0).to_numpy(), name=LOWERS),
+            Bars(labels, shares.clip(lower=0).to_numpy(), colour=PALETTE[1]),
+            Bars(labels, shares.clip(upper=0).to_numpy(), colour=PALETTE[0]),
         ]
         limits = f" ({_percent(person.lower)} to {_percent(person.upper)})"
         risk = _percent(person.risk) + limits * bool(np.isfinite(person.lower))
         typical = _percent(person.typical_risk)
         title = f"{person.person}\nRisk {period}:\n{risk}\nTypical person: {typical}"
         panels.append(Panel(marks, "Share of the log hazard ratio", "", title, (-reach, reach)))
-    return Chart(panels, {RAISES: PALETTE[1], LOWERS: PALETTE[0]}, main=0)
+    return Chart(panels, main=0)
 
 
 def effects_chart(

@@ -33,7 +33,8 @@ class BaselineErrors(TypedDict):
     residual: Floats
     """Of shape (m, m): their covariance, given the coefficients."""
     first_event: float
-    """When the first event had been seen, if the hazard is 0 until shortly before. Otherwise 0."""
+    late_origin: bool
+    """This and ``first_event`` are as in `Sensitivity`."""
 
 
 def baseline_errors(
@@ -66,9 +67,13 @@ def baseline_errors(
     rates = likelihood.hazards(fit.theta)[:, None] * likelihood.design
     totals = np.cumsum(np.vstack([rates, rates[-1]]) * np.diff(time)[:, None], axis=0)
     table = np.pad(np.hstack([totals[:, :1], totals]), ((1, 0), (0, 0)))
-    first = float(likelihood.y["right"].min()) if time[0] > fit.baseline["first_entry"] else 0.0
     return BaselineErrors(
-        time=time, table=table, response=response, residual=residual, first_event=first
+        time=time,
+        table=table,
+        response=response,
+        residual=residual,
+        first_event=float(likelihood.y["right"].min()),
+        late_origin=bool(time[0] > fit.baseline["first_entry"]),
     )
 
 
@@ -80,4 +85,4 @@ def cox_sensitivity(
     shared = cross @ errors["response"].T + errors["residual"]
     joint = row_covariance(centred, np.block([[covariance, cross.T], [cross, shared]]))
     found = proportional_sensitivity(errors["time"], [errors["table"]], ratio[None], joint)
-    return found._replace(first_event=errors["first_event"])
+    return found._replace(first_event=errors["first_event"], late_origin=errors["late_origin"])

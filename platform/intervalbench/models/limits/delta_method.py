@@ -59,8 +59,10 @@ class HazardBand:
 
     def _pointwise(self, times: Floats) -> Floats:
         limits, first = self._wald_limits(times), self.sensitivity.first_event
+        # Until an event has been seen, the data can't rule out that there is no hazard.
+        limits[0][times < first] = 0
         # A hazard that is fitted as 0 has no standard error, but it isn't known to be 0.
-        if (early := (self.start < times) & (times < first)).any():
+        if self.sensitivity.late_origin and (early := (self.start < times) & (times < first)).any():
             by_then = self._wald_limits(np.maximum(self.start, first))[1]
             limits[1] = np.where(early, by_then, limits[1])
         return limits

@@ -49,7 +49,9 @@ class Sensitivity(NamedTuple):
     """
     covariance: RowCovariance
     first_event: float = 0.0
-    """If the fitted hazard is 0 at first, the time by which the first event had been seen."""
+    """For a baseline of any shape, the time by which the first event had been seen."""
+    late_origin: bool = False
+    """Whether the fitted hazard is 0 until shortly before then."""
 
 
 class HasLimits(ABC):
