@@ -57,6 +57,13 @@ def gaps_in_result(result):
             yield f"doesn't describe {field}"
 
 
+def test_editors_and_notebooks_can_read_every_public_signature():
+    """`inspect.signature` evaluates annotations, and fails on a name that isn't imported."""
+    for thing in public_names():
+        for each in methods(thing).values() if inspect.isclass(thing) else [thing]:
+            assert isinstance(inspect.signature(each), inspect.Signature)
+
+
 def test_every_public_name_is_documented_in_full():
     gaps = []
     for thing, path in public_names().items():

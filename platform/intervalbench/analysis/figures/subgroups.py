@@ -1,5 +1,8 @@
 """The ICODEN paper's Figures 3 and 4: the mixture, beside each subgroup's Turnbull band."""
 
+# These annotations stay text, so that `inspect.signature` works without the names that they use.
+from __future__ import annotations
+
 from typing import TYPE_CHECKING
 
 import numpy as np
