@@ -1,6 +1,7 @@
 from . import models as models
 from .analysis.explanation import explain as explain
 from .analysis.final_fit import fit as fit
+from .analysis.landmarks import check_landmarks as check_landmarks
 from .analysis.leaderboard.model_comparison import compare_models as compare_models
 from .analysis.prediction import predict as predict
 from .analysis.proportional_hazards import check_proportional_hazards as check_proportional_hazards
@@ -16,6 +17,7 @@ from .data.simulations import simulate as simulate
 from .data.visits.preparing import prepare as prepare
 from .datasets.read_genotypes import read_genotypes as read_genotypes
 from .metrics.evaluation import evaluate as evaluate
+from .store.landmarks import load_landmark_scores as load_landmark_scores
 from .store.results import load_results as load_results
 from .store.saved_model import load_model as load_model
 from .store.saved_model import save_model as save_model

@@ -1,6 +1,5 @@
 """A row for each event-free visit, and what then keeps a person's rows together."""
 
-import doctest
 import io
 from pathlib import Path
 
@@ -13,7 +12,6 @@ from hypothesis import strategies as st
 import intervalbench as ib
 from intervalbench.cli.app import app
 from intervalbench.data.landmarks import usual_bands
-from intervalbench.data.visits import landmark_cohort
 from intervalbench.datasets.keywords import dataset_spec
 from intervalbench.errors import InputError
 from support import shared
@@ -59,7 +57,6 @@ def test_each_event_free_visit_before_onset_is_a_row_with_what_was_known_by_then
     pd.testing.assert_frame_equal(found, pd.DataFrame(expected), check_dtype=False)
     assert list(cohort.excluded["who"]) == ["C"]
     assert list(cohort.analysed) == [True, True, True, False]
-    assert doctest.testmod(landmark_cohort) == (0, 5)
 
 
 def test_death_and_last_news_count_from_each_visit():

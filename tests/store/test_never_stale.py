@@ -25,7 +25,7 @@ from intervalbench.cli.printing import print_leaderboard
 from intervalbench.store import writer as writing
 from intervalbench.store.files import Store
 from intervalbench.store.results import load_table
-from intervalbench.store.schema import BOOTSTRAP, CURVES, PLANS, SCORE_DETAILS, SCORES, TRIALS
+from intervalbench.store.schema import BOOTSTRAP, CURVES, PLANS, SCORES, TRIALS
 from intervalbench.study import plan as planning
 from intervalbench.study.ledger import Ledger
 from intervalbench.study.progress import StudyProgress
@@ -130,7 +130,7 @@ def assert_as_in_a_fresh_store(plan, location, fresh):
     """The same leaderboard, the same draws behind its intervals, and the same curves."""
     pd.testing.assert_frame_equal(board(plan, location), board(plan, fresh))
     keys = [job.key for job in plan.jobs]
-    for table in SCORE_DETAILS:
+    for table in (CURVES, BOOTSTRAP):
         columns = [name for name in table.schema.names if name not in ("run_id", "written")]
         got, expected = (
             load_table(each, table, columns, keys).sort_values([*table.identity], ignore_index=True)

@@ -14,7 +14,16 @@ from intervalbench.store import files, migrations
 from intervalbench.store import writer as writing
 from intervalbench.store.files import Store
 from intervalbench.store.results import load_results, load_table
-from intervalbench.store.schema import BOOTSTRAP, CURVES, PLANS, SCALING, SCORES, TABLES, TRIALS
+from intervalbench.store.schema import (
+    BOOTSTRAP,
+    CURVES,
+    LANDMARKS,
+    PLANS,
+    SCALING,
+    SCORES,
+    TABLES,
+    TRIALS,
+)
 from intervalbench.store.upkeep import compact_store, merge_stores
 from intervalbench.store.writer import Writer
 from support import intervalbench
@@ -266,7 +275,7 @@ def test_a_store_of_format_1_opens_whole(tmp_path):
     """The fixture came from synthetic data. It must never be rewritten."""
     copy = shutil.copytree(Path(__file__).parent / "format-1-store", tmp_path / "store")
     store = Store(copy)
-    for table in (table for table in TABLES if table is not BOOTSTRAP):
+    for table in (table for table in TABLES if table not in (BOOTSTRAP, LANDMARKS)):
         written = pd.read_parquet(copy / table.name)
         pd.testing.assert_frame_equal(load_table(store, table)[written.columns], written)
     assert not store.damaged

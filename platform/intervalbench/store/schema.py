@@ -70,6 +70,7 @@ SCORES = _table(
     hardware=_TEXT,
     has_curves=_FLAG,  # whether the curves table should have rows for this score
     has_bootstrap=_FLAG,  # and whether the bootstrap table should
+    has_landmarks=_FLAG,  # and the landmarks table
     key=_TEXT,
     dataset_id=_TEXT,
     model_id=_TEXT,
@@ -121,6 +122,21 @@ BOOTSTRAP = _table(
     provisional=_FLAG,  # its score came from a search in which a trial failed
 )
 
+LANDMARKS = _table(
+    "landmarks",
+    ("key", "band", "metric"),
+    key=_TEXT,
+    band=_WHOLE,  # 0 is the first visit. A data set has the same bands in all its splits
+    after=_REAL,  # the band holds the landmarks in (after, until]
+    until=_REAL,
+    rows=_WHOLE,
+    people=_WHOLE,
+    metric=_TEXT,
+    value=_REAL,
+    draws=pa.list_(pa.float32()),  # as in the bootstrap table
+    provisional=_FLAG,  # its score came from a search in which a trial failed
+)
+
 PLANS = _table(
     "plans",
     ("run_id", "dataset", "model"),
@@ -159,7 +175,7 @@ SCALING = _table(
     scheduling_seconds=_REAL,
 )
 
-TABLES = (SCORES, TRIALS, CURVES, BOOTSTRAP, PLANS, RUNS, SCALING)
+TABLES = (SCORES, TRIALS, CURVES, BOOTSTRAP, LANDMARKS, PLANS, RUNS, SCALING)
 """Scores come first. Tables are written in reverse, so that a score follows all that it needs."""
-SCORE_DETAILS = (CURVES, BOOTSTRAP)
+SCORE_DETAILS = (CURVES, BOOTSTRAP, LANDMARKS)
 """The tables in which all the rows of one key are written together, with that key's score."""

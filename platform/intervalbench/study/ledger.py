@@ -15,6 +15,7 @@ from intervalbench.store.schema import (
     BOOTSTRAP,
     CURVES,
     FAILED,
+    LANDMARKS,
     SCORE_DETAILS,
     SCORES,
     TABLES,
@@ -69,11 +70,13 @@ class Ledger:
         """Store a job's score, or the reason that it has none."""
         row = self.plan.describe(job) | {"seconds": 0.0} | score.columns
         row |= {"has_curves": bool(score.curves), "has_bootstrap": bool(score.bootstrap)}
+        row["has_landmarks"] = bool(score.landmarks)
         if (trials := self._trials.pop(_names(job), None)) is not None:
             row |= _failures(trials, score.columns.get("message"))
         attempt = {"key": job.key, "provisional": bool(row.get("failed_trials"))}
         self.writer.add(CURVES, [attempt | each for each in score.curves])
         self.writer.add(BOOTSTRAP, [attempt | each for each in score.bootstrap])
+        self.writer.add(LANDMARKS, [attempt | each for each in score.landmarks])
         self.writer.add(SCORES, [row])
         self.progress.job_ended(job, row["status"] in FAILED or bool(attempt["provisional"]))
 

@@ -5,13 +5,19 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
+from intervalbench.arrays import Integers
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.dataset import Dataset
+from intervalbench.data.landmarks import usual_bands
 from intervalbench.data.outcomes import has_follow_up, records_death
+from intervalbench.data.splits import people
+from intervalbench.datasets.observed import CohortDataset
 from intervalbench.fitting.faults import MODEL_FAULTS, fault
 from intervalbench.fitting.procedure import prepare_rows, with_follow_up
 from intervalbench.fitting.scoring import fit_and_score
 from intervalbench.metrics.bootstrap import bootstrap_scores
+from intervalbench.metrics.by_landmark import scores_by_landmark
+from intervalbench.metrics.evaluation import RowScores
 from intervalbench.study.plan import Job
 
 
@@ -22,6 +28,7 @@ class Score:
     columns: dict[str, Any]
     curves: list[dict[str, Any]] = field(default_factory=list)
     bootstrap: list[dict[str, Any]] = field(default_factory=list)
+    landmarks: list[dict[str, Any]] = field(default_factory=list)
 
 
 def score(job: Job, dataset: Dataset, model: Any, fit_seconds: float | None = None) -> Score:
@@ -38,6 +45,7 @@ def score(job: Job, dataset: Dataset, model: Any, fit_seconds: float | None = No
         result.columns |= {"fit_seconds": fit_seconds, **rows.scores}
         if tested := dataset.tested_people(job.split):
             result.bootstrap = bootstrap_scores(rows, *tested)
+        result.landmarks = _by_landmark(rows, dataset, test, tested)
         result.columns["status"] = "ok" if converged else "not-converged"
         result.columns["n_without_follow_up"] = _without_follow_up(job, dataset)
     except MODEL_FAULTS as error:
@@ -65,6 +73,18 @@ def _load(
 def _without_follow_up(job: Job, dataset: Dataset) -> int:
     *parts, _ = _load(dataset, job.split, job.configured.spec.columns)
     return sum(int((~has_follow_up(part.y)).sum()) for part in parts)
+
+
+def _by_landmark(
+    rows: RowScores, dataset: Dataset, test: Cohort, tested: tuple[Integers, int] | None
+) -> list[dict[str, Any]]:
+    whole = dataset.cohort if isinstance(dataset, CohortDataset) else test
+    if whole.landmarks is None or test.landmarks is None:
+        return []
+    # The bands come from the whole cohort, so that they are the same in every split.
+    bands = usual_bands(whole.landmarks, people(whole))
+    person, seed = tested or (people(test), None)
+    return scores_by_landmark(rows, test.landmarks, bands, person, seed)
 
 
 def _curves(model: Any, test: Cohort) -> list[dict[str, Any]]:
