@@ -17,7 +17,7 @@ from support import ROOT, shared
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 # The second runs in test_clusters.py, which has a cluster.
 RUN_ELSEWHERE = ("first-study.md", "clusters.md")
-PUBLIC_FILES = {"python.md": "msmdata.rda", "death.md": "Paq1000.txt"}
+PUBLIC_FILES = {"python.md": "msmdata.rda", "death.md": "Paq1000.txt", "landmarks.md": "paquid.rda"}
 NEED_RESULTS = ("store.md", "dashboard.md")
 
 

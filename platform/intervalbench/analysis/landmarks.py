@@ -28,7 +28,7 @@ from intervalbench.data.landmarks import (
     SLOPE,
     Bands,
     read_landmarks,
-    time_unit,
+    unit_of_time,
     usual_bands,
 )
 from intervalbench.data.outcomes import has_delayed_entry, has_event, horizon
@@ -63,7 +63,7 @@ class LandmarkCheck(Result):
         Each band's ends (``after``, ``until``), its ``rows``, its ``people``, and how many of
         those had an onset later (``onsets``).
     unit : str
-        The unit of time as the figures show it, or an empty text.
+        The unit of time as the figures name it.
     notes : list of str
         How the table was read, and which predictors the two models had.
     """
@@ -83,7 +83,7 @@ class LandmarkCheck(Result):
         }
 
     def sections(self) -> Iterator[str | pd.DataFrame]:
-        yield f"Held-out visits, by the time since the first visit{self.unit}:"
+        yield f"Held-out visits, by the time since the first visit ({self.unit}):"
         yield self.at_risk.drop(columns=["after", "until"])
         for (measure, time), rows in self.scores.groupby(
             ["measure", "time"], sort=False, dropna=False
@@ -197,7 +197,7 @@ def check_landmarks(
     result = LandmarkCheck(
         scores=pd.DataFrame(scores, columns=["landmark", "measure", "time", *COLUMNS]),
         at_risk=pd.DataFrame([_counts(band, test) for band in groups]),
-        unit=time_unit(test.prepared_with),
+        unit=unit_of_time(test.prepared_with) or "units of the table",
         notes=notes.said,
     )
     notes.write(result, out)

@@ -12,9 +12,12 @@ from numpy.typing import ArrayLike
 from intervalbench.arrays import Floats, Mask
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.encoding import as_frame
+from intervalbench.data.landmarks import LANDMARK, read_record
 from intervalbench.data.tables import Table, read_table
 from intervalbench.errors import InputError
+from intervalbench.fitting.from_visits import from_visits, holds_visits, visit_columns
 from intervalbench.fitting.new_rows import (
+    about_training,
     new_predictors,
     predictor_names,
     table_columns,
@@ -35,11 +38,13 @@ class NewPeople(NamedTuple):
     """The time by which each usable row is known to be free of the event."""
     usual_start: float
     usable: Mask
-    """For each row of the table, whether it has the genotypes that the model needs."""
+    """For each row of the table, whether it is at risk and has any genotypes that are needed."""
     labels: pd.DataFrame
     """The table's id columns."""
     index: pd.Index
     notes: list[str]
+    problems: np.ndarray | None = None
+    """If the rows were made from visits, why each has no prediction, or an empty text."""
 
     def names(self, most: int | None = None) -> list[str]:
         """What to call the first usable rows in a figure."""
@@ -67,17 +72,26 @@ def read_new_people(
     source = Path(X) if is_file else _as_rows(model, X)
     if isinstance(source, pd.DataFrame) and not len(source):
         return nobody(model, 0.0)._replace(index=source.index)
-    table = read_table(source, table_columns(model), sheet)
+    table = read_table(source, [*table_columns(model), *visit_columns(model)], sheet)
     options = {"missing": missing, "keep": keep, "genotypes": genotypes, "genotype_id": genotype_id}
-    rows, usable = new_predictors(model, table, options)
-    labels = _id_columns(model, table, ids, is_file)
+    if holds_visits(model, table):
+        table, rows, usable, labels, problems = from_visits(model, table, options)
+        asked = _id_columns(model, table, ids or [], is_file)
+        labels = asked.join(labels.drop(columns=list(asked), errors="ignore"))
+    else:
+        rows, usable = new_predictors(model, table, options)
+        labels, problems = _id_columns(model, table, ids, is_file), None
+        if about_training(model).get("landmarks"):
+            table.notes.append("Times count from each row's own visit.")
     start = _starts(table, usable, event_free_at)
     last, rows = last_step(
         model, rows[usable] if predictor_names(model)[1] else rows[usable].values
     )
     rows = rows if isinstance(rows, pd.DataFrame) else pd.DataFrame(rows)
     index, usual = labels.index if is_file else table.index, np.median(start) if len(start) else 0
-    return NewPeople(_ours(last), rows, start, float(usual), usable, labels, index, table.notes)
+    return NewPeople(
+        _ours(last), rows, start, float(usual), usable, labels, index, table.notes, problems
+    )
 
 
 def nobody(model: Any, event_free_at: ArrayLike | str) -> NewPeople:
@@ -122,6 +136,8 @@ def _id_columns(model: Any, table: Table, ids: Sequence[str] | None, is_file: bo
         before = training_options(model)
         usual = filter(None, [before.get("group"), before.get("genotype_id"), "id"])
         chosen = [name for name in usual if table.find(name)][:1]
+        if record := about_training(model).get("prepared_with"):
+            chosen = [name for name in (*read_record(record).id, LANDMARK) if table.find(name)]
     columns = {table.name(name): table.column(name).array for name in chosen}
     return pd.DataFrame(columns, range(len(table)))
 

@@ -18,6 +18,7 @@ from intervalbench.analysis.row_flags import cautions, death_notes, limit_notes,
 from intervalbench.arrays import Floats
 from intervalbench.charts import PALETTE, Chart, drawing
 from intervalbench.errors import InputError
+from intervalbench.fitting.from_visits import time_axis_unit
 from intervalbench.models.base import IntervalModel
 from intervalbench.models.limits.forecasts import forecast, forecast_limits, why_no_limits
 from intervalbench.results import Notes
@@ -100,7 +101,8 @@ def predict(
         file of a saved model.
     X : DataFrame, dict, Series, array of shape (n, p), str or path
         The new people. A dict or a Series is one person. Columns are matched by name, in any
-        letter case, and columns that the model doesn't use are ignored.
+        letter case, and columns that the model doesn't use are ignored. A model that was fitted to
+        landmarks takes a row for each visit so far, and counts times from each person's latest.
     times : array-like of shape (k,), default=()
         When to give survival, counted from the origin.
     event_free_at : float, array-like of shape (n,) or str, default=0.0
@@ -170,6 +172,7 @@ def predict(
     options = {"missing": missing, "keep": keep, "genotypes": genotypes, "genotype_id": genotype_id}
     new = read_new_people(model, X, event_free_at, ids=ids, sheet=sheet, **options)
     last, rows, start = new.model, new.rows, new.start
+    time_unit = time_axis_unit(model, time_unit)
     with_limits = limits and not why_no_limits(last)
 
     found = _answers(last, rows, grid, start, with_limits, progress)
@@ -188,6 +191,8 @@ def predict(
 
     labels = new.labels.rename(columns={name: f"{name}_given" for name in found})
     answers = Predictions(labels.join(found.set_axis(np.flatnonzero(new.usable))))
+    if new.problems is not None:
+        answers["flag"] = answers["flag"].where(new.problems == "", new.problems)
     answers.index, answers.attrs["notes"], drawn = new.index, notes.said, len(PALETTE)
     shown = rows.iloc[:drawn], new.names(drawn), start[:drawn]
     answers._chart = partial(curves_chart, last, *shown, limits=with_limits, time_unit=time_unit)

@@ -10,7 +10,7 @@ from pandas.api.types import union_categoricals
 from intervalbench.arrays import Floats, Mask, Outcomes
 from intervalbench.data.codes import refuse_unlike_training, training_limits
 from intervalbench.data.cohort import Cohort
-from intervalbench.data.landmarks import computed_columns, read_landmarks
+from intervalbench.data.landmarks import read_landmarks, slope_columns
 from intervalbench.data.outcomes import endpoints, horizon
 from intervalbench.data.overlap import numbers_agree, rows_in_both
 from intervalbench.data.roles import Roles, read_outcomes
@@ -35,7 +35,7 @@ def read_like(
     X = {k: _predictor(training.X[k], table, str(name), roles) for k, name in names.items()}
     frame = pd.DataFrame(X, index=range(len(table)))
     limits = {str(names[k]): each for k, each in training_limits(training.X).items()}
-    trusted = [*roles.keep, *(() if training.landmarks is None else computed_columns(names))]
+    trusted = [*roles.keep, *(() if training.landmarks is None else slope_columns(names))]
     kept = [their for name in trusted if (their := theirs(name)) and table.find(their)]
     refuse_unlike_training(table, table.finite(frame.rename(columns=names)), limits, kept)
     groups = None if roles.group is None else table.id_keys(roles.group).to_numpy()

@@ -108,12 +108,12 @@ def with_landmark_roles[R: Roles](table: Table, roles: R) -> R:
     return roles.model_copy(update=update)
 
 
-def time_unit(preparation: str | None) -> str:
-    """Text for an axis, such as " (years)". It is empty if the table doesn't say."""
+def unit_of_time(preparation: str | None) -> str | None:
+    """The unit as a figure should name it, such as "years". It is None if the table doesn't say."""
     record = read_record(preparation)
     if record.unit or record.dated or any(map(_YEARS.search, record.time)):
-        return " (years)"
-    return f" (unit of {record.time[0]})" if record.time else ""
+        return "years"
+    return f"units of '{record.time[0]}'" if record.time else None
 
 
 def one_row_each(person: Any, y: Outcomes | None) -> Integers:
@@ -127,9 +127,9 @@ def one_row_each(person: Any, y: Outcomes | None) -> Integers:
     return np.sort(rows[~pd.Index(person[rows]).duplicated()])
 
 
-def computed_columns(names: Iterable[str]) -> list[str]:
-    """The columns that were calculated, in which a value such as -9 is no code for "missing"."""
-    return [name for name in names if name == LANDMARK or name.endswith(SLOPE)]
+def slope_columns(names: Iterable[str]) -> list[str]:
+    """The slopes. Two close visits can make one very steep, and -9 is no code for "missing"."""
+    return [name for name in names if name.endswith(SLOPE)]
 
 
 class Bands(NamedTuple):

@@ -257,7 +257,9 @@ def _screened(
         rows = landmarks.one_row_each(table.id_keys(roles.group), y)
         sample = {k: values[rows] for k, values in columns.items() if k != landmarks.LANDMARK}
         found = _findings(sample, None if y is None else y[rows], len(rows), kept)
-        computed = landmarks.computed_columns(columns)
+        computed = [k for k in columns if k == landmarks.LANDMARK] + landmarks.slope_columns(
+            columns
+        )
     else:
         found = _findings(columns, y, len(table), kept)
     if y is not None and not records_death(y) and any(each.of_death for each in found.values()):

@@ -10,7 +10,7 @@ import pandas as pd
 from intervalbench.arrays import Mask, Outcomes
 from intervalbench.data.codes import refuse_unlike_training, training_limits
 from intervalbench.data.cohort import Cohort
-from intervalbench.data.landmarks import computed_columns
+from intervalbench.data.landmarks import slope_columns
 from intervalbench.data.roles import Roles, read_predictors
 from intervalbench.data.tables import Table
 from intervalbench.data.weights import without_weights
@@ -145,8 +145,8 @@ def _from_table(model: Any, table: Table, wanted: list[str], roles: Roles) -> pd
     if not limits and "ranges" in encoding:
         ranges = pd.DataFrame(encoding["ranges"], columns=encoding["columns"])
         limits = training_limits(ranges.drop(columns=list(levels)))
-    computed = computed_columns(X) if about.get("landmarks") else []
-    refuse_unlike_training(table, X, limits, [*roles.keep, *computed])
+    slopes = slope_columns(X) if about.get("landmarks") else []
+    refuse_unlike_training(table, X, limits, [*roles.keep, *slopes])
     return X
 
 

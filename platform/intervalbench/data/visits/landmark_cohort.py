@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from intervalbench.charts import GREY, PALETTE, Chart, Line, Panel
-from intervalbench.data.landmarks import LANDMARK, PREPARED_WITH, time_unit, usual_bands
+from intervalbench.data.landmarks import LANDMARK, PREPARED_WITH, unit_of_time, usual_bands
 from intervalbench.data.outcomes import has_event
 from intervalbench.data.visits.prepared import PreparedCohort
 from intervalbench.results import as_text
@@ -86,7 +86,7 @@ class LandmarkCohort(PreparedCohort):
             times = np.append(0, np.sort(some["left"]))
             still = np.arange(len(some), -1, -1)
             lines.append(Line(times.repeat(2)[1:], still.repeat(2)[:-1], name=name, colour=colour))
-        title = f"Landmark: time since the first visit{time_unit(self.preparation)}"
+        title = f"Landmark: time since the first visit ({unit_of_time(self.preparation)})"
         panel = Panel(lines, title, "At risk, and seen then or later", y_range=(0, 1.03 * len(y)))
         return {"landmarks": Chart([panel])} | self.people.charts()
 

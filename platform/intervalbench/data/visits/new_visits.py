@@ -106,8 +106,7 @@ def latest_visits(
     problems = np.select(anywhere, [f"no prediction: {why}" for why in faults], "")
     if assumed := (unknown[row] & (problems == "")).sum():
         visits.notes.append(
-            f"{assumed:,} have no '{recipe.status}' at their latest visit, and are taken to be "
-            "free of the event then."
+            f"{assumed:,} latest visit(s) have no '{recipe.status}', and count as event-free."
         )
     about = pd.DataFrame({latest.name(name): latest.column(name).array for name in recipe.id})
     about["visits"] = np.bincount(history.person, minlength=len(row))
