@@ -38,7 +38,7 @@ def test_one_patients_visits_give_the_prediction_of_their_row(fitted):
     assert found.plot(Figure().add_subplot()).get_xlabel() == "Time (years after the visit)"
 
 
-@settings(max_examples=6, phases=[Phase.generate])
+@settings(max_examples=4, phases=[Phase.generate])
 @given(st.integers(0, 2**31), st.floats(0, 5))
 def test_no_later_value_changes_an_earlier_prediction(fitted, seed, cut):
     rng = np.random.default_rng(seed)

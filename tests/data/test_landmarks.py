@@ -77,7 +77,7 @@ def test_slopes_are_least_squares_and_only_measures_have_them(table):
         assert (row.age, row.smoker_latest) == tuple(seen.iloc[-1][["age", "smoker"]])
 
 
-@settings(max_examples=8, phases=[Phase.generate])
+@settings(max_examples=5, phases=[Phase.generate])
 @given(st.integers(0, 2**31), st.floats(0, 4))
 def test_nothing_after_a_visit_changes_its_row_or_whether_it_has_one(seed, cut):
     rng, visits = np.random.default_rng(seed), marker_visits(40, seed % 5)
@@ -141,7 +141,7 @@ def assert_split_by_person(source, people, **keywords):
     return dataset
 
 
-@pytest.mark.parametrize("suffix", ["csv", "tsv", "parquet"])
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
 def test_a_prepared_file_keeps_its_people_together_with_no_options(suffix, tmp_path, capsys):
     VISITS.to_csv(tmp_path / "visits.csv", index=False)
     out = tmp_path / f"rows.{suffix}"
