@@ -115,6 +115,12 @@ def test_counts_act_as_rows_and_the_unit_of_sampling_weights_does_not_matter(mod
     np.testing.assert_allclose(standard_error(sampled), standard_error(models["cox-i"]), 0.2)
 
 
+def test_icoden_plus_declines_limits_with_sampling_weights():
+    survey = ib.intervals(Y["left"], Y["right"], sampling_weight=np.linspace(1, 5, len(Y)))
+    found = ib.predict(ICODENPlus(max_rounds=0).fit(X, survey), NEW, quiet=True)
+    assert "median_lower" not in found and "weighted sample" in found.attrs["notes"][-1]
+
+
 def test_missing_training_values_widen_the_limits():
     gaps = X.assign(x1=X["x1"].mask(np.arange(len(X)) % 2 == 0))
     pooled, filled = (WeibullAFT(imputations=count).fit(gaps, Y) for count in (5, 0))

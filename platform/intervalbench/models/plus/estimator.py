@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from intervalbench.arrays import Curves, Floats, Outcomes
 from intervalbench.data.encoding import centre_and_scale, encoded_names
+from intervalbench.data.weights import weight_kind
 from intervalbench.errors import UnsupportedDataError
 from intervalbench.models.base import IntervalModel
 from intervalbench.models.limits.sensitivity import SAVED_WITHOUT, HasLimits, Sensitivity
@@ -86,6 +87,7 @@ class ICODENPlus(IntervalModel, HasLimits):
     log_slopes_: list[Floats]
     level_root_: Floats
     errors_: PosteriorErrors | None = None
+    has_sampling_weights_: bool = False
     _only_for_inference = ("errors_",)
 
     def __init__(self, max_rounds: int = 10, random_state: int | None = 0) -> None:
@@ -140,12 +142,15 @@ class ICODENPlus(IntervalModel, HasLimits):
         self.log_slopes_ = posterior.heads()[ROW_HEADS:]
         self.level_root_ = np.array(posterior.level_root)
         self.errors_ = posterior_errors(posterior)
+        self.has_sampling_weights_ = weight_kind(y) == "sampling"
 
     def _cumulative_hazard(self, X: Floats) -> Curves:
         heads, _, spread = self._heads(X)
         return lambda t: cumulative_hazard(self.axes_, heads, spread, t)
 
     def _why_no_limits(self) -> str | None:
+        if self.has_sampling_weights_:
+            return "its posterior doesn't show how much a weighted sample varies"
         return None if self.errors_ else SAVED_WITHOUT
 
     def _sensitivities(self, X: Floats) -> Iterator[tuple[slice, Sensitivity]]:
