@@ -86,6 +86,7 @@ DESIGNS: dict[str, Draw] = {
 }
 WEIBULL = ["S1, p = 20", "irregular visits", "current status", "delayed entry"]
 WEIBULL += ["two alike rows a person"]
+COMPARED = [name for name in WEIBULL if name != "irregular visits"]
 OTHER_BASELINES = ["bathtub, delayed entry", "two peaks", "cure, proportional"]
 DEATH = [name for name in DESIGNS if name.startswith("death")]
 MODELS = {
@@ -98,8 +99,8 @@ MODELS = {
         "missing predictors",
         "strata and a spline",
     ],
-    "cox-i step": ["irregular visits", "delayed entry", "two peaks"],
-    "weibull": [*WEIBULL, "sampling weights", "missing predictors"],
+    "cox-i step": COMPARED,
+    "weibull": [*COMPARED, "sampling weights", "missing predictors"],
     "illness-death": DEATH,
     "illness-death weibull": DEATH[:1],
     "icoden-plus": [
