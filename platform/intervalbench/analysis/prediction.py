@@ -123,7 +123,7 @@ def predict(
         Columns to copy into the result. A file's default is the fit's ``group``, or else ``id``.
         A DataFrame's default is none, because the result has the DataFrame's index.
     missing : list, default=()
-        Codes for a missing value, beside those that were given to `fit`.
+        Codes for a missing value, such as ``-9`` or ``"smoke=8,9"``, beside those given to `fit`.
     keep : list of str, default=()
         Predictors whose far-out values are real.
     sheet : str, default=None

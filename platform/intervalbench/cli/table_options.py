@@ -54,7 +54,9 @@ Keep = Annotated[
     str | None, _column("Keep these although they look like an id or an outcome.", "A,B")
 ]
 Categorical = Annotated[str | None, _column("Columns whose numbers are category codes.", "A,B")]
-Missing = Annotated[str | None, _column("Codes for a missing predictor, such as -9.", "A,B")]
+Missing = Annotated[
+    str | None, _column("Codes for a missing predictor, such as -9 or smoke=8,9.", "A,B")
+]
 NoEvent = Annotated[str | None, _column("What --right holds for no event, such as 9999.", "CODE")]
 Sheet = Annotated[str | None, _column("The Excel sheet or R object, if there are several.", "NAME")]
 
@@ -79,7 +81,7 @@ Snps = Annotated[
 ]
 Threshold = Annotated[str | None, _genetic("Use the SNPs with a P value below this.", "1e-5")]
 
-_LISTS = ("splines", "drop", "keep", "categorical", "missing", "no_event", "threshold")
+_LISTS = ("splines", "drop", "keep", "categorical", "no_event", "threshold")
 
 
 @dataclass(frozen=True)
@@ -133,9 +135,18 @@ def condition(text: str) -> tuple[str, list[str]]:
     return column, values
 
 
+def missing_codes(text: str | None) -> list[str]:
+    """The entries of ``--missing``, in which the codes after ``COLUMN=`` are that column's."""
+    from intervalbench.data.tables.missing_codes import entries_from_options
+
+    return entries_from_options(names(text))
+
+
 def _value(name: str, value: object) -> object:
     if name == "where" and isinstance(value, list):
         return dict(map(condition, value))
+    if name == "missing" and isinstance(value, str):
+        return missing_codes(value)
     if name in _LISTS and isinstance(value, str):
         return names(value)
     return value

@@ -1,6 +1,8 @@
 """Values that are not measurements: codes such as 999 or -9, and values in another unit."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from datetime import date
 
 import numpy as np
@@ -8,6 +10,9 @@ import pandas as pd
 
 from intervalbench.arrays import Floats, Mask
 from intervalbench.data.tables import Table
+from intervalbench.data.tables.missing_codes import for_a_column
+from intervalbench.data.tables.numerals import parse_number
+from intervalbench.data.tables.spelling import label_key
 from intervalbench.errors import InputError
 
 NINES = np.array([-9, *(sign * (10.0**k - 1) for k in range(2, 10) for sign in (1, -1))])
@@ -67,6 +72,46 @@ def missing_code_faults(
             )
 
 
+def refuse_to_erase_real_values(
+    table: Table, names: Sequence[str], missing: Sequence[str], needs: Callable[[str], bool]
+) -> None:
+    """Stop if a code for every column occurs in several, and is an ordinary value in one of them.
+
+    A 9 that stands for a missing genotype would otherwise erase nine years of education too.
+    ``names`` are the predictors that have blanks after the ``missing`` codes were applied.
+    """
+    numeric = {x: n for x in missing if (n := parse_number(label_key(x), ".")) is not None}
+    if not numeric:
+        return
+    words = [x for x in missing if x not in numeric and not for_a_column(x)]
+    own = [x for x in missing if for_a_column(x)]
+    as_written, columns = replace(table, notes=[], value_labels={}), {}
+    for name in names:
+        with suppress(InputError):  # A column of words has no order for a code to fall within.
+            columns[name] = as_written.numbers(name, [*words, *own], predictor=True)
+    for text, code in numeric.items():
+        holders = [
+            name
+            for name, values in columns.items()
+            if (values == code).any() and text in table.missing_codes(name, missing)
+        ]
+        codes = [9, *NINES, *numeric.values()]
+        doubtful = [k for k in holders if needs(k) and _lies_among(code, columns[k], codes)]
+        if doubtful and len(holders) > 1:
+            name, exempt = doubtful[0], ",".join(f"{k}!={text}" for k in doubtful[:10])
+            problem = "is listed under `missing`, but lies among the column's other values"
+            advice = (
+                f"If it is real there, add {exempt} to `missing` (--missing), and if it is a code, "
+                f"add {name}={text}. Or give each code only with its column, as COLUMN={text}."
+            )
+            raise table.fault(columns[name] == code, name, problem, advice)
+
+
+def _lies_among(code: float, values: Floats, codes: Sequence[float]) -> bool:
+    others = values[~np.isin(values, codes)]
+    return bool((others < code).any() and (others > code).any())
+
+
 def training_limits(X: pd.DataFrame) -> dict[str, list[float]]:
     """Four limits for each numeric predictor, against which new rows are checked.
 
@@ -120,7 +165,8 @@ def _numbers(table: Table, X: pd.DataFrame, keep: Iterable[str]) -> Iterator[tup
 def _fault(table: Table, name: str, values: Floats, rows: Mask, problem: str) -> InputError:
     code = f"{values[rows][0]:.15g}"
     advice = (
-        f"Declare a code with `missing: {code}` (--missing {code}). "
+        f"Declare a code with `missing: {name}={code}` (--missing {name}={code}), or in every "
+        f"column with `missing: {code}` (--missing {code}). "
         f"If it is a real value, use `keep: {name}` (--keep {name})."
     )
     return table.fault(rows, name, problem, advice)

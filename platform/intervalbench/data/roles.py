@@ -1,15 +1,15 @@
 """From a table to a cohort, given what each column is for."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 import pandas as pd
-from pydantic import Field, PrivateAttr
+from pydantic import BeforeValidator, Field, PrivateAttr
 
 from intervalbench.arrays import Integers, Outcomes
 from intervalbench.data import landmarks, limits
-from intervalbench.data.codes import missing_code_faults
+from intervalbench.data.codes import missing_code_faults, refuse_to_erase_real_values
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.death_columns import DEATH_IS_CENSORING
 from intervalbench.data.event_status import Condition, split_condition
@@ -19,7 +19,7 @@ from intervalbench.data.outcome_columns import read_outcomes, with_surv
 from intervalbench.data.outcomes import deaths_as_events, records_death
 from intervalbench.data.screening import Columns, Finding, as_numbers, screen
 from intervalbench.data.settings import OneOrMore, Settings
-from intervalbench.data.tables import Table
+from intervalbench.data.tables import Table, missing_codes
 from intervalbench.data.tables.dates import DateOrder
 from intervalbench.data.tables.spelling import name_key
 from intervalbench.data.terms import with_terms
@@ -49,6 +49,7 @@ COLUMNS_HASHED = 200
 """In a wider table, rows are compared for copies in this many evenly spaced columns."""
 MANY_COPIES = 0.1
 """If this share of the rows are copies, they would also make a fit look more certain than it is."""
+MissingCodes = Annotated[OneOrMore[str], BeforeValidator(missing_codes.entries_from_mapping)]
 
 
 class Roles(Settings):
@@ -99,8 +100,9 @@ class Roles(Settings):
         Columns to accept although they look like an identifier or an outcome, or hold a code.
     categorical : list of str, default=[]
         Columns whose numbers are category codes.
-    missing : list of str, default=[]
-        Codes that mean "not recorded" in any predictor.
+    missing : list of str or dict, default=[]
+        Codes that mean "not recorded". ``"-9"`` holds in every predictor, ``"smoke=8,9"`` or
+        ``{"smoke": [8, 9]}`` holds in one, and ``"education!=9"`` exempts one.
     sheet : str, default=None
         The Excel sheet or R object, if the file has several.
 
@@ -130,7 +132,7 @@ class Roles(Settings):
     drop: OneOrMore[str] = Field(default=[])
     keep: OneOrMore[str] = Field(default=[])
     categorical: OneOrMore[str] = Field(default=[])
-    missing: OneOrMore[str] = Field(default=[])
+    missing: MissingCodes = Field(default=[])
     sheet: str | None = None
     _needed: frozenset[str] | None = PrivateAttr(default=None)
 
@@ -152,7 +154,8 @@ class Roles(Settings):
         for role in STATUS_ROLES:
             if names.get(role) and (values := split_condition(getattr(self, role))[1]):
                 names[role] = f"{names[role]}={','.join(values)}"
-        return self.model_copy(update=names)
+        missing = missing_codes.renamed(self.missing, theirs)
+        return self.model_copy(update=names | {"missing": missing})
 
     def needing(self, columns: Iterable[str] | None) -> Self:
         """The same roles for models that use only these ``columns``, or all of them if None.
@@ -204,6 +207,8 @@ def to_cohort(table: Table, roles: Roles, reserved: Iterable[str] = ()) -> Cohor
     "In column 'ill', yes is the event and no is censoring."
     """
     roles = landmarks.with_landmark_roles(table, roles)
+    for name in missing_codes.named_columns(roles.missing):
+        table.name(name)  # This refuses a misspelt name, whose codes would count as values.
     y = read_outcomes(table, roles)
     if roles.strata:
         # The strata may look like identifiers, and are needed whichever predictors are named.
@@ -267,6 +272,9 @@ def _screened(
     person = _act_on(found, table, roles, columns)
 
     columns = {name: values for name, values in columns.items() if name not in found}
+    if roles.missing:
+        with_blanks = [name for name, values in columns.items() if pd.isna(values).any()]
+        refuse_to_erase_real_values(table, with_blanks, roles.missing, roles.needs)
     numbers = _numbers(columns, len(table))
     for name, fault in missing_code_faults(table, numbers, [*roles.keep, *computed]):
         if roles.needs(name):

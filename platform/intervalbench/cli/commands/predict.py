@@ -69,7 +69,7 @@ def predict(
             limits=limits,
             explain=explain,
             ids=names(ids) or None,
-            missing=names(missing),
+            missing=table.missing_codes(missing),
             keep=names(keep),
             sheet=sheet,
             genotypes=genotypes,

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from intervalbench.cli.option_groups import names
-from intervalbench.cli.table_options import Categorical, Drop, Sheet, condition
+from intervalbench.cli.table_options import Categorical, Drop, Sheet, condition, missing_codes
 from intervalbench.errors import InputError
 
 
@@ -85,8 +85,9 @@ def prepare(
     keys |= {"died": died, "deaths_known_for": deaths_known_for, "landmarks": landmarks or None}
     lists = {"id": id, "time": time, "event": event, "event_free": event_free, "ignore": ignore}
     lists |= {"covariates": covariates, "drop": drop, "keep": keep, "categorical": categorical}
-    lists |= {"real_times": real_times, "baseline": baseline, "missing": missing, "end": end}
+    lists |= {"real_times": real_times, "baseline": baseline, "end": end}
     keys |= {key: names(value) for key, value in lists.items() if value is not None}
+    keys["missing"] = missing_codes(missing) or None
     cohort = prepare(visits, recipe, preset=preset, out=out, excluded=excluded, **keys)
     roles = (f"--{k} {v if isinstance(v, str) else ','.join(v)}" for k, v in cohort.roles.items())
     print(f"{cohort}\n\nWrote {out}. Use it with: {' '.join(roles)}")

@@ -22,6 +22,7 @@ from intervalbench.data.tables.kinds import (
     are_labels,
     categories,
 )
+from intervalbench.data.tables.missing_codes import codes_in
 from intervalbench.data.tables.numerals import (
     decimal_mark,
     parse_number,
@@ -126,13 +127,13 @@ class Table:
         array = self._array(column)
         if isinstance(array, pd.Categorical) and len(array.categories) <= FEW_LEVELS:
             return self.labels(column, missing)
-        values = plain_numbers(array, self.mark)
+        values, absent = plain_numbers(array, self.mark), self.missing_codes(column, missing)
         if values is None:
             codes, texts = self._distinct(column)
-            if are_labels(codes, texts, missing):
-                return self._categories(codes, texts, missing, ())
-            values = self._typed_numbers(column, missing, predictor=True)
-        return without_codes(values, missing)
+            if are_labels(codes, texts, absent):
+                return self._categories(codes, texts, absent, ())
+            values = self._typed_numbers(column, absent, predictor=True)
+        return without_codes(values, absent)
 
     def numbers(
         self, column: str, missing: Collection[str] = (), predictor: bool = False
@@ -142,12 +143,13 @@ class Table:
         In a ``predictor``, an assay limit such as ">1700" counts as 1700. A column with value
         labels gives its codes, less those that stand for no value.
         """
-        if labelled := self.value_labels.get(self.name(column)):
-            missing = [*labelled.codes_for(missing), *self._no_values(column, missing, predictor)]
+        absent = self.missing_codes(column, missing)
+        if self.name(column) in self.value_labels:
+            absent = [*absent, *self._no_values(column, missing, predictor)]
         values = plain_numbers(self._array(column), self.mark)
         if values is None:
-            values = self._typed_numbers(column, missing, predictor)
-        return without_codes(values, missing)
+            values = self._typed_numbers(column, absent, predictor)
+        return without_codes(values, absent)
 
     def finite(self, X: pd.DataFrame) -> pd.DataFrame:
         """Return predictors that were read from this table, provided that none is infinite."""
@@ -177,7 +179,16 @@ class Table:
         self, column: str, missing: Collection[str] = (), known: Sequence[str] = ()
     ) -> pd.Categorical:
         """Return what ``labels`` does, but with no value label in place of its code."""
-        return self._categories(*self._distinct(column), self.coded(column, missing), known)
+        return self._categories(*self._distinct(column), self.missing_codes(column, missing), known)
+
+    def missing_codes(self, column: str, missing: Collection[str]) -> Collection[str]:
+        """Return those of the ``missing`` codes that hold in this column.
+
+        An entry such as "smoke=8,9" holds in one column, and "education!=9" exempts one.
+        """
+        if not missing:
+            return missing
+        return self.coded(column, codes_in(self.name(column), missing, self.find))
 
     def coded(self, column: str, values: Collection[str]) -> Collection[str]:
         """Return the user's values for a column, with any value label turned into its code."""

@@ -9,6 +9,7 @@ import pandas as pd
 
 from intervalbench.data.tables import Table, read_table
 from intervalbench.data.tables.filters import rows_where
+from intervalbench.data.tables.missing_codes import named_columns
 from intervalbench.data.tables.spelling import find_name, match_name
 from intervalbench.data.visits.recipe import Join, Recipe
 from intervalbench.data.visits.recoding import apply_recodes, read_column, recode_sources
@@ -37,6 +38,7 @@ def read_covariates(baseline: Table, recipe: Recipe, folder: Path, dated: bool) 
         for name in (
             *(recipe.covariates or ()),
             *recipe.missing.keys() - {"*"},
+            *named_columns(recipe.missing.get("*", ())),
             *recipe.categorical,
         ):
             match_name(name, list(dict.fromkeys([*baseline.columns, *columns])))
