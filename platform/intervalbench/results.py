@@ -1,5 +1,6 @@
 """What the results of the package's functions share: they print, show, plot and save themselves."""
 
+import math
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -17,6 +18,8 @@ from intervalbench.terminal import Progress, note, progress_display, silent
 from intervalbench.text import one_line
 
 MOST_ROWS_IN_A_NOTEBOOK = 60
+RATIOS = (["hazard_ratio", "lower", "upper"], ["time_ratio", "time_lower", "time_upper"])
+"""The columns of a ratio and its limits, which stand side by side."""
 
 
 class Result:
@@ -106,7 +109,9 @@ class Result:
     def _repr_html_(self) -> str:
         style = {"index": False, "float_format": _rounded, "max_rows": MOST_ROWS_IN_A_NOTEBOOK}
         parts = [
-            f"<p>{escape(part)}</p>" if isinstance(part, str) else part.to_html(na_rep="-", **style)
+            f"<p>{escape(part)}</p>"
+            if isinstance(part, str)
+            else _with_distinct_limits(part).to_html(na_rep="-", **style)
             for part in self.sections()
         ]
         # These classes keep a notebook from reading the text between two dollar signs as LaTeX.
@@ -162,9 +167,26 @@ def as_csv(table: pd.DataFrame) -> str:
 
 def as_text(table: pd.DataFrame) -> str:
     """The table in aligned columns for a terminal, with its numbers rounded."""
-    shown = table.map(lambda cell: one_line(cell) if isinstance(cell, str) else cell)
+    shown = _with_distinct_limits(table)
+    shown = shown.map(lambda cell: one_line(cell) if isinstance(cell, str) else cell)
     shown = shown.rename(columns=lambda name: one_line(str(name)))
     return shown.to_string(index=False, float_format=_rounded, na_rep="-")
+
+
+def _with_distinct_limits(table: pd.DataFrame) -> pd.DataFrame:
+    """Write out each ratio that would round to its limits, as one for 1 mg/dl can."""
+    for names in RATIOS:
+        if names[0] in table and list(table.loc[:, names[0] :].columns[:3]) == names:
+            cells = [_ratio_cells(*row) for row in table[names].to_numpy(float)]
+            table = table.assign(**{k: [row[j] for row in cells] for j, k in enumerate(names)})
+    return table
+
+
+def _ratio_cells(ratio: float, lower: float, upper: float) -> list[str]:
+    if 1e-9 < upper - lower < 0.02 and 0.5 < ratio < 10:
+        decimals = 1 - math.floor(math.log10(upper - lower))
+        return [f"{each:.{decimals}f}" for each in (ratio, lower, upper)]
+    return ["-" if math.isnan(each) else _rounded(each) for each in (ratio, lower, upper)]
 
 
 def _rounded(value: float) -> str:
