@@ -19,3 +19,8 @@ type Predictors = Any
 
 type Curves = Callable[[Floats], Floats]
 """A function for n rows that maps times of shape (k,), (1, k) or (n, k) to an (n, k) array."""
+
+
+def dense(X: Any) -> Any:
+    """A sparse matrix, such as scikit-learn's OneHotEncoder gives, as an array. Otherwise ``X``."""
+    return X.toarray() if hasattr(type(X), "toarray") else X

@@ -1,7 +1,7 @@
 """The people to predict for or to explain, from a file or from any of their forms in memory."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from intervalbench.arrays import Floats, Mask
 from intervalbench.data.cohort import Cohort
-from intervalbench.data.encoding import as_frame
+from intervalbench.data.encoding import as_frame, from_dicts
 from intervalbench.data.landmarks import LANDMARK, read_record
 from intervalbench.data.tables import Table, read_table
 from intervalbench.errors import InputError
@@ -26,6 +26,7 @@ from intervalbench.fitting.new_rows import (
 from intervalbench.metrics.held_out import last_estimator, last_step
 from intervalbench.models.asked_times import checked_start
 from intervalbench.models.base import IntervalModel
+from intervalbench.results import Result
 
 
 class NewPeople(NamedTuple):
@@ -114,12 +115,11 @@ def _as_rows(model: Any, X: Any) -> pd.DataFrame:
     """New people in any of their forms in memory, as a DataFrame with the predictors' names."""
     if isinstance(X, Cohort):
         X = X.X
+    elif isinstance(X, Result):
+        X = getattr(X, "table", X)  # The result of `prepare` holds its people there.
     elif isinstance(X, pd.Series):
         X = pd.DataFrame([X])
-    elif isinstance(X, Mapping):
-        X = pd.DataFrame(X if any(map(np.ndim, X.values())) else [dict(X)])
-    elif isinstance(X, list) and X and isinstance(X[0], Mapping):
-        X = pd.DataFrame(X)
+    X = from_dicts(X)
     frame, (columns, by_name) = as_frame(X), predictor_names(model)
     has_names = any(isinstance(name, str) for name in getattr(X, "columns", ()))
     if columns and not (has_names and (by_name or set(columns) <= set(frame))):
@@ -138,8 +138,13 @@ def _id_columns(model: Any, table: Table, ids: Sequence[str] | None, is_file: bo
         chosen = [name for name in usual if table.find(name)][:1]
         if record := about_training(model).get("prepared_with"):
             chosen = [name for name in (*read_record(record).id, LANDMARK) if table.find(name)]
-    columns = {table.name(name): table.column(name).array for name in chosen}
+    columns = {table.name(name): _as_id(table.column(name)).array for name in chosen}
     return pd.DataFrame(columns, range(len(table)))
+
+
+def _as_id(column: pd.Series) -> pd.Series:
+    """Stata, SAS and SPSS keep whole numbers as floats, but the id 12 mustn't be written 12.0."""
+    return column.convert_dtypes() if column.dtype.kind == "f" else column
 
 
 def _starts(table: Table, usable: Any, event_free_at: ArrayLike | str) -> Floats:

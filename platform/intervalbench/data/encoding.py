@@ -9,13 +9,13 @@ are plain data, so that a saved model can hold them.
 import warnings
 from collections.abc import Mapping, Sized
 from itertools import accumulate, pairwise, starmap
-from typing import NotRequired, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_datetime64_any_dtype, is_numeric_dtype
 
-from intervalbench.arrays import Floats, Integers, Predictors
+from intervalbench.arrays import Floats, Integers, Predictors, dense
 from intervalbench.data.frames import has_numpy_numbers
 from intervalbench.data.splines import choose_knots, spline_columns
 from intervalbench.data.tables.spelling import MISSING, category_keys, label_key, match_name
@@ -206,10 +206,13 @@ def centre_and_scale(X: Floats, weights: Floats | None = None) -> tuple[Floats, 
 
 def as_frame(X: Predictors) -> pd.DataFrame:
     """``X`` with text column names: its own, or x0, x1 and so on."""
-    if not isinstance(X, pd.DataFrame):
+    if not isinstance(X := from_dicts(X), pd.DataFrame):
         if np.ndim(X) != 2:
-            raise InputError(f"X must have rows and columns, not shape {np.shape(X)}.")
-        X = pd.DataFrame(X, copy=False)
+            raise InputError(
+                f"X must have rows and columns, but is a {type(X).__name__} of shape "
+                f"{np.shape(X)}. Give a DataFrame or, for one person, a dict of values by name."
+            )
+        X = pd.DataFrame(dense(X), copy=False)
     if not _has_names(X):
         X = X.set_axis([f"x{j}" for j in range(X.shape[1])], axis=1)
     elif X.columns.inferred_type != "string":
@@ -219,7 +222,15 @@ def as_frame(X: Predictors) -> pd.DataFrame:
     return X.infer_objects()
 
 
+def from_dicts(X: Any) -> Any:
+    """A DataFrame for one person's dict, a dict of columns or a list of dicts. Otherwise ``X``."""
+    if isinstance(X, Mapping):
+        return pd.DataFrame(X if any(map(np.ndim, X.values())) else [dict(X)])
+    return pd.DataFrame(X) if isinstance(X, list) and X and isinstance(X[0], Mapping) else X
+
+
 def _has_names(X: Predictors) -> bool:
+    X = from_dicts(X)
     return isinstance(X, pd.DataFrame) and any(isinstance(name, str) for name in X.columns)
 
 

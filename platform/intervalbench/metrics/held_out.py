@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from intervalbench.arrays import Curves, Floats, Integers, Outcomes, Predictors
+from intervalbench.arrays import Curves, Floats, Integers, Outcomes, Predictors, dense
 from intervalbench.data.outcomes import has_follow_up
 from intervalbench.errors import InputError
 from intervalbench.metrics.curves import given_survival_to
@@ -83,7 +83,7 @@ def _require_rows(X: Predictors, y: Outcomes) -> None:
 def last_step(model: Any, X: Predictors) -> tuple[Any, Predictors]:
     """The model at the end of a fitted Pipeline, and the rows as that model gets them."""
     while not hasattr(model, "predict_survival") and hasattr(model, "steps"):
-        X, model = model[:-1].transform(X) if len(model) > 1 else X, model[-1]
+        X, model = dense(model[:-1].transform(X)) if len(model) > 1 else X, model[-1]
     return model, X
 
 

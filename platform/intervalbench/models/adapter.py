@@ -39,7 +39,20 @@ class AdaptedModel(IntervalModel):
     def __getattr__(self, name: str) -> Any:
         if name not in ("converged_", "max_epochs", "summary"):
             raise AttributeError(f"'{type(self).__name__}' object has no attribute '{name}'")
-        return getattr(last_estimator(self.estimator), name)
+        found = getattr(last_estimator(self.estimator), name)
+        return self._named_summary if name == "summary" else found
+
+    def _named_summary(self, *args: Any, **kwargs: Any) -> Any:
+        """The last step's summary. It calls the columns of an array x0, x1 and so on."""
+        last = last_estimator(self.estimator)
+        summary, encoding = last.summary(*args, **kwargs), getattr(last, "encoding_", None)
+        if encoding is None or encoding["named"] or not hasattr(self.estimator, "steps"):
+            return summary
+        try:
+            names = self.estimator[:-1].get_feature_names_out(self.encoding_["columns"])
+            return summary.rename(index=dict(zip(encoding["columns"], names, strict=True)))
+        except AttributeError, ValueError:  # Some step doesn't say what its columns are.
+            return summary
 
     def fit_epochs(
         self, X: Predictors, y: Outcomes, groups: ArrayLike | None = None
