@@ -121,6 +121,9 @@ def test_one_patient_may_be_a_dict_a_series_or_a_row(fitted):
     for patient in (row, row.iloc[0], row.iloc[0].to_dict(), reordered):
         answer = ib.predict(fitted, patient, [1], quiet=True)
         assert answer["survival_1"].item() == pytest.approx(expected)
+    backwards = row.iloc[0, ::-1].to_dict()
+    assert fitted.predict_survival(backwards, [1]).item() == pytest.approx(expected)
+    assert fitted.predict([backwards]) == pytest.approx(fitted.predict(row))
 
 
 @pytest.mark.parametrize(
@@ -156,6 +159,8 @@ def test_the_result_of_prepare_names_its_own_columns():
     cohort = ib.prepare(visits, id=["id", "eye"], time="year", status="ill", event=1)
     model = ib.fit(cohort, "weibull", drop=["b"], quiet=True)
     assert list(model.cohort.X) == ["a"] and len(set(model.cohort.groups)) == 40
+    answers = [ib.predict(model, people, [1], quiet=True) for people in (cohort, cohort.table)]
+    assert answers[0].equals(answers[1])
 
 
 def test_a_pipeline_gives_the_answers_of_the_model_that_it_equals():
@@ -170,6 +175,36 @@ def test_a_pipeline_gives_the_answers_of_the_model_that_it_equals():
 
     assert answers(pair[0]) == pytest.approx(answers(pair[1]), abs=1e-5)
     assert not hasattr(pair[0][-1], "coef_")
+
+
+def test_a_pipelines_summary_names_its_predictors():
+    table = TABLE.rename(columns={"x1": "age", "x2": "score"})
+    fitted = ib.fit(table, imputing_pipeline(), columns=["score", "age"], **ROLES)
+    assert fitted.tables()["summary"]["predictor"].tolist() == ["score", "age"]
+
+
+def test_a_pipelines_step_may_give_a_sparse_matrix():
+    coded = make_pipeline(OneHotEncoder(drop="first"), WeibullAFT())
+    fits = [ib.fit(TABLE, model, columns="sex", **ROLES) for model in (coded, "weibull")]
+    ours, usual = (ib.predict(each, TABLE, [1], quiet=True)["survival_1"] for each in fits)
+    assert list(ours) == pytest.approx(list(usual))
+
+
+def test_a_ratio_for_a_small_unit_is_not_printed_as_1():
+    fitted = ib.fit(TABLE.assign(x1=TABLE["x1"] * 1e4), "weibull", columns="x1", **ROLES)
+    exact = fitted.summary().loc["x1", ["hazard_ratio", "lower", "upper"]]
+    printed = re.search(r"^ *x1 .*", str(fitted), re.MULTILINE)[0].split()[-5:-2]
+    assert np.log(list(map(float, printed))) == pytest.approx(
+        np.log(exact), abs=0.1 * np.ptp(exact)
+    )
+    assert all(cell in fitted._repr_html_() for cell in printed)
+    assert "lack some predictor" not in fitted.notes[0]  # Only x2 has blanks.
+
+
+def test_whole_ids_from_a_file_of_floats_stay_whole(fitted, tmp_path):
+    TABLE[:2].drop(columns="R").assign(id=[11.0, 12.0]).to_stata(tmp_path / "new.dta")
+    answers = ib.predict(fitted, tmp_path / "new.dta", quiet=True)
+    assert answers["id"].astype(str).tolist() == ["11", "12"]
 
 
 def test_a_study_and_check_fit_a_pipeline_alike():
@@ -202,6 +237,13 @@ def test_a_pipeline_that_the_user_fitted_gets_its_text_columns():
     [
         (ib.fit, {"model": WeibullAFT}, r"not its class: write WeibullAFT\(\)\.$"),
         (ib.fit, {"model": np.ones(150)}, "Cohort"),
+        (ib.check, {"model": TABLE}, "table first"),
+        (ib.fit, {"model": "cox-i", "l2": 3}, "no keyword 'l2'.*`params`"),
+        (ib.fit, {"model": "cox-i", "gruop": "sex"}, "Did you mean 'group'"),
+        (ib.fit, {"model": "cox-i", "group": TABLE["sex"]}, "name of a column"),
+        (ib.fit, {"model": "cox-i", "gwas": "gwas.tsv"}, "`gwas` needs .*--genotypes"),
+        (ib.fit, {"model": "cox-i", "genotypes": "a.bed", "threshold": 7.3}, "its logarithm"),
+        (ib.fit, {"model": "cox-i", "left": "R", "right": "L"}, "'L' is never after 'R'"),
         (ib.fit, {"model": "weibull", "seed": -1}, "seed must"),
         (ib.check, {"model": "weibull", "seed": 0.5}, "seed must"),
         (ib.subgroups, {"model": "weibull", "time": "1"}, "positive number"),
@@ -211,7 +253,7 @@ def test_a_pipeline_that_the_user_fitted_gets_its_text_columns():
 )
 def test_a_wrong_keyword_is_named(function, keywords, message):
     with pytest.raises(InputError, match=message):
-        function(TABLE, **keywords, **ROLES)
+        function(TABLE, **ROLES | keywords)
 
 
 class NeedsNumbers(Exponential):

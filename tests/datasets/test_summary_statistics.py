@@ -141,7 +141,7 @@ def test_any_other_columns_can_be_named_and_the_effect_allele_is_never_guessed(f
         ("ID A1 P\n", 1e-5, "no variants"),
         ("", 1e-5, "no rows"),
         ("ID A1 A2 P\nrs1 A C 1e-9", 1e-5, "No variant with P below.*1 with other alleles"),
-        ("ID A1 P\nrs1 A 0.5", 1e-5, "No variant with P below"),
+        ("ID A1 P\nrs1 A 0.5", 1e-5, "No variant in .* has P below 1e-05"),
     ],
 )
 def test_a_summary_that_cannot_be_used_gets_a_message(folder, text, threshold, message):

@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from intervalbench.data.cohort import Cohort
 from intervalbench.data.settings import validated
+from intervalbench.data.visits.prepared import PreparedCohort
 from intervalbench.errors import InputError
 from intervalbench.fitting.configured import ConfiguredModel, configure
 from intervalbench.fitting.spec import ModelSpec
@@ -38,6 +40,8 @@ def choose_model(
         raise InputError(
             "Give one table and then the model. For X and y, the table is `Cohort(X, y)`."
         )
+    if isinstance(model, pd.DataFrame | Cohort | PreparedCohort):
+        raise InputError("Give the table first, and then the model.")
     if trials is not None:
         require_count("trials", trials, least=0)
     entry = dict(model) if isinstance(model, Mapping) else {"model": model}

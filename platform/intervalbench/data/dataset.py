@@ -1,7 +1,7 @@
 """A data set as a study sees it: one setting, and its training and test splits."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from intervalbench.arrays import Integers
@@ -76,8 +76,8 @@ def describe_predictors(names: Sequence[str], snps: int = 0) -> str:
     return f"Predictors ({len(names):,}): {', '.join(names[:PREDICTORS_LISTED]) or 'none'}{more}."
 
 
-def describe_rows(cohort: Cohort) -> str:
-    """A sentence that counts the rows with each kind of censoring."""
+def describe_rows(cohort: Cohort, is_used: Callable[[str], bool] = bool) -> str:
+    """A sentence that counts the rows with each kind of censoring, and those with gaps."""
     counts = censoring_counts(cohort.y)
     unfollowed = counts.pop("no follow-up")
     kinds = ", ".join(f"{count:,} {kind}" for kind, count in counts.items() if count)
@@ -89,7 +89,8 @@ def describe_rows(cohort: Cohort) -> str:
         died = has_died(cohort.y) & has_follow_up(cohort.y)
         undiagnosed = (died & ~has_event(cohort.y)).sum()
         sentence += f" {died.sum():,} end in death, {undiagnosed:,} of them with no onset seen."
-    if gaps := cohort.X.isna().to_numpy()[has_follow_up(cohort.y)].any(axis=1).sum():
+    blank = cohort.X.isna().to_numpy()[:, list(map(is_used, cohort.X))]
+    if gaps := blank[has_follow_up(cohort.y)].any(axis=1).sum():
         sentence += f" {gaps:,} lack some predictor, which a fit imputes from its training rows."
     if not counts["right-censored"]:
         sentence += (

@@ -49,6 +49,7 @@ def read_outcomes(table: Table, roles: Roles) -> Outcomes:
     left, right = reader.read(first), reader.read(second, roles.no_event)
     if one_time and np.isnan(left).any():
         raise table.fault(np.isnan(left), first, "gives no time")
+    _refuse_swapped_ends(table.name(first), table.name(second), left, right)
     # A left end of 0 means "never seen without the event", wherever times are counted from.
     never = np.isneginf(left) | np.isnan(left) | ((left == -reader.origin) & (not one_time))
     left = np.where(never, 0, left)
@@ -130,6 +131,16 @@ class TimeReader:
             advice += f"(--no-event {code}). Elsewhere, correct it or leave the cell blank."
             raise table.fault(days == day, column, "looks like a placeholder, not a date", advice)
         return days
+
+
+def _refuse_swapped_ends(first: str, second: str, left: Floats, right: Floats) -> None:
+    """Stop if the ends are always the wrong way round, before a 0 is mistaken for a code."""
+    both = (left > 0) & (right > 0)
+    if (both & (left > right)).sum() > 1 and not (both & (left < right)).any():
+        raise InputError(
+            f"'{second}' is never after '{first}', so `left` and `right` may be swapped. Left is "
+            "the last time seen without the event, and right the first time seen with it."
+        )
 
 
 def _one_time_note(column: str, current_status: bool) -> str:

@@ -85,7 +85,7 @@ def assemble(
                 f"{shared.sum():,} training row(s) of people in {other.name} are left out."
             )
             main = main.take(~shared)
-    return _joined([main, *others], notes, find)
+    return _joined([main, *others], notes, find, roles.needs)
 
 
 def _external(spec: ExternalSpec, whole: Table, main: Part, roles: Roles, find: Find) -> Part:
@@ -106,13 +106,15 @@ def _external(spec: ExternalSpec, whole: Table, main: Part, roles: Roles, find: 
     return Part(name, table, cohort, files, id_column)
 
 
-def _joined(parts: list[Part], notes: list[str], find: Find) -> Assembly:
+def _joined(
+    parts: list[Part], notes: list[str], find: Find, is_used: Callable[[str], bool]
+) -> Assembly:
     """The rows that have follow-up and, where they are needed, genotypes."""
     opened = cache(lambda files: Genotypes([find(name) for name in files]))
     counts, cohorts, located = [], [], []
     for part in parts:
         usable = has_follow_up(part.cohort.y)
-        counts.append(f"{part.name}: " * (len(parts) > 1) + describe_rows(part.cohort))
+        counts.append(f"{part.name}: " * (len(parts) > 1) + describe_rows(part.cohort, is_used))
         if part.genotype_files and part.id_column:
             file = opened(part.genotype_files)
             people = genotyped_rows(part.table, part.id_column, file)

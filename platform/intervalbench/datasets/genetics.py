@@ -128,6 +128,11 @@ def _matched(reader: SummaryReader, threshold: float | None, rows: Genotyped) ->
     Each has its P value, and its weight and coding for the allele that the files count.
     """
     summary = reader.read(threshold)
+    if summary.empty and threshold is not None:
+        raise InputError(
+            f"No variant in {reader.path.name} has P below {threshold:g}.{reader.unused_rows()} "
+            "Raise the `threshold` (--threshold)."
+        )
     wanted = summary.drop_duplicates([*VARIANT_FIELDS, "ref"], ignore_index=True)
     variants = rows.genotypes.candidates(wanted)
     matches = match_variants(wanted, variants)

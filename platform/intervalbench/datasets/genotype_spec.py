@@ -34,9 +34,16 @@ def _known_roles(columns: dict[str, str]) -> dict[str, str]:
         raise ValueError(str(error).removesuffix(".")) from None
 
 
+def _p_value(threshold: float) -> float:
+    if not 0 < threshold <= 1:
+        raise ValueError("give a P value such as 5e-8, even if the file holds its logarithm")
+    return threshold
+
+
 GenotypeFiles = Annotated[list[str], BeforeValidator(_file_names), Field(min_length=1)]
 ColumnRoles = Annotated[dict[str, str], BeforeValidator(_pairs), AfterValidator(_known_roles)]
 Probability = Annotated[float, Field(gt=0, le=1)]
+Threshold = Annotated[float, AfterValidator(_p_value)]
 
 
 class GenotypeSpec(Settings):
@@ -70,7 +77,7 @@ class GenotypeSpec(Settings):
     gwas: str | None = None
     gwas_columns: ColumnRoles = Field(default={})
     gwas_test: str | None = None
-    threshold: OneOrMore[Probability] = Field(default=[], max_length=limits.SETTINGS)
+    threshold: OneOrMore[Threshold] = Field(default=[], max_length=limits.SETTINGS)
     grs: Probability | str | None = Field(default=None, union_mode="left_to_right")
     grs_columns: ColumnRoles = Field(default={})
     snps: bool = True

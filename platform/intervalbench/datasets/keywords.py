@@ -8,17 +8,19 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.encoding import as_frame
 from intervalbench.data.landmarks import PREPARED_WITH
+from intervalbench.data.roles import COLUMN_ROLES
 from intervalbench.data.settings import validated
 from intervalbench.data.visits.prepared import PreparedCohort
 from intervalbench.data.weights import FIELDS, weight_kind
 from intervalbench.datasets.genotype_spec import GenotypeSpec
 from intervalbench.datasets.spec import DatasetSpec
-from intervalbench.errors import InputError
+from intervalbench.errors import InputError, did_you_mean
 
 type TableLike = str | os.PathLike[str] | pd.DataFrame | Cohort | PreparedCohort
 
@@ -48,12 +50,26 @@ def dataset_spec(table: TableLike, **keywords: Any) -> DatasetSpec:
         )
     entry = {"table": table, **keywords}
     entry = {name: _plain(value) for name, value in entry.items() if value is not None}
+    _check_keywords(entry)
     genetic = {key: entry.pop(name) for name, key in _GENETIC_KEYS.items() if name in entry}
     if isinstance(genetic.get("file"), Mapping):
         genetic = {**genetic.pop("file"), **genetic}
     return validated(
         DatasetSpec, entry | ({"genotypes": genetic} if genetic else {}), "The options"
     )
+
+
+def _check_keywords(given: Mapping[str, Any]) -> None:
+    """Name the usual slips as the caller wrote them, rather than as keys of a study file."""
+    known = {*DatasetSpec.model_fields, *_GENETIC_KEYS}
+    for name, value in given.items():
+        if name not in known:
+            hint = " A model's predictors go in `columns`, and its parameters in `params`."
+            raise InputError(f"There is no keyword '{name}'.{did_you_mean(name, known)}{hint}")
+        if name in COLUMN_ROLES and isinstance(value, pd.Series | np.ndarray):
+            raise InputError(f"`{name}` takes the name of a column, not its values.")
+        if name in _GENETIC_KEYS and "genotypes" not in given:
+            raise InputError(f"`{name}` needs the people's `genotypes` (--genotypes).")
 
 
 def as_table(cohort: Cohort) -> tuple[pd.DataFrame, dict[str, Any]]:
