@@ -1,6 +1,7 @@
 import gc
 import signal
 
+import pytest
 from hypothesis import HealthCheck, settings
 
 SLOWEST_FILES = [
@@ -29,6 +30,24 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def s3_server():
+    from moto.server import ThreadedMotoServer
+
+    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    server.start()
+    yield "{}:{}".format(*server.get_host_and_port())
+    server.stop()
+
+
+@pytest.fixture
+def s3_location(s3_server, tmp_path, monkeypatch):
+    """The URI of a new store on the local S3 server."""
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    options = f"scheme=http&endpoint_override={s3_server}&region=us-east-1"
+    return f"s3://test:test@results/{tmp_path.name}?{options}&allow_bucket_creation=true"
 
 
 def pytest_collection_modifyitems(items):

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from intervalbench.store.files import Store
-from intervalbench.store.schema import CURVES, PLANS, SCALING, SCORES, TRIALS
+from intervalbench.store.schema import CURVES, LANDMARKS, PLANS, SCALING, SCORES, TRIALS
 from intervalbench.store.writer import Writer
 
 FAILED = "failed"
@@ -68,18 +68,33 @@ def full_store(folder, searched="icoden"):
         row |= {"chosen": json.dumps({"l1": 0.01, "hidden": [8, 8]}), "chosen_trial": 1}
     write(folder, TRIALS, [trial for row in tuned for trial in _trials(row["key"])])
     write(folder, CURVES, [point for row in rows for point in _curves(row["key"])])
-    write(folder, SCALING, _scaling())
+    write(folder, SCALING, _scaling("laptop", 0.8))
+    write(folder, SCALING, _scaling("ten nodes", 0.9))
+    visits = [row for row in rows if row["dataset"] == "cohort P<0.0001" and "nll" in row]
+    for row in visits:
+        row["has_landmarks"] = True
+    write(folder, LANDMARKS, [band for row in visits for band in _bands(row)])
     return write(folder, SCORES, rows)
+
+
+def _bands(score):
+    """Only cox-i does worse at later visits than at the first, by 0.5."""
+    rng = np.random.default_rng(list(score["key"].encode()))
+    for band, until in enumerate([0.0, np.inf]):
+        value = score["nll"] + 0.5 * band * (score["model"] == "cox-i")
+        row = {"key": score["key"], "band": band, "after": 0.0, "until": until, "people": 20}
+        yield row | {"metric": "nll", "value": value, "draws": rng.normal(0, 0.03, 512).tolist()}
 
 
 def _trials(key):
     for trial, (status, steps) in enumerate([("completed", 8), ("completed", 10), ("stopped", 4)]):
-        params = {"l1": 0.01**trial, "hidden": [8 * trial] * 2} if trial else {}
+        params = {"l1": 0.01**trial, "hidden": [8 * trial] * 2} if trial else {"l1": None}
         curve = [1 + abs(trial - 1) + 1 / step for step in range(1, steps + 1)]
+        curve[-1] += 0.1  # The best epoch is the one before the last.
         row = {"key": key, "trial": trial, "status": status, "params": json.dumps(params)}
         yield row | {
             "curve": curve,
-            "loss": curve[-1],
+            "loss": min(curve),
             "step": "epoch",
             "steps": steps,
             "max_steps": 10,
@@ -99,10 +114,10 @@ def _curves(key):
         yield row | {"kind": "calibration", "group": step, "time": 2.0}
 
 
-def _scaling():
-    for workers in (1, 2, 64):
-        row = {"cluster": "laptop", "kind": "strong", "projected": workers > 2, "workers": workers}
-        yield row | {"speed_up": workers**0.8, "efficiency": workers**-0.2}
+def _scaling(cluster, power):
+    for kind, workers in [("strong", 1), ("strong", 2), ("strong", 64), ("store", 64)]:
+        row = {"cluster": cluster, "kind": kind, "projected": workers > 2, "workers": workers}
+        yield row | {"speed_up": workers**power, "efficiency": workers ** (power - 1)}
     for n, p in ((1000, 20), (4000, 20), (1000, 300)):
-        row = {"cluster": "laptop", "kind": "cost", "projected": False, "workers": 1}
+        row = {"cluster": cluster, "kind": "cost", "projected": False, "workers": 1}
         yield row | {"n": n, "p": p, "seconds": n * p / 1e4}

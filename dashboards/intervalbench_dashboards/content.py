@@ -1,47 +1,58 @@
 """Everything that the page shows, as plain data. It holds aggregates only, and no person's row."""
 
+import string
+import unicodedata
 from typing import Any
 
-import pandas as pd
-
+from intervalbench.analysis.latex import PAGE, latex_text
 from intervalbench.analysis.leaderboard import ENTRY, metric_by_dataset
-from intervalbench.analysis.leaderboard.progress import superseded
 from intervalbench.analysis.leaderboard.published import published_values
-from intervalbench.analysis.plain import numbers, records
-from intervalbench.analysis.tables import TEXT_TABLES, labelled
+from intervalbench.analysis.plain import records
+from intervalbench.analysis.tables import csv_text, labelled, markdown_text, number_columns
 from intervalbench.metrics.catalogue import LIKELIHOODS, METRICS
 from intervalbench.store.files import Store
-from intervalbench_dashboards.details import curves, scaling, searches
+from intervalbench_dashboards.comparisons import comparisons
+from intervalbench_dashboards.details import curves, landmarks, scaling, searches
 from intervalbench_dashboards.overview import overview
 from intervalbench_dashboards.standings import Standings
+from intervalbench_dashboards.wording import OUTCOMES, TERMS
 
 
-def content(store: Store, metric: str = "nll", pattern: str | None = None) -> dict[str, Any]:
+def content(
+    store: Store, metric: str = "nll", pattern: str | None = None, against: str | None = None
+) -> dict[str, Any]:
     """Read the store, and return the data for all the page's views.
 
-    ``metric`` decides the overview's winners, and ``pattern`` picks data sets by name.
+    ``metric`` decides the overview's winners, ``pattern`` picks data sets by name, and ``against``
+    is the reference model until the reader chooses another.
     """
     store.damaged.clear()
-    standings = Standings.read(store, metric, pattern)
-    board = standings.board
-    shown = set(board["model"].unique())
+    standings = Standings.read(store, metric, pattern, against)
+    board, datasets = standings.board, _datasets(standings)
+    shown, done = set(board["model"].unique()), len(standings.scores)
     views = {
         "metric": standings.metric,
+        "against": standings.comparison.against,
+        "progress": {"done": done, "planned": done + int(standings.pending.sum())},
+        "outcomes": OUTCOMES,
+        "terms": TERMS,
         "metrics": [{"name": name, **METRICS[name]._asdict()} for name in standings.metrics],
         "models": [
             {"name": name, "colour": colour, "yardstick": name in standings.yardsticks, "order": i}
             for i, (name, colour) in enumerate(standings.colours.items())
             if name in shown
         ],
-        "datasets": _datasets(standings),
+        "datasets": datasets,
         "entries": {name: board[name].tolist() for name in ENTRY},
-        **_exports(standings),
-        "comparisons": _comparisons(standings),
+        "board": {k: "\n".join(v) for k, v in number_columns(board, standings.cells).items()},
+        "exports": _exports({*shown, *(each["name"] for each in datasets)}),
+        "comparisons": comparisons(standings.comparison, board[ENTRY]),
         "wins": records(standings.wins),
         "meanRanks": records(standings.mean_ranks),
         "published": records(published_values(standings.scores)),
         "search": searches(store, standings),
         "curves": curves(store, standings),
+        "landmarks": landmarks(store, standings),
         "scaling": scaling(store),
     }
     # The overview comes last, as it lists the damaged files that the others came across.
@@ -56,7 +67,7 @@ def _datasets(standings: Standings) -> list[dict[str, Any]]:
         name=facts["dataset"],
         label=list(map(labelled, board["dataset"], board["synthetic"], strict=True)),
         synthetic=board["synthetic"].to_numpy(),
-        superseded=superseded(facts, "dataset"),
+        superseded=facts["dataset"].isin(standings.earlier),
         likelihood=facts["dataset"].map(
             metric_by_dataset(standings.scores, _likelihood(standings))
         ),
@@ -69,41 +80,12 @@ def _likelihood(standings: Standings) -> str:
     return next((name for name in LIKELIHOODS if name in standings.metrics), standings.metric)
 
 
-def _exports(standings: Standings) -> dict[str, Any]:
-    """The tables that the page exports. A column that several formats share is sent only once.
-
-    The leaderboard view also takes its cells from the CSV table.
-    """
-    places: dict[tuple[str, ...], int] = {}
-    exports = {}
-    for name, write in TEXT_TABLES.items():
-        table = write(standings.board, standings.cells)
-        columns = [places.setdefault(tuple(column), len(places)) for column in table.columns]
-        exports[name] = table._asdict() | {"columns": columns}
-    return {"exports": exports, "columns": ["\n".join(column) for column in places]}
-
-
-def _comparisons(standings: Standings) -> dict[str, dict[str, list[Any]]]:
-    """For each metric, the differences and verdicts, as columns in the leaderboard's row order."""
-    place = standings.board[ENTRY].reset_index(names="place")
-    table = standings.differences.join(
-        standings.against_yardstick.rename("yardstick"), on=["metric", *ENTRY]
-    )
-    table = table.merge(place.astype(table[ENTRY].dtypes))
-    comparisons: dict[str, dict[str, list[Any]]] = {}
-    for metric in standings.metrics:
-        rows = table[table["metric"] == metric].set_index("place").reindex(place["place"])
-        comparisons[metric] = {
-            **{name: _whole(rows[name]) for name in ("rank", "splits")},
-            **{name: numbers(rows[name], 3) for name in ("difference", "margin", "yardstick")},
-            **{name: _texts(rows[name]) for name in ("verdict", "over")},
-        }
-    return comparisons
-
-
-def _texts(column: pd.Series) -> list[str | None]:
-    return column.to_numpy(object, na_value=None).tolist()
-
-
-def _whole(column: pd.Series) -> list[int]:
-    return column.fillna(0).astype(int).tolist()
+def _exports(labels: set[str]) -> dict[str, Any]:
+    """How the page's exports escape text, so that the rules for it are written only in Python."""
+    signs = sorted({*string.punctuation, *unicodedata.normalize("NFC", " ".join(labels))})
+    return {
+        "csv": [[label, csv_text(label)] for label in sorted(labels)],
+        "markdown": [[sign, markdown_text(sign)] for sign in signs],
+        "latex": [[sign, latex_text(sign)] for sign in signs],
+        "page": PAGE,
+    }

@@ -1,4 +1,4 @@
-"""The data for the search, curve and scaling views. The first two are capped in size."""
+"""The data for the search, curve, landmark and scaling views. The first two are capped in size."""
 
 import json
 from collections.abc import Callable
@@ -10,14 +10,16 @@ import numpy as np
 import pandas as pd
 
 from intervalbench.analysis.figures import to_plotly
-from intervalbench.analysis.figures.calibration import calibration_chart, survival_chart
+from intervalbench.analysis.figures.calibration import pooled_calibration_chart, survival_chart
 from intervalbench.analysis.leaderboard import ENTRY
+from intervalbench.analysis.leaderboard.landmarks import band_means, by_landmark
 from intervalbench.analysis.leaderboard.searches import chosen_settings, search_totals, steps_saved
 from intervalbench.analysis.plain import numbers, records
 from intervalbench.charts import Chart
 from intervalbench.store.files import Store
 from intervalbench.store.results import load_table
-from intervalbench.store.schema import CURVES, SCALING, SCORED, TRIALS
+from intervalbench.store.schema import CURVES, SCALING, SCORED, SCORES, TRIALS
+from intervalbench_dashboards.comparisons import comparisons
 from intervalbench_dashboards.standings import Standings
 
 MOST_SPLITS = 5
@@ -55,8 +57,8 @@ def _first_searches(searched: pd.DataFrame) -> pd.DataFrame:
 
 
 def _trials(store: Store, keys: list[str]) -> dict[str, list[dict[str, Any]]]:
-    table = load_table(store, TRIALS, ["key", "trial", "status", "loss", "params", "curve"], keys)
-    table = table.sort_values("trial")
+    columns = ["key", "trial", "status", "loss", "seconds", "params", "curve"]
+    table = load_table(store, TRIALS, columns, keys).sort_values("trial")
     curves = [() if curve is None else curve for curve in table.pop("curve")]
     losses = iter(numbers(np.concatenate([(), *curves]), 4))
     by_key: dict[str, list[dict[str, Any]]] = {}
@@ -77,7 +79,7 @@ def curves(store: Store, standings: Standings) -> list[dict[str, Any]]:
     scores = standings.scores.loc[standings.scores["status"].isin(SCORED), ["key", *ENTRY, "split"]]
     scores = standings.board[ENTRY].merge(scores[scores["dataset"].isin(models.index[room])])
     stored = load_table(store, CURVES, CURVE_COLUMNS, scores["key"].tolist())
-    rows = _on_shared_splits(scores.merge(stored[["key"]].drop_duplicates())).merge(stored)
+    rows = scores.merge(stored)
     drawn = [
         {"dataset": name, **_figures(part, standings.colours)}
         for name, part in rows.groupby("dataset", sort=False)
@@ -85,30 +87,43 @@ def curves(store: Store, standings: Standings) -> list[dict[str, Any]]:
     return drawn + [{"dataset": name, "survival": None} for name in models.index[~room]]
 
 
-def _on_shared_splits(scores: pd.DataFrame) -> pd.DataFrame:
-    """The scores on the splits that the most models have run, in each data set."""
-    models = scores.groupby(["dataset", "split"])["model"].transform("size")
-    return scores[models == models.groupby(scores["dataset"]).transform("max")]
-
-
 def _figures(rows: pd.DataFrame, colours: dict[str, str]) -> dict[str, Any]:
     def drawn(chart: Callable[[pd.DataFrame], Chart], table: pd.DataFrame) -> list[dict[str, Any]]:
         return to_plotly(replace(chart(table), colours=colours)) if len(table) else []
 
     calibration = rows["kind"] == "calibration"
-    commonest_time = rows["time"].isin(rows["time"][calibration].mode()[:1])
     return {
         "splits": rows["split"].nunique(),
+        "splitsOf": list(rows.groupby("model")["split"].nunique().items()),
+        "unobserved": int((calibration & rows["observed"].isna()).sum()),
         "reference": rows["reference"].iloc[0],
         "survival": drawn(survival_chart, rows[~calibration]),
-        "calibration": drawn(calibration_chart, rows[calibration & commonest_time]),
+        "calibration": drawn(pooled_calibration_chart, rows[calibration]),
+    }
+
+
+def landmarks(store: Store, standings: Standings) -> dict[str, Any]:
+    """Each model's scores in each band of landmarks, and its differences from the references."""
+    if (bands := by_landmark(standings.comparison, store)) is None:
+        return {"entries": [], "comparisons": {}}
+    means = band_means(bands)
+    return {
+        "entries": records(means.reset_index()),
+        "comparisons": comparisons(bands, means[ENTRY]),
     }
 
 
 def scaling(store: Store) -> list[dict[str, Any]]:
-    """The rows of each `scale` run, with a ``label`` that tells one cluster's runs apart."""
+    """The rows of each `scale` run, with a ``label`` that tells one cluster's runs apart.
+
+    A run has its ``date``, and the number of scores that have been stored ``since``.
+    """
     table = load_table(store, SCALING).sort_values(["written", "workers", "n", "p"])
     cluster = table["cluster"].fillna("Unnamed cluster")
     number = table["run_id"].groupby(cluster).transform(lambda ids: pd.factorize(ids)[0] + 1)
     table["label"] = cluster.where(number == 1, cluster + ", run " + number.astype(str))
+    if len(table):
+        stored = load_table(store, SCORES, ["written"])["written"].sort_values()
+        table["since"] = len(stored) - stored.searchsorted(table["written"], "right")
+        table["date"] = table["written"].dt.strftime("%Y-%m-%d %H:%M UTC")
     return records(table.drop(columns=["cluster", "run_id", "written", "format_version"]))

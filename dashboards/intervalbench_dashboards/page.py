@@ -11,12 +11,26 @@ from typing import Any
 from intervalbench_dashboards.templating import render
 
 STATIC = Path(__file__).with_name("static")
-VIEWS = ("overview", "leaderboard", "comparison", "trends", "search", "curves", "scaling")
+VIEWS = (
+    "overview",
+    "leaderboard",
+    "comparison",
+    "trends",
+    "search",
+    "curves",
+    "landmarks",
+    "scaling",
+)
 SCRIPTS = (
     "elements",
-    "charts",
+    "patch",
+    "address",
     "study",
-    *(f"views/{name}" for name in (*VIEWS, "settings")),
+    "remarks",
+    "charts",
+    "saving",
+    "exports",
+    *(f"views/{name}" for name in (*VIEWS, "settings", "overall")),
     "controls",
     "app",
 )

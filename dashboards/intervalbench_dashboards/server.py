@@ -3,6 +3,7 @@
 import re
 import threading
 from contextlib import suppress
+from functools import partial
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
@@ -22,9 +23,14 @@ class DashboardServer(ThreadingHTTPServer):
     """An HTTP server for one store's dashboard. Port 0 means any free port."""
 
     def __init__(
-        self, store: Store, port: int = 0, metric: str = "nll", pattern: str | None = None
+        self,
+        store: Store,
+        port: int = 0,
+        metric: str = "nll",
+        pattern: str | None = None,
+        against: str | None = None,
     ) -> None:
-        self.store, self.metric, self.pattern = store, metric, pattern
+        self.store, self._read = store, partial(content, store, metric, pattern, against)
         self._lock = threading.Lock()
         self._latest: tuple[str, dict[str, Any]] = ("", {})
         self.latest()
@@ -42,7 +48,7 @@ class DashboardServer(ThreadingHTTPServer):
         """The store's revision and its content, which is rebuilt only when that has changed."""
         with self._lock:
             if (revision := f'"{self.store.revision()}"') != self._latest[0]:
-                self._latest = revision, content(self.store, self.metric, self.pattern)
+                self._latest = revision, self._read()
             return self._latest
 
 

@@ -1,23 +1,19 @@
 """A store's scores, analysed once for all the views."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatch
 from typing import Self
 
 import pandas as pd
 
 from intervalbench.analysis.leaderboard import leaderboard, measured_metrics, metric_by_dataset
-from intervalbench.analysis.leaderboard.comparison import (
-    WITHOUT_PREDICTORS,
-    labels_of,
-    mean_ranks,
-    win_matrix,
-)
+from intervalbench.analysis.leaderboard.comparison import WITHOUT_PREDICTORS, labels_of
 from intervalbench.analysis.leaderboard.model_comparison import ModelComparison
-from intervalbench.analysis.leaderboard.pairs import PER_MODEL
-from intervalbench.analysis.leaderboard.progress import progress, still_to_run
+from intervalbench.analysis.leaderboard.overall import mean_ranks, win_matrix
+from intervalbench.analysis.leaderboard.progress import progress, still_to_run, superseded
 from intervalbench.analysis.tables import mean_sd
 from intervalbench.charts import GREY, PALETTE
+from intervalbench.data.tables.spelling import match_name
 from intervalbench.errors import unknown
 from intervalbench.store.files import Store
 from intervalbench.store.results import load_plans, load_results
@@ -38,28 +34,37 @@ class Standings:
     pending: pd.Series
     board: pd.DataFrame
     cells: pd.DataFrame
-    differences: pd.DataFrame
-    against_yardstick: pd.Series
-    verdicts: pd.DataFrame
+    comparison: ModelComparison
+    earlier: set[str]
+    """The earlier versions of data sets, which count in nothing that is taken across data sets."""
     wins: pd.DataFrame
     mean_ranks: pd.DataFrame
     yardsticks: set[str]
     colours: dict[str, str]
 
     @classmethod
-    def read(cls, store: Store, metric: str, pattern: str | None) -> Self:
+    def read(cls, store: Store, metric: str, pattern: str | None, against: str | None) -> Self:
         """Load and compare the scores, of only the data sets that match ``pattern`` if given."""
         scores, plans = load_results(store), load_plans(store)
         baselines = labels_of(scores, *WITHOUT_PREDICTORS) | labels_of(plans, *WITHOUT_PREDICTORS)
         colours = _colours(plans, scores, baselines)
+        if against is not None and colours:
+            # The reference may be planned, and have no result yet.
+            against = match_name(
+                against, {*scores["model"].unique(), *plans["model"].unique()}, "reference model"
+            )
         if pattern is not None:
             names = _matching(pattern, {*scores["dataset"].unique(), *plans["dataset"].unique()})
             scores, plans = (rows[rows["dataset"].isin(names)] for rows in (scores, plans))
         fits = progress(scores, plans).groupby("dataset").sum(numeric_only=True)
         to_do, metrics = still_to_run(fits), measured_metrics(scores)
-        comparison = ModelComparison.of(scores, store, metric, also=metrics)
+        comparison = replace(
+            ModelComparison.of(scores, store, metric, also=metrics), against=against
+        )
         board = leaderboard(comparison.scores, comparison.metric)
-        wins = win_matrix(comparison.pairs)
+        versions = comparison.scores.drop_duplicates("dataset")
+        earlier = set(versions["dataset"][superseded(versions, "dataset")])
+        current = comparison.pairs[~comparison.pairs["dataset"].isin(earlier)]
         return cls(
             metric=comparison.metric,
             metrics=metrics or [comparison.metric],
@@ -68,11 +73,10 @@ class Standings:
             pending=to_do[to_do > 0],
             board=board,
             cells=mean_sd(board),
-            differences=comparison.from_best,
-            against_yardstick=comparison.from_yardstick.set_index(PER_MODEL)["difference"],
-            verdicts=comparison.verdicts,
-            wins=wins,
-            mean_ranks=mean_ranks(wins),
+            comparison=comparison,
+            earlier=earlier,
+            wins=win_matrix(current),
+            mean_ranks=mean_ranks(current),
             yardsticks=baselines,
             colours=colours,
         )

@@ -58,17 +58,30 @@ class Dashboard:
 
 @overload
 def dashboard(
-    store: Place, out: None = None, *, metric: str = ..., dataset: str | None = ..., port: int = ...
+    store: Place,
+    out: None = None,
+    *,
+    metric: str = ...,
+    against: str | None = ...,
+    dataset: str | None = ...,
+    port: int = ...,
 ) -> Dashboard: ...
 @overload
 def dashboard(
-    store: Place, out: Place, *, metric: str = ..., dataset: str | None = ..., port: int = ...
+    store: Place,
+    out: Place,
+    *,
+    metric: str = ...,
+    against: str | None = ...,
+    dataset: str | None = ...,
+    port: int = ...,
 ) -> Path: ...
 def dashboard(
     store: Place,
     out: Place | None = None,
     *,
     metric: str = "nll",
+    against: str | None = None,
     dataset: str | None = None,
     port: int = 0,
 ) -> Dashboard | Path:
@@ -83,6 +96,9 @@ def dashboard(
         this machine only, and it follows the store as that changes.
     metric : str, default="nll"
         The metric that decides the winners.
+    against : str, default=None
+        The label of the model that the others are compared with. By default it is the yardstick,
+        ``no-predictors``. The reader can choose another in the page.
     dataset : str, default=None
         Show only the data sets whose names match this pattern, such as ``"s4*"``.
     port : int, default=0
@@ -107,12 +123,12 @@ def dashboard(
     if out is None:
         if port not in range(2**16):
             raise InputError(f"port must be a whole number from 0 to 65535, not {port!r}.")
-        shown = Dashboard(DashboardServer(opened, port, metric, dataset))
+        shown = Dashboard(DashboardServer(opened, port, metric, dataset, against))
     else:
         shown = Path(out)
         if shown.suffix.lower() not in (".html", ".htm"):
             raise InputError(f"`out` (--out) must name an .html file, not '{out}'.")
         refuse_to_overwrite(shown)
-        write_atomically(shown, page(content(opened, metric, dataset)))
+        write_atomically(shown, page(content(opened, metric, dataset, against)))
     opened.warn_of_damage()
     return shown

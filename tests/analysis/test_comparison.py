@@ -3,8 +3,9 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from intervalbench.analysis.leaderboard.comparison import differences, mean_ranks, win_matrix
+from intervalbench.analysis.leaderboard.comparison import differences, every_difference
 from intervalbench.analysis.leaderboard.model_comparison import ModelComparison
+from intervalbench.analysis.leaderboard.overall import mean_ranks, win_matrix
 from intervalbench.analysis.leaderboard.pairs import head_to_head
 from made_up import FAILED, NOISE, as_scores, score_rows, scores
 
@@ -90,12 +91,10 @@ def test_the_verdict_in_words(nll, design, outcome, words):
 def test_mean_ranks_and_wins_are_those_worked_by_hand():
     rows = score_rows({"a": [1, 1], "b": [2, 0.5], "c": [3, FAILED]}, "one")
     rows += score_rows({"a": [2, 2], "b": [2, 2], "c": [1, 1]}, "two")
-    wins = win_matrix(head_to_head(as_scores(rows), ["nll"]))
-    assert mean_ranks(wins).set_index("model")["mean_rank"].to_dict() == {
-        "a": 1.75,
-        "c": 2,
-        "b": 2.25,
-    }
+    pairs = head_to_head(as_scores(rows), ["nll"])
+    table, wins = mean_ranks(pairs).set_index("model"), win_matrix(pairs)
+    assert table["mean_rank"].to_dict() == {"a": 1.5, "b": 2, "c": 2}
+    assert table.loc["c", ["best", "worst", "datasets"]].tolist() == [1, 3, 2]
     by_pair = wins.set_index(["model", "rival"])[["met", "won", "tied", "win_share"]]
     assert by_pair.loc["a", "b"].tolist() == [2, 1, 1, 0.5]
     assert by_pair.loc["c", "a"].tolist() == [2, 1, 0, 0.5]
@@ -103,8 +102,36 @@ def test_mean_ranks_and_wins_are_those_worked_by_hand():
 
 def test_a_data_set_with_few_models_does_not_lift_a_mean_rank():
     rows = score_rows({"a": [1], "b": [2], "c": [3]}, "all") + score_rows({"c": [1]}, "alone")
-    table = mean_ranks(win_matrix(head_to_head(as_scores(rows), ["nll"])))
+    table = mean_ranks(head_to_head(as_scores(rows), ["nll"]))
     assert table["mean_rank"].tolist() == [1, 2, 3]
+
+
+def test_models_on_one_data_set_neither_lead_nor_inflate_the_others_ranks():
+    rows = [row for name in "wxyz" for row in score_rows({"a": [2], "b": [3]}, name)]
+    rows += score_rows({"tuned": [1], "also tuned": [1.5]}, "w")
+    table = mean_ranks(head_to_head(as_scores(rows), ["nll"])).set_index("model")
+    assert list(table.index) == ["a", "b", "tuned", "also tuned"]
+    assert table["mean_rank"].tolist() == [1.5, 2.5, 1, 2]
+    assert table["partial"].tolist() == [False, False, True, True]
+
+
+def test_only_models_with_a_value_are_ranked_and_only_where_there_is_one():
+    rows = score_rows({"a": [1], "broken": [FAILED]}, "simulated", mse=0.1)
+    rows += score_rows({"a": [FAILED], "tuned": [1], "broken": [FAILED]}, "real")
+    table = mean_ranks(head_to_head(as_scores(rows), ["mse"]))
+    assert table[["model", "mean_rank", "datasets"]].to_numpy().tolist() == [["a", 1, 1]]
+
+
+@pytest.mark.parametrize("rival", ["a", "no-predictors"])
+def test_every_difference_agrees_with_naming_the_reference(rival):
+    table = scores({"a": A, "b": B, "c": A + NOISE, "no-predictors": 2 * B})
+    found = every_difference(table, head_to_head(table, ["nll"]), {})
+    columns = ["difference", "margin", "verdict", "comparisons"]
+    own, named = (
+        rows[rows["rival"] == rival].set_index("model")[columns].sort_index()
+        for rows in (found, comparison(table, rival).from_reference)
+    )
+    assert own.equals(named)
 
 
 def test_the_yardstick_is_compared_on_shared_splits():

@@ -5,9 +5,14 @@ import pandas as pd
 import plotly.graph_objects as go
 import pytest
 from matplotlib.image import imread
+from scipy import stats
 
 from intervalbench.analysis.figures import save_chart, to_plotly
-from intervalbench.analysis.figures.calibration import calibration_chart, survival_chart
+from intervalbench.analysis.figures.calibration import (
+    calibration_chart,
+    pooled_calibration_chart,
+    survival_chart,
+)
 from intervalbench.charts import PALETTE, Band, Bars, Chart, Line, Panel, Points
 from intervalbench.errors import InputError
 
@@ -46,10 +51,30 @@ def test_plotly_accepts_the_same_chart_with_text_as_text():
 
 def test_splits_are_averaged():
     rows = pd.DataFrame(
-        {"key": list("aaabb"), "time": [1, 2, 3, 1, 3], "predicted": [0.9, 0.8, 0.7, 0.7, 0.3]}
+        {"split": list("aaabb"), "time": [1, 2, 3, 1, 3], "predicted": [0.9, 0.8, 0.7, 0.7, 0.3]}
     ).assign(observed=0.5, model="m", group=1)
     curve, reference = survival_chart(rows).panels[0].marks
-    np.testing.assert_allclose(curve.y, [0.8, 0.65, 0.5])
+    np.testing.assert_allclose(curve.y, [1, 0.8, 0.65, 0.5])
     assert (curve.name, reference.name) == ("m", "Turnbull")
     points = [panel.marks[-1].x[0] for panel in calibration_chart(rows).panels]
     np.testing.assert_allclose(points, [0.8, 0.8, 0.5])
+
+
+def test_a_steep_curve_shows_its_fall_from_one():
+    times = np.append(np.arange(1, 41) * 0.02, np.arange(1, 17) * 0.05)
+    rows = pd.DataFrame({"split": ["a"] * 40 + ["b"] * 16, "time": times})
+    rows["predicted"] = rows["observed"] = np.clip(1 - times / 0.05, 0, 1)
+    (panel,) = survival_chart(rows).panels
+    np.testing.assert_allclose(panel.marks[0].y[:3], [1, 0.6, 0.2])
+    assert panel.x_range == (0, 0.06)
+
+
+def test_calibration_pools_all_of_each_models_splits_whatever_their_times():
+    predicted, observed = [0.5, 0.52, 0.48, 0.5, 0.5], [0.5, 0.55, 0.45, 0.3, 0.4]
+    rows = pd.DataFrame({"time": [2, 2, 2, 3, 4], "predicted": predicted, "observed": observed})
+    rows = pd.concat([rows.assign(model="all"), rows[:1].assign(model="one")]).assign(group=1)
+    (panel,) = pooled_calibration_chart(rows).panels
+    every, single = panel.marks[2::2]
+    limits = np.add(stats.ttest_rel(observed, predicted).confidence_interval(), 0.5)
+    np.testing.assert_allclose(np.ravel([every.y, every.low, every.high]), [0.44, *limits])
+    assert np.isnan(single.low).all() and panel.title == "Times 2 to 4"

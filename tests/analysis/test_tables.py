@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from intervalbench.analysis.latex import PAGE, latex_text
 from intervalbench.analysis.leaderboard import leaderboard
 from intervalbench.analysis.tables import export, mean_sd
 from intervalbench.text import one_line
@@ -48,8 +49,26 @@ def test_markdown_and_latex_are_whole_tables():
         "| - | cohort (synthetic) | b | - | - | - | 0 | 3 |",
     ]
     lines = exported("latex").splitlines()
-    assert (lines[0], lines[-1]) == (r"\begin{tabular}{rllrrrrr}", r"\end{tabular}")
-    assert lines[4] == r"1 & cohort & a & 0.018 (0.005) & 0.0045 (0.0013) & 2.0 (0.0) & 3 & 0 \\"
+    assert lines[1:3] == [
+        r"\noindent\textbf{cohort}\par\nopagebreak",
+        r"\noindent\begin{tabular}{rlrrrr}",
+    ]
+    assert lines[6] == r"1 & a & 0.018 (0.005) & 0.0045 (0.0013) & 2.0 (0.0) & 3 \\"
+
+
+def test_latex_is_cut_into_tables_that_fit_a_page():
+    nll = {f"model {k}": [1 + k, 2 + k] for k in range(PAGE["rows"] + 1)}
+    latex = exported("latex", nll, mse=0.1, ibs=0.2, p_out=0.3, d_out=0.4)
+    tables = [each.splitlines() for each in latex.split(r"\begin{tabular}")[1:]]
+    rows = [[line for line in table if "&" in line] for table in tables]
+    assert [len(each) - 1 for each in rows] == [PAGE["rows"]] * 3 + [1] * 3
+    assert all(each[0].startswith("Rank & Model & ") for each in rows)
+    assert max(len(line) for each in rows for line in each) <= PAGE["width"]
+    assert all(latex.count(f"& {title} ") == 2 for title in ("nll", "MSE", "IBS", "Seconds"))
+
+
+def test_latex_spells_out_what_its_fonts_lack():
+    assert latex_text("λ≤2 Δé 中") == r"$\lambda$$\leq$2 $\Delta$\'{e} [U+4E2D]"
 
 
 def test_labels_stay_text():

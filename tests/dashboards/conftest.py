@@ -20,8 +20,8 @@ def store(tmp_path_factory):
 def serve():
     servers = []
 
-    def start(store):
-        servers.append(DashboardServer(store))
+    def start(store, **options):
+        servers.append(DashboardServer(store, **options))
         threading.Thread(target=servers[-1].serve_forever, args=(0.05,)).start()
         return servers[-1]
 
@@ -60,9 +60,8 @@ def visit(browser):
         page.set_viewport_size({"width": width, "height": 900})
         page.on("pageerror", faults.append)
         page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-        page.on(
-            "request", lambda request: request.url.startswith(url) or faults.append(request.url)
-        )
+        own = (url.partition("#")[0], "blob:")
+        page.on("request", lambda asked: asked.url.startswith(own) or faults.append(asked.url))
         page.goto(url)
         page.wait_for_selector("body[data-ready]")
         return page

@@ -4,9 +4,9 @@ import pytest
 
 from intervalbench.errors import InputError
 from intervalbench.store.schema import SCORES, TABLES
-from intervalbench_dashboards import details
+from intervalbench_dashboards import comparisons, details
 from intervalbench_dashboards.content import content
-from made_up import FAILED, full_store, plan, score_rows, write
+from made_up import FAILED, NOISE, full_store, plan, score_rows, write
 from support import in_process
 
 
@@ -18,10 +18,53 @@ def test_the_overview_names_winners_ties_and_failures(store):
     assert "It broke." in overview and "no yardstick" not in overview
 
 
+def test_the_overview_answers_which_model_how_surely_at_what_cost_and_what_went_wrong(tmp_path):
+    rows = []
+    for name, gap in [("x", 1), ("y", 1), ("z", 0.001)]:
+        rows += score_rows({"a": 1 + NOISE}, name, seconds=300.0)
+        rows += score_rows({"b": 1 + gap - NOISE}, name, status="not-converged")
+    answers = content(write(tmp_path, SCORES, rows))["overview"].partition("<article")[0]
+    for words in [
+        "a ranks first overall on nll.",
+        "It is ahead of b on 3 of 3.",
+        "A clear winner on 2 of 3 data sets",
+        "Too close to call on 1 of 3 data sets",
+        "5 min a split for a",
+        "b takes 2 s.",
+        "b did not converge on 15 splits.",
+    ]:
+        assert words in answers
+
+
+def test_an_earlier_version_is_explained_and_counts_in_no_overall_result(tmp_path):
+    old = score_rows({"a": [2], "b": [1]}, dataset_id="166cf1ab")
+    write(tmp_path, SCORES, [row | {"key": f"old {row['key']}"} for row in old])
+    found = content(write(tmp_path, SCORES, score_rows({"a": [1], "b": [2]})))
+    assert "cohort #166cf1" in found["overview"] and "is an earlier version" in found["overview"]
+    assert [rank["mean_rank"] for rank in found["meanRanks"] if rank["metric"] == "nll"] == [1, 2]
+
+
+def test_the_reference_is_kept_when_there_is_no_room_for_every_pair(store, monkeypatch):
+    whole = content(store)["comparisons"]["nll"]
+    monkeypatch.setattr(comparisons, "MOST_PAIRS", 1)
+    found = content(store, against="Cox I")
+    assert set(found["comparisons"]["nll"]) == {"best", "yardstick", "model:cox-i"} < set(whole)
+    assert found["comparisons"]["nll"]["model:cox-i"] == whole["model:cox-i"]
+    assert "icoden beats cox-i on nll." in found["overview"]
+    with pytest.raises(InputError, match="Unknown reference model 'cox'"):
+        content(store, against="cox")
+
+
+def test_the_reference_may_have_no_result_yet(tmp_path):
+    assert content(plan(tmp_path, "cohort", "slow", splits=1), against="slow")["against"] == "slow"
+    store = write(tmp_path, SCORES, score_rows({"quick": [1]}))
+    assert "quick is the only model" in content(store, against="slow")["overview"]
+
+
 def test_epochs_saved_are_those_worked_by_hand(store):
     total = content(store)["search"]["saved"][0]
     counts = [total[name] for name in ("trials", "cut", "run", "budget", "saved")]
-    assert counts == [15, 5, 5 * 22, 5 * 30, 5 * 6]
+    assert counts == [15, 5, 5 * 22, 5 * 30, 5 * (9 - 4)]
 
 
 def test_a_store_with_only_a_plan_shows_what_it_waits_for(tmp_path):

@@ -7,7 +7,6 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 import pytest
-from moto.server import ThreadedMotoServer
 
 from intervalbench.errors import InputError
 from intervalbench.store import files, migrations
@@ -39,24 +38,10 @@ def write(store, *rows, table=SCORES):
         writer.add(table, rows)
 
 
-@pytest.fixture(scope="module")
-def s3_server():
-    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
-    server.start()
-    yield "{}:{}".format(*server.get_host_and_port())
-    server.stop()
-
-
 @pytest.fixture(params=["disk", "s3"])
-def store(request, tmp_path, monkeypatch):
-    if request.param == "disk":
-        return Store(tmp_path / "store")
-    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
-    endpoint = request.getfixturevalue("s3_server")
-    options = (
-        f"scheme=http&endpoint_override={endpoint}&region=us-east-1&allow_bucket_creation=true"
-    )
-    return Store(f"s3://test:test@results/{tmp_path.name}?{options}")
+def store(request, tmp_path):
+    on_disk = request.param == "disk"
+    return Store(tmp_path / "store" if on_disk else request.getfixturevalue("s3_location"))
 
 
 def test_two_writers_a_compactor_and_a_reader_share_a_store(store):

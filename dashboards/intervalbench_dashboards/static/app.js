@@ -2,44 +2,31 @@
 
 const POLL_MILLISECONDS = 1500;
 const LONGEST_PAUSE_MILLISECONDS = 15000;
-const IN_ADDRESS = ["view", "dataset", "metric"];
 
-function choose(changes) {
-  Object.assign(state, changes);
-  draw();
-  const kept = IN_ADDRESS.filter((name) => state[name]).map((name) => [name, state[name]]);
-  history[changes.view ? "pushState" : "replaceState"](null, "", `#${new URLSearchParams(kept)}`);
+/** Show what the address asks for. `unasked` means that the store has changed, and not the address. */
+function draw({ unasked = false } = {}) {
+  state = chosen();
+  if (!Object.hasOwn(views, state.view)) state.view = CHOICES.view;
+  if (!study.metrics.has(state.metric)) state.metric = study.metric;
+  const view = views[state.view];
+  const show = (id, ...content) => {
+    const fresh = el("div", {}, content);
+    for (const each of fresh.querySelectorAll("details"))
+      each.open = state.open.includes(each.dataset.key);
+    patchChildren(byId(id), [...fresh.childNodes]);
+  };
+  markTab();
+  show("progress", progress());
+  show("controls", controls(view));
+  show("view", view.draw());
+  show("terms", terms());
+  drawPlots(unasked);
 }
 
-function followAddress() {
-  const address = new URLSearchParams(location.hash.slice(1));
-  state.view = Object.hasOwn(views, address.get("view")) ? address.get("view") : "overview";
-  state.dataset = address.get("dataset") ?? state.dataset;
-  state.metric = address.get("metric") ?? state.metric ?? study.metric;
-  draw();
-}
-
-function draw() {
-  const [view, panel] = [views[state.view], byId("view")];
-  const kept = () => [...panel.querySelectorAll("[data-keep]")];
-  const focused = document.activeElement?.dataset.keep;
-  const scrolled = new Map(
-    [...panel.querySelectorAll(".scroll")].map((node) => [
-      node.dataset.keep,
-      [node.scrollLeft, node.scrollTop],
-    ]),
-  );
-
-  updateControls(view);
-  discardPlots(panel);
-  panel.replaceChildren(...present([view.draw()]));
-  panel.setAttribute("aria-labelledby", `tab-${state.view}`);
-
-  for (const node of kept()) {
-    const position = scrolled.get(node.dataset.keep);
-    if (position?.some(Boolean)) node.scrollTo(...position);
-    if (node.dataset.keep === focused) node.focus({ preventScroll: true });
-  }
+function progress() {
+  const { done, planned } = study.progress;
+  const bar = el("progress", { max: planned, value: done, "aria-label": "Fits done" });
+  return planned > 0 && [done < planned && bar, `${thousands(done)} of ${plural(planned, "fit")}`];
 }
 
 function showStatus(text, kind) {
@@ -57,7 +44,7 @@ async function followStore(revision) {
     if (reply?.status === 200) {
       loadStudy(await gunzip(reply.body).json());
       latest = reply.headers.get("ETag");
-      draw();
+      draw({ unasked: true });
     }
     if (reply?.status < 400) showStatus("Live", "live");
     else showStatus(reply ? await reply.text() : "Not connected: showing the last results", "lost");
@@ -71,10 +58,11 @@ async function followStore(revision) {
 
 loadStudy(await embedded("content").json());
 listenToControls();
-followAddress();
+draw();
 addEventListener("hashchange", () => {
-  followAddress();
-  scrollTo(0, 0);
+  const before = state.view;
+  draw();
+  if (state.view !== before) scrollTo(0, 0);
 });
 document.body.dataset.ready = "";
 if (document.body.dataset.revision) followStore(document.body.dataset.revision);

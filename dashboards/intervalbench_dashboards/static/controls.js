@@ -1,7 +1,19 @@
-// The tabs, menus and model switches. They outlive a redraw, so an update never takes the focus.
+// The tabs, and the menus, filter and model switches that a view asks for.
 
 const tabs = [...document.querySelectorAll("[role=tab]")];
-const menus = [...document.querySelectorAll("#controls select")];
+
+/** `resets` are the choices that depend on a menu. A `pinned` one's first option may change as
+ * results arrive, so it goes into the address as soon as it is shown. */
+const MENUS = {
+  dataset: { title: "Data set", pinned: true, resets: ["searched", "split"] },
+  metric: { title: "Metric", resets: ["sort"] },
+  against: { title: "Compare with" },
+  scenario: { title: "Scenario" },
+  p: { title: "Predictors" },
+  threshold: { title: "SNP threshold" },
+  searched: { title: "Model", pinned: true, resets: ["split"] },
+  split: { title: "Split", pinned: true },
+};
 
 function listenToControls() {
   for (const [place, tab] of tabs.entries()) {
@@ -19,49 +31,90 @@ function listenToControls() {
       tabs.at(next).click();
     });
   }
-  for (const menu of menus) {
-    const reset = menu.id === "metric" && { sort: null };
-    menu.addEventListener("change", () => choose({ [menu.id]: menu.value, ...reset }));
-  }
+  document.addEventListener("click", (event) => {
+    const details = event.target.closest("summary")?.parentElement;
+    if (!details) return;
+    event.preventDefault();
+    include("open", details.dataset.key, !details.open, false);
+  });
 }
 
-/** Show what the view uses, and replace any choice that it doesn't offer with its first. */
-function updateControls(view) {
+function markTab() {
   for (const tab of tabs) {
     const selected = tab.dataset.view === state.view;
     tab.setAttribute("aria-selected", selected);
     tab.tabIndex = selected ? 0 : -1;
   }
-  for (const menu of menus) {
-    const options = view.controls[menu.id]?.() ?? [];
-    menu.parentElement.hidden = !options.length;
-    if (!options.length) continue;
-    if (!options.some(([value]) => value === state[menu.id])) state[menu.id] = options[0][0];
-    fill(menu, options, ([value, label]) => el("option", { value }, label));
-    menu.value = state[menu.id];
-  }
-  fill(byId("models"), [...study.models.values()], modelSwitch);
-  byId("models").hidden = !view.filtersModels;
-  byId("controls").hidden =
-    !study.datasets.size || !byId("controls").querySelector(":scope > :not([hidden])");
+  byId("view").setAttribute("aria-labelledby", `tab-${state.view}`);
 }
 
-function fill(container, items, build) {
-  const signature = JSON.stringify(items);
-  if (container.signature !== signature) container.replaceChildren(...items.map(build));
-  container.signature = signature;
+/** The view's controls. A choice that it can't honour stays in the address, and a notice says so. */
+function controls(view) {
+  if (!study.datasets.size) return null;
+  const notices = [];
+  const menus = Object.entries(MENUS).map(([name, { title, pinned }]) => {
+    const options = view.controls[name]?.() ?? [];
+    if (!options.length) return null;
+    const wanted = chosen()[name] || state[name];
+    const offered = options.find(([value]) => isSameChoice(name, value, wanted));
+    const [value, label] = offered ?? options[0];
+    state[name] = value;
+    if (wanted && !offered)
+      notices.push(
+        `${title}: this view has nothing for ${choiceLabel(name, wanted)}, so it shows ${label}.`,
+      );
+    else if (pinned && !notices.length) record({ [name]: value });
+    return menu(name, options);
+  });
+  return [
+    view.filtersDatasets && study.datasets.size > 1 && filterBox(),
+    menus,
+    view.filtersModels &&
+      el(
+        "div",
+        { id: "models", class: "switches", role: "group", "aria-label": "Models" },
+        [...study.models.values()].map(({ name, colour }) => toggle("hidden", name, name, colour)),
+      ),
+    notices.map((text) => el("p", { class: "notice" }, text)),
+  ];
 }
 
-function modelSwitch(model) {
-  const onchange = ({ target }) => {
-    state.hidden[target.checked ? "delete" : "add"](model.name);
-    draw();
-  };
+/** Either likelihood stands for the one that suits the data set. */
+function isSameChoice(name, one, other) {
+  const likelihoods =
+    name === "metric" && [one, other].every((each) => study.metrics.get(each)?.is_likelihood);
+  return likelihoods || one === other;
+}
+
+function choiceLabel(name, value) {
+  if (name === "against") return referenceName(value);
+  return name === "metric" ? (study.metrics.get(value)?.title ?? value) : value;
+}
+
+const labelled = (id, title, control) =>
+  el("div", { class: "control", "data-key": id }, el("label", { for: id }, title), control);
+
+function menu(name, options) {
+  const { title, resets = [] } = MENUS[name];
+  const cleared = Object.fromEntries(resets.map((other) => [other, ""]));
+  const onchange = ({ target }) => choose({ ...cleared, [name]: target.value });
+  const items = options.map(([value, label]) => el("option", { value, "data-key": value }, label));
+  return labelled(name, title, el("select", { id: name, value: state[name], onchange }, items));
+}
+
+function filterBox() {
+  const oninput = ({ target }) => choose({ filter: target.value }, !state.filter);
+  const box = { id: "filter", type: "search", placeholder: "Part of a name" };
+  return labelled("filter", "Data sets", el("input", { ...box, value: state.filter, oninput }));
+}
+
+/** A box that is ticked unless the item is in that list of the address. */
+function toggle(list, item, label, colour = "var(--accent)") {
   const box = el("input", {
     type: "checkbox",
-    checked: isShown(model.name),
-    style: `accent-color:${model.colour}`,
-    onchange,
+    checked: !state[list].includes(item),
+    style: `accent-color:${colour}`,
+    onchange: ({ target }) => include(list, item, !target.checked),
   });
-  return el("label", {}, box, model.name);
+  return el("label", { "data-key": item }, box, label);
 }

@@ -1,14 +1,17 @@
 // Building blocks. Strings only ever become text nodes, so a label can't turn into markup.
 
+/** These are set on the element itself, where an attribute would only give a first value. */
+const isProperty = (name) => name.startsWith("on") || ["value", "checked", "figure"].includes(name);
+
 /** An element. Attributes named on... are listeners, and false or missing ones are left out. */
 function el(tag, attributes = {}, ...children) {
-  const node = document.createElement(tag);
+  const node = Object.assign(document.createElement(tag), { properties: {} });
   for (const [name, value] of Object.entries(attributes)) {
-    if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
+    if (isProperty(name)) node.properties[name] = value;
     else if (value !== false && value != null) node.setAttribute(name, value);
   }
   node.append(...present(children));
-  return node;
+  return Object.assign(node, node.properties);
 }
 
 const present = (nodes) => nodes.flat(Infinity).filter((node) => node != null && node !== false);
@@ -20,6 +23,7 @@ const grid = (...cards) => el("div", { class: "grid" }, cards);
 const cell = (...content) => el("td", {}, content);
 const rowHead = (...content) => el("th", { scope: "row" }, content);
 const row = (...cells) => el("tr", {}, cells);
+const keyedRow = (key, ...cells) => el("tr", { "data-key": key }, cells);
 
 function groupBy(items, key) {
   const groups = new Map();
@@ -32,7 +36,13 @@ function groupBy(items, key) {
 }
 
 function card(title, explanation, ...content) {
-  return el("section", { class: "card" }, el("h2", {}, title), note(explanation), content);
+  return el(
+    "section",
+    { class: "card", "data-key": title },
+    el("h2", {}, title),
+    note(explanation),
+    content,
+  );
 }
 
 function nothing(title, ...advice) {
@@ -46,10 +56,14 @@ function modelLabel(model) {
 /** A region that scrolls sideways, by keyboard too, when its content is wider than the page. */
 function scroller(label, content) {
   const attributes = { class: "scroll", tabindex: 0, role: "region", "aria-label": label };
-  return el("div", { ...attributes, "data-keep": label }, content);
+  return el("div", { ...attributes, "data-key": label }, content);
 }
 
+/** On a phone, a table of the kind "stacked" puts each title beside its cell, and needs no scrolling. */
 function table(label, titles, rows, kind = null) {
+  if (kind === "stacked")
+    for (const { cells } of rows)
+      for (const each of cells) each.dataset.title = titles[each.cellIndex];
   const head = el("thead", {}, row(titles.map((title) => el("th", { scope: "col" }, title))));
   return scroller(label, el("table", { class: kind }, head, el("tbody", {}, rows)));
 }
@@ -68,11 +82,14 @@ const SIGNED = new Intl.NumberFormat("en", {
 const signed = (value) => (value == null ? "-" : SIGNED.format(value));
 const percent = (share) => (share == null ? "-" : `${Math.round(100 * share)}%`);
 const thousands = (count) => count.toLocaleString("en");
+const capitalised = (text) => text[0].toUpperCase() + text.slice(1);
 const plural = (count, word) => `${thousands(count)} ${word}${count === 1 ? "" : "s"}`;
 
-function download(name, text) {
+const download = (name, address) => el("a", { href: address, download: name }).click();
+
+function downloadText(name, text) {
   const address = URL.createObjectURL(new Blob([text], { type: "text/plain;charset=utf-8" }));
-  el("a", { href: address, download: name }).click();
+  download(name, address);
   setTimeout(() => URL.revokeObjectURL(address), 60_000);
 }
 

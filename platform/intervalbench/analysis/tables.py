@@ -3,13 +3,13 @@
 import json
 import math
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from intervalbench.analysis.latex import latex_pages, latex_text
 from intervalbench.analysis.leaderboard import ENTRY, MEASURES
 from intervalbench.errors import unknown
 from intervalbench.metrics.catalogue import METRICS
@@ -22,38 +22,6 @@ COUNTS = ["splits", "failures", "skipped", "not_converged", "failed_trials"]
 DIFFERENCE = ["difference", "lower", "upper"]
 
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~$]")
-_LATEX = {ord(sign): f"\\{sign}" for sign in "&%$#_{}"} | str.maketrans(
-    {
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-    }
-)
-
-
-class TextTable(NamedTuple):
-    """A table in pieces, so that the page can pick and order its rows without rewriting a cell."""
-
-    head: str
-    columns: list[list[str]]
-    """Every column but the first, which is the rank."""
-    opening: str
-    between: str
-    ending: str
-    foot: str = ""
-    missing: str = MISSING
-    """What stands for an empty cell."""
-
-    def text(self, ranks: Iterable[str]) -> str:
-        """The whole table, with these ranks as its first column."""
-        lines = (
-            self.opening + self.between.join(cell or self.missing for cell in row) + self.ending
-            for row in zip(ranks, *self.columns, strict=True)
-        )
-        return self.head + "".join(lines) + self.foot
 
 
 def export(board: pd.DataFrame, format: str) -> str:
@@ -89,7 +57,7 @@ def export(board: pd.DataFrame, format: str) -> str:
             [board, cells.mask(cells == "").reindex(columns=list(MEASURES))], axis=1
         ).astype(object)
         return json.dumps(rows.where(rows.notna(), None).to_dict("records"), indent=1) + "\n"
-    return TEXT_TABLES[format](board, cells).text(board["rank"].astype("string").fillna(""))
+    return TEXT_TABLES[format](board, cells)
 
 
 def mean_sd(board: pd.DataFrame) -> pd.DataFrame:
@@ -140,55 +108,64 @@ def _cell(mean: float, sd: float, places: int) -> str:
     return f"{mean:.{places}f} ({sd:.{sd_places}f})"
 
 
-def _csv(board: pd.DataFrame, cells: pd.DataFrame) -> TextTable:
-    @cache
-    def quoted(label: str) -> str:
-        return '"' + no_formula(one_line(label)).replace('"', '""') + '"'
+def csv_text(text: str) -> str:
+    """The text as one quoted cell, which is no formula to a spreadsheet."""
+    return '"' + no_formula(one_line(text)).replace('"', '""') + '"'
 
-    columns = {name: list(map(quoted, board[name].tolist())) for name in ENTRY}
-    columns |= {name: cells[name].tolist() for name in cells}
+
+def markdown_text(text: str) -> str:
+    """The text on one line, with none of it markup."""
+    return _MARKDOWN.sub(r"\\\g<0>", one_line(text))
+
+
+def number_columns(board: pd.DataFrame, cells: pd.DataFrame) -> dict[str, list[str]]:
+    """The board's cells, counts and numbers as text, under the names that they have in CSV."""
+    columns = {name: cells[name].tolist() for name in cells}
     columns |= {name: list(map(str, board[name].tolist())) for name in [*COUNTS, "synthetic"]}
     numbers = [f"{measure}_{kind}" for measure in cells for kind in ("mean", "sd")]
     for name in numbers + DIFFERENCE * ("against" in board):
         columns[name] = ["" if math.isnan(v) else f"{v:.10g}" for v in board[name].tolist()]
+    return columns
+
+
+def _csv(board: pd.DataFrame, cells: pd.DataFrame) -> str:
+    quoted = cache(csv_text)
+    columns = {"rank": _ranks(board)}
+    columns |= {name: list(map(quoted, board[name].tolist())) for name in ENTRY}
+    columns |= number_columns(board, cells)
     for name in ("against", "verdict") if "against" in board else ():
         columns[name] = [text and quoted(text) for text in board[name].fillna("").tolist()]
-    head = ",".join(["rank", *columns]) + "\n"
-    return TextTable(head, list(columns.values()), "", ",", "\n", missing="")
+    return "".join(",".join(row) + "\n" for row in [columns, *zip(*columns.values(), strict=True)])
 
 
-def _markdown(board: pd.DataFrame, cells: pd.DataFrame) -> TextTable:
-    titles, columns = _for_print(board, cells, lambda text: _MARKDOWN.sub(r"\\\g<0>", text))
-    head = f"| {' | '.join(titles)} |\n|--:|:--|:--|{'--:|' * (len(titles) - 3)}\n"
-    return TextTable(head, columns, "| ", " | ", " |\n")
+def _markdown(board: pd.DataFrame, cells: pd.DataFrame) -> str:
+    titles, rows = _for_print(board, cells, markdown_text)
+    head, *lines = (
+        f"| {' | '.join(cell or MISSING for cell in row)} |\n" for row in [titles, *rows]
+    )
+    return f"{head}|--:|:--|:--|{'--:|' * (len(titles) - 3)}\n{''.join(lines)}"
 
 
-def _latex(board: pd.DataFrame, cells: pd.DataFrame) -> TextTable:
-    titles, columns = _for_print(board, cells, latex_text)
-    return latex_table(titles, columns, "rll".ljust(len(titles), "r"))
+def _latex(board: pd.DataFrame, cells: pd.DataFrame) -> str:
+    titles, rows = _for_print(board, cells, latex_text)
+    del titles[1]
+    by_dataset: dict[str, list[list[str]]] = {}
+    for rank, dataset, *others in rows:
+        by_dataset.setdefault(dataset, []).append([rank, *others])
+    return latex_pages(titles, by_dataset)
 
 
-def latex_text(text: str) -> str:
-    """The text on one line, with none of it a command to LaTeX."""
-    escaped = one_line(text).translate(_LATEX)
-    # The line break that ends the row above would take either sign as its argument.
-    return "{}" * escaped.lstrip().startswith(("[", "*")) + escaped
-
-
-def latex_table(titles: list[str], columns: list[list[str]], alignment: str) -> TextTable:
-    """A tabular environment, from titles and cells that have been through `latex_text`."""
-    ending, rule = " \\\\\n", "\\hline\n"
-    begin = f"\\begin{{tabular}}{{{alignment}}}\n"
-    head = begin + rule + " & ".join(titles) + ending + rule
-    return TextTable(head, columns, "", " & ", ending, rule + "\\end{tabular}\n")
+def _ranks(board: pd.DataFrame) -> list[str]:
+    return board["rank"].astype("string").fillna("").tolist()
 
 
 def _for_print(
     board: pd.DataFrame, cells: pd.DataFrame, escaped: Callable[[str], str]
-) -> tuple[list[str], list[list[str]]]:
-    label = cache(lambda text: escaped(one_line(text)))
+) -> tuple[list[str], list[tuple[str, ...]]]:
+    label = cache(escaped)
     datasets = map(labelled, board["dataset"].tolist(), board["synthetic"].tolist(), strict=True)
     columns = {
+        "Rank": _ranks(board),
         "Data set": list(map(label, datasets)),
         "Model": list(map(label, board["model"].tolist())),
     }
@@ -198,9 +175,9 @@ def _for_print(
             columns[name.replace("_", " ").capitalize()] = list(map(str, board[name].tolist()))
     if "against" in board and board["difference"].notna().any():
         rivals = board["against"].dropna().unique()
-        rival = one_line(rivals[0]) if len(rivals) == 1 else "yardstick"
+        rival = rivals[0] if len(rivals) == 1 else "yardstick"
         columns[f"vs {rival} (95% interval)"] = difference_cells(board).tolist()
-    return ["Rank", *map(escaped, columns)], list(columns.values())
+    return list(map(escaped, columns)), list(zip(*columns.values(), strict=True))
 
 
 TEXT_TABLES = {"csv": _csv, "markdown": _markdown, "latex": _latex}

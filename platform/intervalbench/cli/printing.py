@@ -9,7 +9,7 @@ import pandas as pd
 import typer
 
 from intervalbench.analysis.leaderboard import metric_by_dataset
-from intervalbench.analysis.leaderboard.display import TWO_LIKELIHOODS, caveats
+from intervalbench.analysis.leaderboard.display import EARLIER_VERSIONS, TWO_LIKELIHOODS, caveats
 from intervalbench.analysis.leaderboard.model_comparison import ModelComparison
 from intervalbench.analysis.leaderboard.progress import superseded
 from intervalbench.analysis.tables import MISSING, TITLES, difference_cells, labelled, mean_sd
@@ -18,10 +18,6 @@ from intervalbench.text import one_line
 
 GAP = "  "
 MOST_MODELS = 10
-EARLIER_VERSIONS = (
-    "A name that ends in #id is an earlier version, with other data, splits, seed or settings. "
-    "The plain name is the version that was run last."
-)
 
 
 def print_leaderboard(comparison: ModelComparison, everything: bool = False) -> None:

@@ -25,17 +25,20 @@ METRICS = {
     "nll": Metric(
         "nll",
         False,
-        "Mean negative log probability given to each observed interval.",
+        "Negative log-likelihood: minus the mean log probability given to the observed intervals.",
         is_likelihood=True,
     ),
     "mse": Metric(
         "MSE",
         False,
-        "Mean squared distance to the true curve, where that is known.",
+        "Mean squared error: the distance to the true curve, where that is known.",
         needs_truth=True,
     ),
     "ibs": Metric(
-        "IBS", False, "Mean squared distance to the status, which the model fills in where unseen."
+        "IBS",
+        False,
+        "Integrated Brier score: the squared distance to the status, which the model fills in "
+        "where unseen.",
     ),
     "p_out": Metric("p_out", False, "Share of predicted medians outside the observed interval."),
     "d_out": Metric("d_out", False, "Mean distance to the interval, for medians outside it."),

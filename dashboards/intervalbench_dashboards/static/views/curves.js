@@ -21,27 +21,51 @@ views.curves = {
     }
     if (!curves.survival) return leftOut("curves");
     const [quantity, reference] = REFERENCES[curves.reference];
+    const { label, splits } = study.datasets.get(state.dataset);
+    const some =
+      curves.splits < splits ? `${curves.splits} of the ${splits} splits` : plural(splits, "split");
+    const entries = ranking(state.dataset);
+    const figureCard = (title, explanation, figure, ...more) =>
+      card(
+        title,
+        explanation,
+        describedPlot(`${title}: ${label}`, figure),
+        caveats(entries, missingCurves(entries, curves), more),
+      );
     return grid(
       curves.survival.map((figure) =>
-        card(
+        figureCard(
           `Predicted ${quantity}`,
-          `Each model's mean curve over the test rows of ${plural(curves.splits, "split")}. The dashed line is ${reference}.`,
-          describedPlot(`Mean predicted ${quantity} against the reference`, figure),
+          `Each model's mean curve over the test rows of ${some}, until the shortest follow-up ends. The dashed line is ${reference}.`,
+          figure,
         ),
       ),
       curves.calibration.map((figure) =>
-        card(
+        figureCard(
           `Calibration at ${figure.layout.title.text.toLowerCase()}`,
-          `Groups of like predicted risk, against ${reference}. A calibrated model lies on the diagonal.`,
-          describedPlot(`Observed against predicted ${quantity}, by risk group`, figure),
+          `Groups of like predicted risk in ${some}, against ${reference}. A calibrated model lies on the diagonal. ` +
+            "Bars are 95% intervals over splits, so a group with one split has none.",
+          figure,
+          curves.unobserved > 0 &&
+            `${plural(curves.unobserved, "group")} of test rows had too little follow-up to be shown.`,
         ),
       ),
     );
   },
 };
 
+/** Sentences on the models that are drawn from fewer splits than the rest. */
+function missingCurves(entries, curves) {
+  const counts = new Map(curves.splitsOf);
+  return entries
+    .filter(({ model, splits }) => splits > 0 && (counts.get(model.name) ?? 0) < curves.splits)
+    .map(
+      ({ model }) => `${model.name} is drawn from ${plural(counts.get(model.name) ?? 0, "split")}.`,
+    );
+}
+
 /** A figure that Python described, less the hidden models, and with each model's marker shape. */
-function describedPlot(description, figure) {
+function describedPlot(title, figure) {
   const models = new Map(
     [...study.models.values()].map((model) => [asPlotText(model.name), model]),
   );
@@ -56,5 +80,5 @@ function describedPlot(description, figure) {
       ? [{ ...trace, marker: modelStyle(model).marker, cliponaxis: false }]
       : [];
   });
-  return plot(description, traces, { xaxis: layout.xaxis, yaxis: layout.yaxis }, "tall");
+  return plot(title, traces, { xaxis: layout.xaxis, yaxis: layout.yaxis }, "tall");
 }

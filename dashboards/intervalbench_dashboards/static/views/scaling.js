@@ -3,7 +3,10 @@ const CLUSTER_COLOURS = [INK, "#4477aa", "#aa3377", "#228833", "#b8860b", "#ee66
 const SCALINGS = {
   strong: ["strong scaling", "The same study on more workers."],
   weak: ["weak scaling", "The study grows with the workers."],
-  store: ["this store, projected", "All the work recorded in this store."],
+  store: [
+    "this store, projected",
+    "All the work that this store held when the cluster was measured.",
+  ],
 };
 
 views.scaling = {
@@ -64,10 +67,15 @@ function workerCards(kind, points) {
         points.some((point) => point.projected) &&
           " Dashed lines with open markers are projections, not measurements.",
       ],
-      plot(`${title} against workers`, [...clusterTraces(points, "workers", column), ideal(best)], {
-        xaxis: logAxis("Workers", workers),
-        yaxis,
-      }),
+      plot(
+        `${title} against workers: ${SCALINGS[kind][0]}`,
+        [...clusterTraces(points, "workers", column), ideal(best)],
+        {
+          xaxis: logAxis("Workers", workers),
+          yaxis,
+        },
+      ),
+      caveats([], kind === "store" && projectionDates(points)),
     );
   return [
     panel("Speed-up", "speed_up", workers, logAxis("Speed-up", workers)),
@@ -78,6 +86,13 @@ function workerCards(kind, points) {
       axis("Efficiency", { tickformat: ".0%", rangemode: "tozero" }),
     ),
   ];
+}
+
+function projectionDates(points) {
+  return [...groupBy(points, ({ label }) => label).values()].map(([{ label, date, since }]) => {
+    const stale = ` It leaves out ${plural(since, "result")} stored since: run intervalbench scale again.`;
+    return `${label} was projected on ${date}.${since > 0 ? stale : ""}`;
+  });
 }
 
 /** Seconds against n with p fixed, and against p with n fixed: each cluster's longest such sweep. */
@@ -121,6 +136,7 @@ function scalingTable() {
     "Efficiency",
     "Trials a second",
     "Seconds scheduling",
+    "Date",
   ];
   const rows = study.scaling.map((point) =>
     row(
@@ -130,11 +146,12 @@ function scalingTable() {
       [point.seconds, point.speed_up].map((value) => cell(digits(value))),
       cell(percent(point.efficiency)),
       [point.trials_per_second, point.scheduling_seconds].map((value) => cell(digits(value))),
+      cell(point.date.split(" ")[0]),
     ),
   );
   return card(
     "All scaling runs",
     "Projections replay recorded trial times on more workers than were run.",
-    table("Scaling runs", titles, rows),
+    table("Scaling runs", titles, rows, "stacked"),
   );
 }

@@ -30,13 +30,12 @@ views.search = {
     const trials = study.search.trials[search?.key];
     const model = study.models.get(state.searched);
     const step = total.step ?? "step";
+    const where = `${model.name} on ${study.datasets.get(state.dataset).label}, ${state.split}`;
+    const shown = { model, trials, chosen: search?.chosen_trial, step, where };
     return [
       savingsTiles(total, step),
       trials
-        ? [
-            learningCard(model, trials, search.chosen_trial, step),
-            settingsCard(model, trials, search.chosen_trial),
-          ]
+        ? [learningCard(shown), settingsCard(shown), trialsCard(shown)]
         : leftOut("learning curves"),
       chosenCard(study.search.chosen.filter(hereAndModel)),
     ];
@@ -51,17 +50,17 @@ function savingsTiles({ trials, cut, run, budget, saved }, step) {
       el("dt", {}, title),
       el("dd", {}, thousands(value), " ", el("small", {}, remark)),
     );
-  const steps = `${step[0].toUpperCase()}${step.slice(1)}s`;
+  const steps = `${capitalised(step)}s`;
   return el(
     "dl",
     { class: "tiles" },
     tile("Trials", trials, "over all splits"),
-    tile("Cut by ASHA", cut, `${percent(cut / trials)} of trials`),
+    tile("Cut by ASHA", cut, `${percent(cut / trials)} of trials, stopped early as unpromising`),
     tile(`${steps} run`, run, `of ${thousands(budget)} allowed`),
     tile(
       `${steps} saved by cuts`,
       saved,
-      `at most: ${percent(saved / (budget || 1))} of those allowed`,
+      `about ${percent(saved / (run + saved || 1))}, if cut trials had run as long as finished ones`,
     ),
   );
 }
@@ -90,7 +89,8 @@ function trialKinds(model, trials, chosen) {
 }
 
 function settingText(value) {
-  if (value == null) return "default";
+  if (value === undefined) return "default";
+  if (value === null) return "automatic";
   if (typeof value === "number" && !Number.isInteger(value)) return digits(value);
   return typeof value === "object" ? JSON.stringify(value) : String(value);
 }
@@ -100,7 +100,13 @@ function describeTrial({ trial, params }) {
   return [`Trial ${trial}`, ...settings].map(asPlotText).join("<br>");
 }
 
-function learningCard(model, trials, chosen, step) {
+/** The step whose loss the trial is judged by: its best epoch, or the last of its inner folds. */
+const judgedAt = ({ curve }, step) =>
+  step === "epoch"
+    ? curve.indexOf(Math.min(...curve.filter((loss) => loss != null))) + 1
+    : curve.length;
+
+function learningCard({ model, trials, chosen, step, where }) {
   const traces = trialKinds(model, trials, chosen).flatMap(({ members, style }) => {
     const along = (value) => members.flatMap(({ curve }) => [...curve.map(value), null]);
     return [
@@ -115,15 +121,15 @@ function learningCard(model, trials, chosen, step) {
       {
         ...style,
         mode: "markers",
-        x: members.map(({ curve }) => curve.length),
-        y: members.map(({ curve }) => curve.at(-1)),
+        x: members.map((trial) => judgedAt(trial, step)),
+        y: members.map((trial) => trial.curve[judgedAt(trial, step) - 1]),
         text: members.map(describeTrial),
       },
     ];
   });
   const longest = Math.max(...trials.map(({ curve }) => curve.length));
   const layout = {
-    xaxis: axis(step[0].toUpperCase() + step.slice(1), longest <= 10 ? { dtick: 1 } : {}),
+    xaxis: axis(capitalised(step), longest <= 10 ? { dtick: 1 } : {}),
     yaxis: fittingAxis(
       "Validation loss",
       trials.flatMap(({ curve }) => [curve[0], curve.at(-1)]),
@@ -132,10 +138,11 @@ function learningCard(model, trials, chosen, step) {
   const failed = trials.filter(({ status }) => !["completed", "stopped"].includes(status)).length;
   return card(
     "Learning curves",
-    [
-      "Each line is one trial of this split's search, marked where it ended.",
-      failed > 0 && ` ${plural(failed, "trial")} failed or timed out.`,
-    ],
-    plot(`Validation loss by ${step}, for each trial`, traces, layout),
+    `Each line is one trial of this split's search, marked at its ${step === "epoch" ? "best" : "last"} ${step}.`,
+    plot(`Validation loss by ${step}: ${where}`, traces, layout),
+    caveats(
+      [entryOf(state.dataset, model.name)],
+      failed > 0 && `Not drawn: ${plural(failed, "trial")} that failed or timed out.`,
+    ),
   );
 }

@@ -7,11 +7,16 @@ const MOST_TRENDS = 24;
 views.trends = {
   controls: { metric: metricOptions, scenario: () => filterOptions("scenario") },
   filtersModels: true,
+  filtersDatasets: true,
   draw() {
     if (!study.datasets.size) return noResults();
     const datasets = [...study.datasets.values()].filter(
-      (dataset) => !dataset.superseded && (!state.scenario || dataset.scenario === state.scenario),
+      (dataset) =>
+        !dataset.superseded &&
+        passesFilter(dataset.label) &&
+        (!state.scenario || dataset.scenario === state.scenario),
     );
+    if (!datasets.length) return noMatch();
     const names = new Set(datasets.map((dataset) => dataset.name));
     const published = study.published.filter(
       (value) => names.has(value.dataset) && isShown(value.model),
@@ -30,7 +35,7 @@ views.trends = {
         : nothing("No trends to draw", advice),
       trends.length > MOST_TRENDS &&
         note(
-          `These are the first ${MOST_TRENDS} of ${trends.length}. Pick a scenario to see others.`,
+          `These are the first ${MOST_TRENDS} of ${trends.length}. Filter the data sets to see others.`,
         ),
       published.length > 0 && publishedCard(published),
     ];
@@ -52,6 +57,7 @@ function trendCard({ along, members }, published) {
   const { title, format } = TREND_AXES[along];
   const ordered = members.toSorted((a, b) => a[along] - b[along]);
   const x = ordered.map((dataset) => dataset[along]);
+  const shown = ordered.flatMap(({ name }) => ranking(name));
   const traces = [...study.models.values()].flatMap((model) => {
     const entries = ordered.map(({ name }) => ranking(name).find((entry) => entry.model === model));
     const ours = entries.map(
@@ -79,10 +85,14 @@ function trendCard({ along, members }, published) {
       drawn.flatMap((trace) => trace.y),
     ),
   };
+  const rings = faultRings(
+    shown.map((entry) => ({ entry, x: entry.dataset[along], y: measure(entry, metric.name) })),
+  );
   return card(
     heading,
     `Mean and SD of ${metric.title}; ${direction(metric)}.`,
-    plot(`${metric.title} against ${title} for ${heading}`, drawn, layout),
+    plot(`${metric.title} against ${title} for ${heading}`, drawn.concat(rings), layout),
+    caveats(shown),
   );
 }
 
@@ -102,7 +112,7 @@ function trendTrace(model, x, values, isPublished) {
     text: values.map((value) => (value?.splits ? plural(value.splits, "split") : "")),
     y: values.map((value) => value?.mean ?? null),
     error_y: errorBars(
-      values.map((value) => (value?.sd < value?.mean ? value.sd : null)),
+      values.map((value) => value?.sd ?? null),
       model.colour,
     ),
   };
@@ -122,12 +132,10 @@ function publishedCard(published) {
   const byDataset = groupBy(values, (value) => value.dataset);
   const rows = [...study.datasets.values()].flatMap((dataset) =>
     (byDataset.get(dataset.name) ?? []).map((value) => {
-      const entry = study.byDataset
-        .get(dataset.name)
-        .find(({ model }) => model.name === value.model);
+      const entry = entryOf(dataset.name, value.model);
       return row(
         rowHead(dataset.label),
-        rowHead(modelLabel(entry.model)),
+        rowHead(entryLabel(entry)),
         cell(measure(entry, value.metric, "text")),
         cell(value.text),
       );

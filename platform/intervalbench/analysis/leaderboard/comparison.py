@@ -1,4 +1,4 @@
-"""How surely one model beats another: paired intervals, mean ranks and wins."""
+"""How surely one model beats another on a data set: paired differences and their intervals."""
 
 from collections.abc import Mapping
 
@@ -37,7 +37,27 @@ def differences(
     else:
         named = references.reindex(ranked["dataset"]).to_numpy()
         ranked["rival"] = pd.Categorical(named, dtype=ranked["model"].dtype)
-    ranked["comparisons"] = _comparisons(ranked, scores)
+    return _judged(ranked, scores, pairs, bootstrap, CONTEST)
+
+
+def every_difference(
+    scores: pd.DataFrame, pairs: pd.DataFrame, bootstrap: Mapping[str, Bootstrap]
+) -> pd.DataFrame:
+    """The `differences` with each ranked model in turn as the ``rival``."""
+    ranked = ranks(pairs).reset_index()
+    rivals = ranked[[*CONTEST, "model"]].rename(columns={"model": "rival"})
+    return _judged(ranked.merge(rivals), scores, pairs, bootstrap, [*CONTEST, "rival"])
+
+
+def _judged(
+    ranked: pd.DataFrame,
+    scores: pd.DataFrame,
+    pairs: pd.DataFrame,
+    bootstrap: Mapping[str, Bootstrap],
+    family: list[str],
+) -> pd.DataFrame:
+    """Add intervals and verdicts. Rows that agree on the ``family`` columns share an error rate."""
+    ranked = ranked.assign(comparisons=_comparisons(ranked, scores, family))
     ranked = ranked.dropna(subset="rival")
     with_rival = pairs.merge(ranked[[*CONTEST, "rival"]].drop_duplicates())
     table = ranked.merge(with_rival, how="left")
@@ -71,7 +91,7 @@ def _estimators(scores: pd.DataFrame) -> pd.Series:
     return scores.get("estimator", scores["model"]).fillna(scores["model"])
 
 
-def _comparisons(ranked: pd.DataFrame, scores: pd.DataFrame) -> pd.Series:
+def _comparisons(ranked: pd.DataFrame, scores: pd.DataFrame, family: list[str]) -> pd.Series:
     """The number of comparisons that share the error rate, for Bonferroni's correction.
 
     Models with no predictors are only yardsticks, so they aren't counted. A data set that has no
@@ -80,38 +100,5 @@ def _comparisons(ranked: pd.DataFrame, scores: pd.DataFrame) -> pd.Series:
     without = labels_of(scores, *WITHOUT_PREDICTORS)
     recent = ranked["dataset"].isin(scores["dataset"][_estimators(scores) == YARDSTICK].unique())
     counted, rival_counted = (~(recent & ranked[name].isin(without)) for name in ("model", "rival"))
-    count = counted.groupby([ranked[name] for name in CONTEST], observed=True).transform("sum")
+    count = counted.groupby([ranked[name] for name in family], observed=True).transform("sum")
     return (count - (counted & rival_counted)).clip(lower=1)
-
-
-def win_matrix(pairs: pd.DataFrame) -> pd.DataFrame:
-    """For each metric, model and rival: the data sets ``met`` on, ``won`` and ``tied``.
-
-    ``win_share`` is the share of splits won, with each data set given the same weight.
-    """
-    met = pairs[(pairs["model"] != pairs["rival"]) & pairs["lead"].notna()]
-    met = met.assign(won=met["lead"] > 0, tied=met["lead"] == 0)
-    return (
-        met.groupby(["metric", "model", "rival"], observed=True)
-        .agg(
-            met=("won", "size"),
-            won=("won", "sum"),
-            tied=("tied", "sum"),
-            win_share=("win_share", "mean"),
-        )
-        .reset_index()
-    )
-
-
-def mean_ranks(wins: pd.DataFrame) -> pd.DataFrame:
-    """Each model's mean rank across data sets, from a `win_matrix`.
-
-    A mean rank is 1 plus the number of rivals times the mean chance of losing to one. Counted that
-    way, each pair is judged on the data sets that both have run.
-    """
-    lost = 1 - (wins["won"] + wins["tied"] / 2) / wins["met"]
-    by_model = wins.assign(lost=lost).groupby(["metric", "model"], observed=True)
-    table = by_model.agg(lost=("lost", "mean"), datasets=("met", "max")).reset_index()
-    rivals = table.groupby("metric", observed=True)["model"].transform("size") - 1
-    table["mean_rank"] = 1 + rivals * table.pop("lost")
-    return table.sort_values(["metric", "mean_rank"], ignore_index=True)

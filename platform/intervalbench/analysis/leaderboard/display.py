@@ -15,6 +15,10 @@ TWO_LIKELIHOODS = (
     "Data sets that record deaths are ranked by nll (with death), and the others by nll. "
     "The two can't be compared."
 )
+EARLIER_VERSIONS = (
+    "A name that ends in #id is an earlier version, with other data, splits, seed or settings. "
+    "The plain name is the version that was run last."
+)
 
 
 def caveats(board: pd.DataFrame, scores: pd.DataFrame, against: str | None) -> dict[str, list[str]]:

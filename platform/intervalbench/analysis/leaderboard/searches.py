@@ -10,12 +10,13 @@ _TOTALS = {"step": "first"} | dict.fromkeys(["trials", "cut", "run", "budget", "
 def search_totals(trials: pd.DataFrame) -> pd.DataFrame:
     """For each search, by ``key``: its trials, and the epochs (or inner folds) that they ``run``.
 
-    ``budget`` is what every trial running to its limit would take, and ``saved`` is the part of it
-    that ASHA's cuts avoided. That is an upper bound, since a trial that was cut might have stopped
-    early by itself.
+    ``budget`` is what every trial running to its limit would take. ``saved`` estimates what ASHA's
+    cuts avoided. Training also stops by itself, so a trial that was cut is taken to have needed as
+    many steps as its search's finished trials did on average, up to its own limit.
     """
     cut, run, budget = trials["status"] == "stopped", trials["steps"], trials["max_steps"]
-    saved = (budget - run).clip(lower=0).where(cut, 0)
+    usual = run.where(trials["status"] == "completed").groupby(trials["key"]).transform("mean")
+    saved = (usual.clip(upper=budget) - run).clip(lower=0).where(cut).fillna(0).round().astype(int)
     counts = trials.assign(trials=1, cut=cut, run=run, budget=budget, saved=saved)
     return counts.groupby("key", sort=False).agg(_TOTALS).reset_index()
 

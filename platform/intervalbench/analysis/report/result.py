@@ -11,9 +11,9 @@ from pathlib import Path
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from intervalbench.analysis.latex import latex_table, latex_text
 from intervalbench.analysis.report import files
 from intervalbench.analysis.report.parts import Caution, FigurePart, Part, TablePart, TextPart
-from intervalbench.analysis.tables import latex_table, latex_text
 from intervalbench.charts import Chart, drawing
 from intervalbench.results import Result, as_csv
 from intervalbench.text import one_line
@@ -152,7 +152,6 @@ def _as_latex(part: TablePart) -> str:
     def cell(text: str) -> str:
         return "\\quad " * text.startswith("  ") + latex_text(text.strip())
 
-    first, *others = (list(map(cell, column)) for _, column in part.shown.items())
+    rows = (list(map(cell, row)) for row in part.shown.itertuples(index=False))
     titles, alignment = list(map(cell, part.shown)), "l" * part.labels
-    table = latex_table(titles, others, alignment.ljust(len(titles), "r"))
-    return table._replace(missing="").text(first)
+    return latex_table(titles, rows, alignment.ljust(len(titles), "r"))

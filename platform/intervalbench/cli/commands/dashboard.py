@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 import intervalbench as ib
+from intervalbench.cli.leaderboard_options import Against
 from intervalbench.cli.notices import warnings_as_notes
 
 
@@ -14,6 +15,7 @@ def dashboard(
         Path | None, typer.Option(help="Write one HTML file that opens offline, and don't serve.")
     ] = None,
     metric: Annotated[str, typer.Option(help="The metric that decides the winners.")] = "nll",
+    against: Against = None,
     dataset: Annotated[
         str | None, typer.Option(help="Only the data sets whose names match, such as 's4*'.")
     ] = None,
@@ -23,7 +25,7 @@ def dashboard(
 ) -> None:
     """Show which model wins, and how surely, in a page that follows a running study."""
     with warnings_as_notes():
-        shown = ib.dashboard(store, out, metric=metric, dataset=dataset, port=port)
+        shown = ib.dashboard(store, out, metric=metric, against=against, dataset=dataset, port=port)
     if isinstance(shown, Path):
         typer.echo(f"Wrote {shown}")
         return

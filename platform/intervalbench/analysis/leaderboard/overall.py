@@ -1,0 +1,49 @@
+"""How the models fare across data sets: wins and mean ranks. Metrics are never pooled."""
+
+import pandas as pd
+
+from intervalbench.analysis.leaderboard.comparison import CONTEST
+from intervalbench.analysis.leaderboard.pairs import PER_MODEL
+
+
+def win_matrix(pairs: pd.DataFrame) -> pd.DataFrame:
+    """For each metric, model and rival: the data sets ``met`` on, ``won`` and ``tied``.
+
+    ``win_share`` is the share of splits won, with each data set given the same weight.
+    """
+    met = _meetings(pairs)
+    met = met.assign(won=met["lead"] > 0, tied=met["lead"] == 0)
+    return (
+        met.groupby(["metric", "model", "rival"], observed=True)
+        .agg(
+            met=("won", "size"),
+            won=("won", "sum"),
+            tied=("tied", "sum"),
+            win_share=("win_share", "mean"),
+        )
+        .reset_index()
+    )
+
+
+def mean_ranks(pairs: pd.DataFrame) -> pd.DataFrame:
+    """Each model's ``mean_rank``, with the ``best`` and ``worst``, over its ``datasets``.
+
+    These are the leaderboard's ranks. Where a model has no score it comes behind those that do, and
+    a model with no value of the metric anywhere is left out. So is a data set with no rival.
+    A model that ran on under half as many data sets as another is ``partial``, and is listed last.
+    """
+    met = _meetings(pairs)
+    met = met.assign(behind=met["lead"] < 0)
+    ranks = (1 + met.groupby(PER_MODEL, observed=True)["behind"].sum()).reset_index(name="rank")
+    valued = pairs.loc[pairs["splits"] > 0, ["metric", "model"]].drop_duplicates()
+    by_model = ranks.merge(valued).groupby(["metric", "model"], observed=True)["rank"]
+    table = by_model.agg(mean_rank="mean", best="min", worst="max", datasets="size").reset_index()
+    most = table.groupby("metric", observed=True)["datasets"].transform("max")
+    table["partial"] = 2 * table["datasets"] < most
+    return table.sort_values(["metric", "partial", "mean_rank"], ignore_index=True)
+
+
+def _meetings(pairs: pd.DataFrame) -> pd.DataFrame:
+    """The pairs of two models that can be ordered, on data sets that have the metric."""
+    measured = pairs.groupby(CONTEST, observed=True)["splits"].transform("max") > 0
+    return pairs[measured & (pairs["model"] != pairs["rival"]) & pairs["lead"].notna()]
