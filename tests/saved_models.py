@@ -15,6 +15,7 @@ from intervalbench.store.saved_model import FORMAT_VERSION, save_model
 
 FOLDER = Path(__file__).parent / "store" / "saved"
 SMALL = {"hidden": (4,), "max_epochs": 3, "n_folds": 2, "n_estimators": 5}
+SMALL["members"] = ["cox-ridge", {"model": "rf-i", "params": {"n_estimators": 5}}]
 NEW_ROWS = pd.DataFrame({"site": ["b", None, "c"], "age": [-1.0, 0.5, np.nan]})
 TIMES = [0.3, 0.8, 1.5]
 

@@ -14,7 +14,8 @@ def test_every_built_in_model_keeps_the_contract(name):
     if name == "xgboost":
         pytest.importorskip("xgboost")
     model = make_model(name)
-    quick = {"max_epochs": 3, "n_estimators": 10}
+    quick = {"max_epochs": 3, "n_estimators": 10, "members": ["cox-ridge", "no-predictors"]}
+    quick |= {"n_folds": 2} if name == "stack" else {}
     check_model(model.set_params(**{k: v for k, v in quick.items() if k in model.get_params()}))
 
 

@@ -62,7 +62,11 @@ class Generator:
         coef = np.zeros(self.p)
         coef[rng.permutation(self.p)[: self.effects]] = rng.standard_normal(self.effects)
         coef *= self.spread / (np.linalg.norm(coef) or 1)
-        truth = LawTruth(self.law, (X - X.mean(axis=0)) @ coef, X)
+        return self.follow(X, (X - X.mean(axis=0)) @ coef, rng)
+
+    def follow(self, X: Floats, effect: Floats, rng: np.random.Generator) -> Cohort:
+        """Draw the onsets of people with these predictors and effects, and observe them."""
+        n, truth = len(X), LawTruth(self.law, effect, X)
         entry = rng.uniform(0, 0.8, n) * (self.observed == "entry")
         time = truth.time_at(truth.survival(entry[:, None])[:, 0] * rng.random(n))
         visits = 1 + rng.poisson(11, n)

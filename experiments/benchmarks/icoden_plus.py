@@ -134,17 +134,22 @@ def other_generators(scorer: Scorer, seeds: range) -> Iterator[Row]:
         yield name, "yes" if generator.cox_is_true else "no", cox, ours, ours / cox
 
 
+def real_splits(folder: Path, name: str) -> dict[str, Split]:
+    table = pd.read_csv(folder / f"{name}.csv")
+    X = table.drop(columns=["id", "left", "right", "entry"], errors="ignore")
+    y = ib.intervals(table["left"], table["right"], table.get("entry"))
+    cohort = Cohort(X, y, table["id"].to_numpy() if "id" in table else None)
+    fold = person_folds(y, cohort.groups, 5, seed=0)
+    return {f"{name} {k}": (cohort.take(fold != k), cohort.take(fold == k)) for k in range(5)}
+
+
 def real_sets(scorer: Scorer, folder: Path) -> Iterator[Row]:
     for name in REAL_SETS:
-        table = pd.read_csv(folder / f"{name}.csv")
-        X = table.drop(columns=["id", "left", "right", "entry"], errors="ignore")
-        y = ib.intervals(table["left"], table["right"], table.get("entry"))
-        cohort = Cohort(X, y, table["id"].to_numpy() if "id" in table else None)
-        fold = person_folds(y, cohort.groups, 5, seed=0)
-        splits = {f"{name} {k}": (cohort.take(fold != k), cohort.take(fold == k)) for k in range(5)}
+        splits = real_splits(folder, name)
+        rows = sum(len(test) for _, test in splits.values())
         best, model = scorer.best((*NON_NEURAL, "turnbull", "icoden", "bpnet"), splits)
         ours = scorer.mean(OURS, splits)
-        yield name, len(y), model, f"{best:.3f}", f"{ours:.3f}", f"{ours - best:+.3f}"
+        yield name, rows, model, f"{best:.3f}", f"{ours:.3f}", f"{ours - best:+.3f}"
 
 
 def time_and_memory(seed: int) -> Iterator[Row]:

@@ -15,6 +15,7 @@ from intervalbench.errors import InputError
 from intervalbench.fitting.configured import ConfiguredModel, configure
 from intervalbench.fitting.spec import ModelSpec
 from intervalbench.models.parameters import require_count
+from intervalbench.models.stacking.members import outside_names
 from intervalbench.results import Notes
 
 MODEL_KEYWORDS = ("winner", "dataset", "metric", "params", "columns", "trials")
@@ -49,9 +50,10 @@ def choose_model(
         from intervalbench.analysis.leaderboard.winner import leader
 
         entry, verdict = leader(winner, dataset, metric or "nll")
-        if ":" in entry["model"]:
+        if outside := _outside_models(entry):
+            verb = "is" if outside[0] == entry["model"] else "has"
             raise InputError(
-                f"The winner is the outside model {entry['model']}, and code that a store names "
+                f"The winner {verb} the outside model {outside[0]}, and code that a store names "
                 "is never run. Give the model yourself, with `model` (--model)."
             )
         notes.add(verdict)
@@ -59,3 +61,11 @@ def choose_model(
     if columns is not None:
         entry["columns"] = [columns] if isinstance(columns, str) else list(columns)
     return configure(validated(ModelSpec, entry, "The options"), math.inf, trials=trials)
+
+
+def _outside_models(entry: Mapping[str, Any]) -> list[str]:
+    """Each ``module:Class`` in a stored entry, even among the members that its search may try."""
+    spec = validated(ModelSpec, entry, "The winner")
+    searched = spec.search.own_space().get("members") if spec.search else None
+    tried = [{"members": members} for members in getattr(searched, "values", ())]
+    return [name for params in (spec.params, *tried) for name in outside_names(spec.model, params)]

@@ -3,8 +3,10 @@
 import hashlib
 import inspect
 import json
+import math
 import pickle
 import uuid
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -12,11 +14,13 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
+from intervalbench.data.settings import validated
 from intervalbench.errors import InputError, unknown
 from intervalbench.fitting.outside import OutsideCode
 from intervalbench.fitting.spec import ModelSpec, SearchSpec
-from intervalbench.models.parameters import require_count
-from intervalbench.models.spaces import Space, sample
+from intervalbench.models.parameters import require_count, run_parameters, unset_parameters
+from intervalbench.models.spaces import Choice, Space, sample
+from intervalbench.models.stacking.members import read_members
 
 INNER_FOLDS = 3
 
@@ -47,6 +51,14 @@ class ConfiguredModel:
     timeout: float
     code: OutsideCode | None
     space: Space = field(default_factory=dict)
+    members: tuple[ConfiguredModel, ...] = ()
+    """For a stack, every model that it or its search may fit."""
+
+    @property
+    def outside_code(self) -> list[OutsideCode]:
+        """The code of the model and of its members, for each that is named as ``module:Class``."""
+        own = [self.code] if self.code else []
+        return own + [code for member in self.members for code in member.outside_code]
 
     @property
     def trials(self) -> int:
@@ -76,18 +88,14 @@ class ConfiguredModel:
 
     def make(self, seed: int, device: str, chosen: dict[str, Any]) -> Any:
         """A new, unfitted model with the ``chosen`` parameters, and a built-in model's methods."""
-        from intervalbench.fitting.estimators import new_estimator, unset_parameters
+        from intervalbench.fitting.estimators import new_estimator
         from intervalbench.models.adapter import AdaptedModel, adapted
 
-        if self.code:
-            self.code.make_importable()
+        for code in self.outside_code:
+            code.make_importable()
         model = new_estimator(self.spec)
-        if self.spec.estimator is None:
-            offered = {"random_state": seed, "device": device}
-            supplied = {name: offered[name] for name in model.get_params() if name in offered}
-        else:
-            supplied = unset_parameters(model, seed, device)
-        model.set_params(**supplied | self.spec.params | chosen)
+        supply = run_parameters if self.spec.estimator is None else unset_parameters
+        model.set_params(**supply(model, seed, device) | self.spec.params | chosen)
         return AdaptedModel(model) if self.code else adapted(model)
 
 
@@ -115,9 +123,12 @@ def configure(
         raise InputError(f"'{spec.name}' has nothing to search. Give `space`, or remove `search`.")
     if spec.select is not None:
         selection_settings(spec.select)
+    version = _version(model, code) if is_named else estimator_version(model)
+    if members := tuple(_members(model, space, folder)):
+        version += "+" + digest([member.identity for member in members])[:8]
     return ConfiguredModel(
         spec=spec,
-        version=_version(model, code) if is_named else estimator_version(model),
+        version=version,
         defaults=to_json({k: v for k, v in model.get_params().items() if is_plain(v)}),
         uses_gpu=getattr(model, "uses_gpu", False) and spec.params.get("device") != "cpu",
         trains_in_epochs=hasattr(model, "fit_epochs"),
@@ -125,7 +136,22 @@ def configure(
         timeout=spec.timeout or timeout,
         code=code,
         space=space if spec.search else {},
+        members=members,
     )
+
+
+def _members(model: Any, space: Space, folder: Path) -> Iterator[ConfiguredModel]:
+    """A stack's members, each checked as a model of its own would be."""
+    from intervalbench.metrics.held_out import last_estimator
+    from intervalbench.models.stacking.estimator import Stack
+
+    if not isinstance(stack := last_estimator(model), Stack):
+        return
+    searched = space.get("members")
+    for members in searched.values if isinstance(searched, Choice) else [stack.members]:
+        for member in read_members(members):
+            spec = validated(ModelSpec, member._asdict(), f"The stack's member '{member.label}'")
+            yield configure(spec, math.inf, folder)
 
 
 def selection_settings(given: dict[str, Any]) -> dict[str, Any]:

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from intervalbench.errors import InputError, unknown
+from intervalbench.errors import InputError
 from intervalbench.fitting.configured import is_plain
 from intervalbench.fitting.spec import ModelSpec
 from intervalbench.metrics.held_out import last_estimator
 from intervalbench.models.adapter import AdaptedModel
-from intervalbench.models.registry import BUILT_IN, make_model
+from intervalbench.models.registry import BUILT_IN, make_model, with_params
 from intervalbench.results import Result
 
 
@@ -50,20 +50,7 @@ def new_estimator(spec: ModelSpec) -> Any:
     """An unfitted estimator with the entry's ``params``."""
     if spec.estimator is None:
         return make_model(spec.model, **spec.params)
-    estimator = clone(spec.estimator)
-    for name in spec.params.keys() - estimator.get_params():
-        raise unknown(f"{spec.name} parameter", name, estimator.get_params())
-    return estimator.set_params(**spec.params)
-
-
-def unset_parameters(estimator: Any, seed: int, device: str) -> dict[str, Any]:
-    """The seed and the device, for each of the estimator's steps that has left them open."""
-    supplied = {"random_state": (None, seed), "device": ("auto", device)}
-    return {
-        name: supplied[own][1]
-        for name, value in estimator.get_params().items()
-        if (own := name.rpartition("__")[2]) in supplied and value == supplied[own][0]
-    }
+    return with_params(clone(spec.estimator), spec.name, spec.params)
 
 
 def offered_space(estimator: Any) -> dict[str, Any]:

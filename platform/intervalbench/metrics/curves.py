@@ -35,3 +35,12 @@ def quadrature(count: int) -> tuple[Floats, Floats]:
 def between(start: Floats, end: Floats, fractions: Floats) -> Floats:
     """For each row, the times that lie these fractions of the way from its start to its end."""
     return start[:, None] + (end - start)[:, None] * fractions
+
+
+def average_curves(cumulative_hazards: Floats, weights: Floats | None = None) -> Floats:
+    """The cumulative hazard of the mean survival curve, over the first axis."""
+    if len(cumulative_hazards) == 1:
+        return cumulative_hazards[0]
+    least = cumulative_hazards.min(axis=0)
+    below = np.expm1(least - cumulative_hazards)
+    return least - np.log1p(np.average(below, axis=0, weights=weights))

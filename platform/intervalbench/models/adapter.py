@@ -24,7 +24,24 @@ def adapted(model: Any) -> IntervalModel:
     return model if isinstance(model, IntervalModel) else AdaptedModel(model)
 
 
-class AdaptedModel(IntervalModel):
+class Wrapper(IntervalModel):
+    """A model that fits other estimators. Its ``_fit`` gets whatever its ``_matrix`` returns."""
+
+    def _training_rows(
+        self, X: Predictors, y: Outcomes, groups: ArrayLike | None
+    ) -> tuple[Any, Outcomes, NDArray[Any] | None]:
+        _, fitted_y, groups = super()._training_rows(X, y, groups)
+        frame, y = as_frame(X), as_outcomes(y, with_death=True, with_weights=True)
+        return self._matrix(frame.iloc[self._rows_to_fit(y, frame.shape[1])[0]]), fitted_y, groups
+
+    def _can_weigh(self, y: Outcomes) -> bool:
+        return weight_kind(y) == "sampling"  # Counts reach the estimator as repeated rows.
+
+    def _largest_call(self, n: int, p: int) -> float:
+        return math.inf  # Nothing is known of the estimator's work, so its threads aren't limited.
+
+
+class AdaptedModel(Wrapper):
     """Fits ``estimator`` in place, and records what built-in models record of their training rows.
 
     A plain model gets a DataFrame of finite numbers, which are imputed and coded from its training
@@ -64,16 +81,6 @@ class AdaptedModel(IntervalModel):
         """The estimator's own answers, unchanged, so that a score can check them."""
         return _survival_of(*last_step(self.estimator, self._matrix(X)))
 
-    def _training_rows(
-        self, X: Predictors, y: Outcomes, groups: ArrayLike | None
-    ) -> tuple[Any, Outcomes, NDArray[Any] | None]:
-        _, fitted_y, groups = super()._training_rows(X, y, groups)
-        frame, y = as_frame(X), as_outcomes(y, with_death=True, with_weights=True)
-        return self._matrix(frame.iloc[self._rows_to_fit(y, frame.shape[1])[0]]), fitted_y, groups
-
-    def _can_weigh(self, y: Outcomes) -> bool:
-        return weight_kind(y) == "sampling"  # Counts reach the estimator as repeated rows.
-
     def _fit(self, X: Any, y: Outcomes, groups: NDArray[Any] | None) -> None:
         fit_to(self.estimator, Cohort(X, y, groups))
 
@@ -96,9 +103,6 @@ class AdaptedModel(IntervalModel):
     def _transition_hazards(self, X: Floats) -> Curves:
         model, rows = last_step(self.estimator, X)
         return lambda times: model.predict_transition_hazards(rows, _as_promised(times))
-
-    def _largest_call(self, n: int, p: int) -> float:
-        return math.inf  # Nothing is known of the estimator's work, so its threads aren't limited.
 
 
 def _survival_of(model: Any, X: Predictors) -> Curves:

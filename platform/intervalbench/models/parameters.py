@@ -2,6 +2,7 @@
 
 import math
 from numbers import Integral, Real
+from typing import Any
 
 from intervalbench.errors import InputError
 
@@ -46,3 +47,19 @@ def require_penalty(name: str, value: object, *also: object) -> None:
     if value not in also and not (isinstance(value, Real) and 0 <= float(value) < math.inf):
         choices = "".join(f"{each!r} or " for each in also)
         raise InputError(f"{name} must be {choices}a number, 0 or more, not {value!r}.")
+
+
+def run_parameters(model: Any, seed: int | None, device: str) -> dict[str, Any]:
+    """The seed and the device, as far as a model that was given by name takes them."""
+    offered = {"random_state": seed, "device": device}
+    return {name: offered[name] for name in model.get_params() if name in offered}
+
+
+def unset_parameters(estimator: Any, seed: int | None, device: str) -> dict[str, Any]:
+    """The seed and the device, for each of the estimator's steps that has left them open."""
+    supplied = {"random_state": (None, seed), "device": ("auto", device)}
+    return {
+        name: supplied[own][1]
+        for name, value in estimator.get_params().items()
+        if (own := name.rpartition("__")[2]) in supplied and value == supplied[own][0]
+    }

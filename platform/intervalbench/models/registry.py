@@ -27,6 +27,7 @@ BUILT_IN = {
     "rf-r": BuiltIn("forests.right_censored", "RightCensoredForest"),
     "rf-i": BuiltIn("forests.interval", "IntervalForest"),
     YARDSTICK: BuiltIn("no_predictors", "NoPredictors"),
+    "stack": BuiltIn("stacking.estimator", "Stack"),
     "turnbull": BuiltIn("turnbull", "Turnbull"),
     "weibull": BuiltIn("weibull", "WeibullAFT"),
     "xgboost": BuiltIn("boosted", "BoostedAFT"),
@@ -42,6 +43,11 @@ def make_model(name: str, **params: Any) -> Any:
         model = getattr(import_module(f"{__package__}.{module}"), class_name)(**defaults)
     else:
         raise InputError(f"{unknown('model', name, BUILT_IN)} For your own, write module:Class.")
+    return with_params(model, name, params)
+
+
+def with_params(model: Any, name: str, params: Mapping[str, Any]) -> Any:
+    """Set the model's parameters, or name one that it doesn't have."""
     known = model.get_params()
     for param in params:
         if param not in known:

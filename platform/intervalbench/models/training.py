@@ -41,10 +41,12 @@ def fit_to(model: Any, cohort: Cohort, method: str = "fit") -> Any:
 
 
 def _set_terms(model: Any, cohort: Cohort) -> None:
-    """Give the cohort's splines and strata to a linear model, unless it has its own."""
+    """Give the cohort's splines and strata to a linear model or a stack, unless it has its own."""
     from intervalbench.models.regression import SplineModel
+    from intervalbench.models.stacking.estimator import Stack
 
-    if not isinstance(last := last_estimator(getattr(model, "estimator", model)), SplineModel):
+    last = last_estimator(getattr(model, "estimator", model))
+    if not isinstance(last, SplineModel | Stack):
         return
     splines = [name for name in cohort.splines or () if name in cohort.X]
     for name, value in {"splines": splines, "strata": cohort.strata}.items():

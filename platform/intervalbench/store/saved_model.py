@@ -2,6 +2,7 @@
 
 The file names a built-in class, and holds its parameters and fitted attributes. That makes those
 attributes part of the format: tests/store/saved has files that every release must still open.
+A stack's members are held in the same way, inside it.
 """
 
 import json
@@ -15,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from intervalbench import models
@@ -22,6 +24,7 @@ from intervalbench.errors import InputError
 from intervalbench.models.adapter import AdaptedModel
 from intervalbench.models.base import IntervalModel
 from intervalbench.models.registry import BUILT_IN
+from intervalbench.models.stacking.members import STACK, models_in
 from intervalbench.outputs import write_atomically
 from intervalbench.results import Result
 from intervalbench.store.model_checks import checksum, try_out
@@ -39,6 +42,10 @@ REFITS_SELECT = (
     "its own. Give the chosen predictors as `columns`."
 )
 CLASSES = {each.class_name for each in BUILT_IN.values()}
+
+
+class _Refused(InputError):
+    """The file is too large or too new, and not damaged."""
 
 
 def save_model(
@@ -82,10 +89,7 @@ def save_model(
     manifest = {
         "format_version": FORMAT_VERSION,
         "intervalbench": metadata.version("intervalbench"),
-        "class": type(model).__name__,
-        "class_version": model.version,
-        "params": _pack(model.get_params(deep=False), arrays),
-        "fitted": _pack(fitted, arrays),
+        **_pack_model(model, fitted, arrays),
         "about": _pack(about, arrays),
     }
     content = BytesIO()
@@ -127,16 +131,13 @@ def load_model(path: str | Path) -> IntervalModel:
     if not Path(path).is_file():
         raise InputError(f"There is no saved model at '{path}'.")
     with Path(path).open("rb") as file:
-        kind = None
         try:
             with zipfile.ZipFile(file) as archive:
                 _require_small(archive, path)
-                manifest = json.loads(archive.read(MANIFEST))
-                kind = _known_class(manifest, path)
-                return _restored(kind, manifest, archive)
+                return _restored(json.loads(archive.read(MANIFEST)), archive, path)
+        except _Refused:
+            raise
         except Exception as error:  # Damage can surface in zipfile, NumPy or the model itself.
-            if isinstance(error, InputError) and kind is None:
-                raise  # The file is too large or too new, and the message says so.
             reason = one_line(str(error))[:200].rstrip(".")
             raise InputError(f"'{path}' is not a saved model, or is damaged ({reason}).") from None
 
@@ -169,16 +170,29 @@ def savable(model: Any) -> Any:
             )
     name = type(last).__name__
     if name not in CLASSES or type(last) is not getattr(models, name):
-        raise InputError(
-            f"Only built-in models can be saved: opening a {name} would mean running code "
-            "that the file names."
-        )
+        raise _outside_model(name)
+    if name == "Stack":
+        for member in models_in(STACK, last.get_params(deep=False)):
+            if not isinstance(member, str):
+                savable(member)
+            elif ":" in member:
+                raise _outside_model(member)
     return last
 
 
-def _restored(kind: Any, manifest: dict[str, Any], archive: zipfile.ZipFile) -> IntervalModel:
+def _outside_model(name: str) -> InputError:
+    return InputError(
+        f"Only built-in models can be saved: opening a {name} would mean running code "
+        "that the file names."
+    )
+
+
+def _restored(
+    manifest: dict[str, Any], archive: zipfile.ZipFile, path: str | Path
+) -> IntervalModel:
     """The model that a file holds. If the file is damaged, this may raise any error."""
     crcs: dict[str, int] = {}
+    kind = _known_class(manifest, path)
 
     def array(number: int) -> np.ndarray:
         # Reading one array many times would get round the limit on size.
@@ -192,10 +206,18 @@ def _restored(kind: Any, manifest: dict[str, Any], archive: zipfile.ZipFile) -> 
                 raise ValueError("an array is longer than its header says")
         return values
 
-    params, fitted, about = (_unpack(manifest[k], array) for k in ("params", "fitted", "about"))
+    def member(packed: dict[str, Any]) -> Any:
+        own_kind = _known_class(manifest | packed, path)
+        return _rebuilt(own_kind, packed["class_version"], *unpacked(packed, "params", "fitted"))
+
+    def unpacked(packed: dict[str, Any], *keys: str) -> list[Any]:
+        return [_unpack(packed[key], array, member) for key in keys]
+
+    params, fitted, about = unpacked(manifest, "params", "fitted", "about")
     if "checksum" in manifest and manifest["checksum"] != checksum(manifest, [*crcs.values()]):
         raise ValueError("it has been changed since it was saved")
     model = _rebuilt(kind, manifest["class_version"], params, fitted)
+    check_is_fitted(model, ["encoding_", "horizon_"])
     model.about_ = {**about}
     if "checksum" not in manifest:
         try_out(model)
@@ -205,10 +227,10 @@ def _restored(kind: Any, manifest: dict[str, Any], archive: zipfile.ZipFile) -> 
 def _rebuilt(kind: Any, version: int, params: dict[str, Any], fitted: dict[str, Any]) -> Any:
     if REFITS in fitted:
         fitted[REFITS] = [_rebuilt(kind, version, {**params}, each) for each in fitted[REFITS]]
-    kind._upgrade(params, fitted, version)
-    model = kind(**params)
+    if fitted:  # An estimator among a stack's parameters has not been fitted.
+        kind._upgrade(params, fitted, version)
+    model = savable(kind(**params))  # Refitting a stack must not import what the file names.
     vars(model).update({name: fitted[name] for name in fitted if _is_fitted_name(name)})
-    check_is_fitted(model, ["encoding_", "horizon_"])
     return model
 
 
@@ -223,9 +245,9 @@ def _is_fitted_name(name: str) -> bool:
 def _require_small(archive: zipfile.ZipFile, path: str | Path) -> None:
     if archive.getinfo(MANIFEST).file_size > LARGEST_MANIFEST_BYTES:
         limit = f"the limit of {LARGEST_MANIFEST_BYTES:,} bytes"
-        raise InputError(f"The {MANIFEST} in '{path}' unpacks to more than {limit}.")
+        raise _Refused(f"The {MANIFEST} in '{path}' unpacks to more than {limit}.")
     if sum(member.file_size for member in archive.infolist()) > LARGEST_BYTES:
-        raise InputError(f"'{path}' unpacks to more than the limit of {LARGEST_BYTES:,} bytes.")
+        raise _Refused(f"'{path}' unpacks to more than the limit of {LARGEST_BYTES:,} bytes.")
 
 
 def _known_class(manifest: dict[str, Any], path: str | Path) -> Any:
@@ -233,10 +255,19 @@ def _known_class(manifest: dict[str, Any], path: str | Path) -> Any:
         found = getattr(models, manifest["class"])
         if manifest["class_version"] <= found.version:
             return found
-    raise InputError(
+    raise _Refused(
         f"'{path}' holds a kind of model that this release doesn't know. It was saved by "
         f"intervalbench {manifest['intervalbench']}: upgrade to that release or a later one."
     )
+
+
+def _pack_model(model: Any, fitted: dict[str, Any], arrays: list[np.ndarray]) -> dict[str, Any]:
+    return {
+        "class": type(model).__name__,
+        "class_version": model.version,
+        "params": _pack(model.get_params(deep=False), arrays),
+        "fitted": _pack(fitted, arrays),
+    }
 
 
 def _pack(value: Any, arrays: list[np.ndarray]) -> Any:
@@ -249,20 +280,27 @@ def _pack(value: Any, arrays: list[np.ndarray]) -> Any:
     if isinstance(value, list | tuple):
         items = [_pack(each, arrays) for each in value]
         return items if isinstance(value, list) else {"tuple": items}
+    if isinstance(value, BaseEstimator):
+        member = savable(value)
+        return {"model": _pack_model(member, _fitted_state(member), arrays)}
     plain = value.item() if isinstance(value, np.generic) else value
     if plain is None or isinstance(plain, str | int | float):
         return plain
     raise InputError(f"A saved model holds plain data only, and no {type(value).__name__}.")
 
 
-def _unpack(value: Any, array: Callable[[int], np.ndarray]) -> Any:
+def _unpack(
+    value: Any, array: Callable[[int], np.ndarray], model: Callable[[dict[str, Any]], Any]
+) -> Any:
     match value:
         case {"array": number}:
             return array(number)
+        case {"model": packed}:
+            return model(packed)
         case {"dict": items}:
-            return {key: _unpack(each, array) for key, each in items.items()}
+            return {key: _unpack(each, array, model) for key, each in items.items()}
         case {"tuple": items}:
-            return tuple(_unpack(items, array))
+            return tuple(_unpack(items, array, model))
         case list():
-            return [_unpack(each, array) for each in value]
+            return [_unpack(each, array, model) for each in value]
     return value

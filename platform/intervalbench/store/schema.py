@@ -48,6 +48,7 @@ SCORES = _table(
     failed_trials=_WHOLE,  # those that failed or timed out, which the next run tries again
     chosen_trial=_WHOLE,
     chosen=_TEXT,  # JSON: the parameters that the search chose
+    member_weights=_TEXT,  # JSON: a stack's weight for each member's label; 0 if it was left out
     overlapped=_FLAG,  # no longer written, and kept so that released stores open whole
     family=_TEXT,
     scenario=_TEXT,

@@ -1,5 +1,6 @@
 """How much time and memory jobs will take. Times come from a store if it has any, or a guess."""
 
+import json
 from contextlib import suppress
 from statistics import fmean
 from typing import NamedTuple
@@ -47,10 +48,18 @@ UNKNOWN = Cost(1.0, 0.5)
 
 def rough_seconds(configured: ConfiguredModel, dataset: Dataset) -> float:
     """Guess the seconds that one job takes on a core, with its search if it has one."""
-    cost = COSTS.get(configured.spec.model, UNKNOWN)
-    p = len(configured.spec.columns or ()) or dataset.p
-    fit = cost.seconds * max(dataset.n / 1000, 0.2) * max(p / 20, 1) ** cost.power_of_p
+    fit = _fit_seconds(configured, dataset.n, dataset.p)
     return fit * (1 + SHARE_THAT_ASHA_RUNS * (most_fits(configured) - 1))
+
+
+def _fit_seconds(configured: ConfiguredModel, n: int, p: int) -> float:
+    p = len(configured.spec.columns or ()) or p
+    if configured.members:
+        # A stack's folds each leave out a share of the rows, which offsets its one fit to them all.
+        folds = json.loads(configured.defaults).get("n_folds", 5)
+        return folds * sum(_fit_seconds(member, n, p) for member in configured.members)
+    cost = COSTS.get(configured.spec.model, UNKNOWN)
+    return cost.seconds * max(n / 1000, 0.2) * max(p / 20, 1) ** cost.power_of_p
 
 
 def trial_bytes(configured: ConfiguredModel, dataset: Dataset) -> int:

@@ -1,5 +1,6 @@
 """What a worker does with a job: prepare its rows, then fit and score the model."""
 
+import json
 import time
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -18,6 +19,7 @@ from intervalbench.fitting.scoring import fit_and_score
 from intervalbench.metrics.bootstrap import bootstrap_scores
 from intervalbench.metrics.by_landmark import scores_by_landmark
 from intervalbench.metrics.evaluation import RowScores
+from intervalbench.store.schema import SCORED
 from intervalbench.study.plan import Job
 
 
@@ -53,6 +55,8 @@ def score(job: Job, dataset: Dataset, model: Any, fit_seconds: float | None = No
     result.columns["seconds"] = time.perf_counter() - start
     if job.keeps_curves and "message" not in result.columns:
         result.curves = _curves(model, test)
+    if result.columns["status"] in SCORED:
+        result.columns |= _stack_columns(model)
     return result
 
 
@@ -85,6 +89,18 @@ def _by_landmark(
     bands = usual_bands(whole.landmarks, people(whole))
     person, seed = tested or (people(test), None)
     return scores_by_landmark(rows, test.landmarks, bands, person, seed)
+
+
+def _stack_columns(model: Any) -> dict[str, str | None]:
+    """A stack's weights, and what it has to say of its members. Other models have neither."""
+    from intervalbench.models.limits.forecasts import own_estimator
+    from intervalbench.models.stacking.estimator import Stack
+
+    if not isinstance(stack := own_estimator(model), Stack):
+        return {}
+    weights = dict(zip(stack.labels_, stack.weights_.tolist(), strict=True))
+    message = " ".join(stack.notes_.values())[:2000]
+    return {"member_weights": json.dumps(weights), "message": message or None}
 
 
 def _curves(model: Any, test: Cohort) -> list[dict[str, Any]]:

@@ -11,8 +11,9 @@ from sklearn.exceptions import NotFittedError
 import intervalbench as ib
 from intervalbench.data.simulations import observe_at_visits
 from intervalbench.errors import InputError
+from intervalbench.metrics.curves import average_curves
 from intervalbench.models import ICODEN, BPNet
-from intervalbench.models.neural.folds import InnerFolds, average_curves
+from intervalbench.models.neural.folds import InnerFolds
 from neural_cases import trainer_for
 
 COHORT = ib.simulate("s3", n=150)

@@ -18,6 +18,7 @@ from intervalbench.fitting.configured import INNER_FOLDS, is_plain, selection_se
 from intervalbench.models.alasso import AdaptiveLassoCox
 from intervalbench.models.cox import SMALL_STRATUM, IntervalCox
 from intervalbench.models.illness_death.estimator import IllnessDeath
+from intervalbench.models.stacking.estimator import Stack
 from intervalbench.models.weibull import WeibullAFT
 
 MODELS = {
@@ -55,6 +56,8 @@ def cautions(analysis: Analysis) -> Iterator[Caution]:
         )
     elif failed := sum(not getattr(each, "converged_", True) for each in folds):
         yield Caution(f"The fit did not converge in {failed} of the {len(folds)} folds.")
+    if isinstance(model, Stack):
+        yield from map(Caution, model.notes_.values())
     events, fits = int(has_event(analysis.cohort.y).sum()), regressions(model)
     if analysis.has_errors:
         size = int(np.count_nonzero(predicting_coefficients(fits["onset"])))
@@ -134,6 +137,13 @@ def _model(analysis: Analysis, exhibits: Collection[str]) -> Iterator[str]:
         pool = min(selection_settings(spec.select)["pool"], analysis.cohort.X.shape[1])
         yield f"They were chosen by forward selection from the {pool:,} that fitted best alone."
     yield from _estimation(model)
+    if isinstance(model, Stack):
+        weights = model.summary()["weight"]
+        shares = listed(f"{name} ({weight:.2f})" for name, weight in weights.items() if weight)
+        yield (
+            f"Its curve was a weighted mean of those of {shares}. The weights were chosen by the "
+            "likelihood of out-of-fold predictions, split by person, and shrunk towards equality."
+        )
     settings = getattr(model, "estimator", model).get_params()
     if spec.params:
         yield f"We set {_settings(settings, spec.params)}."

@@ -14,9 +14,10 @@ from numpy.typing import NDArray
 from intervalbench.arrays import Curves, Floats, Outcomes
 from intervalbench.data.encoding import centre_and_scale
 from intervalbench.errors import InputError
+from intervalbench.metrics.curves import average_curves
 from intervalbench.models.base import EpochModel
 from intervalbench.models.neural.death.memory import PATH_NUMBERS, loss_numbers
-from intervalbench.models.neural.folds import InnerFolds, average_curves
+from intervalbench.models.neural.folds import InnerFolds
 from intervalbench.models.neural.likelihood import event_kinds
 from intervalbench.models.neural.pack import Member, Pack
 from intervalbench.models.neural.training import (

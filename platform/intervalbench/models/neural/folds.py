@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from intervalbench.arrays import Floats, Integers, Outcomes
+from intervalbench.arrays import Integers, Outcomes
 from intervalbench.data.folds import person_folds
 
 PARTS_FOR_A_HOLD_OUT = 5
@@ -56,14 +56,6 @@ class InnerFolds:
         count, size = self.epoch_shape(batch_size)
         rows = _filled([rng.permutation(rows) for rows in self.training], count * size)
         return rows.reshape(len(rows), count, size).swapaxes(0, 1)
-
-
-def average_curves(cumulative_hazards: Floats) -> Floats:
-    """The cumulative hazard of the mean survival curve, over the first axis."""
-    if len(cumulative_hazards) == 1:
-        return cumulative_hazards[0]
-    least = cumulative_hazards.min(axis=0)
-    return least - np.log1p(np.expm1(least - cumulative_hazards).mean(axis=0))
 
 
 def _filled(rows: Sequence[Integers], length: int) -> Integers:

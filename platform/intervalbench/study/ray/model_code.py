@@ -17,7 +17,7 @@ def model_files(plan: Plan) -> dict[str, Path]:
     A model that pip installed here is left out, and must be installed on the cluster too.
     """
     files: dict[str, Path] = {}
-    for code in filter(None, (configured.code for configured in plan.configured_models)):
+    for code in (code for each in plan.configured_models for code in each.outside_code):
         for top in outside_code(code.module, Path(code.folders[0])):
             if not is_installed(top):
                 sources = top.rglob("*.py") if top.is_dir() else [top]

@@ -1,0 +1,1 @@
+"""A weighted combination of any models. Start reading at `estimator`."""
