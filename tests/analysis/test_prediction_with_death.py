@@ -63,3 +63,12 @@ def test_notes_say_what_the_risk_supposes(paquid_model):
     cohort = ib.simulate("example", n=100)
     without = ib.predict(WeibullAFT().fit(cohort.X, cohort.y), cohort.X, [1], quiet=True)
     assert "supposes that nobody dies" in without.attrs["notes"][0]
+
+
+def test_times_before_the_event_free_time_are_flagged(paquid_model):
+    people = {"certif": [1, 0], "gender": [1, 0]}
+    waits = ib.predict(paquid_model, people, [5, 10], [70, 85], quiet=True)
+    assert waits.filter(like="risk").to_numpy() == pytest.approx(0, abs=1e-12)
+    assert any("for 5 more after 70, ask for 75" in note for note in waits.attrs["notes"])
+    ages = ib.predict(paquid_model, people, [80, 90], [80, 85], quiet=True)
+    assert ages["flag"].tolist() == ["", "time 80 is not after the event-free time, 85"]

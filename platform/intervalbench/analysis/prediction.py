@@ -14,7 +14,13 @@ from pandas.plotting import PlotAccessor
 from intervalbench.analysis.figures import save_chart
 from intervalbench.analysis.figures.survival import curves_chart
 from intervalbench.analysis.new_people import read_new_people
-from intervalbench.analysis.row_flags import cautions, death_notes, limit_notes, row_flags
+from intervalbench.analysis.row_flags import (
+    cautions,
+    death_notes,
+    limit_notes,
+    row_flags,
+    start_notes,
+)
 from intervalbench.arrays import Floats
 from intervalbench.charts import PALETTE, Chart, drawing
 from intervalbench.errors import InputError
@@ -178,7 +184,8 @@ def predict(
     found = _answers(last, rows, grid, start, with_limits, progress)
     if not len(new.index):
         return Predictions(found.set_axis(new.index))
-    notes.add(*new.notes, *death_notes(last, grid, start), *cautions(last, grid, found))
+    notes.add(*new.notes, *death_notes(last, grid, start), *start_notes(grid, start))
+    notes.add(*cautions(last, grid, found))
     notes.add(*limit_notes(last, model, found) if limits else ())
     why = None
     if explaining:

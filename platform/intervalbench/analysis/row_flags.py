@@ -46,7 +46,30 @@ def row_flags(model: IntervalModel, X: pd.DataFrame, times: Floats, start: Float
     flags = _value_flags(X, model.encoding_)
     for row in np.flatnonzero(early | late):
         flags[row] += [f"event-free {flag}" for flag in time_flags(model, start[[row]])]
+    for row in np.flatnonzero(_asks_about_the_past(times, start)):
+        past = _spelt(times[times <= start[row]])
+        flags[row].append(f"{past} not after the event-free time, {start[row]:g}")
     return ["; ".join(own + shared) for own in flags]
+
+
+def start_notes(times: Floats, start: Floats) -> list[str]:
+    """A warning for those who take the times to count from the event-free time."""
+    if not len(rows := np.flatnonzero(_asks_about_the_past(times, start))):
+        return []
+    now, wait = start[rows[0]], times[times > 0].min(initial=np.inf)
+    example = f": for {wait:g} more after {now:g}, ask for {now + wait:g}"
+    return [
+        f"Warning: {len(rows):,} row(s) are known to be event-free at a time that you asked for, "
+        "so their risk by then is 0. Times count from the origin, and not from `event_free_at` "
+        f"(--event-free-at){example * bool(wait < now / 2)}."
+    ]
+
+
+def _asks_about_the_past(times: Floats, start: Floats) -> Mask:
+    """Whether some time is before each row's start. A curve may begin at the start itself."""
+    if not len(times):
+        return np.zeros(len(start), dtype=bool)
+    return (start > 0) & ((times.min() < start) | (times.max() == start))
 
 
 def cautions(model: IntervalModel, times: Floats, answers: pd.DataFrame) -> list[str]:

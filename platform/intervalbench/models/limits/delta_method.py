@@ -81,7 +81,9 @@ class HazardBand:
     def risk(self, risk: Floats, times: Floats, grid: Floats) -> Floats:
         """The limits of the absolute ``risk`` at ``times``, by integrating over the ``grid``."""
         first, last = np.searchsorted(grid, [self.start.min(), times.max()])
-        grid = grid[np.clip(first - 1, 0, len(grid) - 2) : max(last + 1, 2)]
+        # One cell is kept even if every time comes before the start.
+        first = np.clip(first - 1, 0, len(grid) - 2)
+        grid = grid[first : max(last + 1, first + 2)]
         hazards, gradients = self.sensitivity.at(np.maximum(grid, self.start))
         onset, death = np.diff(hazards).clip(0)
         leaving = onset + death
@@ -95,7 +97,7 @@ class HazardBand:
         gradient = _running_sum(healthy[..., None] * by_onset + middle[..., None] * by_either)
         gradient -= total[..., None] * _running_sum(by_either)
 
-        cell, past = find_cells(grid, np.minimum(times, grid[-1]))
+        cell, past = find_cells(grid, np.clip(times, grid[0], grid[-1]))
         rows, both = np.arange(len(risk))[:, None], np.dstack([total, gradient])
         found = both[rows, cell] * (1 - past[..., None]) + both[rows, cell + 1] * past[..., None]
         error = self._relative_error(found[..., 0], found[..., 1:])
