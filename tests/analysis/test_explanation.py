@@ -128,3 +128,12 @@ def test_the_command_adds_the_shares_that_the_function_gives(tmp_path, monkeypat
 def test_a_wrong_keyword_is_named(keywords, message):
     with pytest.raises(InputError, match=message):
         ib.explain(WeibullAFT().fit(X, COHORT.y), NEW, quiet=True, **keywords)
+
+
+def test_a_predictor_coded_0_or_1_has_no_values_between_and_titles_keep_their_lines():
+    cohort = ib.simulate("s1", n=100)
+    X = pd.DataFrame({"male": np.resize([0, 1], 100), "share": np.linspace(0, 1, 100)})
+    why = ib.explain(ib.fit(ib.Cohort(X, cohort.y), "weibull", quiet=True), X[:1], 1, quiet=True)
+    values = why.effects.groupby("predictor")["value"].agg(list)
+    assert values["male"] == [0, 1] and len(values["share"]) > 2
+    assert why.plot(name="shares").get_title("left").splitlines()[1] == "Risk by time 1:"

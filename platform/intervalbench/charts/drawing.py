@@ -105,8 +105,8 @@ def _fill(figure: Any, chart: Chart) -> list[Any]:
     axes = [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
     legend = _draw_panels(axes, chart.panels, chart)
     for each, panel in zip(axes, chart.panels, strict=True):
-        if len(panel.title) > (room := int(TITLE_LETTERS_AN_INCH * width / columns)):
-            each.set_title(textwrap.fill(panel.title, room))
+        room = int(TITLE_LETTERS_AN_INCH * width / columns)
+        each.set_title("\n".join(textwrap.fill(line, room) for line in panel.title.split("\n")))
     if legend:
         fitting = max(1, int(width / (0.55 + 0.065 * max(map(len, names)))))
         figure.legend(

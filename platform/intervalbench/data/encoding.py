@@ -42,6 +42,8 @@ class Encoding(TypedDict):
     """The columns' lowest values, and their highest, rounded outwards."""
     imputed: NotRequired[dict[str, int]]
     """How many training values were missing, for each column that lacked any."""
+    indicators: NotRequired[list[str]]
+    """The columns of numbers whose only values are 0 and 1."""
     knots: NotRequired[dict[str, Floats]]
     """The knots of each column that has a spline."""
     strata: NotRequired[str]
@@ -91,6 +93,10 @@ def learn_encoding(
         ranges=_ranges(values),
         imputed={frame.columns[j]: int(gaps[j]) for j in np.flatnonzero(gaps)},
     )
+    low, high = encoding["ranges"]
+    possible = np.flatnonzero((low == 0) & (high == 1) & ~labelled)
+    between = ((values[:, possible] > 0) & (values[:, possible] < 1)).any(axis=0)
+    encoding["indicators"] = frame.columns[possible[~between]].tolist()
     for spelt, count in (splines or {}).items():
         if (name := match_name(spelt, frame.columns, "predictor")) in levels:
             raise InputError(f"'{name}' is a category, so it can't have a spline.")

@@ -68,6 +68,8 @@ def _values_of(model: IntervalModel, j: int, points: int) -> Floats:
     encoding = model.encoding_
     if (levels := encoding["levels"].get(encoding["columns"][j])) is not None:
         return np.arange(float(len(levels) if len(levels) > 1 else 0))
+    if encoding["columns"][j] in encoding.get("indicators", ()):
+        return np.arange(2.0)
     low, high = encoding["ranges"][:, j] if "ranges" in encoding else (0, 0)
     return np.linspace(low, high, points if low < high else 0)
 

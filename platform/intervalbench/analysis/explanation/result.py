@@ -97,7 +97,8 @@ class Explanation(Result):
             charts["shares"] = shares_chart(self.people, self._largest_shares(), self._own_period())
         if len(self.effects):
             usual = risks(self._model, self._typical_rows(1), np.array([self.start]), self.time)
-            categories, period = self._model.encoding_["levels"], self._period(self.start)
+            encoding, period = self._model.encoding_, self._period(self.start)
+            categories = {*encoding["levels"], *encoding.get("indicators", ())}
             charts["effects"] = effects_chart(self.effects, categories, usual["risk"][0], period)
         return charts
 

@@ -41,7 +41,8 @@ def effects_chart(
     for name, rows in shown.groupby("predictor", sort=False):
         risk, low, high = 100 * rows[["risk", "lower", "upper"]].to_numpy().T
         if name in categories:
-            bars = Bars(rows["value"].tolist(), risk, low, high, colour=PALETTE[5])
+            labels = [each if isinstance(each, str) else f"{each:g}" for each in rows["value"]]
+            bars = Bars(labels, risk, low, high, colour=PALETTE[5])
             panels.append(Panel([bars], title, name, x_range=(0, top)))
             continue
         x = rows["value"].to_numpy(dtype=float)
