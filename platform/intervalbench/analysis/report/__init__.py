@@ -23,6 +23,7 @@ from intervalbench.analysis.report.result import Report
 from intervalbench.analysis.report.wording import Wording
 from intervalbench.analysis.validation.model_check import judge
 from intervalbench.analysis.validation.performance import checked_times
+from intervalbench.data.landmarks import unit_of_time
 from intervalbench.data.tables.spelling import match_name
 from intervalbench.datasets.keywords import TableLike, dataset_spec
 from intervalbench.errors import InputError
@@ -129,7 +130,9 @@ def report(
     held = held_out(table, model, None, {"folds": folds}, seed, notes, [], options)
     known = [*held.covariates(), *held.predictors]
     named = {match_name(k, known, "predictor"): str(v) for k, v in (labels or {}).items()}
-    wording = Wording(one_line(outcome), time_unit and one_line(time_unit), named)
+    time_unit = time_unit or unit_of_time(held.test.prepared_with)
+    from_landmarks = held.test.landmarks is not None
+    wording = Wording(one_line(outcome), time_unit and one_line(time_unit), named, from_landmarks)
     with notes.progress("Fitting to everyone"):
         fitted = fit(table, model, seed=seed, quiet=True, **options)
     is_shuffled = not regressions(fitted.model) and len(held.predictors) <= MOST_SHUFFLED

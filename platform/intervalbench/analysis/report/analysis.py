@@ -6,6 +6,7 @@ from itertools import compress
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from intervalbench.analysis.held_out import HeldOut
 from intervalbench.analysis.report.linear import regressions
@@ -56,6 +57,13 @@ class Analysis:
     def is_clustered(self) -> bool:
         """Whether some people have several rows."""
         return self.n_people < len(self.cohort)
+
+    @cached_property
+    def at_baseline(self) -> Mask:
+        """The rows in which each outcome is counted once: all, or each person's first landmark."""
+        if (landmarks := self.cohort.landmarks) is None:
+            return np.ones(len(self.cohort), dtype=bool)
+        return landmarks == pd.Series(landmarks).groupby(self.person).transform("min").to_numpy()
 
     @property
     def with_death(self) -> bool:

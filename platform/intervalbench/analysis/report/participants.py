@@ -9,7 +9,8 @@ import pandas as pd
 from intervalbench.analysis.report.analysis import Analysis
 from intervalbench.analysis.report.parts import Part, TablePart
 from intervalbench.analysis.report.wording import counted, decimals_for, listed
-from intervalbench.data.landmarks import with_landmark_roles
+from intervalbench.data.cohort import Cohort
+from intervalbench.data.landmarks import FIRST, LANDMARK, LATEST, slope_columns, with_landmark_roles
 from intervalbench.data.outcome_columns import read_outcomes, with_surv
 from intervalbench.data.outcomes import (
     censoring_counts,
@@ -84,6 +85,8 @@ def _flow(analysis: Analysis, table: Table, prepared: PreparedCohort | None) -> 
         remaining = left
     flow = pd.DataFrame([*steps, ("Analysed", *analysed)], columns=["step", "rows", "people"])
     caption = "Who was excluded, and why."
+    if analysis.cohort.landmarks is not None:
+        caption += f" Those analysed have {counted(len(analysis.cohort), 'landmark')} in all."
     if flow["rows"].equals(flow["people"]) or analysis.cohort.landmarks is not None:
         flow = flow.drop(columns="rows")
     elif len(flow) > 2:
@@ -112,7 +115,7 @@ def _unused_columns(
 
 
 def _outcomes(analysis: Analysis) -> TablePart:
-    y, wording = analysis.cohort.y, analysis.wording
+    y, wording = analysis.cohort.y[analysis.at_baseline], analysis.wording
     kinds, event, died = censoring_counts(y), has_event(y), has_died(y)
     counts: dict[str, Any] = {
         f"With {wording.outcome}": event.sum(),
@@ -140,16 +143,16 @@ def _outcomes(analysis: Analysis) -> TablePart:
             )
     end = "death or the last news" if analysis.with_death else "the diagnosis or the last visit"
     unit = f" Times are in {wording.time_unit}." if wording.time_unit else ""
-    caption = f"Outcomes. Follow-up runs to {end}.{unit}{_unit_of_counts(analysis)}"
+    start = " from each person's first landmark" * (analysis.cohort.landmarks is not None)
+    caption = f"Outcomes. Follow-up runs{start} to {end}.{unit}{_unit_of_counts(analysis)}"
     return TablePart("outcomes", caption, pd.DataFrame(rows, columns=["Outcome", "Value"]))
 
 
 def _characteristics(analysis: Analysis) -> TablePart:
-    landmarks, used = analysis.cohort.landmarks, set(analysis.model.encoding_["columns"])
-    first = np.ones(len(analysis.cohort), dtype=bool) if landmarks is None else landmarks == 0
+    first, used = analysis.at_baseline, set(analysis.model.encoding_["columns"])
     cohort = analysis.cohort.take(first)
     # The model's own predictors come first, if it has chosen from many.
-    names = sorted(cohort.X, key=lambda name: name not in used)
+    names = sorted(_described(cohort), key=lambda name: name not in used)
     shown = cohort.X[names[:MOST_DESCRIBED]].rename(columns=analysis.wording.label)
     outcomes = pd.DataFrame(cohort.y)[["entry", "left", "right"]]
     table = characteristics(outcomes, shown, analysis.person[first])
@@ -159,9 +162,20 @@ def _characteristics(analysis: Analysis) -> TablePart:
         caption += f" These are the first {MOST_DESCRIBED} of {len(names):,} predictors."
     if "  rare levels" in table.index or table.isin(["withheld"]).any(axis=None):
         caption += f" What rests on fewer than {FEWEST_PEOPLE} people is withheld."
-    caption += _unit_of_counts(analysis) + " They are of first visits." * (landmarks is not None)
+    caption += " They are those of each person's first landmark." * (cohort.landmarks is not None)
+    caption += _unit_of_counts(analysis)
     table = table.rename(index=one_line)
     return TablePart("characteristics", caption, table.reset_index(names="Characteristic"))
+
+
+def _described(baseline: Cohort) -> list[str]:
+    """The predictors, less any that say nothing at a first visit: slopes, and repeated values."""
+    names = list(baseline.X)
+    if baseline.landmarks is None or baseline.landmarks.any():
+        return names
+    repeats = [name.removesuffix(FIRST) + LATEST for name in names if name.endswith(FIRST)]
+    silent = {LANDMARK, *slope_columns(names), *repeats}
+    return [name for name in names if name not in silent]
 
 
 def _missing(analysis: Analysis) -> Part:
@@ -174,6 +188,7 @@ def _missing(analysis: Analysis) -> Part:
     rows = [(analysis.wording.label(name), n) for name, n in counts.head(MOST_DESCRIBED).items()]
     cells = [(name, f"{n:,} ({n / len(gaps):.1%})") for name, n in [*rows, ("Any", incomplete)]]
     caption = "Missing values among those analysed."
+    caption += " Counts are of rows, not people." * analysis.is_clustered
     if len(counts) > MOST_DESCRIBED:
         caption += f" The CSV file has all {counted(len(counts), 'predictor')} that lack any."
     shown = pd.DataFrame(cells, columns=["Predictor", "Missing, n (%)"])
@@ -182,6 +197,7 @@ def _missing(analysis: Analysis) -> Part:
 
 def _unit_of_counts(analysis: Analysis) -> str:
     unweighted = weight_kind(analysis.cohort.y) == "sampling"
-    return " Counts are of rows, not people." * analysis.is_clustered + (
+    several_each = bool(analysis.at_baseline.sum() > analysis.n_people)
+    return " Counts are of rows, not people." * several_each + (
         " This describes the sample, without its weights." * unweighted
     )

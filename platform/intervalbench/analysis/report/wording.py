@@ -17,11 +17,14 @@ class Wording:
     outcome: str
     time_unit: str | None
     labels: Mapping[str, str]
+    from_landmarks: bool = False
+    """Whether each row's times count from its own visit."""
 
     @property
     def time_title(self) -> str:
         """The title of an axis or a column of times."""
-        return f"Time ({self.time_unit or 'unit of the table'})"
+        origin = " after the visit" * self.from_landmarks
+        return f"Time{origin} ({self.time_unit or 'unit of the table'})"
 
     def at(self, *times: float) -> str:
         """Times with their unit, such as "5 and 10 years"."""
