@@ -80,6 +80,8 @@ def held_out(
     if others:
         raise InputError("Give one `threshold` (--threshold) here. A study can compare several.")
     notes.add(*dataset.notes)
+    if columns := configured.spec.columns:
+        notes.add(f"`columns` gives the model {len(columns):,} of the predictors.")
     tests: list[Cohort] = []
 
     def training_rows(number: int) -> Cohort:

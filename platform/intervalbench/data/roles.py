@@ -211,6 +211,11 @@ def to_cohort(table: Table, roles: Roles, reserved: Iterable[str] = ()) -> Cohor
         table.name(name)  # This refuses a misspelt name, whose codes would count as values.
     y = read_outcomes(table, roles)
     if roles.strata:
+        if "," in roles.strata and not table.find(roles.strata):
+            raise InputError(
+                f"`strata` (--strata) takes one column, not '{roles.strata}'. To stratify by "
+                "several, join them into one column."
+            )
         # The strata may look like identifiers, and are needed whichever predictors are named.
         lists = [
             key for key in ("keep", "categorical", "predictors") if getattr(roles, key) is not None

@@ -19,6 +19,8 @@ def with_terms(cohort: Cohort, table: Table, splines: Sequence[str], strata: str
                 "the strata. It may have been dropped, or have another role."
             )
     for name in curved:
+        if name == strata:
+            raise InputError(f"'{name}' can have a spline or give the strata, but not both.")
         if cohort.X[name].dtype == "category":
             raise InputError(f"'{name}' is a category, so it can't have a spline.")
         choose_knots(name, cohort.X[name].to_numpy(float), 3)

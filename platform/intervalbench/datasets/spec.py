@@ -127,7 +127,12 @@ class DatasetSpec(Roles):
         names = spelt(columns, read.cohort, snps)
         panel = snps.panel(read.cohort, everyone, names) if snps else None
         cohort = with_snps(read.cohort, snps, everyone, columns)
-        return cohort, [*read.notes, describe_predictors(list(cohort.X))], panel
+        notes = [*read.notes, describe_predictors(list(cohort.X))]
+        if unused := [name for name in cohort.splines or () if name not in cohort.X]:
+            notes.append(
+                f"No spline is fitted for {', '.join(unused)}, which `columns` leaves out."
+            )
+        return cohort, notes, panel
 
     def cohort(
         self, folder: Path, columns: Sequence[str] | None = None
