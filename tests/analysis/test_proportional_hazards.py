@@ -62,3 +62,15 @@ def test_what_cannot_be_tested_says_so():
     X["ill"] = 1.0 * np.isfinite(y["right"])
     with pytest.raises(InputError, match="no maximum"):
         p_values(IntervalCox(l2=1).fit(X, y), X, y)
+
+
+def test_the_plot_has_the_unit_and_the_numbers_at_risk():
+    cohort = ib.simulate("s1", n=150)
+    fitted = ib.fit(cohort, "cox-i", columns=["x1"], time_unit="years", quiet=True)
+    charts, y = fitted.charts(), fitted.cohort.y
+    (panel,) = charts["hazard_ratios_over_time"].panels
+    assert panel.x_title.startswith("Time (years)") and len(panel.x_ticks) > 1
+    assert charts["survival"].panels[0].x_title == "Time (years)"
+    until = np.where(np.isfinite(y["right"]), (y["left"] + y["right"]) / 2, y["left"])
+    for time, label in panel.x_ticks.items():
+        assert label == f"{time:g}\n({(until >= time).sum()})"

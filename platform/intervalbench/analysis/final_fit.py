@@ -18,6 +18,7 @@ from intervalbench.data.encoding import describe_imputed
 from intervalbench.datasets.keywords import TableLike, dataset_spec
 from intervalbench.errors import InputError
 from intervalbench.fitting.bootstrap import require_samples
+from intervalbench.fitting.from_visits import time_axis_unit
 from intervalbench.fitting.new_rows import describe_training
 from intervalbench.fitting.procedure import fit_model
 from intervalbench.models.parameters import require_count
@@ -50,6 +51,7 @@ class FittedModel(Result):
     model: Any
     cohort: Cohort
     notes: list[str]
+    _time_unit: str | None = None
 
     def __getattr__(self, name: str) -> Any:
         if name == "model" or name.startswith("_"):
@@ -64,7 +66,7 @@ class FittedModel(Result):
 
     @cached_property
     def _inference(self) -> Result:
-        return inference_for(self.model, self.cohort)
+        return inference_for(self.model, self.cohort, self._time_unit)
 
     def _summary(self) -> dict[str, pd.DataFrame]:
         summary = self.model.summary() if hasattr(self.model, "summary") else pd.DataFrame()
@@ -72,7 +74,9 @@ class FittedModel(Result):
         return {"summary": summary} if len(summary) else {}
 
     def charts(self) -> dict[str, Chart]:
-        return {"survival": risk_range_chart(self.model, self.cohort)} | self._inference.charts()
+        unit = time_axis_unit(self.model, self._time_unit)
+        survival = risk_range_chart(self.model, self.cohort, unit)
+        return {"survival": survival} | self._inference.charts()
 
     def sections(self) -> Iterator[str | pd.DataFrame]:
         settings = " ".join(repr(getattr(self.model, "estimator", self.model)).split())
@@ -96,6 +100,7 @@ def fit(
     bootstrap: int = 0,
     out: str | os.PathLike[str] | None = None,
     details: str | os.PathLike[str] | None = None,
+    time_unit: str | None = None,
     quiet: bool = False,
     **roles: Any,
 ) -> FittedModel:
@@ -134,6 +139,8 @@ def fit(
         A file to save the model in, as `save_model` does.
     details : str or path, default=None
         A folder to write the result's tables and figures to.
+    time_unit : str, default=None
+        The unit of the times, such as ``"years"``, to show in the figures.
     quiet : bool, default=False
         If true, notes and progress are not printed to standard error.
     **roles
@@ -188,7 +195,7 @@ def fit(
     if out is not None:
         save_model(fitted, out)
         notes.add(f"Saved the model to {out}.")
-    result = FittedModel(fitted, cohort, notes.said)
+    result = FittedModel(fitted, cohort, notes.said, time_unit)
     notes.write(result, details)
     return result
 

@@ -79,12 +79,14 @@ class Inference(Result):
         }
 
 
-def inference_for(model: Any, cohort: Cohort) -> Inference:
+def inference_for(model: Any, cohort: Cohort, time_unit: str | None = None) -> Inference:
     """The tests that apply to a model that was fitted to this cohort."""
     if not isinstance(model, Regression) or getattr(model, "covariance_", None) is None:
         return Inference(None, None)
     if isinstance(model, IntervalCox) and len(model.summary()) <= MOST_TESTED_COLUMNS:
         with suppress(InputError):
-            checked = check_proportional_hazards(model, cohort.X, cohort.y, cohort.groups)
+            checked = check_proportional_hazards(
+                model, cohort.X, cohort.y, cohort.groups, time_unit=time_unit
+            )
             return Inference(model, checked)
     return Inference(model, None)

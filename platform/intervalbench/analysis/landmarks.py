@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from scipy import stats
 
 from intervalbench.analysis.calibration import usual_times
-from intervalbench.analysis.figures.landmarks import LATER, landmark_chart
+from intervalbench.analysis.figures.landmarks import LATER, landmark_chart, within
 from intervalbench.analysis.held_out import HeldOut, held_out
 from intervalbench.analysis.model_choice import MODEL_KEYWORDS, choose_model
 from intervalbench.analysis.validation.measures import MEASURES, MeasureEstimate, RowsAtRisk
@@ -88,7 +88,7 @@ class LandmarkCheck(Result):
         for (measure, time), rows in self.scores.groupby(
             ["measure", "time"], sort=False, dropna=False
         ):
-            when = "" if np.isnan(time) else f" for onset within {time:g} of the visit"
+            when = "" if np.isnan(time) else f" for onset {within(time, self.unit)}"
             yield f"{measure}{when} ({'higher' if measure == 'auc' else 'lower'} is better):"
             ends = rows[COLUMNS[-3:]].to_numpy()
             yield pd.DataFrame(

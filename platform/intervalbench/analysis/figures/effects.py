@@ -25,9 +25,10 @@ def spline_chart(ratios: Mapping[str, pd.DataFrame]) -> Chart:
     return Chart(panels)
 
 
-def time_trend_chart(curves: pd.DataFrame) -> Chart:
-    """A panel for each effect, from the curves of `check_proportional_hazards`."""
-    panels = []
+def time_trend_chart(curves: pd.DataFrame, at_risk: pd.Series, time_title: str) -> Chart:
+    """A panel for each effect, from the results of `check_proportional_hazards`."""
+    ticks = {time: f"{time:g}\n({count})" for time, count in at_risk.items()}
+    panels, x_title = [], f"{time_title}\n(number at risk)"
     for name, rows in curves.groupby("effect", sort=False):
         marks = (
             Line(rows["time"].iloc[[0, -1]], [1, 1], "dotted"),
@@ -35,6 +36,6 @@ def time_trend_chart(curves: pd.DataFrame) -> Chart:
             Line(rows["time"], rows["hazard_ratio"], name=OVER_TIME),
             Line(rows["time"], rows["constant"], "dashed", name=CONSTANT),
         )
-        title = f"{name}, P = {rows['p_value'].iloc[0]:.2g}"
-        panels.append(Panel(marks, "Time", "Hazard ratio", title, log_y=True))
+        title = f"{name}\nP = {rows['p_value'].iloc[0]:.2g}"
+        panels.append(Panel(marks, x_title, "Hazard ratio", title, log_y=True, x_ticks=ticks))
     return Chart(panels, {OVER_TIME: PALETTE[0], CONSTANT: PALETTE[1]})

@@ -18,12 +18,11 @@ def landmark_chart(scores: pd.DataFrame, at_risk: pd.DataFrame, unit: str) -> Ch
     x, time = np.arange(len(bands)), float(scores["time"].iloc[0])
     ticks = dict(zip(x, bands["landmark"] + bands["people"].map("\nn = {:,}".format), strict=True))
     x_title, span = f"Time since the first visit ({unit}), and people at risk", (-0.5, len(x) - 0.5)
-    within = "1 year" if (time, unit) == (1, "years") else f"{time:g} {unit}"
     above, below = [], []
     for measure, (title, better) in TITLES.items():
         rows = scores[scores["measure"] == measure].set_index("landmark").loc[bands["landmark"]]
         both = [_points(rows, side, x + shift, name) for side, (name, shift) in SIDES.items()]
-        heading = f"Onset within {within} of the visit"
+        heading = f"Onset {within(time, unit)}"
         y_title = f"{title}, with 95% limits"
         above.append(Panel(both, x_title, y_title, heading, span, _range(rows), x_ticks=ticks))
         gain: list[AnyMark] = [
@@ -34,6 +33,11 @@ def landmark_chart(scores: pd.DataFrame, at_risk: pd.DataFrame, unit: str) -> Ch
         below.append(Panel(gain, x_title, y_title, heading, span, x_ticks=ticks))
     names = [*(name for name, _ in SIDES.values()), DIFFERENCE]
     return Chart([*above, *below], dict(zip(names, (PALETTE[0], GREY, PALETTE[2]), strict=True)), 0)
+
+
+def within(time: float, unit: str) -> str:
+    """Text such as "within 5 years of the visit"."""
+    return f"within {time:g} {'year' if (time, unit) == (1, 'years') else unit} of the visit"
 
 
 def _range(rows: pd.DataFrame) -> tuple[float, float] | None:

@@ -47,7 +47,7 @@ def curves_chart(
     return Chart([Panel(marks, x_title, y_title, y_range=(0, 1.02))])
 
 
-def risk_range_chart(model: Any, cohort: Cohort) -> Chart:
+def risk_range_chart(model: Any, cohort: Cohort, time_unit: str | None = None) -> Chart:
     """The curves of the rows at the 10th, 50th and 90th percentiles of predicted risk."""
     time, start = [np.median(endpoints(cohort.y))], cohort.y["entry"].min()
     if model.allows_for_death_:
@@ -56,5 +56,6 @@ def risk_range_chart(model: Any, cohort: Cohort) -> Chart:
         risk = model.predict_cumulative_hazard(cohort.X, time)
     rows = np.argsort(risk[:, 0])[np.array(list(RISK_PERCENTILES)) * len(risk) // 100]
     colours = {f"{k}th percentile of risk": colour for k, colour in RISK_PERCENTILES.items()}
-    chart = curves_chart(model, cohort.X.iloc[rows], list(colours), np.full(len(rows), start))
+    shown = cohort.X.iloc[rows], list(colours), np.full(len(rows), start)
+    chart = curves_chart(model, *shown, time_unit=time_unit)
     return Chart(chart.panels, {**chart.colours, **colours})

@@ -13,7 +13,7 @@ from intervalbench.analysis.figures.report import forest_chart
 from intervalbench.analysis.inference import MOST_TESTED_COLUMNS, Inference, inference_for
 from intervalbench.analysis.report.analysis import Analysis
 from intervalbench.analysis.report.linear import predicting_coefficients, regressions
-from intervalbench.analysis.report.parts import Caution, FigurePart, Part, TablePart, with_panels
+from intervalbench.analysis.report.parts import Caution, FigurePart, Part, TablePart
 from intervalbench.analysis.report.wording import listed, p_text, ratio_text
 from intervalbench.charts import Chart
 from intervalbench.data.encoding import encoded_names, encoded_places
@@ -205,9 +205,11 @@ def _proportionality(analysis: Analysis) -> Iterator[Part]:
     lowest = curves.sort_values("p_value", kind="stable")["effect"].unique()[:MOST_PANELS]
     if len(curves := curves[curves["effect"].isin(lowest)]):
         names = curves["effect"].map(lambda name: _effect_label(analysis, name))
-        chart = time_trend_chart(curves.assign(effect=names))
-        chart = with_panels(chart, lambda each: replace(each, x_title=analysis.wording.time_title))
+        chart = time_trend_chart(
+            curves.assign(effect=names), found.at_risk, analysis.wording.time_title
+        )
         caption = "Hazard ratios over the middle 90% of the events, if they are allowed to change."
+        caption += " Numbers at risk are of rows." * analysis.is_clustered
         if found.curves["effect"].nunique() > MOST_PANELS:
             caption += " These are the effects with the lowest P values."
         yield FigurePart("hazard_ratios_over_time", caption, chart)

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from intervalbench.analysis.at_risk import numbers_at_risk
 from intervalbench.analysis.calibration import CURVE_TIMES, ranks_in_folds, risk_groups, round_times
 from intervalbench.analysis.figures.report import incidence_chart
 from intervalbench.analysis.report.analysis import Analysis
@@ -16,7 +17,7 @@ from intervalbench.arrays import Floats, Integers
 from intervalbench.charts import AtRisk
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.outcomes import has_event, horizon
-from intervalbench.data.small_groups import FEWEST_PEOPLE, TOO_FEW, are_few
+from intervalbench.data.small_groups import FEWEST_PEOPLE, TOO_FEW
 from intervalbench.fitting.configured import configure
 from intervalbench.fitting.procedure import fit_model
 from intervalbench.fitting.spec import ModelSpec
@@ -35,15 +36,11 @@ def incidence(analysis: Analysis) -> Iterator[Part]:
     grid = round_times(0, horizon(test.y), 10 * CURVE_TIMES)
     start = analysis.check.start and float(grid[grid >= analysis.check.start][0])
     times = np.append(start, round_times(start, horizon(test.y), CURVE_TIMES))
-    # Nobody's state is known within their interval of onset, so they count to its middle.
-    until = np.where(has_event(test.y), (test.y["left"] + test.y["right"]) / 2, test.y["left"])
-    at_risk = (test.y["entry"][:, None] <= times) & (times <= until[:, None])
 
     groups, curves, counts = _groups(analysis, start), [], {}
     for name, rows in zip(NAMES[len(groups)], groups, strict=True):
-        among = at_risk[rows].T
-        counts[name] = [TOO_FEW if are_few(person[rows], k) else f"{k.sum():,}" for k in among]
-        enough = [k.any() and not are_few(person[rows], k) for k in among]
+        counts[name] = numbers_at_risk(test.y[rows], person[rows], times)
+        enough = [count not in ("0", TOO_FEW) for count in counts[name]]
         last = times[enough].max(initial=start)
         risk = _observed_risk(test.take(rows), times, analysis.with_death)
         curve = pd.DataFrame({"group": name, "time": times, "risk": risk, "at_risk": counts[name]})

@@ -23,9 +23,15 @@ def fit(
             help="A folder for the tables, and plots of splines and hazards.", metavar="DIR"
         ),
     ] = None,
+    time_unit: Annotated[
+        str | None,
+        typer.Option(help="The unit of time, such as years, for the plots.", metavar="UNIT"),
+    ] = None,
 ) -> None:
     """Fit one model to all rows, tuned if you wish, and save it for `predict`."""
     with warnings_as_notes():
         keywords = choice.keywords() | table.keywords()
-        fitted = ib.fit(file, bootstrap=bootstrap, out=out, details=details, **keywords)
+        fitted = ib.fit(
+            file, bootstrap=bootstrap, out=out, details=details, time_unit=time_unit, **keywords
+        )
     print(fitted)
