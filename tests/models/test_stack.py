@@ -12,10 +12,18 @@ import intervalbench as ib
 from intervalbench.analysis.leaderboard import winner
 from intervalbench.analysis.model_choice import choose_model
 from intervalbench.errors import InputError, UnsupportedDataError
+from intervalbench.fitting.bootstrap import bootstrap_refits
 from intervalbench.fitting.configured import configure
 from intervalbench.fitting.spec import ModelSpec
 from intervalbench.metrics.likelihood import common_knots
-from intervalbench.models import ForwardSelector, IntervalCox, NoPredictors, Stack, WeibullAFT
+from intervalbench.models import (
+    ForwardSelector,
+    ICODENPlus,
+    IntervalCox,
+    NoPredictors,
+    Stack,
+    WeibullAFT,
+)
 from intervalbench.models.stacking.mixture import (
     PRIOR_PEOPLE,
     likeliest_weights,
@@ -253,6 +261,15 @@ def test_a_study_ships_its_outside_members_and_stores_its_weights(tmp_path):
     assert (row["status"], list(weights), weights["rf-r"]) == ("ok", members, 0)
     assert sum(weights.values()) == pytest.approx(1)
     assert "can't take entry times" in row["message"]
+
+
+def test_a_member_varies_in_a_bootstrap_as_it_would_alone():
+    alone, stacked = (
+        next(bootstrap_refits(make, COHORT, seed=0))
+        for make in (lambda _: ICODENPlus(0), lambda _: Stack([ICODENPlus(0)], n_folds=2))
+    )
+    np.testing.assert_allclose(stacked.members_[0].coef_, alone.coef_)
+    assert stacked.members_[0].errors_ is None
 
 
 def test_fit_prints_the_weights_and_gives_linear_members_the_tables_splines():

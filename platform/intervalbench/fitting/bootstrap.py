@@ -14,6 +14,7 @@ from intervalbench.errors import InputError
 from intervalbench.models.limits.forecasts import own_estimator
 from intervalbench.models.parameters import require_count
 from intervalbench.models.plus.estimator import ICODENPlus
+from intervalbench.models.stacking.estimator import Stack
 from intervalbench.models.training import fit_to
 
 FEWEST_SAMPLES = 39
@@ -48,8 +49,11 @@ def bootstrap_refits(make: Callable[[int], Any], train: Cohort, seed: int) -> It
         # Copies of a person stay one person, so that no inner split has them on both sides. But
         # icoden-plus would then count them once, and vary too little. It makes no splits.
         groups = person[rows]
+        apart = groups + people * (np.arange(len(rows)) - np.searchsorted(rows, rows))
         if isinstance(own, ICODENPlus):
-            groups += people * (np.arange(len(rows)) - np.searchsorted(rows, rows))
+            groups = apart
+        elif isinstance(own, Stack):
+            own._copies_apart = apart
         try:
             with warnings.catch_warnings(action="ignore"):
                 fit_to(model, replace(train.take(rows), groups=groups))
@@ -57,5 +61,7 @@ def bootstrap_refits(make: Callable[[int], Any], train: Cohort, seed: int) -> It
             if (failures := failures + 1) > 5 + drawn / 5:
                 raise InputError(f"Too many bootstrap samples can't be fitted: {error}") from None
             continue
-        vars(own).update(dict.fromkeys(getattr(own, "_only_for_inference", ())))
+        for each in map(own_estimator, own.members_) if isinstance(own, Stack) else [own]:
+            for name in getattr(each, "_only_for_inference", ()):
+                setattr(each, name, None)
         yield model

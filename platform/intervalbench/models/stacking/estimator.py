@@ -25,6 +25,7 @@ from intervalbench.metrics.likelihood import common_knots
 from intervalbench.models.adapter import Wrapper, adapted
 from intervalbench.models.base import IntervalModel
 from intervalbench.models.parameters import require_count, run_parameters, unset_parameters
+from intervalbench.models.plus.estimator import ICODENPlus
 from intervalbench.models.registry import make_model, with_params
 from intervalbench.models.stacking.members import Member, read_members
 from intervalbench.models.stacking.mixture import mixed_hazard, row_chances, stacking_weights
@@ -84,6 +85,9 @@ class Stack(Wrapper):
     'weibull'
     """
 
+    _copies_apart: Integers | None = None
+    """In a bootstrap sample, the groups for icoden-plus, in which copies of a person differ."""
+
     def __init__(
         self,
         members: str | Sequence[Any] | None = None,
@@ -127,6 +131,8 @@ class Stack(Wrapper):
         errors: dict[str, Exception] = {}
         for member in members:
             label, rows, model = member.label, _own_columns(member, cohort), None
+            if self._copies_apart is not None and isinstance(unfitted[label], ICODENPlus):
+                rows = replace(rows, groups=self._copies_apart)
             try:
                 model = _fitted(unfitted[label], rows)
                 held_out[label] = self._out_of_fold(unfitted[label], rows, fold)
