@@ -115,7 +115,7 @@ def test_later_visits_improve_the_forecast_of_dementia_in_paquid(tmp_path, monke
     options = "--id id --time age --status demented_at_visit --event 1 --landmarks --out rows.csv"
     app(["prepare", str(shared("data/paquid_visits.csv")), *options.split()], standalone_mode=False)
     app(["landmarks", "rows.csv", "--model", "weibull", "--times", "5"], standalone_mode=False)
-    assert "auc for onset within 5 of the visit" in capsys.readouterr().out
+    assert "auc for onset within 5 years of the visit" in capsys.readouterr().out
     scores = pd.read_csv("landmarks/landmarks.csv").set_index(["landmark", "measure"])
     assert scores.loc[("all later", "auc"), "difference_lower"] > 0.01
 

@@ -84,3 +84,12 @@ def test_the_fit_command_prints_and_saves_what_a_reviewer_asks_for(survey, tmp_p
     new = survey[["x", "site", "z"]].head()
     found = ib.predict(saved, new, times=[1], quiet=True)["survival_1"]
     np.testing.assert_allclose(found, direct.predict_survival(new, [1])[:, 0], rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("terms", "message"),
+    [({"strata": "x1,x2"}, "takes one column"), ({"strata": "x1", "splines": ["x1"]}, "not both")],
+)
+def test_slips_with_strata_are_named(terms, message):
+    with pytest.raises(InputError, match=message):
+        ib.fit(ib.simulate("s1", n=50), "cox-i", quiet=True, **terms)

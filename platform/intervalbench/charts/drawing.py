@@ -101,6 +101,7 @@ def _fill(figure: Any, chart: Chart) -> list[Any]:
         for mark in panel.marks
     )
     height += max(0.16 * (2 + len(p.at_risk.counts)) if p.at_risk else 0 for p in chart.panels)
+    height += 0.15 * max(panel.title.count("\n") for panel in chart.panels)
     figure.set_size_inches(width, rows * height + 0.2 * bool(names))
     axes = [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
     legend = _draw_panels(axes, chart.panels, chart)
