@@ -72,7 +72,7 @@ def test_the_first_in_rank_is_called_the_winner_only_if_it_has_won(tmp_path):
     close = score_rows({"a": 1 + NOISE, "b": 1.001 - NOISE}, "close")
     store = write(tmp_path, SCORES, close + score_rows({"a": 1 + NOISE, "b": 2 - NOISE}, "clear"))
     assert leader(store, "clear").verdict == "In the study of clear: The winner is a."
-    entry, verdict = leader(store, "close")
+    entry, verdict, *_ = leader(store, "close")
     assert entry["label"] == "a" and "No model is shown to win: a and b can't" in verdict
 
 

@@ -124,8 +124,8 @@ def fit(
     trials : int, default=None
         Tune the model first with this many trials, by the search that a study uses.
     winner : str or path, default=None
-        In place of ``model``, a results store. Its first-ranked model is used, with the selection
-        and search that it had in the study.
+        In place of ``model``, a results store. Its first-ranked model is used, with the selection,
+        search, splines and strata that it had in the study.
     dataset : str, default=None
         Which data set's winner to use, if the store has several.
     metric : str, default=None
@@ -165,8 +165,8 @@ def fit(
     """
     require_count("seed", seed, least=0)
     require_samples(bootstrap)
-    notes, spec = Notes(quiet), dataset_spec(table, **roles)
-    configured = choose_model(
+    notes = Notes(quiet)
+    choice = choose_model(
         model,
         notes,
         winner=winner,
@@ -176,6 +176,7 @@ def fit(
         columns=columns,
         trials=trials,
     )
+    configured, spec = choice.configured, dataset_spec(table, **choice.table_keywords(roles))
     if out is not None:
         _refuse_to_lose_a_file(Path(out), spec.files(Path()))
         savable(configured.make(seed, "auto", {}))

@@ -73,8 +73,9 @@ def held_out(
         return _for_fitted_model(table, fitted_estimator(saved), notes, outputs, options)
 
     choice = {name: options.pop(name) for name in MODEL_KEYWORDS if name in options}
-    configured = choose_model(model, notes, **choice)
-    spec = dataset_spec(table, **{"split": split} | options)
+    chosen = choose_model(model, notes, **choice)
+    configured = chosen.configured
+    spec = dataset_spec(table, **{"split": split} | chosen.table_keywords(options))
     refuse_to_replace(outputs, spec.files(Path()))
     dataset, *others = cast(list[CohortDataset], spec.build(Path(), seed))
     if others:

@@ -230,14 +230,16 @@ def _times(asked: Floats | None, y: Outcomes) -> Floats:
 def _on_first_values(table: TableLike, model: Any, options: Mapping[str, Any]) -> dict[str, Any]:
     """The same options, with each latest value and slope replaced by the measure's first value."""
     choice = {name: options[name] for name in MODEL_KEYWORDS if name in options}
-    spec = dataset_spec(table, **{k: v for k, v in options.items() if k not in choice})
+    chosen = choose_model(model, Notes(quiet=True), **choice)
+    given = {k: v for k, v in options.items() if k not in choice}
+    spec = dataset_spec(table, **chosen.table_keywords(given))
     rows = spec.read_rows()
     if read_landmarks(rows) is None:
         raise InputError(
             f"{rows.source} has no landmarks. Make a row for each visit with `intervalbench "
             "prepare --landmarks` (`landmarks=True`)."
         )
-    columns = choose_model(model, Notes(quiet=True), **choice).spec.columns
+    columns = chosen.configured.spec.columns
     named = {"columns": columns, "predictors": spec.predictors, "splines": spec.splines}
     changed: dict[str, Any] = {k: _first_values(rows, v) for k, v in named.items() if v}
     if spec.strata:

@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,20 @@ from intervalbench.results import Notes
 MODEL_KEYWORDS = ("winner", "dataset", "metric", "params", "columns", "trials")
 
 
+class Choice(NamedTuple):
+    """A model, and what a study's winner brings with it."""
+
+    configured: ConfiguredModel
+    terms: dict[str, Any]
+    """The splines and strata of the winner's study. They are keywords of the table."""
+    rivals: list[str]
+    """The models that the winner was chosen from, besides itself."""
+
+    def table_keywords(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """The caller's keywords for the table, with the study's terms where they give none."""
+        return {**given, **{k: v for k, v in self.terms.items() if not given.get(k)}}
+
+
 def choose_model(
     model: Any,
     notes: Notes,
@@ -31,7 +45,7 @@ def choose_model(
     params: Mapping[str, Any] | None = None,
     columns: Sequence[str] | None = None,
     trials: int | None = None,
-) -> ConfiguredModel:
+) -> Choice:
     """Check the model that these keywords describe. `intervalbench.fit` documents them."""
     if (model is None) == (winner is None):
         raise InputError(
@@ -46,10 +60,11 @@ def choose_model(
     if trials is not None:
         require_count("trials", trials, least=0)
     entry = dict(model) if isinstance(model, Mapping) else {"model": model}
+    terms, rivals = dict[str, Any](), list[str]()
     if winner is not None:
         from intervalbench.analysis.leaderboard.winner import leader
 
-        entry, verdict = leader(winner, dataset, metric or "nll")
+        entry, verdict, terms, rivals = leader(winner, dataset, metric or "nll")
         if outside := _outside_models(entry):
             verb = "is" if outside[0] == entry["model"] else "has"
             raise InputError(
@@ -57,10 +72,13 @@ def choose_model(
                 "is never run. Give the model yourself, with `model` (--model)."
             )
         notes.add(verdict)
+        if terms:
+            notes.add(f"The study's {' and '.join(terms)} are used, unless you give others.")
     entry["params"] = {**entry.get("params", {}), **(params or {})}
     if columns is not None:
         entry["columns"] = [columns] if isinstance(columns, str) else list(columns)
-    return configure(validated(ModelSpec, entry, "The options"), math.inf, trials=trials)
+    configured = configure(validated(ModelSpec, entry, "The options"), math.inf, trials=trials)
+    return Choice(configured, terms, rivals)
 
 
 def _outside_models(entry: Mapping[str, Any]) -> list[str]:

@@ -45,6 +45,8 @@ class Dataset(ABC):
     scenario: str | None = None
     threshold: float | None = None
     synthetic: bool = False
+    splines: tuple[str, ...] | None = None
+    strata: str | None = None
     notes: tuple[str, ...] = ()
     """What the user should hear before a run: rows of each kind, and whatever was left out."""
 

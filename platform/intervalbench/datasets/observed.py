@@ -124,6 +124,8 @@ def cohort_dataset(
         p=cohort.X.shape[1] + (snps.expected if snps else 0),
         threshold=snps.threshold if snps else None,
         synthetic=synthetic,
+        splines=cohort.splines,
+        strata=cohort.strata,
         notes=tuple(dict.fromkeys([*notes, used])),
         cohort=cohort,
         splitter=splitter,

@@ -102,7 +102,8 @@ class Plan:
         """The columns of a job's score that are known before it runs."""
         dataset, spec = self.datasets[job.dataset], job.configured.spec
         settings = spec.model_dump(include={"params", "search", "select", "columns"})
-        traits = ("family", "scenario", "p", "threshold", "synthetic", "design")
+        settings["splines"] = dataset.splines
+        traits = ("family", "scenario", "p", "threshold", "synthetic", "design", "strata")
         return (
             job.names
             | {trait: getattr(dataset, trait) for trait in traits}

@@ -10,6 +10,7 @@ from intervalbench.analysis.leaderboard.model_comparison import ModelComparison
 from intervalbench.analysis.leaderboard.progress import superseded
 from intervalbench.errors import InputError, unknown
 from intervalbench.store.results import Location, load_results
+from intervalbench.store.schema import SCORED
 
 SETTINGS = ("params", "search", "select", "columns")
 
@@ -21,6 +22,10 @@ class Leader(NamedTuple):
     """Its settings, in the form of an entry in a study's ``models``."""
     verdict: str
     """Sentences that say whether it has really won, and whether the predictors help."""
+    terms: dict[str, Any]
+    """The data set's ``splines`` and ``strata``, if it had any."""
+    rivals: list[str]
+    """The other models that were scored."""
 
 
 def leader(store: Location, dataset: str | None = None, metric: str = "nll") -> Leader:
@@ -48,4 +53,9 @@ def leader(store: Location, dataset: str | None = None, metric: str = "nll") -> 
     else:
         verdict = f"No model is shown to win: {said['headline']} Using {said['best']}, the first."
     entry = {"model": row["estimator"], "label": row["model"], **settings}
-    return Leader(entry, f"In the study of {said.name}: {verdict} {said['predictors']}".strip())
+    verdict = f"In the study of {said.name}: {verdict} {said['predictors']}".strip()
+    terms = {name: row[name] for name in ("splines", "strata") if pd.notna(row[name])}
+    if "splines" in terms:
+        terms["splines"] = json.loads(terms["splines"])
+    scored = scores["model"][scores["status"].isin(SCORED)]
+    return Leader(entry, verdict, terms, sorted({*scored} - {said["best"]}))

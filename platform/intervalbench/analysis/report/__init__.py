@@ -122,8 +122,9 @@ def report(
     if out is not None:
         files.check_page(Path(out))
     choice = {name: options[name] for name in MODEL_KEYWORDS if name in options}
-    configured = choose_model(model, Notes(quiet=True), **choice)
-    spec = dataset_spec(table, **{k: v for k, v in options.items() if k not in choice})
+    chosen = choose_model(model, Notes(quiet=True), **choice)
+    given = {k: v for k, v in options.items() if k not in choice}
+    configured, spec = chosen.configured, dataset_spec(table, **chosen.table_keywords(given))
     if "split" in options:
         raise InputError("A report cross-validates its model. Give `folds` in place of `split`.")
 
@@ -138,7 +139,16 @@ def report(
     is_shuffled = not regressions(fitted.model) and len(held.predictors) <= MOST_SHUFFLED
     check, reference = judge(held, asked, folds, n_groups, SHUFFLES * is_shuffled, seed, notes)
     analysis = Analysis(
-        spec, configured, seed, fitted.model, fitted.cohort, held, reference, check, wording
+        spec,
+        configured,
+        seed,
+        fitted.model,
+        fitted.cohort,
+        held,
+        reference,
+        check,
+        wording,
+        chosen.rivals,
     )
     if time_unit is None:
         notes.add("The figures' times have no unit. Give it with `time_unit` (--time-unit years).")

@@ -37,6 +37,8 @@ class Analysis:
     reference: Reference
     check: ModelCheck
     wording: Wording
+    rivals: list[str]
+    """The other models in the study, if this one was its winner."""
 
     @cached_property
     def cohort(self) -> Cohort:

@@ -18,6 +18,7 @@ from intervalbench.fitting.configured import INNER_FOLDS, is_plain, selection_se
 from intervalbench.models.alasso import AdaptiveLassoCox
 from intervalbench.models.cox import SMALL_STRATUM, IntervalCox
 from intervalbench.models.illness_death.estimator import IllnessDeath
+from intervalbench.models.neural.icoden import ICODEN
 from intervalbench.models.stacking.estimator import Stack
 from intervalbench.models.weibull import WeibullAFT
 
@@ -58,7 +59,7 @@ def cautions(analysis: Analysis) -> Iterator[Caution]:
         yield Caution(f"The fit did not converge in {failed} of the {len(folds)} folds.")
     if isinstance(model, Stack):
         yield from map(Caution, model.notes_.values())
-    events, fits = int(has_event(analysis.cohort.y).sum()), regressions(model)
+    events, fits = int(has_event(analysis.cohort.y[analysis.at_baseline]).sum()), regressions(model)
     if analysis.has_errors:
         size = int(np.count_nonzero(predicting_coefficients(fits["onset"])))
         if events < FEWEST_EVENTS_EACH * size:
@@ -92,9 +93,9 @@ def _ill_are_seen_to_die(analysis: Analysis) -> bool:
 
 
 def _data(analysis: Analysis) -> Iterator[str]:
-    y, outcome = analysis.cohort.y, analysis.wording.outcome
+    y, outcome = analysis.cohort.y[analysis.at_baseline], analysis.wording.outcome
     people, events = counted(analysis.n_people, "person", "people"), int(has_event(y).sum())
-    if analysis.is_clustered:
+    if len(y) > analysis.n_people:
         yield f"We analysed {len(y):,} observations of {people}, with {outcome} seen in {events:,}."
     else:
         yield f"We analysed {people}, with {outcome} seen in {events:,}."
@@ -103,8 +104,10 @@ def _data(analysis: Analysis) -> Iterator[str]:
         yield f"The time of onset was interval-censored between visits{known}."
     if analysis.cohort.landmarks is not None:
         yield (
-            "Each event-free visit was a landmark: an observation whose time counted from that "
-            "visit, and whose predictors came from nothing later."
+            f"Each of their {len(analysis.cohort):,} event-free visits with follow-up was a "
+            "landmark: an observation whose time counted from that visit, and whose predictors "
+            "came from nothing later. A measure could enter as its first value, its latest value "
+            "and its least-squares slope so far. One model was fitted to all the landmarks."
         )
     if y["entry"].any():
         yield "Entry was delayed, so the likelihood was conditional on being event-free at entry."
@@ -136,7 +139,13 @@ def _model(analysis: Analysis, exhibits: Collection[str]) -> Iterator[str]:
     if spec.select is not None:
         pool = min(selection_settings(spec.select)["pool"], analysis.cohort.X.shape[1])
         yield f"They were chosen by forward selection from the {pool:,} that fitted best alone."
+    if analysis.rivals:
+        yield (
+            f"It was chosen as the first in a comparison with {listed(analysis.rivals)}. "
+            "That choice was not repeated in the cross-validation."
+        )
     yield from _estimation(model)
+    yield from _network(model)
     if isinstance(model, Stack):
         weights = model.summary()["weight"]
         shares = listed(f"{name} ({weight:.2f})" for name, weight in weights.items() if weight)
@@ -187,6 +196,26 @@ def _estimation(model: Any) -> Iterator[str]:
             "smooth": "For prediction, a penalised spline was then fitted to the baseline hazard.",
             "step": "Predictions used the nonparametric step estimate of the baseline.",
         }[model.baseline]
+
+
+def _network(model: Any) -> Iterator[str]:
+    """ICODEN's size and training, which a reader needs even where they are the defaults."""
+    if not isinstance(model, ICODEN):
+        return
+    gave = "the hazards of onset, of death without it and of death after it"
+    yield (
+        f"A ReLU network, with hidden layers of {listed(map(str, model.hidden))} units, gave "
+        f"{gave if model.allows_for_death_ else 'the hazard'}."
+    )
+    held = "a fifth of the training data"
+    if model.n_folds > 1:
+        held = f"each of {model.n_folds} folds, whose networks were averaged"
+    yield (
+        f"It was trained by Adam at a learning rate of {model.learning_rate:.3g}, in batches of up "
+        f"to {model.batch_size:,}{', with an L1 penalty' * (model.l1 != 0)}. Training stopped "
+        f"after {model.max_epochs:,} epochs, or after {model.patience:,} without a gain in the "
+        f"held-out likelihood of {held}."
+    )
 
 
 def _inference(analysis: Analysis, exhibits: Collection[str]) -> Iterator[str]:
