@@ -70,6 +70,8 @@ def full_store(folder, searched="icoden"):
     write(folder, CURVES, [point for row in rows for point in _curves(row["key"])])
     write(folder, SCALING, _scaling("laptop", 0.8))
     write(folder, SCALING, _scaling("ten nodes", 0.9))
+    for row, share in zip(tuned[-10:-5], [0, 0.5, 0.5, 0.75, 0.75], strict=True):
+        row["member_weights"] = json.dumps({"cox-i": 1 - share, "a forest": share})
     visits = [row for row in rows if row["dataset"] == "cohort P<0.0001" and "nll" in row]
     for row in visits:
         row["has_landmarks"] = True

@@ -90,7 +90,8 @@ def _across(standings: Standings, verdicts: pd.DataFrame, ranks: pd.DataFrame) -
     won, met = int(duel["won"]), int(duel["met"])
     # A mean rank can be lifted by weak rivals, so the leader must also beat the next directly.
     leads = first.mean_rank < second.mean_rank and won > met - won - duel["tied"]
-    title = METRICS[first.metric].title
+    title, everyone = METRICS[first.metric].title, standings.mean_ranks
+    partial = everyone["model"][everyone["partial"] & (everyone["metric"] == first.metric)].tolist()
     level = f"{listed([first.model, second.model])} share the lead on {title}."
     yield Answer(
         "Which model",
@@ -98,7 +99,8 @@ def _across(standings: Standings, verdicts: pd.DataFrame, ranks: pd.DataFrame) -
         [
             f"{first.model} has a mean rank of {first.mean_rank:.2f} on "
             f"{plural(first.datasets, 'data set')}, and {second.model} {second.mean_rank:.2f}. "
-            f"It is ahead of {second.model} on {won:,} of {met:,}."
+            f"It is ahead of {second.model} on {won:,} of {met:,}.",
+            f"{listed(partial)} ran on too few to count." if partial else "",
         ],
     )
     yield _sureness(standings, verdicts, first)

@@ -12,7 +12,7 @@ from intervalbench.analysis.tables import csv_text, labelled, markdown_text, num
 from intervalbench.metrics.catalogue import LIKELIHOODS, METRICS
 from intervalbench.store.files import Store
 from intervalbench_dashboards.comparisons import comparisons
-from intervalbench_dashboards.details import curves, landmarks, scaling, searches
+from intervalbench_dashboards.details import curves, landmarks, scaling, searches, stack_weights
 from intervalbench_dashboards.overview import overview
 from intervalbench_dashboards.standings import Standings
 from intervalbench_dashboards.wording import OUTCOMES, TERMS
@@ -53,6 +53,7 @@ def content(
         "search": searches(store, standings),
         "curves": curves(store, standings),
         "landmarks": landmarks(store, standings),
+        "stackWeights": stack_weights(standings),
         "scaling": scaling(store),
     }
     # The overview comes last, as it lists the damaged files that the others came across.

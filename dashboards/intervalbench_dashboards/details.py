@@ -1,4 +1,4 @@
-"""The data for the search, curve, landmark and scaling views. The first two are capped in size."""
+"""The data on searches, curves, landmarks, stacks and scaling. The first two are capped in size."""
 
 import json
 from collections.abc import Callable
@@ -111,6 +111,22 @@ def landmarks(store: Store, standings: Standings) -> dict[str, Any]:
         "entries": records(means.reset_index()),
         "comparisons": comparisons(bands, means[ENTRY]),
     }
+
+
+def stack_weights(standings: Standings) -> list[dict[str, Any]]:
+    """Each member's weight in a stack, over the splits. It is exactly 0 where it was left out."""
+    stacks = standings.scores.dropna(subset="member_weights")[[*ENTRY, "member_weights"]]
+    rows = [
+        (*entry, member, weight, weight == 0)
+        for *entry, weights in stacks.itertuples(index=False)
+        for member, weight in json.loads(weights).items()
+    ]
+    table = pd.DataFrame(rows, columns=[*ENTRY, "member", "weight", "left_out"])
+    summary = {"mean": "mean", "least": "min", "most": "max", "splits": "size"}
+    totals = table.groupby([*ENTRY, "member"]).agg(
+        left_out=("left_out", "sum"), **{name: ("weight", how) for name, how in summary.items()}
+    )
+    return records(totals.sort_values("mean", ascending=False).reset_index())
 
 
 def scaling(store: Store) -> list[dict[str, Any]]:

@@ -30,7 +30,7 @@ SCRIPTS = (
     "charts",
     "saving",
     "exports",
-    *(f"views/{name}" for name in (*VIEWS, "settings", "overall")),
+    *(f"views/{name}" for name in (*VIEWS, "settings", "overall", "stack")),
     "controls",
     "app",
 )

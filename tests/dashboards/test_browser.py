@@ -71,6 +71,7 @@ def test_every_view_draws_its_data_at_phone_width(report, visit):
     assert drawn["scaling"]["Projected: laptop"]["line"]["dash"] == "dash"
     assert drawn["scaling"]["laptop"]["y"] < drawn["scaling"]["ten nodes"]["y"]
     assert re.search(r"ten nodes was projected on 2\d+-.*leaves out 60 results", text["scaling"])
+    assert re.search(r"a forest\s+50% \(0% to 75%\)\s+5 splits\s+left out of 1", text["comparison"])
     for view in ("comparison", "trends", "curves", "landmarks"):
         assert "rf-r failed on 1 of 5 splits" in text[view]
     colours = {
@@ -83,7 +84,8 @@ def test_every_view_draws_its_data_at_phone_width(report, visit):
     tab.select_option("#metric", "mse")
     expect(tab.locator("table.published")).to_contain_text("0.115 (0.014)")
     expect(tab.locator(".plot svg").first).to_be_visible()
-    assert [t["y"] for t in traces(tab) if t["name"] == "icoden, published"] == [[0.018, 0.115]]
+    (published,) = (trace for trace in traces(tab) if trace["name"] == "icoden, published")
+    assert (published["y"], published["error_y"]["array"]) == ([0.018, 0.115], [0.005, 0.014])
 
 
 def test_filters_and_sorting(report, visit):
@@ -141,12 +143,12 @@ def test_a_view_that_lacks_the_chosen_data_set_says_so_and_keeps_the_choice(repo
 
 def test_charts_save_with_their_titles_legends_and_caveats(report, visit):
     tab = visit(f"{report}#view=comparison")
-    for chart in ("Difference from", "nll against time", "Mean rank", "Win matrix"):
+    for chart in ("Difference from", "nll against time", "Weights in", "Mean rank", "Win matrix"):
         picture = ElementTree.parse(download(tab, re.compile(f"Save {chart}.* as SVG")))
         words = " ".join(picture.getroot().itertext())
         assert chart in words and "icoden" in words and "cox-i" in words and "null" not in words
         assert picture.find(".//*[@class='legend']") is not None or chart == "Win matrix"
-        assert ("rf-r failed on 1 of 5 splits" in words) == ("cohort" in words)
+        assert "rf-r failed on 1 of 5 splits" in words or chart == "Weights in"
     assert download(tab, "as PNG").read_bytes().startswith(b"\x89PNG")
 
 
@@ -223,7 +225,8 @@ def test_a_live_page_follows_a_study_on_s3_from_an_empty_store(s3_location, serv
     plan(s3_location, "cohort", "a", splits=4)
     write(s3_location, SCORES, score_rows({"a": [1], "b": [FAILED]}))
     expect(tab.locator("#progress")).to_contain_text("2 of 5 fits")
-    show(tab, "leaderboard")
+    for view in (*VIEWS, "leaderboard"):
+        show(tab, view)
     assert models(tab) == ["a", "b"] and "test:test" not in str(content(store))
 
 

@@ -1,5 +1,7 @@
 // What a reader must know about a result. Every view takes its warnings and its terms from here.
 
+const MOST_FAULTS = 6;
+
 /** What went wrong with an entry, or is missing from it: [short form, sentence's end, kind]. */
 function faults(entry) {
   const { failures, skipped, notConverged, failedTrials, notRun, dataset } = entry;
@@ -45,7 +47,8 @@ function caveats(entries, ...more) {
         : same.map(({ dataset }) => dataset.name).join(", ");
     return several ? `${sentence} in ${where}.` : `${sentence}.`;
   });
-  const all = present([sentences, more]);
+  const rest = sentences.length > MOST_FAULTS && "The leaderboard flags the rest.";
+  const all = present([sentences.slice(0, MOST_FAULTS), rest, more]);
   const why =
     !several &&
     faulty.some((entry) => entry.failures + entry.skipped + entry.failedTrials) &&

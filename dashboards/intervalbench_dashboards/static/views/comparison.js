@@ -28,7 +28,7 @@ views.comparison = {
     const { title } = currentMetric();
     return [
       entries.some((entry) => rankOf(entry))
-        ? [differenceCard(entries), timeCard(entries)]
+        ? [differenceCard(entries), timeCard(entries), stackCards(entries)]
         : nothing(
             `No shown model has a value of ${title} here`,
             "Pick another metric or data set.",

@@ -5,10 +5,19 @@ function overallCards() {
   const ranks = study.meanRanks.filter(
     (rank) => rank.metric === metric.name && isShown(rank.model),
   );
-  return ranks.length > 1 && [meanRankCard(ranks, metric), winCard(ranks, metric)];
+  const counted = [...study.datasets.values()]
+    .filter((dataset) => !dataset.superseded)
+    .map(({ name }) => study.byDataset.get(name))
+    .filter((entries) => entries.some((entry) => rankOf(entry, metric.name)))
+    .flat()
+    .filter(({ model }) => isShown(model.name));
+  return (
+    ranks.length > 1 &&
+    [meanRankCard, winCard].map((build) => build(ranks, metric, caveats(counted)))
+  );
 }
 
-function meanRankCard(ranks, metric) {
+function meanRankCard(ranks, metric, warnings) {
   const items = ranks.map(({ model, mean_rank, best, worst, datasets }) => ({
     model: study.models.get(model),
     at: mean_rank,
@@ -35,10 +44,11 @@ function meanRankCard(ranks, metric) {
       intervalFigure(items, axis("Rank", { dtick: 1 })),
     ),
     table("Mean ranks", titles, rows, "differences ranks"),
+    warnings,
   );
 }
 
-function winCard(ranks, metric) {
+function winCard(ranks, metric, warnings) {
   const wins = groupBy(
     study.wins.filter((win) => win.metric === metric.name),
     (win) => win.model,
@@ -61,6 +71,7 @@ function winCard(ranks, metric) {
     "The share of splits on which the row beats the column, and below it the data sets won. A failed split is a loss.",
     saveButtons(`Win matrix by ${metric.title}`, () => winFigure(names, matrix)),
     table("Win matrix", ["Model", ...names], rows, "wins"),
+    warnings,
   );
 }
 
