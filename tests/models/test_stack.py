@@ -9,8 +9,6 @@ from hypothesis import strategies as st
 from sklearn.pipeline import make_pipeline
 
 import intervalbench as ib
-from intervalbench.analysis.leaderboard import winner
-from intervalbench.analysis.model_choice import choose_model
 from intervalbench.errors import InputError, UnsupportedDataError
 from intervalbench.fitting.bootstrap import bootstrap_refits
 from intervalbench.fitting.configured import configure
@@ -30,12 +28,13 @@ from intervalbench.models.stacking.mixture import (
     row_chances,
     stacking_weights,
 )
-from intervalbench.results import Notes
+from intervalbench.store.schema import SCORES
 from intervalbench.study.plan import make_plan
 from intervalbench.study.ray.model_code import model_files
 from intervalbench.study.scoring import score
 from intervalbench.study.study_file import read_study
 from lab_models import Exponential
+from made_up import score_rows, write
 from studies import write_eyes, write_study
 
 COHORT = ib.simulate("s1", n=120)
@@ -230,10 +229,11 @@ def test_a_file_may_name_no_outside_or_unknown_member(tmp_path, old, new, messag
         {"search": {"space": {"members": [["weibull"], ["lab_models:Exponential"]]}}},
     ],
 )
-def test_a_winner_never_runs_a_member_that_a_store_names(settings, monkeypatch):
-    monkeypatch.setattr(winner, "leader", lambda *_: ({"model": "stack", **settings}, ""))
+def test_a_winner_never_runs_a_member_that_a_store_names(settings, tmp_path):
+    stored = {name: json.dumps(value) for name, value in settings.items()}
+    write(tmp_path, SCORES, score_rows({"stack": [1, 2]}, **stored))
     with pytest.raises(InputError, match="has the outside model lab_models:Exponential"):
-        choose_model(None, Notes(True), winner="store")
+        ib.fit(COHORT, winner=tmp_path, quiet=True)
 
 
 @pytest.mark.parametrize("model", ["stack", Stack([IntervalCox()])], ids=["name", "estimator"])
@@ -261,6 +261,13 @@ def test_a_study_ships_its_outside_members_and_stores_its_weights(tmp_path):
     assert (row["status"], list(weights), weights["rf-r"]) == ("ok", members, 0)
     assert sum(weights.values()) == pytest.approx(1)
     assert "can't take entry times" in row["message"]
+
+
+def test_the_leaderboard_says_which_member_was_left_out(tmp_path):
+    rows = score_rows({"stack": [1, 2]}, member_weights='{"weibull": 1.0, "rf-r": 0.0}')
+    write(tmp_path, SCORES, rows + score_rows({"weibull": [1, 2]}))
+    printed = " ".join(str(ib.compare_models(tmp_path)).split())
+    assert "stack left out rf-r on 2 splits" in printed
 
 
 def test_a_member_varies_in_a_bootstrap_as_it_would_alone():

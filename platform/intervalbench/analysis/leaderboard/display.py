@@ -1,6 +1,7 @@
 """A comparison of models as a reader sees it: short tables, notes and figures."""
 
-from collections import defaultdict
+import json
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 
 import pandas as pd
@@ -32,6 +33,10 @@ def caveats(board: pd.DataFrame, scores: pd.DataFrame, against: str | None) -> d
     for row in problems(scores).itertuples():
         what = f"{row.model}, {row.status} on {_splits(row.splits)}"
         notes[row.dataset].append(f"{what}: {row.message}")
+    for (dataset, model, member), splits in _left_out(scores).items():
+        notes[dataset].append(
+            f"{model} left out {member} on {_splits(splits)}. The scores' `message` says why."
+        )
     if against is not None:
         compared = board["dataset"][board["verdict"] == "reference"]
         for dataset in set(board["dataset"]) - set(compared):
@@ -93,3 +98,14 @@ def _reference(rows: pd.DataFrame) -> str:
 
 def _splits(count: int) -> str:
     return "1 split" if count == 1 else f"{count} splits"
+
+
+def _left_out(scores: pd.DataFrame) -> Counter[tuple[str, str, str]]:
+    """On how many splits each data set's stacks had to do without each member."""
+    stacks = scores.reindex(columns=["dataset", "model", "member_weights"]).dropna()
+    return Counter(
+        (dataset, model, member)
+        for dataset, model, weights in stacks.itertuples(index=False)
+        for member, weight in json.loads(weights).items()
+        if not weight
+    )
