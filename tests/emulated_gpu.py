@@ -120,7 +120,7 @@ def emulated_gpu():
 
     real = forget_the_kernel()
     with np.errstate(all="ignore"):
-        with patch.dict(sys.modules, {"numba.cuda": Cuda()}):
+        with patch.dict(sys.modules, {"numba_cuda_mlir.cuda": Cuda()}):
             warp = import_module(f"{PACKAGE}.warp")
         sys.modules[warp.__name__] = warp
         warp.WARPS, warp.THREADS = 2, 64

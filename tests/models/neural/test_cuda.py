@@ -58,7 +58,7 @@ def test_a_pack_with_deaths_trains_each_trial_as_the_cpu_does_alone(monkeypatch)
 
 
 def test_the_kernel_trains_a_mixed_pack_as_the_cpus_does_each_alone():
-    pytest.importorskip("numba_cuda")
+    pytest.importorskip("numba_cuda_mlir")
     wide = mixed_cohort(n=333, p=70)
     members = [
         (ICODEN(hidden=(128, 128)), X, Y),

@@ -39,7 +39,7 @@ def kernel_gpu(name: str) -> int | None:
 
 @cache
 def _has_numba_cuda() -> bool:
-    return find_spec("numba_cuda") is not None
+    return find_spec("numba_cuda_mlir") is not None
 
 
 def card_bytes(share: float) -> int:

@@ -8,14 +8,22 @@ import numpy as np
 from intervalbench.models.neural import likelihood, optimiser
 from intervalbench.models.neural.ode.gpu import scalars
 from intervalbench.models.neural.ode.gpu.first_layer import add_predictors, find_drives
-from intervalbench.models.neural.ode.gpu.memory import Network, Rows, Scratch, State, network_in
-from intervalbench.models.neural.ode.gpu.row import Trace, add_row, solve_row
+from intervalbench.models.neural.ode.gpu.memory import (
+    Network,
+    Rows,
+    Scratch,
+    State,
+    network_in,
+    trace_in,
+)
+from intervalbench.models.neural.ode.gpu.row import add_row, solve_row
 from intervalbench.models.neural.ode.gpu.warp import (
     LANES,
     THREADS,
     WARPS,
     at,
     cuda,
+    from_cpu_kernel,
     on_gpu,
     sum_of_lanes,
     this_lane,
@@ -28,6 +36,7 @@ REGISTERS = 64
 """With this many registers for each thread, two blocks fit on each of a GPU's multiprocessors."""
 BLOCKS_ON_A_MULTIPROCESSOR = 2
 
+_find_output_slopes = from_cpu_kernel(find_output_slopes)
 _interval_nll, _nll_slopes = on_gpu(likelihood.interval_nll), on_gpu(likelihood.nll_slopes)
 _adam_rates, _adam_update = on_gpu(optimiser.adam_rates), on_gpu(optimiser.adam_update)
 
@@ -44,8 +53,7 @@ def train_epoch(
     """
     current, squares = cuda.shared.array(1, np.int32), cuda.shared.array(WARPS, np.float32)
     drives, by_drive = scratch.drives[cuda.blockIdx.x], scratch.by_drive[cuda.blockIdx.x]
-    slot = cuda.blockIdx.x * WARPS + this_warp()
-    trace = Trace(scratch.nodes[slot], scratch.active[slot], scratch.steps[slot])
+    trace = nodes, _, steps = trace_in(scratch, cuda.blockIdx.x * WARPS + this_warp())
     while True:
         if cuda.threadIdx.x == 0:
             current[0] = cuda.atomic.add(taken, 0, 1)
@@ -74,7 +82,7 @@ def train_epoch(
                 )
                 if not accurate:
                     inaccurate[index] = 1
-                hazard, bracketed, exact = trace.nodes[last].hazard, outcome[3], outcome[4]
+                hazard, bracketed, exact = nodes[last].hazard, outcome[3], outcome[4]
                 # No lane may change a node until all have finished with it.
                 cuda.syncwarp()
                 if not trains:
@@ -83,8 +91,8 @@ def train_epoch(
                     continue
                 if this_lane() == 0:
                     by_within, by_hazard = _nll_slopes(scalars, within, hazard, bracketed, exact)
-                    steps = trace.steps[: last // 4]
-                    find_output_slopes(trace.nodes, steps, 1 / len(rows), by_within, by_hazard)
+                    taken_steps = steps[: last // 4]
+                    _find_output_slopes(nodes, taken_steps, 1 / len(rows), by_within, by_hazard)
                 cuda.syncwarp()
                 add_row(network, gradient, trace, last, drive, by_drive[row * job.width :])
                 cuda.syncwarp()
@@ -100,14 +108,15 @@ def train_epoch(
 @on_gpu
 def _close_gradient(network: Network, gradient: Network) -> None:
     """Finish the last two layers' gradient from the sums over rows, as the CPU's kernel does."""
-    width = network.width
+    _, _, second, last, width = network
+    _, _, by_second, by_last, _ = gradient
     for j in range(this_lane(), width, LANES):
         value = np.float32(0)
         for unit in range(this_warp(), width + 1, WARPS):
             place = at(unit * width + j)
-            value += gradient.second[place] * network.second[place]
-            gradient.second[place] *= network.last[at(j)]
-        cuda.atomic.add(gradient.last, at(j), value)
+            value += by_second[place] * second[place]
+            by_second[place] *= last[at(j)]
+        cuda.atomic.add(by_last, at(j), value)
 
 
 @on_gpu

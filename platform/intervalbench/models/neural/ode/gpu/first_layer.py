@@ -22,31 +22,33 @@ TILE = 8
 @on_gpu
 def find_drives(network: Network, X: Any, columns: int, rows: Any, drives: Any) -> None:
     """Write u, the first layer's input from the predictors and the bias, for each of ``rows``."""
+    _, weights, _, _, width = network
     sums, starts = cuda.local.array(TILE, np.float32), cuda.local.array(TILE, np.int64)
-    for tile in range(this_warp(), _tiles(len(rows), network.width), WARPS):
-        top, unit = _corner(tile, network.width)
+    for tile in range(this_warp(), _tiles(len(rows), width), WARPS):
+        top, unit = _corner(tile, width)
         for i in range(TILE):
             sums[i], starts[i] = 0, rows[min(top + i, len(rows) - 1)] * columns
         for column in range(columns):
-            weight = network.predictors[at(column * network.width + unit)]
+            weight = weights[at(column * width + unit)]
             for i in range(TILE):
                 sums[i] += X[at(starts[i] + column)] * weight
-        _write(sums, drives, top, len(rows), unit, network.width)
+        _write(sums, drives, top, len(rows), unit, width)
 
 
 @on_gpu
 def add_predictors(gradient: Network, X: Any, columns: int, rows: Any, by_drive: Any) -> None:
     """Turn the gradient in each row's u into the gradient in the predictors' weights."""
+    _, by_weights, _, _, width = gradient
     sums = cuda.local.array(TILE, np.float32)
-    for tile in range(this_warp(), _tiles(columns, gradient.width), WARPS):
-        top, unit = _corner(tile, gradient.width)
+    for tile in range(this_warp(), _tiles(columns, width), WARPS):
+        top, unit = _corner(tile, width)
         for i in range(TILE):
             sums[i] = 0
         for row in range(len(rows)):
-            slope, start = by_drive[at(row * gradient.width + unit)], rows[at(row)] * columns
+            slope, start = by_drive[at(row * width + unit)], rows[at(row)] * columns
             for i in range(TILE):
                 sums[i] += X[at(start + min(top + i, columns - 1))] * slope
-        _write(sums, gradient.predictors, top, columns, unit, gradient.width)
+        _write(sums, by_weights, top, columns, unit, width)
 
 
 @on_gpu

@@ -4,8 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from intervalbench.models.neural.ode.gpu.warp import LANES, on_gpu
+from intervalbench.models.neural.ode.gpu.warp import LANES, MOST_PARTS, on_gpu
+from intervalbench.models.neural.ode.kernel.forward import MOST_STEPS
 from intervalbench.models.neural.weights import WeightLayout
+
+MOST_NODES = 4 * MOST_STEPS + 1
+MASKS = 2 * MOST_PARTS
+"""The number of bit masks that are kept for each node."""
 
 JOB = np.dtype(
     [
@@ -26,7 +31,7 @@ JOB = np.dtype(
         ("learning_rate", "f8"),
         ("l1", "f8"),
         ("origin", "f8"),
-    ]
+    ],
 )
 """One network's epoch."""
 
@@ -53,7 +58,10 @@ class State(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    """Working memory. The first two arrays have a row for each block, the rest for each warp."""
+    """Working memory. The first two arrays have a row for each block.
+
+    The others are flat, with room for `MOST_NODES` nodes or `MOST_STEPS` steps for each warp.
+    """
 
     drives: Any
     by_drive: Any
@@ -63,18 +71,15 @@ class Scratch(NamedTuple):
     steps: Any
 
 
-class Network(NamedTuple):
-    """Views of one network's weights, or of their gradient. Matrices are flat, row after row."""
+# The compiler can't make a named tuple on the GPU, so these two are plain ones.
+type Network = tuple[Any, Any, Any, Any, int]
+"""Flat views of one network's weights, or of their gradient, and then its width.
 
-    first: Any
-    """The first layer's weights for H and for t: a and c."""
-    predictors: Any
-    """The first layer's weights for each predictor, and lastly its bias."""
-    second: Any
-    """The second layer's weights for each input, and lastly its bias."""
-    last: Any
-    """The output's weights, followed by its bias."""
-    width: int
+They are the first layer's weights for H and for t (a and c), its weights for the predictors, the
+second layer's weights, and the output's. Each of the last three ends with its bias.
+"""
+type Trace = tuple[Any, Any, Any]
+"""One warp's own ``nodes``, ``active`` and ``steps`` in `Scratch`."""
 
 
 def padded_width(hidden: Any) -> int:
@@ -92,13 +97,24 @@ def layout_for(predictors: int, width: int) -> WeightLayout:
 
 
 @on_gpu
+def trace_in(scratch: Scratch, warp: int) -> Trace:
+    """The part of the scratch space that belongs to a warp, by its number among all blocks'."""
+    node, step = warp * MOST_NODES, warp * MOST_STEPS
+    return (
+        scratch.nodes[node:],
+        scratch.active[node * MASKS :],
+        scratch.steps[step : step + MOST_STEPS],
+    )
+
+
+@on_gpu
 def network_in(buffer: Any, job: Any) -> Network:
     """The job's own part of one of the arrays of `State`."""
-    width = job.width
+    width = int(job.width)
     predictors = job.weights + 2 * width
     second = predictors + job.columns * width
     last = second + (width + 1) * width
-    return Network(
+    return (
         buffer[job.weights : predictors],
         buffer[predictors:second],
         buffer[second:last],

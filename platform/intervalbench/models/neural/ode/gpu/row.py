@@ -5,16 +5,17 @@ write a node at the same time, since they write the same values.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from intervalbench.models.neural.ode.gpu.memory import Network
+from intervalbench.models.neural.ode.gpu.memory import MASKS, Network, Trace
 from intervalbench.models.neural.ode.gpu.warp import (
     LANES,
     MOST_PARTS,
     at,
     cuda,
+    from_cpu_kernel,
     lanes_where,
     on_gpu,
     sum_of_lanes,
@@ -31,31 +32,10 @@ from intervalbench.models.neural.ode.kernel.forward import (
 from intervalbench.models.neural.ode.kernel.solver import SOLVE, place_stage
 from intervalbench.models.neural.ode.network import LARGEST_INPUT
 
-MASKS = 2 * MOST_PARTS
-"""The number of bit masks that are kept for each node."""
+_start_row, _place_stage, _end_step = map(from_cpu_kernel, (start_row, place_stage, end_step))
+# A lane holds its own element of each part of these vectors in registers, as the rows of one array.
+_u, _a, _c, _last, _A, _B, _C = range(7)
 _ZERO, _ONE = np.float32(0), np.float32(1)
-
-
-class Trace(NamedTuple):
-    """What a warp records of its row's solve, for the gradient."""
-
-    nodes: Any
-    active: Any
-    steps: Any
-
-
-class _Vectors(NamedTuple):
-    """This lane's element of each part of some vectors, which are held in registers."""
-
-    u: Any
-    a: Any
-    c: Any
-    last: Any
-    A: Any
-    B: Any
-    C: Any
-    on: Any
-    """The mask of the active units in each part of the first layer, at the latest node."""
 
 
 @on_gpu
@@ -68,70 +48,70 @@ def solve_row(
     met the tolerance.
     """
     solve, progress = cuda.local.array(1, SOLVE)[0], cuda.local.array(1, PROGRESS)[0]
-    held = _Vectors(
-        cuda.local.array(MOST_PARTS, np.float32),
-        cuda.local.array(MOST_PARTS, np.float32),
-        cuda.local.array(MOST_PARTS, np.float32),
-        cuda.local.array(MOST_PARTS, np.float32),
-        cuda.local.array(MOST_PARTS, np.float32),
-        cuda.local.array(MOST_PARTS, np.float32),
-        cuda.local.array(MOST_PARTS, np.float32),
+    first, _, second, last, width = network
+    nodes, _, steps = trace
+    held, masks = (
+        cuda.local.array((7, MOST_PARTS), np.float32),
         cuda.local.array(MOST_PARTS, np.uint32),
     )
-    width = network.width
     for part in range(MOST_PARTS):
-        held.on[part] = held.B[part] = held.C[part] = 0
+        masks[part] = held[_B, part] = held[_C, part] = 0
         unit = part * LANES + this_lane()
         if unit < width:
-            held.u[part], held.last[part] = drive[at(unit)], network.last[at(unit)]
-            held.a[part], held.c[part] = network.first[at(unit)], network.first[at(width + unit)]
-            held.A[part] = network.second[at(width * width + unit)]
+            held[_u, part], held[_last, part] = drive[at(unit)], last[at(unit)]
+            held[_a, part], held[_c, part] = first[at(unit)], first[at(width + unit)]
+            held[_A, part] = second[at(width * width + unit)]
     solve.node = solve.pending = 0
     solve.t = solve.H = 0.0
-    trace.nodes[0].H, trace.nodes[0].t = 0.0, origin
-    start_row(solve, progress, trace.steps, ends)
+    nodes[0].H, nodes[0].t = 0.0, origin
+    _start_row(solve, progress, steps, ends)
     # Node 0 and every stage go through one call of `_evaluate`, which keeps the code small.
     stage, accurate = 0, True
     while True:
-        _evaluate(network, trace, held, drive, solve.pending)
+        _evaluate(network, trace, held, masks, drive, solve.pending)
         if stage == 4:
-            goes_on, within_tolerance = end_step(
-                solve, progress, trace.nodes, trace.steps, ends, TOLERANCE
-            )
+            goes_on, within_tolerance = _end_step(solve, progress, nodes, steps, ends, TOLERANCE)
             stage, accurate = 0, accurate and within_tolerance
             if not goes_on:
                 return progress.gains[BEFORE], progress.gains[WITHIN], solve.node, accurate
-        place_stage(solve, trace.nodes, stage, origin)
+        _place_stage(solve, nodes, stage, origin)
         stage += 1
 
 
 @on_gpu
-def _evaluate(network: Network, trace: Trace, held: _Vectors, drive: Any, index: int) -> None:
-    """Bring A, B and C to a node, and find the hazard there and its derivatives."""
-    node, width = trace.nodes[index], network.width
+def _evaluate(
+    network: Network, trace: Trace, held: Any, masks: Any, drive: Any, index: int
+) -> None:
+    """Bring A, B and C to a node, and find the hazard there and its derivatives.
+
+    ``masks`` has the first layer's active units at the node before, and is brought up to date.
+    """
+    first, _, second, last, width = network
+    nodes, active, _ = trace
+    node = nodes[index]
     H, t = node.H, node.t
     for part in range(MOST_PARTS):
         if part * LANES < width:
-            on = lanes_where(held.u[part] + held.c[part] * t + held.a[part] * H > _ZERO)
-            switched = np.uint32(on ^ held.on[part])
-            held.on[part] = trace.active[at(index * MASKS + part)] = on
+            on = lanes_where(held[_u, part] + held[_c, part] * t + held[_a, part] * H > _ZERO)
+            switched = np.uint32(on ^ masks[part])
+            masks[part] = active[at(index * MASKS + part)] = on
             while switched:
                 unit, sign, switched = _next_switch(part, on, switched)
-                u, a, c = _signed_inputs(network, drive, unit, sign)
+                u, a, c = _signed_inputs(first, width, drive, unit, sign)
                 for j in range(MOST_PARTS):
                     if j * LANES < width:
-                        weight = network.second[at(unit * width + j * LANES + this_lane())]
-                        held.A[j] += weight * u
-                        held.B[j] += weight * a
-                        held.C[j] += weight * c
+                        weight = second[at(unit * width + j * LANES + this_lane())]
+                        held[_A, j] += weight * u
+                        held[_B, j] += weight * a
+                        held[_C, j] += weight * c
     output = slope = _ZERO
     for part in range(MOST_PARTS):
         if part * LANES < width:
-            value = held.A[part] + held.C[part] * t + held.B[part] * H
-            trace.active[at(index * MASKS + MOST_PARTS + part)] = lanes_where(value > _ZERO)
-            weight = held.last[part] if value > _ZERO else _ZERO
-            output, slope = output + weight * value, slope + weight * held.B[part]
-    output, slope = sum_of_lanes(output) + network.last[at(width)], sum_of_lanes(slope)
+            value = held[_A, part] + held[_C, part] * t + held[_B, part] * H
+            active[at(index * MASKS + MOST_PARTS + part)] = lanes_where(value > _ZERO)
+            weight = held[_last, part] if value > _ZERO else _ZERO
+            output, slope = output + weight * value, slope + weight * held[_B, part]
+    output, slope = sum_of_lanes(output) + last[at(width)], sum_of_lanes(slope)
     # This form of Softplus and its slope can't overflow, and it passes NaN on.
     small = math.exp(-abs(output))
     by_output = (_ONE if output > _ZERO else small) / (_ONE + small)
@@ -151,50 +131,53 @@ def add_row(
     by_1 = cuda.local.array(MOST_PARTS, np.float32)
     by_H = cuda.local.array(MOST_PARTS, np.float32)
     by_t = cuda.local.array(MOST_PARTS, np.float32)
-    last = cuda.local.array(MOST_PARTS, np.float32)
-    width, lane, by_bias = network.width, this_lane(), _ZERO
+    own_last = cuda.local.array(MOST_PARTS, np.float32)
+    first, _, second, last, width = network
+    nodes, active, _ = trace
+    by_first, _, by_second, by_last, _ = gradient
+    lane, by_bias = this_lane(), _ZERO
     for part in range(MOST_PARTS):
         by_1[part] = by_H[part] = by_t[part] = 0
         if part * LANES < width:
-            last[part] = network.last[at(part * LANES + lane)]
+            own_last[part] = last[at(part * LANES + lane)]
             by_drive[at(part * LANES + lane)] = 0
     cuda.syncwarp()
     for index in range(last_node, -1, -1):
-        node, masks = trace.nodes[at(index)], index * MASKS
+        node, masks = nodes[at(index)], index * MASKS
         by_output, H, t = np.float32(node.by_output), node.H, node.t
         by_bias += by_output
         for part in range(MOST_PARTS):
-            if part * LANES < width and trace.active[at(masks + MOST_PARTS + part)] >> lane & 1:
+            if part * LANES < width and active[at(masks + MOST_PARTS + part)] >> lane & 1:
                 by_1[part] += by_output
                 by_H[part] += by_output * H
                 by_t[part] += by_output * t
         for part in range(width // LANES):
-            on = trace.active[at(masks + part)]
+            on = active[at(masks + part)]
             # Before node 0, every unit is off.
-            switched = np.uint32(on ^ trace.active[at(masks - MASKS + part)]) if index else on
+            switched = np.uint32(on ^ active[at(masks - MASKS + part)]) if index else on
             while switched:
                 unit, sign, switched = _next_switch(part, on, switched)
-                u, a, c = _signed_inputs(network, drive, unit, sign)
+                u, a, c = _signed_inputs(first, width, drive, unit, sign)
                 by_u = by_a = by_c = _ZERO
                 for j in range(MOST_PARTS):
                     if j * LANES < width:
                         place = at(unit * width + j * LANES + lane)
                         change = by_1[j] * u + by_H[j] * a + by_t[j] * c
-                        cuda.atomic.add(gradient.second, place, change)
-                        path = network.second[place] * last[j]
+                        cuda.atomic.add(by_second, place, change)
+                        path = second[place] * own_last[j]
                         by_u += path * by_1[j]
                         by_a += path * by_H[j]
                         by_c += path * by_t[j]
                 by_u, by_a, by_c = sum_of_lanes(by_u), sum_of_lanes(by_a), sum_of_lanes(by_c)
                 if lane == 0:
                     cuda.atomic.add(by_drive, at(unit), sign * by_u)
-                    cuda.atomic.add(gradient.first, at(unit), sign * by_a)
-                    cuda.atomic.add(gradient.first, at(width + unit), sign * by_c)
+                    cuda.atomic.add(by_first, at(unit), sign * by_a)
+                    cuda.atomic.add(by_first, at(width + unit), sign * by_c)
     for part in range(MOST_PARTS):
         if part * LANES < width:
-            cuda.atomic.add(gradient.second, at(width * width + part * LANES + lane), by_1[part])
+            cuda.atomic.add(by_second, at(width * width + part * LANES + lane), by_1[part])
     if lane == 0:
-        cuda.atomic.add(gradient.last, at(width), by_bias)
+        cuda.atomic.add(by_last, at(width), by_bias)
 
 
 @on_gpu
@@ -206,6 +189,8 @@ def _next_switch(part: int, on: np.uint32, switched: np.uint32) -> tuple[int, np
 
 
 @on_gpu
-def _signed_inputs(network: Network, drive: Any, unit: int, sign: float) -> tuple[Any, Any, Any]:
-    a, c = network.first[at(unit)], network.first[at(network.width + unit)]
+def _signed_inputs(
+    first: Any, width: int, drive: Any, unit: int, sign: float
+) -> tuple[Any, Any, Any]:
+    a, c = first[at(unit)], first[at(width + unit)]
     return sign * drive[at(unit)], sign * a, sign * c

@@ -12,13 +12,14 @@ from intervalbench.models.neural.devices import memory_errors
 from intervalbench.models.neural.ode.gpu.epoch import BLOCKS_ON_A_MULTIPROCESSOR, train_epoch
 from intervalbench.models.neural.ode.gpu.memory import (
     JOB,
+    MASKS,
+    MOST_NODES,
     Rows,
     Scratch,
     State,
     layout_for,
     padded_width,
 )
-from intervalbench.models.neural.ode.gpu.row import MASKS
 from intervalbench.models.neural.ode.gpu.warp import THREADS, WARPS, cuda
 from intervalbench.models.neural.ode.kernel.forward import MOST_STEPS, STEP
 from intervalbench.models.neural.ode.kernel.solver import NODE
@@ -26,7 +27,6 @@ from intervalbench.models.neural.table import joined
 from intervalbench.models.neural.training import TrainingTask, validation_losses
 from intervalbench.models.neural.weights import WeightLayout
 
-_NODES = 4 * MOST_STEPS + 1
 _layout = lru_cache(maxsize=64)(layout_for)
 
 
@@ -194,7 +194,7 @@ def _scratch_for(jobs: Any) -> Scratch:
     return Scratch(
         drives=cuda.device_array((blocks, max(batch, held_out)), np.float32),
         by_drive=cuda.device_array((blocks, batch), np.float32),
-        nodes=cuda.device_array((blocks * WARPS, _NODES), NODE),
-        active=cuda.device_array((blocks * WARPS, _NODES * MASKS), np.uint32),
-        steps=cuda.device_array((blocks * WARPS, MOST_STEPS), STEP),
+        nodes=cuda.device_array(blocks * WARPS * MOST_NODES, NODE),
+        active=cuda.device_array(blocks * WARPS * MOST_NODES * MASKS, np.uint32),
+        steps=cuda.device_array(blocks * WARPS * MOST_STEPS, STEP),
     )

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from importlib import import_module
+from types import FunctionType
 from typing import Any
 
 import numpy as np
 
 from intervalbench.models.neural.ode.network import WIDEST_ON_A_GPU
 
-cuda: Any = import_module("numba.cuda")
+cuda: Any = import_module("numba_cuda_mlir.cuda")
 """The numba-cuda package replaces this module, so Numba's own type hints for it don't apply."""
 LANES = 32
 MOST_PARTS = WIDEST_ON_A_GPU // LANES
@@ -20,6 +21,17 @@ _EVERY_LANE = 0xFFFFFFFF
 def on_gpu(function: Callable[..., Any]) -> Any:
     """Compile a function that only the GPU's kernel calls."""
     return cuda.jit(function, device=True)
+
+
+def from_cpu_kernel(compiled: Any) -> Any:
+    """Compile one of the CPU kernel's functions for the GPU, with those that it calls."""
+    source = compiled.py_func
+    called = {
+        name: from_cpu_kernel(source.__globals__[name])
+        for name in source.__code__.co_names
+        if hasattr(source.__globals__.get(name), "py_func")
+    }
+    return on_gpu(FunctionType(source.__code__, source.__globals__ | called))
 
 
 @on_gpu
