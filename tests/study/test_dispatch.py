@@ -282,7 +282,7 @@ ICODEN_SEARCH = {"model": "icoden", "search": {"trials": 1000}}
 @pytest.mark.parametrize(
     ("model", "share", "expected"),
     [
-        (ICODEN_SEARCH, None, Capacity(8, 4, 0.5)),
+        (ICODEN_SEARCH, None, Capacity(8, 2, 1.0)),
         (ICODEN_SEARCH, 0, Capacity(8)),
         (ICODEN_SEARCH, 0.3, Capacity(8, 6, 0.3, True)),
         (ICODEN_SEARCH | {"params": {"device": "cpu"}}, 0.5, Capacity(8)),

@@ -57,33 +57,8 @@ def test_a_pack_with_deaths_trains_each_trial_as_the_cpu_does_alone(monkeypatch)
         assert each.validation_losses_ == pytest.approx(alone.validation_losses_, abs=1e-6)
 
 
-def test_the_kernel_trains_a_mixed_pack_as_the_cpus_does_each_alone():
-    pytest.importorskip("numba_cuda_mlir")
-    wide = mixed_cohort(n=333, p=70)
-    members = [
-        (ICODEN(hidden=(128, 128)), X, Y),
-        (ICODEN(hidden=(5, 70), n_folds=3, l1=0.02), *wide),
-        (ICODEN(hidden=(33, 16), learning_rate=0.02), *wide),
-        (ICODEN(hidden=(16, 16), random_state=3), X[:, :1], Y),
-    ]
-    packed = [(on(CARD, model, max_epochs=3, batch_size=90), *data) for model, *data in members]
-    overflowing = on(CARD, ICODEN(learning_rate=1e30)), X, Y
-    pack, last = ICODEN.pack([(*member, None) for member in [*packed, overflowing]]), {}
-    while pack.live:
-        last |= pack.step()
-    assert isinstance(last.pop(len(packed)), FloatingPointError)
-    assert list(last.values()) == [None] * len(packed)
-    for model, *data in packed:
-        alone = clone(model).set_params(device="cpu").fit(*data)
-        assert model.validation_losses_ == pytest.approx(alone.validation_losses_, abs=2e-3)
-        assert model.converged_
-        curves = [each.predict_survival(data[0], [0.8, 1.0]) for each in (model, alone)]
-        assert curves[0] == pytest.approx(curves[1], abs=5e-3)
-
-
-@pytest.mark.parametrize("solver", ["fast", "tensor"])
-def test_a_fit_agrees_with_the_cpus_kernel_and_predicts_on_the_cpu(solver):
-    card, kernel = on(CARD, ICODEN(solver=solver)).fit(X, Y), on("cpu", ICODEN()).fit(X, Y)
+def test_a_fit_agrees_with_the_cpus_kernel_and_predicts_on_the_cpu():
+    card, kernel = on(CARD, ICODEN()).fit(X, Y), on("cpu", ICODEN()).fit(X, Y)
     assert card.validation_losses_ == pytest.approx(kernel.validation_losses_, abs=0.02)
     curves = [model.predict_survival(X, [0.8, 1.0]) for model in (card, kernel)]
     assert np.abs(curves[0] - curves[1]).mean() < 0.01

@@ -67,7 +67,7 @@ def test_the_closed_form_gradient_is_autograds(tied):
     assert trainer.differentiate(rows) == pytest.approx(stack.gradient(torch.tensor(rows)).numpy())
 
 
-def test_on_a_gpu_a_pack_with_deaths_is_stacked_and_never_gets_the_two_state_kernel(monkeypatch):
+def test_on_a_gpu_a_pack_with_deaths_is_stacked(monkeypatch):
     stacks = []
 
     def stack_on_the_cpu(tasks, objective, device):
@@ -75,10 +75,8 @@ def test_on_a_gpu_a_pack_with_deaths_is_stacked_and_never_gets_the_two_state_ker
         return NetworkStack(tasks, objective, torch.device("cpu"))
 
     monkeypatch.setattr(devices, "find_device", lambda name: torch.device("cuda:0"))
-    monkeypatch.setattr(devices, "_has_numba_cuda", lambda: True)
     monkeypatch.setattr(stacking, "NetworkStack", stack_on_the_cpu)
     models = [ICODEN(**SMALL, l1=l1, device="cuda") for l1 in (None, 0.01)]
-    assert models[0]._kernel_gpu() == 0
     pack = ICODEN.pack([(model, X, Y, None) for model in models])
     while pack.live:
         assert not any(isinstance(each, Exception) for each in pack.step().values())

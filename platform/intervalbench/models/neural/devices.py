@@ -1,10 +1,7 @@
 """Choosing and sizing a device, and replaying a training step on a GPU as one CUDA graph."""
 
 import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import cache
-from importlib.util import find_spec
+from collections.abc import Callable
 
 import torch
 from torch import Tensor
@@ -14,7 +11,6 @@ from intervalbench.errors import InputError
 WARM_UP_STEPS = 3
 USABLE_MEMORY = 0.8
 """The share of a GPU's memory to plan on. CUDA itself and fragmentation take the rest."""
-_OUT_OF_MEMORY = re.compile(r"out of memory|OUT_OF_MEMORY|ALLOC_FAILED|can't allocate memory")
 
 
 def find_device(name: str) -> torch.device:
@@ -27,19 +23,6 @@ def find_device(name: str) -> torch.device:
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
         raise InputError(f"device is '{name}', but torch sees {torch.cuda.device_count()} GPU(s).")
     return device
-
-
-def kernel_gpu(name: str) -> int | None:
-    """The number of the GPU that ``name`` means, or None if the compiled kernel can't run there."""
-    device = find_device(name)
-    if device.type != "cuda" or not _has_numba_cuda():
-        return None
-    return torch.cuda.current_device() if device.index is None else device.index
-
-
-@cache
-def _has_numba_cuda() -> bool:
-    return find_spec("numba_cuda_mlir") is not None
 
 
 def card_bytes(share: float) -> int:
@@ -56,17 +39,6 @@ def card_bytes(share: float) -> int:
     except RuntimeError:
         return 0
     return int(USABLE_MEMORY * min(free, share * total))
-
-
-@contextmanager
-def memory_errors() -> Iterator[None]:
-    """Turn each way in which PyTorch or CUDA reports a lack of memory into a MemoryError."""
-    try:
-        yield
-    except Exception as error:
-        if isinstance(error, torch.OutOfMemoryError) or _OUT_OF_MEMORY.search(str(error)):
-            raise MemoryError(str(error)) from None
-        raise
 
 
 class GraphedStep:

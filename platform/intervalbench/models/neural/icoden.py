@@ -1,7 +1,7 @@
 """ICODEN: a neural differential equation for the cumulative hazard."""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -17,7 +17,6 @@ from intervalbench.models.neural.estimator import LAST_TIME, NeuralModel
 from intervalbench.models.neural.likelihood import event_rate, finite_ends
 from intervalbench.models.neural.ode.network import (
     MOST_TENSOR_STEPS,
-    WIDEST_ON_A_GPU,
     TimeScale,
     initial_weights,
 )
@@ -166,17 +165,13 @@ class ICODEN(NeuralModel):
         return initial, outcomes
 
     def _trainer(self, tasks: Sequence[TrainingTask]) -> Trainer:
+        if not self._uses_kernel():
+            return super()._trainer(tasks)
         if self.allows_for_death_:
-            return DeathTrainer(*tasks) if self._uses_kernel() else super()._trainer(tasks)
-        if self._uses_kernel():
-            from intervalbench.models.neural.ode.kernel.trainer import KernelTrainer
+            return DeathTrainer(*tasks)
+        from intervalbench.models.neural.ode.kernel.trainer import KernelTrainer
 
-            return KernelTrainer(*tasks)
-        if (gpu := self._kernel_gpu()) is not None:
-            from intervalbench.models.neural.ode.gpu.trainer import GpuTrainer
-
-            return GpuTrainer(tasks, gpu)
-        return super()._trainer(tasks)
+        return KernelTrainer(*tasks)
 
     def _objective(self) -> type[Objective]:
         if self.allows_for_death_:
@@ -208,24 +203,6 @@ class ICODEN(NeuralModel):
         """Whether it trains without PyTorch: on the CPU's kernel or, with deaths, on NumPy."""
         return self.solver == "fast" and len(self.hidden) == 2 and self.device in ("auto", "cpu")
 
-    def _kernel_gpu(self) -> int | None:
-        """The number of the GPU whose compiled kernel trains this model, or None if none does.
-
-        The kernel solves the equation of onset alone, so a model with deaths never gets it.
-        """
-        suits = self.solver == "fast" and len(self.hidden) == 2
-        if self.allows_for_death_ or self._uses_kernel() or not suits:
-            return None
-        if max(self.hidden) > WIDEST_ON_A_GPU:
-            return None
-        from intervalbench.models.neural.devices import kernel_gpu
-
-        return kernel_gpu(self.device)
-
-    def _stack_key(self, task: TrainingTask) -> Hashable:
-        gpu = self._kernel_gpu()
-        return super()._stack_key(task) if gpu is None else gpu
-
     def _device(self) -> torch.device | None:
         return None if self._uses_kernel() else super()._device()
 
@@ -239,8 +216,6 @@ class ICODEN(NeuralModel):
     def _solver_numbers(self, batch: int, held_out: int, widths: list[int]) -> int:
         if self._uses_kernel():
             return 250_000  # The kernel records the steps of only a few rows at a time.
-        if self._kernel_gpu() is not None:
-            return 0  # Its record of steps is for the rows in progress, however large the pack.
         # Training keeps each unit's value and slope at three nodes a step. The steps themselves,
         # and the sums that are made from them, take some tens of numbers each.
         return MOST_TENSOR_STEPS * (batch * (7 * sum(widths) + 100) + held_out * 40)

@@ -1,7 +1,9 @@
 """Training on PyTorch, with every fold of every task along the leading tensor axis."""
 
+import re
 import weakref
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 
 import numpy as np
@@ -9,7 +11,7 @@ import torch
 from torch import Tensor
 
 from intervalbench.arrays import Floats, Integers
-from intervalbench.models.neural.devices import GraphedStep, memory_errors
+from intervalbench.models.neural.devices import GraphedStep
 from intervalbench.models.neural.objective import Objective
 from intervalbench.models.neural.optimiser import adam_rates, adam_update
 from intervalbench.models.neural.table import PADDING, StackedRows, joined
@@ -20,6 +22,18 @@ from intervalbench.models.neural.weights import WeightLayout
 # them changes the tensors' shapes, so a new CUDA graph must be captured.
 MOST_IDLE = 0.25
 REPLAYING_DEVICE = "cuda"
+_OUT_OF_MEMORY = re.compile(r"out of memory|ALLOC_FAILED|can't allocate memory")
+
+
+@contextmanager
+def _memory_errors() -> Iterator[None]:
+    """Turn each of PyTorch's ways of reporting a lack of memory into a MemoryError."""
+    try:
+        yield
+    except RuntimeError as error:
+        if isinstance(error, torch.OutOfMemoryError) or _OUT_OF_MEMORY.search(str(error)):
+            raise MemoryError(str(error)) from None
+        raise
 
 
 class NetworkStack:
@@ -29,7 +43,7 @@ class NetworkStack:
     the largest, and skips the steps that its own epoch doesn't have.
     """
 
-    @memory_errors()
+    @_memory_errors()
     def __init__(
         self, tasks: Sequence[TrainingTask], objective: type[Objective], device: torch.device
     ) -> None:
@@ -62,7 +76,7 @@ class NetworkStack:
     def advance(self) -> None:
         """Attempt an epoch of each unfinished task, and record the epochs that are accepted."""
         try:
-            with memory_errors():
+            with _memory_errors():
                 self._advance()
         except Exception as error:
             # An epoch that was cut short can't be resumed.

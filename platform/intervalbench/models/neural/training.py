@@ -30,7 +30,7 @@ class TrainingRows:
     def once[Value](self, key: Hashable, compute: Callable[[], Value]) -> Value:
         """Compute a value for the first trial that asks, and give the later ones the same object.
 
-        On a GPU, setting a trial up would otherwise take longer than training it.
+        Most trials get only a few epochs, so setting them up is a large part of a search.
         """
         if key not in self._known:
             self._known[key] = compute()

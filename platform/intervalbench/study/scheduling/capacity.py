@@ -11,12 +11,6 @@ from intervalbench.study.plan import Job, Plan
 MOST_WORKERS = 4096
 SHARE_FOR_A_NAMED_DEVICE = 0.25
 """The share of a GPU for fits whose own ``device`` asks for one, where the study gives no share."""
-MOST_WORKERS_ON_A_GPU = 4
-CPUS_FOR_EACH_GPU_WORKER = 4
-"""Setting trials up takes a core longer than the GPU takes to train them, so workers share a GPU.
-
-Each of them keeps a core busy, which a machine with few cores can't spare.
-"""
 SECONDS_TO_START_A_GPU = 5
 """A study that the CPUs would finish in this time leaves the cluster's GPUs alone."""
 SECONDS_TO_START_A_NODE = 120
@@ -38,7 +32,7 @@ class ClusterSize(NamedTuple):
 class Capacity:
     """The most workers that a study may have.
 
-    By default GPUs are optional: each has a few workers, in addition to ``workers``, and the CPU
+    By default GPUs are optional: each has one worker, in addition to ``workers``, and the CPU
     workers can do anything that it does. Where ``gpus_required`` is true, neural fits run on GPUs
     only, and their workers count among ``workers``.
     """
@@ -96,10 +90,7 @@ def plan_capacity(plan: Plan, jobs: list[Job], workers: int | None, size: Cluste
         share = share or SHARE_FOR_A_NAMED_DEVICE
         gpu_workers = min(most, _workers_on(gpus, share))
         return replace(on_cpus, gpu_workers=gpu_workers, gpus_each=share, gpus_required=True)
-    sharing = min(max(most // CPUS_FOR_EACH_GPU_WORKER, 1), MOST_WORKERS_ON_A_GPU)
-    if any(job.configured.is_outside for job in neural):
-        sharing = 1  # An outside model may count on having all of a GPU's memory.
-    with_gpus = replace(on_cpus, gpu_workers=min(most, int(gpus) * sharing), gpus_each=1 / sharing)
+    with_gpus = replace(on_cpus, gpu_workers=min(most, int(gpus)), gpus_each=1.0)
     return with_gpus if _gains_from_gpus(plan, neural, with_gpus) else on_cpus
 
 

@@ -18,8 +18,6 @@ LARGEST_INPUT = 100.0
 UNITS_PER_SPREAD = 4
 # The most steps that the tensor path takes, which bounds its memory.
 MOST_TENSOR_STEPS = 128
-# The widest layer that the GPU's kernel takes, since a row's vectors must fit in registers.
-WIDEST_ON_A_GPU = 128
 
 
 class TimeScale(NamedTuple):

@@ -10,7 +10,6 @@ from numba import njit
 _HERE = Path(__file__).parent
 _SOURCES = [
     *sorted(_HERE.glob("*.py")),
-    *sorted(_HERE.with_name("gpu").glob("*.py")),
     _HERE.parent / "network.py",
     _HERE.parents[1] / "likelihood.py",
     _HERE.parents[1] / "optimiser.py",
@@ -20,19 +19,12 @@ _DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdi
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def named_for_its_sources(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Add a digest of the kernels' source to a function's name, under which Numba caches it.
-
-    Numba notices changes to a function's own file only, and not to the files that it calls into.
-    """
-    function.__qualname__ += f"_{_DIGEST}"
-    return function
-
-
 def compiled(function: Callable[..., Any]) -> Any:
     """Compile a function that Python calls, or load it from Numba's cache."""
-    fastmath = {"contract", "reassoc", "nsz"}
-    return njit(named_for_its_sources(function), cache=True, fastmath=fastmath, **_OPTIONS)
+    # Numba notices changes to a function's own file only. Its cache is filed under this name, so
+    # the digest makes it notice changes to the files that the function calls into.
+    function.__qualname__ += f"_{_DIGEST}"
+    return njit(function, cache=True, fastmath={"contract", "reassoc", "nsz"}, **_OPTIONS)
 
 
 def inner(function: Callable[..., Any]) -> Any:

@@ -19,13 +19,6 @@ from intervalbench.models.neural.ode.kernel.solver import (
     try_steps,
 )
 
-MOST_STEPS = 512
-TOLERANCE = 2e-4
-"""The limit on each step's relative error in H.
-
-It keeps the error in S under 2e-4 for 999 rows in 1,000. The aim is 1e-3, and the margin is for
-steps whose error estimate is small by chance.
-"""
 LONGEST_STEP = 2.0
 """A longer step could miss a bump in the hazard. At large t, the limit is t / 4 instead."""
 LEAST_SCALE = 0.03
@@ -73,66 +66,41 @@ def solve_group(
 
     A row's ends are the first three columns of ``outcomes``. If it overflows, its gains are NaN.
     """
-    accurate = True
+    accurate, most = True, log.steps.shape[1]
     for slot in range(count):
-        solve = work.solves[slot]
-        start_row(solve, log.progress[slot], log.steps[slot], outcomes[rows[solve.row]])
+        solve, progress = work.solves[slot], log.progress[slot]
+        progress.span = TO_ENTRY
+        progress.gains[TO_ENTRY] = progress.gains[BEFORE] = progress.gains[WITHIN] = 0.0
+        _plan(solve, progress, outcomes[rows[solve.row]], LONGEST_STEP / 2, most)
     while count:
         try_steps(network, work, drives, count)
         tried, count = count, 0
         for index in range(tried):
             slot = work.live[index]
-            solve, progress, nodes = work.solves[slot], log.progress[slot], work.nodes[slot]
-            goes_on, within_tolerance = end_step(
-                solve, progress, nodes, log.steps[slot], outcomes[rows[solve.row]], tolerance
-            )
-            accurate &= within_tolerance
+            solve, progress = work.solves[slot], log.progress[slot]
+            ends, gains, span = outcomes[rows[solve.row]], progress.gains, progress.span
+            gain, error = step_result(solve, work.nodes[slot])
+            gained = gains[TO_ENTRY] if span == TO_ENTRY else gains[BEFORE] + gains[WITHIN]
+            excess = error / (tolerance * (LEAST_SCALE + error_scale(gained, gain)))
+            if math.isnan(excess):
+                gains[BEFORE] = gains[WITHIN] = math.nan
+                continue
+            proposed = next_length(solve.h, excess)
+            if excess <= 1 or progress.forced:
+                accurate &= excess <= 1
+                step = log.steps[slot, solve.node // 4]
+                step.length, step.span = solve.h, span
+                gains[span] += gain
+                solve.H += gain
+                solve.node += 4
+                if solve.h < ends[span] - solve.t:
+                    solve.t += solve.h
+                else:
+                    # A step that was shortened to hit an endpoint shouldn't shorten the next.
+                    solve.t, proposed = ends[span], max(proposed, progress.wanted)
             work.live[count] = slot
-            count += goes_on
+            count += _plan(solve, progress, ends, proposed, most)
     return accurate
-
-
-@inner
-def start_row(solve: Any, progress: Any, steps: NDArray[Any], ends: Floats) -> None:
-    """Plan the first step of a row whose entry, left and right are in ``ends``."""
-    progress.span = TO_ENTRY
-    progress.gains[TO_ENTRY] = progress.gains[BEFORE] = progress.gains[WITHIN] = 0.0
-    _plan(solve, progress, ends, LONGEST_STEP / 2, len(steps))
-
-
-@inner
-def end_step(
-    solve: Any,
-    progress: Any,
-    nodes: NDArray[Any],
-    steps: NDArray[Any],
-    ends: Floats,
-    tolerance: float,
-) -> tuple[bool, bool]:
-    """Accept or reject the step that was tried, and plan the next.
-
-    Returns whether the row needs another step, and whether it is still within the tolerance.
-    """
-    gains, span = progress.gains, progress.span
-    gain, error = step_result(solve, nodes)
-    gained = gains[TO_ENTRY] if span == TO_ENTRY else gains[BEFORE] + gains[WITHIN]
-    excess = error / (tolerance * (LEAST_SCALE + error_scale(gained, gain)))
-    if math.isnan(excess):
-        gains[BEFORE] = gains[WITHIN] = math.nan
-        return False, True
-    proposed, accepted = next_length(solve.h, excess), excess <= 1 or progress.forced != 0
-    if accepted:
-        step = steps[solve.node // 4]
-        step.length, step.span = solve.h, span
-        gains[span] += gain
-        solve.H += gain
-        solve.node += 4
-        if solve.h < ends[span] - solve.t:
-            solve.t += solve.h
-        else:
-            # A step that was shortened to hit an endpoint shouldn't shorten the next.
-            solve.t, proposed = ends[span], max(proposed, progress.wanted)
-    return _plan(solve, progress, ends, proposed, len(steps)), excess <= 1 or not accepted
 
 
 @inner

@@ -131,22 +131,18 @@ def start_group(network: Network, work: Workspace, drives: Floats, first_row: in
 def try_steps(network: Network, work: Workspace, drives: Floats, count: int) -> None:
     """Evaluate the four further nodes of the next step of each live row."""
     for stage in range(4):
+        weights = _STAGES[stage]
         for index in range(count):
             slot = work.live[index]
-            place_stage(work.solves[slot], work.nodes[slot], stage, work.origin)
+            solve, nodes = work.solves[slot], work.nodes[slot]
+            mean = 0.0
+            for earlier in range(stage + 1):
+                mean += weights[earlier] * nodes[solve.node + earlier].hazard
+            solve.pending = solve.node + stage + 1
+            node = nodes[solve.pending]
+            node.H = min(solve.H + solve.h * mean, LARGEST_INPUT)
+            node.t = work.origin + solve.t + solve.h * weights[4]
         _evaluate(network, work, drives, count)
-
-
-@inner
-def place_stage(solve: Any, nodes: NDArray[Any], stage: int, origin: float) -> None:
-    """Make one of a step's four further nodes the pending one, and set its H and t."""
-    weights, mean = _STAGES[stage], 0.0
-    for earlier in range(stage + 1):
-        mean += weights[earlier] * nodes[solve.node + earlier].hazard
-    solve.pending = solve.node + stage + 1
-    node = nodes[solve.pending]
-    node.H = min(solve.H + solve.h * mean, LARGEST_INPUT)
-    node.t = origin + solve.t + solve.h * weights[4]
 
 
 @inner

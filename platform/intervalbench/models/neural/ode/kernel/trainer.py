@@ -8,12 +8,19 @@ from intervalbench.models.neural.likelihood import interval_nll
 from intervalbench.models.neural.ode.kernel.backward import gradient_sums_for
 from intervalbench.models.neural.ode.kernel.batch import solve_batch
 from intervalbench.models.neural.ode.kernel.compiling import compiled, inner
-from intervalbench.models.neural.ode.kernel.forward import MOST_STEPS, TOLERANCE, step_log_for
+from intervalbench.models.neural.ode.kernel.forward import step_log_for
 from intervalbench.models.neural.ode.kernel.solver import Network, workspace_for
 from intervalbench.models.neural.ode.kernel.vectors import aligned_zeros, padded
 from intervalbench.models.neural.training import TrainingTask, validation_losses
 from intervalbench.models.neural.weights import WeightLayout
 
+MOST_STEPS = 512
+TOLERANCE = 2e-4
+"""The limit on each step's relative error in H.
+
+It keeps the error in S under 2e-4 for 999 rows in 1,000. The aim is 1e-3, and the margin is for
+steps whose error estimate is small by chance.
+"""
 _adam_rates, _adam_update = inner(optimiser.adam_rates), inner(optimiser.adam_update)
 
 
