@@ -75,7 +75,7 @@ def test_labels_stay_text():
     nll = {"=1+1 | <b>\\x_{%}\n": [1]}
     assert "\"'=1+1 |" in exported("csv", nll)
     assert r"=1+1 \| \<b\>\\x\_{%} " in exported("markdown", nll)
-    latex = r"=1+1 \textbar{} \textless{}b\textgreater{}\textbackslash{}x\_\{\%\} "
+    latex = r"=1+1 \textbar{} \textless{}b\textgreater{}\textbackslash{}x\_\allowbreak{}\{\%\} "
     assert latex in exported("latex", nll)
 
 

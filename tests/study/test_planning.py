@@ -127,7 +127,7 @@ def test_samples_cover_each_range(count, seed):
     [
         (["--left", "lft"], "lft"),
         (["--left", "left", "--models", "coxx"], "coxx"),
-        (["--left", "right", "--right", "left"], "row"),
+        (["--left", "right", "--right", "left"], "may be swapped"),
     ],
 )
 def test_bad_input_stops_the_command_before_it_touches_the_store(tmp_path, options, message):
