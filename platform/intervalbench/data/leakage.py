@@ -22,6 +22,8 @@ NEARLY_PERFECT = 0.93
 SAME_ORDER = 0.97
 """A rank correlation with the outcome's times. A concordance of 0.9 gives about 0.95."""
 MOST_INDICATORS = 8
+SAMPLED_PAIRS = 1000
+"""A rank correlation under a half, in this many pairs of a large table, rules out a copy."""
 
 
 def gives_status(values: Floats, labelled: bool, y: Outcomes, columns: int) -> bool:
@@ -80,9 +82,9 @@ def gives_times(values: Floats, y: Outcomes) -> bool:
     """Whether the column is one of the outcome's times, in any unit, or often equals one."""
     event = has_event(y)
     # On the age scale, baseline age follows the outcome's times, but follows entry more closely.
-    with_entry = abs(_rank_correlation(values, y["entry"])[0])
+    with_entry = abs(_correlation_if_strong(values, y["entry"])[0])
     for kind, times in outcome_times(y).items():
-        rho, n = _rank_correlation(values, times)
+        rho, n = _correlation_if_strong(values, times)
         known = ~np.isnan(values + times)
         if abs(rho) > with_entry and n >= 5 and np.array_equal(values[known], times[known]):
             return True
@@ -227,6 +229,16 @@ def _rank_correlation(a: Floats, b: Floats) -> tuple[float, int]:
     if len(a) < 3 or np.ptp(a) == 0 or np.ptp(b) == 0:
         return 0.0, len(a)
     return float(np.corrcoef(scipy.stats.rankdata([a, b], axis=1))[0, 1]), len(a)
+
+
+def _correlation_if_strong(a: Floats, b: Floats) -> tuple[float, int]:
+    """`_rank_correlation`, from a sample of the pairs if that shows it to be weak."""
+    pairs = np.flatnonzero(~np.isnan(a + b))
+    if len(pairs) >= 2 * SAMPLED_PAIRS:
+        sample = np.random.default_rng(0).choice(pairs, SAMPLED_PAIRS, replace=False)
+        if 0 < abs((found := _rank_correlation(a[sample], b[sample]))[0]) < 0.5:
+            return found
+    return _rank_correlation(a, b)
 
 
 def _z_score(a: Floats, b: Floats) -> float:
