@@ -7,4 +7,4 @@ models:
   - turnbull
   - {model: cox-i, params: {baseline: step}}
   - icoden-plus
-  - {model: icoden, search: {trials: 32}}
+  - {model: icoden, params: {recipe: paper}, search: {trials: 32}}

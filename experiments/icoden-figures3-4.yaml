@@ -19,4 +19,4 @@ datasets:
     split: {monte_carlo: 1, test_fraction: 0.1}
 models:
   - turnbull
-  - {model: icoden, search: {trials: 32}}
+  - {model: icoden, params: {recipe: paper}, search: {trials: 32}}

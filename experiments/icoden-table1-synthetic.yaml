@@ -14,7 +14,7 @@ datasets:
     known_outcomes: {age: AGE, education: PTEDUCAT, sex: PTGENDER, carrier: APOE4, signal: 200, train: 1000}
     split: {replicates: 100}
 models:
-  - {model: icoden, search: {trials: 32}}
+  - {model: icoden, params: {recipe: paper}, search: {trials: 32}}
   - {model: cox-i, params: {baseline: step}}
   - {model: alasso, params: {baseline: step}}
   - icoden-plus

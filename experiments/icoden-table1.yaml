@@ -5,7 +5,7 @@ datasets:
   - simulate: {scenario: [s1, s2, s3, s4], p: [20, 50, 300], n: 1000}
     split: {replicates: 100}
 models:
-  - {model: icoden, search: {trials: 32}}
+  - {model: icoden, params: {recipe: paper}, search: {trials: 32}}
   - {model: cox-i, params: {baseline: step}}
   - {model: alasso, params: {baseline: step}}
   - icoden-plus

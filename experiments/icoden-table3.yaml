@@ -17,5 +17,5 @@ datasets:
 models:
   - {model: cox-i, label: APOE, params: {baseline: step}, columns: [APOE4, PTGENDER, PTEDUCAT]}
   - {model: cox-i, params: {baseline: step}}
-  - {model: icoden, search: {trials: 32}}
+  - {model: icoden, params: {recipe: paper}, search: {trials: 32}}
   - icoden-plus

@@ -18,5 +18,5 @@ models:
   - {model: cox-i, label: Non-genetic, params: {baseline: step}, columns: [age, sex, education, smoking]}
   - {model: cox-i, label: GRS, params: {baseline: step}, columns: [age, sex, education, smoking, grs]}
   - {model: cox-i, params: {baseline: step}}
-  - {model: icoden, search: {trials: 32}}
+  - {model: icoden, params: {recipe: paper}, search: {trials: 32}}
   - icoden-plus

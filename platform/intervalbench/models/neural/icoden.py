@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from intervalbench.models.neural.objective import Objective
 
 SOLVERS = ("fast", "tensor", "dopri5")
+RECIPES = ("standard", "paper")
 SMALL_COHORT = 100
 
 
@@ -76,6 +77,8 @@ class ICODEN(NeuralModel):
     random_state : int or None, default=0
         Seeds the validation split, the initial weights and the batches. On one CPU thread, a seed
         repeats a fit bit for bit.
+    recipe : {"standard", "paper"}, default="standard"
+        "paper" keeps to the ICODEN paper's way of training, and to its search space.
 
     Attributes
     ----------
@@ -122,6 +125,7 @@ class ICODEN(NeuralModel):
         solver: str = "fast",
         device: str = "auto",
         random_state: int | None = 0,
+        recipe: str = "standard",
     ) -> None:
         self.hidden = hidden
         self.l1 = l1
@@ -133,6 +137,7 @@ class ICODEN(NeuralModel):
         self.solver = solver
         self.device = device
         self.random_state = random_state
+        self.recipe = recipe
 
     @property
     def needs_near_origin(self) -> bool:  # type: ignore[override]
@@ -223,6 +228,8 @@ class ICODEN(NeuralModel):
     def _check_settings(self) -> None:
         super()._check_settings()
         self._check_solver()
+        if self.recipe not in RECIPES:
+            raise unknown("recipe", self.recipe, RECIPES)
 
     def _check_solver(self) -> None:
         if self.solver not in SOLVERS:
