@@ -3,13 +3,16 @@
 import re
 import shlex
 import shutil
+from itertools import pairwise
 
 import pytest
 import typer
 import yaml
 
 from doc_pages import BLOCK, follow, steps
+from intervalbench import load_dataset
 from intervalbench.cli.app import app
+from intervalbench.data.public import PUBLIC
 from intervalbench.fitting.configured import configure
 from intervalbench.study.study_file import validate_study
 from support import ROOT, shared
@@ -19,6 +22,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 RUN_ELSEWHERE = ("first-study.md", "clusters.md")
 PUBLIC_FILES = {"python.md": "msmdata.rda", "death.md": "Paq1000.txt", "landmarks.md": "paquid.rda"}
 NEED_RESULTS = ("store.md", "dashboard.md")
+COLUMN_OPTIONS = ("--left", "--right", "--entry", "--end", "--died", "--group", "--drop", "--keep")
 
 
 def name(page):
@@ -27,6 +31,11 @@ def name(page):
 
 def blocks(page, language):
     return [code for kind, code in BLOCK.findall(page.read_text()) if kind == language]
+
+
+def shell_lines(page):
+    lines = "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines()
+    return [shlex.split(line, comments=True) for line in lines]
 
 
 @pytest.fixture(scope="module")
@@ -56,12 +65,29 @@ def test_the_examples_run(page, tmp_path, request, monkeypatch):
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh")], ids=name)
 def test_commands_that_are_not_run_have_real_options_and_scripts(page):
     commands = typer.main.get_command(app).commands
-    for line in "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines():
-        match shlex.split(line, comments=True):
+    for words in shell_lines(page):
+        match words:
             case ["intervalbench", command, *arguments]:
                 commands[command].make_context(command, arguments)
             case ["python", script, *_]:
                 assert (ROOT / script).is_file()
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if "intervalbench datasets" in "".join(blocks(p, "sh"))], ids=name
+)
+def test_commands_on_a_named_cohort_use_its_own_columns(page, tmp_path, monkeypatch):
+    written = {}
+    for words in shell_lines(page):
+        match words:
+            case ["intervalbench", "datasets", cohort, "--out", file]:
+                if cohort in PUBLIC:
+                    shutil.copytree(shared("data/raw"), tmp_path, dirs_exist_ok=True)
+                    monkeypatch.setenv("INTERVALBENCH_CACHE", str(tmp_path))
+                written[file] = set(load_dataset(cohort).columns)
+            case ["intervalbench", _, file, *options] if file in written:
+                named = [value for option, value in pairwise(options) if option in COLUMN_OPTIONS]
+                assert set(",".join(named).split(",")) <= written[file]
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "yaml")], ids=name)

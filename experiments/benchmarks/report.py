@@ -1,6 +1,6 @@
 """How long a report takes, and how near its decision curve is to that of the true onset times.
 
-    python experiments/benchmarks/report.py speed ../shared/data/areds.csv
+    python experiments/benchmarks/report.py speed areds.csv
     python experiments/benchmarks/report.py net-benefit [REPLICATES]
 
 The cohorts for net benefit are synthetic, and those at high risk drop out sooner.
@@ -25,7 +25,7 @@ THRESHOLDS = np.array([0.1, 0.2, 0.3, 0.4])
 
 
 def speed(table: str) -> None:
-    options = "--left left --right right --group id --drop eye --model cox-i --time-unit years"
+    options = "--left left --right right --group id --model cox-i --time-unit years"
     with TemporaryDirectory() as folder:
         out, start = str(Path(folder, "report.html")), time.perf_counter()
         command = [sys.executable, "-m", "intervalbench", "report", table, "--out", out]
