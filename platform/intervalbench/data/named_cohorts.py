@@ -11,6 +11,7 @@ from intervalbench.data.death_simulations import DEATH_SCENARIOS
 from intervalbench.data.examples import GBSG2_CREDIT, gbsg2
 from intervalbench.data.public import PUBLIC
 from intervalbench.data.simulations import SCENARIOS, SMALLEST_P, simulate
+from intervalbench.data.survset import survset_cohort
 from intervalbench.data.synthetic import STAND_INS, write_stand_in
 from intervalbench.data.tables.writing import check_format, write_table
 from intervalbench.errors import InputError, unknown
@@ -18,6 +19,7 @@ from intervalbench.outputs import write_atomically
 
 SIMULATIONS = (*SCENARIOS, *DEATH_SCENARIOS)
 SYNTHETIC = {f"synthetic-{name}": name for name in STAND_INS}
+SURVSET = "survset-"
 
 
 def load_dataset(
@@ -36,14 +38,15 @@ def load_dataset(
     ----------
     name : str
         One of the names that ``intervalbench datasets`` lists: a public cohort such as "paquid",
-        which is downloaded on first use; "gbsg2"; a stand-in such as "synthetic-adni"; or a
-        scenario of `simulate`.
+        which is downloaded on first use; "gbsg2" or one of SurvSet's such as "survset-colon",
+        which have simulated visits; a stand-in such as "synthetic-adni"; or a scenario of
+        `simulate`.
     n : int, default=None
         A simulation's rows. None means 1,000.
     p : int, default=None
         A simulation's predictors. None means 20.
     seed : int, default=0
-        Varies a simulated or synthetic draw.
+        Varies a simulated or synthetic draw, or the visits of a SurvSet cohort.
     calibrated : bool, default=False
         Keeps a simulation informative at large ``p``, as in `simulate`.
     visits : bool, default=False
@@ -66,7 +69,8 @@ def load_dataset(
     ((100, 22), ['left', 'right', 'x1'])
     """
     name, target = name.lower(), None if out is None else Path(out)
-    if name not in (known := [*PUBLIC, "gbsg2", *SYNTHETIC, *SIMULATIONS]):
+    known = [*PUBLIC, "gbsg2", *SYNTHETIC, *SIMULATIONS]
+    if name not in known and not name.startswith(SURVSET):
         raise unknown("data set", name, known)
     if name not in SIMULATIONS and (n or p or calibrated):
         raise InputError(f"--n, --p and --calibrated are for simulations, and {name} is not one.")
@@ -100,6 +104,12 @@ def _single_table(
         return public.visits() if visits else public.load(), public.credit
     if name == "gbsg2":
         return _with_outcome(gbsg2()), GBSG2_CREDIT
+    if name.startswith(SURVSET):
+        _, cohort, credit = survset_cohort(name.removeprefix(SURVSET), seed)
+        table = _with_outcome(cohort)
+        if cohort.groups is not None:
+            table.insert(0, "id", cohort.groups)
+        return table, credit
     n, p = 1000 if n is None else n, SMALLEST_P if p is None else p
     limits.require_table(n, p, "the simulation")
     return _with_outcome(simulate(name, n, p, seed, calibrated)), "Synthetic data."

@@ -1,6 +1,7 @@
-"""The ``public:`` and ``example:`` keys: cohorts that are known by name."""
+"""The ``public:``, ``survset:`` and ``example:`` keys: cohorts that are known by name."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.dataset import Dataset, describe_rows
@@ -8,7 +9,9 @@ from intervalbench.data.examples import GBSG2_CREDIT, GBSG2_NAME, gbsg2
 from intervalbench.data.outcomes import has_follow_up
 from intervalbench.data.public import DEATH_COLUMNS, PublicCohort, public_cohort
 from intervalbench.data.roles import Roles, to_cohort
+from intervalbench.data.survset import survset_cohort
 from intervalbench.data.tables.files import from_frame
+from intervalbench.data.tables.spelling import match_name
 from intervalbench.datasets.observed import cohort_dataset
 from intervalbench.datasets.splitting import SplitSpec
 from intervalbench.errors import InputError
@@ -27,6 +30,19 @@ def example_dataset(name: str | None, split: SplitSpec, seed: int) -> Dataset:
     name = f"{name} (simulated visits)" if name else GBSG2_NAME
     notes = [describe_rows(cohort), GBSG2_CREDIT]
     return cohort_dataset(cohort, name, *split.resampling(seed), notes)
+
+
+def survset_dataset(
+    key: str, name: str | None, drop: Sequence[str], split: SplitSpec, seed: int
+) -> Dataset:
+    spelt, cohort, credit = survset_cohort(key, seed)
+    dropped = [match_name(column, cohort.X.columns) for column in drop]
+    cohort = replace(cohort, X=cohort.X.drop(columns=dropped))
+    family = f"{name or f'SurvSet {spelt}'} (simulated visits)"
+    notes = [describe_rows(cohort), credit]
+    return cohort_dataset(
+        cohort.take(has_follow_up(cohort.y)), family, *split.resampling(seed), notes
+    )
 
 
 def public_dataset(key: str, name: str, split: SplitSpec, seed: int, dry_run: bool) -> Dataset:

@@ -24,7 +24,7 @@ from intervalbench.datasets.assembly import Assembly, assemble
 from intervalbench.datasets.genetics import snp_sets
 from intervalbench.datasets.genotype_spec import GenotypeSpec
 from intervalbench.datasets.known import known_datasets
-from intervalbench.datasets.named import example_dataset, public_dataset
+from intervalbench.datasets.named import example_dataset, public_dataset, survset_dataset
 from intervalbench.datasets.observed import cohort_dataset, spelt, with_snps
 from intervalbench.datasets.paths import find_file
 from intervalbench.datasets.simulated import SimulateSpec
@@ -32,7 +32,7 @@ from intervalbench.datasets.snps import Scan, Snps
 from intervalbench.datasets.splitting import SplitSpec
 from intervalbench.errors import InputError
 
-SOURCES = ("simulate", "table", "public", "example")
+SOURCES = ("simulate", "table", "public", "survset", "example")
 FRAME_NAME = "cohort"
 """What a data set is called if its table is a DataFrame, and it has no ``name``."""
 
@@ -45,6 +45,7 @@ class DatasetSpec(Roles):
     table: str | None = None
     where: dict[str, OneOrMore[str]] = Field(default={})
     public: OneOrMore[str] = Field(default=[])
+    survset: OneOrMore[str] = Field(default=[])
     example: Literal["gbsg2"] | None = None
     genotypes: GenotypeSpec | None = None
     known_outcomes: KnownOutcomes | None = None
@@ -67,7 +68,8 @@ class DatasetSpec(Roles):
             raise ValueError(f"give exactly one of {', '.join(SOURCES)}")
         if self.public and (self.end or self.died):
             raise ValueError("`died` goes with `table`. For deaths, use `public: paq1000-death`")
-        if self.table is None and (stray := sorted(given - sources)):
+        allowed = sources | ({"drop"} if self.survset else set())
+        if self.table is None and (stray := sorted(given - allowed)):
             raise ValueError(f"`{stray[0]}` goes with `table`")
         if self.table is None and self.split.external:
             raise ValueError("`external` goes with `table`")
@@ -91,8 +93,13 @@ class DatasetSpec(Roles):
             return [example_dataset(self.name, split, seed)]
         if self.public:
             return [
-                public_dataset(key, self._public_name(key), split, seed, dry_run)
+                public_dataset(key, self._own_name(key) or key, split, seed, dry_run)
                 for key in dict.fromkeys(map(str.lower, self.public))
+            ]
+        if self.survset:
+            return [
+                survset_dataset(key, self._own_name(key), self.drop, split, seed)
+                for key in dict.fromkeys(map(str.lower, self.survset))
             ]
         if self.known_outcomes is not None:
             source = self.read_rows(folder), self._roles(), self.genotypes, self.known_outcomes
@@ -220,7 +227,7 @@ class DatasetSpec(Roles):
         labelled = "synthetic" in family.lower() or "simulated" in family.lower()
         return f"{family} (synthetic)" if self._is_synthetic() and not labelled else family
 
-    def _public_name(self, key: str) -> str:
-        if self.name is None:
-            return key
-        return self.name if len(self.public) == 1 else f"{self.name} {key}"
+    def _own_name(self, key: str) -> str | None:
+        """The entry's ``name``, followed by the cohort's if the entry lists several."""
+        several = len(self.public or self.survset) > 1
+        return f"{self.name} {key}" if self.name and several else self.name

@@ -17,13 +17,12 @@ from intervalbench.data.outcomes import endpoints, is_exact
 from intervalbench.data.weights import row_weights, weight_kind, weights_of
 from intervalbench.errors import InputError, unknown
 from intervalbench.models.base import IntervalModel
-from intervalbench.models.forests.trees import concatenate_trees, find_leaves
+from intervalbench.models.forests.trees import as_float32, concatenate_trees, sum_over_trees
 from intervalbench.models.parameters import require_count
 from intervalbench.models.spaces import Choice, LogUniform, RandInt, Space, Uniform
 
 ROUNDS_PER_CHECK = 10
 PATIENCE = 3
-ROWS_PER_PASS = 2048
 SMALLEST_PROBABILITY = 1e-12
 """This is XGBoost's own floor on a row's probability. It stops one outlier setting the scale."""
 
@@ -197,9 +196,7 @@ class BoostedAFT(IntervalModel):
             yield boosters, scale, loss
 
     def _as_float32(self, X: Floats) -> NDArray[np.float32]:
-        """The predictors as float32, centred first so that an offset loses no digits."""
-        with np.errstate(over="ignore"):
-            return ((X - self.centre_) / self.unit_).astype(np.float32)
+        return as_float32(X, self.centre_, self.unit_)
 
     def _settings_at(self, scale: float) -> dict[str, float]:
         """XGBoost's settings for this scale.
@@ -268,10 +265,8 @@ class BoostedAFT(IntervalModel):
 
     def _cumulative_hazard(self, X: Floats) -> Curves:
         log_survival, _ = DISTRIBUTIONS[self.distribution]
-        X, location = self._as_float32(X).astype(float), np.full((len(X), 1), self.intercept_)
-        for rows in np.array_split(np.arange(len(X)), len(X) // ROWS_PER_PASS + 1):
-            reached = find_leaves(self.trees_, X, np.tile(rows, (len(self.trees_["roots"]), 1)))
-            location[rows, 0] += self.values_[reached].sum(axis=0)
+        boosted = sum_over_trees(self.trees_, self.values_, self._as_float32(X))
+        location = self.intercept_ + boosted[:, None]
 
         def hazard(times: Floats) -> Floats:
             with np.errstate(divide="ignore", over="ignore"):

@@ -23,6 +23,7 @@ BUILT_IN = {
     "cox-i": BuiltIn("cox", "IntervalCox"),
     "cox-ridge": BuiltIn("cox", "IntervalCox", {"l2": "cv"}),
     "alasso": BuiltIn("alasso", "AdaptiveLassoCox"),
+    "gb-midpoint": BuiltIn("midpoint_boosting", "MidpointBoosting"),
     "illness-death": BuiltIn("illness_death.estimator", "IllnessDeath"),
     "rf-r": BuiltIn("forests.right_censored", "RightCensoredForest"),
     "rf-i": BuiltIn("forests.interval", "IntervalForest"),

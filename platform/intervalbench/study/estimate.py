@@ -35,6 +35,7 @@ COSTS = {
     "cox-i": Cost(0.04, 0.7),
     "cox-ridge": Cost(0.1, 0.6),
     "alasso": Cost(0.25, 0.6),
+    "gb-midpoint": Cost(0.5, 0.3),
     "illness-death": Cost(0.5, 0.6),
     "rf-r": Cost(0.2, 0.4),
     "rf-i": Cost(0.5, 0.3),

@@ -35,6 +35,7 @@ MODELS = {
     "Turnbull": "Turnbull's nonparametric curve",
     "WeibullAFT": "a Weibull accelerated failure time model, which has proportional hazards",
     "BoostedAFT": "a gradient-boosted accelerated failure time model",
+    "MidpointBoosting": "a gradient-boosted Cox model that puts each onset at its interval's middle",
     "Stack": "a weighted combination of several models",
 }
 """By the estimator's class."""

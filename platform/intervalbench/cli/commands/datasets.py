@@ -24,10 +24,13 @@ def datasets(
     if name is None:
         _list()
         return
-    from intervalbench.data.named_cohorts import SIMULATIONS, SYNTHETIC, load_dataset
+    from intervalbench.data.named_cohorts import SIMULATIONS, SURVSET, SYNTHETIC, load_dataset
 
     name = name.lower()
-    usual = "." if name in SYNTHETIC else f"{'simulated_' * (name in SIMULATIONS)}{name}.csv"
+    # A study names a table after its file, so the file's name says what is simulated.
+    stem = "simulated_" * (name in SIMULATIONS) + name
+    stem += "_simulated_visits" * name.startswith(SURVSET)
+    usual = "." if name in SYNTHETIC else f"{stem}.csv"
     table = load_dataset(
         name, n=n, p=p, seed=seed, calibrated=calibrated, visits=visits, out=out or usual
     )
@@ -36,6 +39,16 @@ def datasets(
         roles = {role: role for role in ("left", "right", "entry", "end", "died")} | {"group": "id"}
         options = " ".join(f"--{role} {each}" for role, each in roles.items() if each in table)
         print(f"{len(table):,} rows. Use it with: {options}")
+
+
+def _survset_names() -> str:
+    from intervalbench.data.survset import survset_names
+    from intervalbench.errors import InputError
+
+    try:
+        return ", ".join(survset_names())
+    except InputError as missing:
+        return str(missing)
 
 
 def _list() -> None:
@@ -50,6 +63,9 @@ def _list() -> None:
             name: each.credit + " Cached." * each.is_cached() for name, each in PUBLIC.items()
         },
         "Real, with simulated visits (`example: gbsg2`)": {"gbsg2": GBSG2_CREDIT},
+        "Real, from the SurvSet package, with simulated visits (`survset: NAME`)": {
+            "survset-NAME": _survset_names()
+        },
         "Synthetic stand-ins for restricted cohorts (`table: synthetic:adni.csv`)": {
             f"synthetic-{name}": text for name, text in STAND_INS.items()
         },

@@ -5,7 +5,7 @@ from typing import Any, TypedDict
 
 import numpy as np
 from numba import njit
-from numpy.typing import DTypeLike
+from numpy.typing import DTypeLike, NDArray
 from scipy.sparse import csr_array
 from sklearn.utils.extmath import safe_sparse_dot
 
@@ -14,6 +14,7 @@ from intervalbench.arrays import Floats, Integers
 NUMBERS_PER_BLOCK = 2**20
 """Rows are predicted in blocks of this size. Smaller blocks read each tree more often, and larger
 ones outgrow the processor's cache."""
+ROWS_PER_PASS = 2048
 DENSE_FROM = 0.1
 """Above this share of non-zero entries, the leaves are quicker to add as a dense matrix."""
 
@@ -79,6 +80,21 @@ def find_leaves(trees: Trees, X: Floats, rows: Integers) -> Integers:
         np.ascontiguousarray(X),
         np.ascontiguousarray(rows),
     )
+
+
+def as_float32(X: Floats, centre: Floats, unit: Floats) -> NDArray[np.float32]:
+    """The predictors as boosting libraries read them, centred first so that no digits are lost."""
+    with np.errstate(over="ignore"):
+        return ((X - centre) / unit).astype(np.float32)
+
+
+def sum_over_trees(trees: Trees, values: Floats, X: NDArray[np.floating]) -> Floats:
+    """For each row, the sum of the nodes' ``values`` at the leaves that it reaches."""
+    exact, sums = X.astype(float), np.zeros(len(X))
+    for rows in np.array_split(np.arange(len(X)), len(X) // ROWS_PER_PASS + 1):
+        reached = find_leaves(trees, exact, np.tile(rows, (len(trees["roots"]), 1)))
+        sums[rows] = values[reached].sum(axis=0)
+    return sums
 
 
 def leaf_vectors(trees: Trees, leaves: Leaves, width: int) -> csr_array:
