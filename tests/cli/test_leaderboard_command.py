@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from intervalbench import compare_models
 from intervalbench.analysis.leaderboard.winner import leader
 from intervalbench.analysis.tables import export
+from intervalbench.cli.commands.leaderboard import leaderboard
 from intervalbench.cli.printing import print_leaderboard
 from intervalbench.errors import InputError
 from intervalbench.metrics.catalogue import METRICS
@@ -62,6 +63,29 @@ def test_against_answers_first_and_reaches_the_exports(tmp_path, capsys):
     assert first[["against", "difference", "verdict"]].tolist() == ["{age} & sex", -1, "better"]
     with pytest.raises(InputError, match=r"Unknown reference model 'al'\. Did you mean 'all'"):
         compare_models(store, against="al")
+
+
+def test_overall_gives_the_mean_ranks_wins_and_times_worked_by_hand(tmp_path, capsys):
+    rows = score_rows({"=a": [1, 1, 1], "b_": [2, 2, 2], "c": [3, 3, 3]}, "one", seconds=1.0)
+    rows += score_rows({"=a": [2], "b_": [2], "c": [FAILED]}, "two", seconds=5.0)
+    comparison = compare_models(write(tmp_path, SCORES, rows))
+    table = comparison.overall[["model", "mean_rank", "wins", "worst", "datasets", "seconds"]]
+    expected = [["=a", 1, 2, 1, 2, 3], ["b_", 1.5, 1, 2, 2, 3], ["c", 3, 0, 3, 2, 1]]
+    assert table.to_numpy().tolist() == expected
+    assert "\n'=a,1,2,1,2,3,False\n" in comparison.export("csv", overall=True)
+    assert r"| b\_ | 1.50 | 1 | 2 | 2 | 3.0 |" in comparison.export("markdown", overall=True)
+    assert r"b\_ & 1.50 & 1" in comparison.export("latex", overall=True)
+    assert pd.read_json(StringIO(comparison.export("json", True)))["wins"].tolist() == [2, 1, 0]
+    leaderboard(str(tmp_path), overall=True)
+    assert capsys.readouterr().out.splitlines()[2].split() == ["b_", "1.50", "1", "2", "2", "3.0"]
+
+
+def test_overall_needs_two_models(tmp_path, capsys):
+    for rows in ([], score_rows({"a": [1]})):
+        if rows:
+            write(tmp_path, SCORES, rows)
+        leaderboard(str(tmp_path), overall=True)
+        assert capsys.readouterr().out == "No data set has results of two models yet.\n"
 
 
 def test_an_empty_store_says_so(tmp_path, capsys):

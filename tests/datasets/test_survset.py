@@ -1,6 +1,7 @@
 """Only sets whose names begin with A to M are opened. The others are kept for validation."""
 
 import sys
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -18,13 +19,18 @@ from intervalbench.errors import InputError
 LOADER = pytest.importorskip("SurvSet.data").SurvLoader()
 
 
+def original(name):
+    with warnings.catch_warnings(action="ignore"):
+        return LOADER.load_dataset(name)["df"]
+
+
 def build(seed=0, **entry):
     return validated(DatasetSpec, entry, "entry").build(Path(), seed)
 
 
 @pytest.mark.parametrize("name", ["Aids2", "follic", "grace"])
 def test_each_real_time_lies_in_its_interval_and_censored_rows_keep_theirs(name):
-    source, y = LOADER.load_dataset(name)["df"], survset_cohort(name, 0).cohort.y
+    source, y = original(name), survset_cohort(name, 0).cohort.y
     time, event = source["time"].to_numpy(), source["event"].to_numpy() > 0
     assert (has_event(y) == event).all() and y["left"][~event] == pytest.approx(time[~event])
     assert ((y["left"] <= time) & (time <= y["right"]) & (y["left"] < y["right"]))[event].all()
@@ -32,7 +38,7 @@ def test_each_real_time_lies_in_its_interval_and_censored_rows_keep_theirs(name)
 
 def test_the_width_of_an_interval_says_nothing_of_the_person():
     _, cohort, _ = survset_cohort("Framingham", 0)
-    source = LOADER.load_dataset("Framingham")["df"]
+    source = original("Framingham")
     gap = source["time"][source["event"] == 1].median() / 2
     later = has_event(cohort.y) & (source["time"].to_numpy() > 1.5 * gap)
     width = (cohort.y["right"] - cohort.y["left"])[later] / gap

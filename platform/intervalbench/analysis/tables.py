@@ -9,7 +9,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from intervalbench.analysis.latex import latex_pages, latex_text
+from intervalbench.analysis.latex import latex_pages, latex_table, latex_text
 from intervalbench.analysis.leaderboard import ENTRY, MEASURES
 from intervalbench.errors import unknown
 from intervalbench.metrics.catalogue import METRICS
@@ -49,15 +49,50 @@ def export(board: pd.DataFrame, format: str) -> str:
     |--:|:--|:--|--:|--:|--:|
     | 1 | cohort | cox-i | 1.250 (0.071) | 2 | 0 |
     """
-    if (format := format.lower()) not in (known := [*TEXT_TABLES, "json"]):
-        raise unknown("format", format, known)
-    cells = mean_sd(board)
+    format, cells = _known_format(format), mean_sd(board)
     if format == "json":
         rows = pd.concat(
             [board, cells.mask(cells == "").reindex(columns=list(MEASURES))], axis=1
         ).astype(object)
-        return json.dumps(rows.where(rows.notna(), None).to_dict("records"), indent=1) + "\n"
+        return _json(rows)
     return TEXT_TABLES[format](board, cells)
+
+
+def export_overall(table: pd.DataFrame, format: str) -> str:
+    """Write the models' mean ranks, wins and times, in one of the formats of `export`."""
+    if (format := _known_format(format)) == "json":
+        return _json(table.astype(object))
+    if format == "csv":
+        safe = table.assign(model=[no_formula(one_line(name)) for name in table["model"]])
+        return safe.to_csv(index=False, float_format="%.10g", lineterminator="\n")
+    columns = overall_cells(table, latex_text if format == "latex" else markdown_text)
+    rows, numbers = list(zip(*columns.values(), strict=True)), len(columns) - 1
+    if format == "latex":
+        return latex_table(list(columns), rows, "l" + "r" * numbers)
+    head, *lines = (f"| {' | '.join(row)} |\n" for row in [columns, *rows])
+    return f"{head}|:--|{'--:|' * numbers}\n{''.join(lines)}"
+
+
+def overall_cells(table: pd.DataFrame, escaped: Callable[[str], str]) -> dict[str, list[str]]:
+    """The cells under each title, for the models' mean ranks, wins and times."""
+    seconds = zip(table["seconds"], _decimals(table["seconds"].replace(0, 1), 0), strict=True)
+    counts = {"Wins": "wins", "Worst rank": "worst", "Data sets": "datasets"}
+    return {
+        "Model": list(map(escaped, table["model"])),
+        "Mean rank": [f"{rank:.2f}" for rank in table["mean_rank"]],
+        **{title: list(map(str, table[name])) for title, name in counts.items()},
+        "Seconds a split": [_cell(mean, math.nan, places) or MISSING for mean, places in seconds],
+    }
+
+
+def _known_format(format: str) -> str:
+    if format.lower() not in (known := [*TEXT_TABLES, "json"]):
+        raise unknown("format", format.lower(), known)
+    return format.lower()
+
+
+def _json(rows: pd.DataFrame) -> str:
+    return json.dumps(rows.where(rows.notna(), None).to_dict("records"), indent=1) + "\n"
 
 
 def mean_sd(board: pd.DataFrame) -> pd.DataFrame:

@@ -12,7 +12,14 @@ from intervalbench.analysis.leaderboard import metric_by_dataset
 from intervalbench.analysis.leaderboard.display import EARLIER_VERSIONS, TWO_LIKELIHOODS, caveats
 from intervalbench.analysis.leaderboard.model_comparison import ModelComparison
 from intervalbench.analysis.leaderboard.progress import superseded
-from intervalbench.analysis.tables import MISSING, TITLES, difference_cells, labelled, mean_sd
+from intervalbench.analysis.tables import (
+    MISSING,
+    TITLES,
+    difference_cells,
+    labelled,
+    mean_sd,
+    overall_cells,
+)
 from intervalbench.metrics.catalogue import LIKELIHOODS, METRICS
 from intervalbench.text import one_line
 
@@ -47,6 +54,17 @@ def print_leaderboard(comparison: ModelComparison, everything: bool = False) -> 
         hidden = [f"{len(rows) - len(shown)} more models rank lower."] * (len(shown) < len(rows))
         lines += [*_paragraphs(hidden + notes[dataset], width), ""]
     typer.echo("\n".join([*lines, *_paragraphs(_key(comparison, everything), width)]))
+
+
+def print_overall(comparison: ModelComparison) -> None:
+    """Print each model's mean rank, wins and time over all the data sets."""
+    if comparison.overall.empty:
+        typer.echo("No data set has results of two models yet.")
+        return
+    cells = overall_cells(comparison.overall, one_line).items()
+    columns = [_padded([title, *each], "<" if title == "Model" else ">") for title, each in cells]
+    typer.echo("\n".join(map(GAP.join, zip(*columns, strict=True))))
+    typer.echo(f"\nRanked by {TITLES[comparison.metric]} on each data set. A win is a first place.")
 
 
 def _paragraphs(texts: Iterable[str], width: int) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """The SurvSet package's cohorts: real, right-censored follow-up, seen through simulated visits."""
 
+import warnings
 from typing import Any, NamedTuple
 from zlib import crc32
 
@@ -42,7 +43,9 @@ def survset_cohort(name: str, seed: int) -> SurvSetCohort:
             f"SurvSet's {name} has predictors that vary over time, with several rows for one "
             "follow-up, so it can't be used. `intervalbench datasets` lists the sets that can."
         )
-    loaded = loader.load_dataset(name)
+    # The package's files name a module that NumPy has since renamed, which users can't mend.
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        loaded = loader.load_dataset(name)
     frame = loaded["df"]
     frame = frame[(frame["time"] >= 0) & frame["event"].notna()].reset_index(drop=True)
     time, event = frame["time"].to_numpy(float), frame["event"].to_numpy() != 0

@@ -24,10 +24,11 @@ from intervalbench.analysis.leaderboard.comparison import (
     yardsticks,
 )
 from intervalbench.analysis.leaderboard.display import caveats, difference_charts, sections
+from intervalbench.analysis.leaderboard.overall import overall
 from intervalbench.analysis.leaderboard.pairs import head_to_head
-from intervalbench.analysis.leaderboard.progress import progress, still_to_run
+from intervalbench.analysis.leaderboard.progress import progress, still_to_run, superseded
 from intervalbench.analysis.leaderboard.verdicts import do_predictors_help, what_beats, who_wins
-from intervalbench.analysis.tables import export
+from intervalbench.analysis.tables import export, export_overall
 from intervalbench.charts import Chart
 from intervalbench.data.tables.spelling import match_name
 from intervalbench.errors import InputError
@@ -93,6 +94,8 @@ class ModelComparison(Result):
         difference from the reference model.
     verdicts : DataFrame
         One row for each data set, which says whether any model wins and whether predictors help.
+    overall : DataFrame
+        One row for each model, with its mean rank, wins and time over all the data sets.
     scores : DataFrame
         The rows of `load_results`, with each external cohort as a data set of its own.
     metric : str
@@ -186,6 +189,17 @@ class ModelComparison(Result):
         )
 
     @cached_property
+    def overall(self) -> pd.DataFrame:
+        """Each model's ``mean_rank``, ``wins`` and ``worst`` rank over its ``datasets``.
+
+        ``seconds`` is the mean time of a split, with its search. A model that ran on under half as
+        many data sets as another is ``partial``. Earlier versions of a data set don't count.
+        """
+        earlier = self.scores["dataset"][superseded(self.scores, "dataset")]
+        pairs = self._ranking(self.pairs[~self.pairs["dataset"].isin(earlier.unique())])
+        return overall(pairs.assign(metric=self.metric), self.table)
+
+    @cached_property
     def from_best(self) -> pd.DataFrame:
         """Each model's `differences` from the first in rank."""
         return differences(self.scores, self.pairs, self.bootstrap)
@@ -204,19 +218,21 @@ class ModelComparison(Result):
         references = pd.Series(self.against, datasets)
         return differences(self.scores, self.pairs, self.bootstrap, references)
 
-    def export(self, format: str = "csv") -> str:
+    def export(self, format: str = "csv", overall: bool = False) -> str:
         """Give the whole leaderboard as text, with each measure in the form "mean (SD)".
 
         Parameters
         ----------
         format : {"csv", "json", "markdown", "latex"}, default="csv"
             The kind of text.
+        overall : bool, default=False
+            Give the table of mean ranks, wins and times instead.
 
         Returns
         -------
         str
         """
-        return export(self.table, format)
+        return export_overall(self.overall, format) if overall else export(self.table, format)
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """Give every table of the comparison.

@@ -1,4 +1,4 @@
-"""How the models fare across data sets: wins and mean ranks. Metrics are never pooled."""
+"""How the models fare across data sets: wins, mean ranks and time. Metrics are never pooled."""
 
 import pandas as pd
 
@@ -32,15 +32,35 @@ def mean_ranks(pairs: pd.DataFrame) -> pd.DataFrame:
     a model with no value of the metric anywhere is left out. So is a data set with no rival.
     A model that ran on under half as many data sets as another is ``partial``, and is listed last.
     """
-    met = _meetings(pairs)
-    met = met.assign(behind=met["lead"] < 0)
-    ranks = (1 + met.groupby(PER_MODEL, observed=True)["behind"].sum()).reset_index(name="rank")
-    valued = pairs.loc[pairs["splits"] > 0, ["metric", "model"]].drop_duplicates()
-    by_model = ranks.merge(valued).groupby(["metric", "model"], observed=True)["rank"]
+    by_model = _ranks(pairs).groupby(["metric", "model"], observed=True)["rank"]
     table = by_model.agg(mean_rank="mean", best="min", worst="max", datasets="size").reset_index()
     most = table.groupby("metric", observed=True)["datasets"].transform("max")
     table["partial"] = 2 * table["datasets"] < most
     return table.sort_values(["metric", "partial", "mean_rank"], ignore_index=True)
+
+
+def overall(pairs: pd.DataFrame, board: pd.DataFrame) -> pd.DataFrame:
+    """`mean_ranks` for the pairs of one metric, with ``wins`` and ``seconds`` from the ``board``.
+
+    A win is a first place, even a shared one. ``seconds`` is the mean over the data sets of a
+    split's time, with its search, so that many splits give a data set no more weight.
+    """
+    ranks = _ranks(pairs).astype({"dataset": str, "model": str})
+    ranks = ranks.merge(board[["dataset", "model", "seconds_mean"]], "left")
+    totals = (
+        ranks.assign(first=ranks["rank"] == 1)
+        .groupby("model")
+        .agg(wins=("first", "sum"), seconds=("seconds_mean", "mean"))
+    )
+    table = mean_ranks(pairs).astype({"model": str}).join(totals, "model")
+    return table[["model", "mean_rank", "wins", "worst", "datasets", "seconds", "partial"]]
+
+
+def _ranks(pairs: pd.DataFrame) -> pd.DataFrame:
+    met = _meetings(pairs)
+    met = met.assign(behind=met["lead"] < 0)
+    ranks = (1 + met.groupby(PER_MODEL, observed=True)["behind"].sum()).reset_index(name="rank")
+    return ranks.merge(pairs.loc[pairs["splits"] > 0, ["metric", "model"]].drop_duplicates())
 
 
 def _meetings(pairs: pd.DataFrame) -> pd.DataFrame:

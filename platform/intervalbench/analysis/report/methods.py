@@ -35,7 +35,7 @@ MODELS = {
     "Turnbull": "Turnbull's nonparametric curve",
     "WeibullAFT": "a Weibull accelerated failure time model, which has proportional hazards",
     "BoostedAFT": "a gradient-boosted accelerated failure time model",
-    "MidpointBoosting": "a gradient-boosted Cox model that puts each onset at its interval's middle",
+    "MidpointBoosting": "a gradient-boosted Cox model on the intervals' midpoints",
     "Stack": "a weighted combination of several models",
 }
 """By the estimator's class."""

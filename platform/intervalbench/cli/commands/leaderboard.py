@@ -24,15 +24,20 @@ def leaderboard(
     everything: Annotated[
         bool, typer.Option("--all", help="Show every metric and model, as the exports do.")
     ] = False,
+    overall: Annotated[
+        bool, typer.Option("--overall", help="Show mean ranks, wins and times over all data sets.")
+    ] = False,
     format: Annotated[Format, typer.Option(case_sensitive=False)] = Format.table,
 ) -> None:
     """Say which model wins on each data set, and how surely, and rank them all."""
     from intervalbench.analysis.leaderboard.model_comparison import compare_models
-    from intervalbench.cli.printing import print_leaderboard
+    from intervalbench.cli.printing import print_leaderboard, print_overall
 
     with warnings_as_notes():
         comparison = compare_models(store, metric, against)
-    if format is Format.table:
-        print_leaderboard(comparison, everything)
+    if format is not Format.table:
+        typer.echo(comparison.export(format, overall), nl=False)
+    elif overall:
+        print_overall(comparison)
     else:
-        typer.echo(comparison.export(format), nl=False)
+        print_leaderboard(comparison, everything)
