@@ -12,7 +12,9 @@ PAGE = """Prose.
 <!-- from icoden-table1 -->
 stale
 <!-- end -->
-<!-- from public-cohorts -->
+<!-- from mci-external-validation -->
+<!-- end -->
+<!-- from icoden-table3 -->
 kept
 <!-- end -->
 """
@@ -26,6 +28,9 @@ def test_a_block_is_rewritten_from_its_store_beside_the_published_values(tmp_pat
             status = "not-converged" if model == "cox-i" else "ok"
             row = setting | {"model": model, "status": status, "mse": mse, "nll": 1.0}
             writer.add(SCORES, [row | {"split": k, "key": model + k} for k in "12"])
+    with Writer(Store(tmp_path / "mci-external-validation")) as writer:
+        cohort = {"dataset": "nacc", "split": "ADNI", "n_test": 350, "key": "1", "status": "ok"}
+        writer.add(SCORES, [cohort | {"model": "cox-i", "nll": 1.25, "ibs": 0.05}])
     (tmp_path / "papers.md").write_text(PAGE)
     script = ROOT / "experiments/papers/write_page.py"
     subprocess.run([sys.executable, script, tmp_path, "--docs", tmp_path], check=True)
@@ -37,3 +42,7 @@ def test_a_block_is_rewritten_from_its_store_beside_the_published_values(tmp_pat
     assert "| 0.50 | - | 2.00 | - | 1.00 |" in page
     assert "Splits of each data set: 2." in page
     assert ("stale" in page, "kept" in page, page.startswith("Prose.")) == (False, True, True)
+
+    assert "(papers/mci-external-validation.csv)" in page
+    linked = (tmp_path / "papers/mci-external-validation.csv").read_text()
+    assert linked.splitlines()[1:] == ["ADNI,350,cox-i,1.250,0.050,0.099"]

@@ -6,12 +6,13 @@ import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import shapes
 from generators import GENERATORS
 from threadpoolctl import threadpool_limits
-from timing import print_table
+from timing import print_table, recorded
 
 import intervalbench as ib
 from intervalbench.arrays import Floats
@@ -150,7 +151,7 @@ def coverage(model: str, design: str, n: int, replicates: int, bootstrap: int) -
     means, error = percent.mean(axis=0), percent[:, :3].mean(axis=1).std() / len(percent) ** 0.5
     shown = [*means[:3], means[3:6].mean(), means[6], error]
     return [
-        model,
+        f"{model}, bootstrap" if bootstrap else model,
         design,
         len(percent),
         *(f"{each:.1f}" for each in shown),
@@ -178,8 +179,9 @@ if __name__ == "__main__":
     parser.add_argument("--replicates", type=int, default=200)
     parser.add_argument("--bootstrap", type=int, default=0)
     parser.add_argument("--cost", action="store_true", help="Time the limits instead.")
+    parser.add_argument("--out", type=Path, help="A CSV file of coverage; its other rows are kept.")
     options = vars(parser.parse_args())
-    models, designs = options.pop("models"), options.pop("designs")
+    models, designs, out = (options.pop(name) for name in ("models", "designs", "out"))
     warnings.simplefilter("ignore")
     header = ["Model", "Design", "Fits", "Early", "Middle", "Late", "Risk", "Median", "SE", "Width"]
     with threadpool_limits(1):
@@ -187,4 +189,5 @@ if __name__ == "__main__":
             print_table(["Model", "Without", "With"], (cost(m) for m in models if " " not in m))
         else:
             pairs = [(model, design) for model in models for design in designs or MODELS[model]]
-            print_table(header, (coverage(*pair, **options) for pair in pairs))
+            found = (coverage(*pair, **options) for pair in pairs)
+            print_table(header, recorded(out, header, found, keys=2))

@@ -1,11 +1,12 @@
-"""What the benchmarks share: clocks, peak memory, and a way to print results."""
+"""What the benchmarks share: clocks, peak memory, and ways to print and keep results."""
 
+import csv
 import math
 import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -55,8 +56,32 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     """Print a Markdown table, a row at a time, with floats to three significant digits."""
     print(f"| {' | '.join(header)} |\n|{'---|' * len(header)}")
     for row in rows:
-        cells = (f"{float(f'{c:.3g}'):g}" if isinstance(c, float) else str(c) for c in row)
-        print(f"| {' | '.join(cells)} |", flush=True)
+        print(f"| {' | '.join(_cells(row))} |", flush=True)
+
+
+def recorded(
+    file: Path | None, header: Sequence[str], rows: Iterable[Sequence[object]], keys: int
+) -> Iterator[Sequence[object]]:
+    """Pass the rows on, and keep each in a CSV file if one is given.
+
+    A row replaces the one that has the same first ``keys`` cells. The file's other rows stay, so
+    that part of a long benchmark can be retaken.
+    """
+    if file is None:
+        yield from rows
+        return
+    lines = file.read_text("utf-8").splitlines()[1:] if file.exists() else []
+    table = {tuple(cells[:keys]): cells for cells in csv.reader(lines)}
+    for row in rows:
+        cells = _cells(row)
+        table[tuple(cells[:keys])] = cells
+        with file.open("w", encoding="utf-8") as opened:
+            csv.writer(opened, lineterminator="\n").writerows([header, *table.values()])
+        yield row
+
+
+def _cells(row: Sequence[object]) -> list[str]:
+    return [f"{float(f'{c:.3g}'):g}" if isinstance(c, float) else str(c) for c in row]
 
 
 def _peak_megabytes() -> float:

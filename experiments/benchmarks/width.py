@@ -16,7 +16,7 @@ from typing import Any
 
 import torch
 from threadpoolctl import threadpool_limits
-from timing import Cost, call_cost, print_table, python_cost
+from timing import Cost, call_cost, print_table, python_cost, recorded
 from width_commands import commands, job_commands, model_commands
 from width_inputs import SIZES, Size
 from width_python import analyses, metrics, models, readers, stores
@@ -28,7 +28,8 @@ PARTS: dict[str, Part] = {
     part.__name__: part
     for part in (models, metrics, readers, analyses, stores, model_commands, commands)
 }
-HEADER = ["Job", "Shape", "Small (s)", "Usual (s)", "Large (s)", "Growth", "Usual MB", "Large MB"]
+HEADER = ["Part", "Job", "Shape"]
+HEADER += ["Small (s)", "Usual (s)", "Large (s)", "Growth", "Usual MB", "Large MB"]
 
 
 class TooSlow(BaseException):
@@ -80,6 +81,7 @@ def main() -> None:
     parser.add_argument("--only", default="", help="a pattern for the job's name and shape")
     parser.add_argument("--limit", type=int, default=120, help="seconds for one call in Python")
     parser.add_argument("--address", help="a job server on this machine, to time `submit` too")
+    parser.add_argument("--out", type=Path, help="a CSV file, whose other rows are kept")
     options = parser.parse_args()
     parts = {name: PARTS[name] for name in options.parts}
     if options.address:
@@ -89,8 +91,9 @@ def main() -> None:
     torch.set_num_threads(1)
     with threadpool_limits(1):
         for name, part in parts.items():
-            print(f"\n## {name.replace('_', ' ').capitalize()}\n")
-            print_table(HEADER, rows(part, options.sizes, options.only, options.limit))
+            found = ([name, *row] for row in rows(part, options.sizes, options.only, options.limit))
+            print_table(HEADER, recorded(options.out, HEADER, found, keys=3))
+            print()
 
 
 if __name__ == "__main__":

@@ -39,6 +39,7 @@ def commands(size: Size, folder: Path) -> Commands:
 
     _write_cohort(folder, shape := "delayed entry", size)
     yield "check", shape, f"check cohort.csv {ROLES} --model cox-i"
+    yield "report", shape, f"report cohort.csv {ROLES} --model cox-i"
     yield "subgroups", shape, f"subgroups cohort.csv {ROLES} --model cox-i --time 4"
     yield "select", shape, f"select cohort.csv {ROLES} --k 5 --splits 4"
     yield "run --dry-run", shape, "run study.yaml --dry-run"

@@ -81,6 +81,7 @@ def readers(size: Size, folder: Path) -> Calls:
         "csv.gz": partial(pd.DataFrame.to_csv, index=False),
         "xlsx": partial(pd.DataFrame.to_excel, index=False),
         "parquet": pd.DataFrame.to_parquet,
+        "dta": partial(pd.DataFrame.to_stata, write_index=False, version=118),
         "rds": lambda table, path: rdata.write_rds(path, table.astype({"site": object})),
     }
     roles = Roles(left="left", right="right", entry="entry", group="id")
@@ -89,6 +90,9 @@ def readers(size: Size, folder: Path) -> Calls:
         if kind == "xlsx":
             # Writing the others as workbooks would take minutes.
             tables = {"long": as_table(cohort("90% exact", size))}
+        if kind == "dta":
+            # Stata has no infinity.
+            tables = {shape: table.replace(np.inf, np.nan) for shape, table in tables.items()}
         for shape, table in tables.items():
             write(table, path := folder / f"table.{kind}")
             yield kind, shape, lambda path=path: to_cohort(read_table(path), roles)

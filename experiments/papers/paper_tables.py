@@ -1,4 +1,4 @@
-"""Each study's scores as a Markdown table, beside the published values where there are any."""
+"""Each study's scores as a table, beside the published values where there are any."""
 
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.stats import gmean
 
 from intervalbench.analysis.leaderboard import ENTRY, leaderboard, published
-from intervalbench.analysis.tables import MISSING, TITLES, mean_sd
+from intervalbench.analysis.tables import TITLES, mean_sd
 
 NOT_CONVERGED = "†"
 TABLE_1_METHODS = {"icoden": "ICODEN", "cox-i": "Cox-I", "alasso": "ALASSO"}
@@ -16,7 +16,7 @@ SIZE_METRICS = ["ibs", "p_within_event", "p_within_censored", "p_within", "p_bef
 
 
 def how_it_ran(scores: pd.DataFrame) -> str:
-    splits = scores.groupby("dataset")["split"].nunique()
+    splits = scores.groupby(ENTRY)["split"].nunique()
     trials = scores["trials"].dropna().astype(int)
     statuses = ", ".join(f"{n:,} {name}" for name, n in scores["status"].value_counts().items())
     return (
@@ -25,7 +25,7 @@ def how_it_ran(scores: pd.DataFrame) -> str:
     )
 
 
-def table_1(scores: pd.DataFrame) -> str:
+def table_1(scores: pd.DataFrame) -> pd.DataFrame:
     ours, rows, ratios = _cells(scores)["mse"], [], []
     means = scores.groupby(ENTRY)["mse"].mean()
     for dataset in ours.index.unique("dataset"):
@@ -40,10 +40,10 @@ def table_1(scores: pd.DataFrame) -> str:
     if ratios:
         mean = pd.DataFrame(ratios).groupby(0)[1].agg(gmean).map("{:.2f}".format)
         rows.append({"Setting": "S1 and S2, ours over theirs", **mean})
-    return _markdown(pd.DataFrame(rows))
+    return pd.DataFrame(rows)
 
 
-def cohort_table(theirs: Mapping[Any, tuple[str, ...]], scores: pd.DataFrame) -> str:
+def cohort_table(theirs: Mapping[Any, tuple[str, ...]], scores: pd.DataFrame) -> pd.DataFrame:
     """A baseline that uses no SNP is the same at every threshold, and is shown once."""
     cells, rows = _cells(scores), {}
     thresholds = scores.groupby("dataset")["threshold"].first()
@@ -56,10 +56,10 @@ def cohort_table(theirs: Mapping[Any, tuple[str, ...]], scores: pd.DataFrame) ->
             row |= {TITLES[metric]: ours[metric], f"{TITLES[metric]}, paper": value}
         row[TITLES["d_out_all"]] = ours["d_out_all"]
         rows[not baseline, model, threshold or 0] = row
-    return _markdown(pd.DataFrame([rows[key] for key in sorted(rows)]))
+    return pd.DataFrame([rows[key] for key in sorted(rows)])
 
 
-def external_table(scores: pd.DataFrame) -> str:
+def external_table(scores: pd.DataFrame) -> pd.DataFrame:
     rows = [
         {
             "Cohort": row.split,
@@ -71,7 +71,7 @@ def external_table(scores: pd.DataFrame) -> str:
         }
         for row in scores.sort_values(["split", "model"]).itertuples()
     ]
-    return _markdown(pd.DataFrame(rows))
+    return pd.DataFrame(rows)
 
 
 def by_size(scores: pd.DataFrame) -> pd.DataFrame:
@@ -80,23 +80,21 @@ def by_size(scores: pd.DataFrame) -> pd.DataFrame:
     return scores.groupby([scores["estimator"].rename("model"), k])[SIZE_METRICS].mean()
 
 
-def best_sizes(scores: pd.DataFrame) -> str:
+def best_sizes(scores: pd.DataFrame) -> pd.DataFrame:
     means = by_size(scores)
     best = means.loc[means["ibs"].groupby("model").idxmin()].map("{:.3f}".format)
     titles = {"model": "Model", "k": "K with the least IBS", **TITLES}
-    return _markdown(best.reset_index().rename(columns=titles))
+    return best.reset_index().rename(columns=titles)
 
 
-def models_across(scores: pd.DataFrame, with_sd: bool = True) -> str:
-    """A row for each data set: MSE where the truth is known, and otherwise nll. Best in bold."""
-    cells, means = _cells(scores), scores.groupby(ENTRY)[["mse", "nll"]].mean()
-    cells, rows = cells if with_sd else cells.replace(r" \(.*\)", "", regex=True), []
+def models_across(scores: pd.DataFrame) -> pd.DataFrame:
+    """A row for each data set: MSE where the truth is known, and otherwise nll."""
+    cells, means, rows = _cells(scores), scores.groupby(ENTRY)[["mse", "nll"]].mean(), []
     for dataset in cells.index.unique("dataset"):
         metric = "mse" if means["mse"][dataset].notna().any() else "nll"
         row, best = cells[metric][dataset].sort_index().to_dict(), means[metric][dataset].idxmin()
-        row[best] = f"**{row[best]}**"
-        rows.append({"Data set": dataset, "Metric": TITLES[metric], **row})
-    return _markdown(pd.DataFrame(rows))
+        rows.append({"Data set": dataset, "Metric": TITLES[metric], "Best": best, **row})
+    return pd.DataFrame(rows)
 
 
 def _cells(scores: pd.DataFrame) -> pd.DataFrame:
@@ -109,19 +107,12 @@ def _span(counts: pd.Series) -> str:
     return " to ".join(map(str, sorted({counts.min(), counts.max()}))) if len(counts) else "none"
 
 
-def _markdown(table: pd.DataFrame) -> str:
-    cells = table.astype(object).where(table.notna() & (table != ""), MISSING)
-    lines = [table.columns, ["---"] * table.shape[1], *cells.to_numpy()]
-    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
-
-
-TABLES: dict[str, Callable[[pd.DataFrame], str]] = {
+TABLES: dict[str, Callable[[pd.DataFrame], pd.DataFrame]] = {
     "icoden-table1": table_1,
     "icoden-table1-synthetic": table_1,
     "icoden-table3": partial(cohort_table, published.TABLE_3),
     "icoden-table5": partial(cohort_table, published.TABLE_5),
     "mci-figures1-3": best_sizes,
     "mci-external-validation": external_table,
-    "full-benchmark": partial(models_across, with_sd=False),
-    **dict.fromkeys(["icoden-figure2", "icoden-figures3-4", "public-cohorts"], models_across),
+    **dict.fromkeys(["icoden-figure2", "icoden-figures3-4"], models_across),
 }
