@@ -108,6 +108,14 @@ def test_the_import_and_the_help_load_no_scientific_library():
     subprocess.run([sys.executable, "-c", code], check=True, stdout=subprocess.DEVNULL)
 
 
+def test_the_leaderboard_and_dashboard_load_no_slow_library():
+    code = (
+        "import sys, intervalbench_dashboards.content, intervalbench_dashboards.page;"
+        "assert not (found := {'scipy.stats', 'sklearn', 'matplotlib'} & set(sys.modules)), found"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
 @pytest.mark.parametrize("path", RELEASED)
 def test_a_released_import_path_still_works(path):
     module, name = path.split(":")

@@ -2,6 +2,7 @@
 
 import string
 import unicodedata
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from intervalbench.analysis.latex import PAGE, latex_text
@@ -28,9 +29,18 @@ def content(
     """
     store.damaged.clear()
     standings = Standings.read(store, metric, pattern, against)
+    # Reading the large tables releases the GIL, so it goes on while the other views are worked out.
+    with ThreadPoolExecutor(1) as pool:
+        search, drawn = (pool.submit(view, store, standings) for view in (searches, curves))
+        views = _summaries(store, standings) | {"search": search.result(), "curves": drawn.result()}
+    # The overview comes last, as it lists the damaged files that the others came across.
+    return views | {"overview": overview(store, standings)}
+
+
+def _summaries(store: Store, standings: Standings) -> dict[str, Any]:
     board, datasets = standings.board, _datasets(standings)
     shown, done = set(board["model"].unique()), len(standings.scores)
-    views = {
+    return {
         "metric": standings.metric,
         "against": standings.comparison.against,
         "progress": {"done": done, "planned": done + int(standings.pending.sum())},
@@ -50,14 +60,10 @@ def content(
         "wins": records(standings.wins),
         "meanRanks": records(standings.mean_ranks),
         "published": records(published_values(standings.scores)),
-        "search": searches(store, standings),
-        "curves": curves(store, standings),
         "landmarks": landmarks(store, standings),
         "stackWeights": stack_weights(standings),
         "scaling": scaling(store),
     }
-    # The overview comes last, as it lists the damaged files that the others came across.
-    return views | {"overview": overview(store, standings)}
 
 
 def _datasets(standings: Standings) -> list[dict[str, Any]]:

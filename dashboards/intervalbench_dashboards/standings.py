@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from fnmatch import fnmatch
+from functools import cached_property
 from typing import Self
 
 import pandas as pd
@@ -33,12 +34,9 @@ class Standings:
     scores: pd.DataFrame
     pending: pd.Series
     board: pd.DataFrame
-    cells: pd.DataFrame
     comparison: ModelComparison
     earlier: set[str]
     """The earlier versions of data sets, which count in nothing that is taken across data sets."""
-    wins: pd.DataFrame
-    mean_ranks: pd.DataFrame
     yardsticks: set[str]
     colours: dict[str, str]
 
@@ -64,7 +62,6 @@ class Standings:
         board = leaderboard(comparison.scores, comparison.metric)
         versions = comparison.scores.drop_duplicates("dataset")
         earlier = set(versions["dataset"][superseded(versions, "dataset")])
-        current = comparison.pairs[~comparison.pairs["dataset"].isin(earlier)]
         return cls(
             metric=comparison.metric,
             metrics=metrics or [comparison.metric],
@@ -72,14 +69,31 @@ class Standings:
             scores=comparison.scores,
             pending=to_do[to_do > 0],
             board=board,
-            cells=mean_sd(board),
             comparison=comparison,
             earlier=earlier,
-            wins=win_matrix(current),
-            mean_ranks=mean_ranks(current),
             yardsticks=baselines,
             colours=colours,
         )
+
+    @cached_property
+    def cells(self) -> pd.DataFrame:
+        """The leaderboard's measures as "mean (SD)"."""
+        return mean_sd(self.board)
+
+    @cached_property
+    def wins(self) -> pd.DataFrame:
+        """The `win_matrix` over the current data sets."""
+        return win_matrix(self._current_pairs)
+
+    @cached_property
+    def mean_ranks(self) -> pd.DataFrame:
+        """The `mean_ranks` over the current data sets."""
+        return mean_ranks(self._current_pairs)
+
+    @cached_property
+    def _current_pairs(self) -> pd.DataFrame:
+        pairs = self.comparison.pairs
+        return pairs[~pairs["dataset"].isin(self.earlier)] if self.earlier else pairs
 
 
 def _matching(pattern: str, names: set[str]) -> list[str]:

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 from scipy.sparse import csr_array
+from scipy.special import chdtri, stdtrit
 
 from intervalbench.metrics.catalogue import LIKELIHOODS
 from intervalbench.store.bootstrap import Bootstrap
@@ -38,7 +38,8 @@ def margins(
         valued = scores[scores["status"].isin(SCORED) & np.isfinite(scores[metric].astype(float))]
         found = _over_people(pairs[chosen], design[chosen], valued, bootstrap[metric], metric)
         errors.loc[found.index] = found
-    quantile = stats.t.isf(ERROR_RATE / 2 / pairs["comparisons"], errors["freedom"])
+    # scipy.stats has these quantiles too, but importing it would double the command's start-up.
+    quantile = -stdtrit(errors["freedom"], ERROR_RATE / 2 / pairs["comparisons"])
     margin = quantile * np.sqrt(errors["variance"])
     return pd.DataFrame({"margin": margin, "over": errors["over"].where(margin.notna())})
 
@@ -79,7 +80,7 @@ def _over_people(
     overlap = np.where(resampled, OVERLAP_FACTORS.get(metric, OTHER_OVERLAP_FACTOR), 1.0)
     variance = found["variance"] * np.maximum(own_error, overlap)
     # Splits may differ by more than their people explain, as when some fits are luckier.
-    by_chance = found["within"] * stats.chi2.isf(CHANCE, splits - 1) / (splits - 1)
+    by_chance = found["within"] * chdtri(splits - 1, CHANCE) / (splits - 1)
     excess = (pairs["sd"] ** 2 - by_chance).clip(lower=0).fillna(0) * resampled / splits
     people = found["people"] * np.minimum(splits, 1 + 1 / design["ratio"])
     unsure = variance**2 * (1 / bootstrap.draws.shape[1] + 1 / (people - 1))
