@@ -40,3 +40,4 @@ models:
   - {model: rf-r, search: {trials: 8}}
   - {model: rf-i, search: {trials: 8}}
   - {model: xgboost, search: {trials: 8}}
+  - {model: gb-midpoint, search: {trials: 8}}
