@@ -24,7 +24,6 @@ from intervalbench.models import (
 )
 from intervalbench.models.stacking.mixture import (
     PRIOR_PEOPLE,
-    likeliest_weights,
     row_chances,
     stacking_weights,
 )
@@ -84,8 +83,8 @@ def test_weights_stay_near_equal_until_the_evidence_is_clear():
         chances = np.full((4, 10), 0.3) * [[1.01], [1], [1], [1]]
         return stacking_weights(chances, np.ones((4, 10)), np.full(10, people / 10))[0]
 
-    assert best_members_weight(100) < 0.31
-    assert best_members_weight(2000) > 0.95
+    assert best_members_weight(50) < 0.31
+    assert best_members_weight(5000) > 0.95
 
 
 @settings(max_examples=10, deadline=None)
@@ -98,7 +97,7 @@ def test_no_other_weights_are_likelier(seed, members):
         prior = PRIOR_PEOPLE * np.log(w).mean(axis=-1)
         return np.log(w @ (chances * entered) / (w @ entered)).sum(axis=-1) + prior
 
-    weights = likeliest_weights(chances * entered, entered, np.ones(50))
+    weights = stacking_weights(chances, entered, np.ones(50))
     assert weights.sum() == pytest.approx(1)
     assert gain(weights) >= gain(rng.dirichlet(1000 * weights + 1, 200)).max() - 1e-8
 

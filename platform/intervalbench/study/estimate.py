@@ -57,7 +57,7 @@ def _fit_seconds(configured: ConfiguredModel, n: int, p: int) -> float:
     p = len(configured.spec.columns or ()) or p
     if configured.members:
         # A stack's folds each leave out a share of the rows, which offsets its one fit to them all.
-        folds = json.loads(configured.defaults).get("n_folds", 5)
+        folds = json.loads(configured.defaults).get("n_folds", 3)
         return folds * sum(_fit_seconds(member, n, p) for member in configured.members)
     cost = COSTS.get(configured.spec.model, UNKNOWN)
     return cost.seconds * max(n / 1000, 0.2) * max(p / 20, 1) ** cost.power_of_p

@@ -49,7 +49,7 @@ class Stack(Wrapper):
         Each is a built-in name, ``"module:Class"``, an estimator or Pipeline, or a dict with
         ``model`` and any of ``params``, ``label`` and ``columns``. One text may list names, with
         commas. None means icoden-plus, ICODEN with five folds, rf-i and cox-ridge.
-    n_folds : int, default=5
+    n_folds : int, default=3
         The number of folds of people. There are fewer if fewer people have an event.
     splines : list of str or None, default=None
         The predictors that get a spline in the linear members that name none of their own.
@@ -80,7 +80,7 @@ class Stack(Wrapper):
     >>> import intervalbench as ib
     >>> from intervalbench.models import Stack
     >>> cohort = ib.simulate("s1", n=200)
-    >>> model = Stack(["weibull", "no-predictors"], n_folds=3).fit(cohort.X, cohort.y)
+    >>> model = Stack(["weibull", "no-predictors"]).fit(cohort.X, cohort.y)
     >>> model.summary()["weight"].idxmax()
     'weibull'
     """
@@ -91,7 +91,7 @@ class Stack(Wrapper):
     def __init__(
         self,
         members: str | Sequence[Any] | None = None,
-        n_folds: int = 5,
+        n_folds: int = 3,
         splines: Sequence[str] | None = None,
         strata: str | None = None,
         device: str = "auto",

@@ -9,15 +9,18 @@ from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit, log_softmax
+from scipy.special import log_softmax
 
 from intervalbench.arrays import Curves, Floats, Outcomes, Predictors
 from intervalbench.metrics.curves import average_curves, given_survival_to
 from intervalbench.metrics.held_out import held_out_rows
 from intervalbench.metrics.likelihood import SMALLEST_PROBABILITY, row_nll
 
-PRIOR_PEOPLE = 0.5
-"""The members share this many people's worth of evidence equally, so that no weight is 0."""
+PRIOR_PEOPLE = 2.0
+"""The members share this many people's worth of evidence equally.
+
+Similar members differ little on any one person, so this much keeps a small cohort's weights steady.
+"""
 
 
 def mixed_hazard(hazards: list[Curves], weights: Floats, first_entry: float) -> Curves:
@@ -50,27 +53,13 @@ def row_chances(
 
 
 def stacking_weights(chances: Floats, entered: Floats, people: Floats) -> Floats:
-    """The likeliest weights, averaged with equal ones according to the evidence for each.
-
-    In a small cohort the likeliest weights are mostly noise, and equal ones predict better. The two
-    are averaged by their Akaike weights, so equality fades fast once the members clearly differ.
+    """The weights w that maximise the mixture's likelihood, times a Dirichlet prior.
 
     ``chances`` and ``entered`` have shape (members, rows), and come from `row_chances`. ``people``
-    is how many people's worth of evidence each row is.
+    is how many people's worth of evidence each row is. A row's likelihood is the mixture's, given
+    entry: sum(w * chances * entered) / sum(w * entered).
     """
-    joint, count = chances * entered, len(chances)
-    likeliest, equal = likeliest_weights(joint, entered, people), np.full(count, 1 / count)
-    at_best, at_equal = (people @ np.log(w @ joint / (w @ entered)) for w in (likeliest, equal))
-    trust = expit(at_best - at_equal - (count - 1))
-    return trust * likeliest + (1 - trust) * equal
-
-
-def likeliest_weights(joint: Floats, entered: Floats, people: Floats) -> Floats:
-    """The weights w that maximise the mixture's likelihood, times a weak Dirichlet prior.
-
-    A row's likelihood is sum(w * joint) / sum(w * entered), which is the mixture's, given entry.
-    """
-    prior = PRIOR_PEOPLE / len(joint)
+    joint, prior = chances * entered, PRIOR_PEOPLE / len(chances)
 
     def loss(logits: Floats) -> tuple[float, Floats]:
         logs = log_softmax(logits)
