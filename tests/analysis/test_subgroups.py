@@ -126,6 +126,7 @@ def test_each_kind_of_predictor_gets_its_test():
             "snp": rng.binomial(2, 0.4 + 0.2 * group),
             "sex": np.where(rng.random(200) < 0.4 + 0.1 * group, "f", "m"),
             "constant": 1.0,
+            "blank": pd.Categorical([None] * 200, ["yes"]),
         }
     )
     label = pd.Categorical.from_codes(group, ["low", "high"])
@@ -139,6 +140,7 @@ def test_each_kind_of_predictor_gets_its_test():
     np.testing.assert_allclose(tested["p_adjusted"], stats.false_discovery_control(expected))
     assert table.loc["snp", "high"] == pytest.approx(X["snp"][group == 1].mean())
     assert np.isnan(table.loc["constant", "p_adjusted"])
+    assert table.loc["blank", ["low", "high", "p_value"]].isna().all()
 
     twice = np.arange(200).repeat(2)
     both_eyes = compare_predictors(X.iloc[twice], label[twice], groups=twice)

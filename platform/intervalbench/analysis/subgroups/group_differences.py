@@ -32,10 +32,11 @@ def compare_predictors(
     people = pd.Series(number_people(groups, len(X)))
     tested = shuffled[~people.iloc[shuffled].duplicated().to_numpy()]
     tested = tested[representative_rows(weights, people.to_numpy(), seed)[tested]]
-    weight = np.ones(len(X)) if weights is None else weights
+    in_group = label.codes == np.arange(len(label.categories))[:, None]
+    weight_by_group = in_group * (1.0 if weights is None else weights)
     table = []
     for name, column in X.items():
-        level, means = _means(column, label, weight)
+        level, means = _means(column, weight_by_group)
         test, p_value = _test(column.iloc[tested], label.codes[tested])
         table.append((name, level, *means, test, p_value))
     found = pd.DataFrame(
@@ -46,16 +47,15 @@ def compare_predictors(
     return found.sort_values("p_value", kind="stable", ignore_index=True)
 
 
-def _means(column: pd.Series, label: pd.Categorical, weight: Floats) -> tuple[str, pd.Series]:
-    def totals(values: pd.Series | pd.DataFrame) -> pd.Series | pd.DataFrame:
-        return values.mul(weight, axis=0).groupby(label, observed=False).sum()
-
-    known = totals(column.notna())
+def _means(column: pd.Series, weight_by_group: Floats) -> tuple[str, Floats]:
+    known = weight_by_group @ column.notna().to_numpy(float)
+    known[known == 0] = np.nan
     if pd.api.types.is_numeric_dtype(column) or column.isna().all():
-        return "", totals(column.astype(float)) / known
-    shares = totals(pd.get_dummies(column, dtype=float)).div(known, axis=0)
-    level = (shares.max() - shares.min()).idxmax()
-    return str(level), shares[level]
+        return "", weight_by_group @ np.nan_to_num(column.to_numpy(float, na_value=np.nan)) / known
+    levels = pd.get_dummies(column, dtype=float)
+    shares = weight_by_group @ levels.to_numpy() / known[:, None]
+    level = np.argmax(np.nanmax(shares, axis=0) - np.nanmin(shares, axis=0))
+    return str(levels.columns[level]), shares[:, level]
 
 
 def _test(column: pd.Series, group: np.ndarray) -> tuple[str, float]:
