@@ -31,6 +31,7 @@ from intervalbench.models.neural.training import TrainingTask
 SIZES = [*product([1000], (20, 300, 1497), (16, 32, 64, 128)), (7803, 20, 64), (7803, 1497, 64)]
 SAMPLES = 4
 ROWS_CHECKED = 16
+PAPER = {"recipe": "paper", "device": "cpu"}
 
 
 class AdjointObjective(ReferenceObjective):
@@ -52,7 +53,7 @@ class Fit:
     """A fit on the kernel, with the weights that it had after each epoch."""
 
     def __init__(self, cohort: Cohort, width: int) -> None:
-        self.cohort, self.model = cohort, ICODEN(hidden=(width, width), device="cpu")
+        self.cohort, self.model = cohort, ICODEN((width, width), **PAPER)
         self.seconds = cpu_seconds(partial(self.model.fit, cohort.X, cohort.y))
         self.task = self._task()
         self.trainer = self.model._trainer([self.task])
@@ -110,11 +111,11 @@ def path_rows(scenario: str) -> Iterator[list[object]]:
     cohort = ib.simulate(scenario, calibrated=True)
     new = ib.simulate(scenario, n=10_000, seed=1, calibrated=True)
     models = {
-        "Kernel": ICODEN(device="cpu"),
-        "Kernel, five folds": ICODEN(device="cpu", n_folds=5),
-        "Tensors": ICODEN(device="cpu", solver="tensor"),
-        "Plain dopri5": ICODEN(device="cpu", solver="dopri5"),
-        "Adjoint": AdjointICODEN(device="cpu", solver="dopri5"),
+        "Kernel": ICODEN(**PAPER),
+        "Kernel, five folds": ICODEN(**PAPER, n_folds=5),
+        "Tensors": ICODEN(**PAPER, solver="tensor"),
+        "Plain dopri5": ICODEN(**PAPER, solver="dopri5"),
+        "Adjoint": AdjointICODEN(**PAPER, solver="dopri5"),
     }
     kernel = None
     for name, model in models.items():
@@ -142,7 +143,7 @@ def main() -> None:
     TRAINING_TOLERANCES["atol"] = options.atol
     torch.set_num_threads(1)
     warm_up = ib.simulate("example", n=50)
-    AdjointICODEN(solver="dopri5", device="cpu", max_epochs=1).fit(warm_up.X, warm_up.y)
+    AdjointICODEN(**PAPER, solver="dopri5", max_epochs=1).fit(warm_up.X, warm_up.y)
 
     ratios = ["vs plain dopri5", "vs adjoint", "Error in S"]
     print_table(["n", "p", "Width", "Epochs", "Fit (ms)", *ratios], size_rows(options.scenario))

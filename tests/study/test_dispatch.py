@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from intervalbench.errors import InputError
 from intervalbench.fitting.pack import TrialPack
 from intervalbench.models.adapter import AdaptedModel
+from intervalbench.models.training import fit_to
 from intervalbench.study.plan import make_plan
 from intervalbench.study.scheduling import assigner
 from intervalbench.study.scheduling import worker as worker_module
@@ -187,14 +188,13 @@ def test_workers_that_die_as_they_start_end_the_run():
             dispatcher.worker_died(dispatcher.request_worker()[0])
 
 
-def test_a_neural_winner_is_scored_as_it_is_with_the_score_of_a_refit():
-    space = {"hidden": [[4, 4], [8, 8]]}
-    planned = plan(
-        [{"model": "icoden", "params": {"max_epochs": 3}, "search": {"trials": 2, "space": space}}]
-    )
-    with patch("intervalbench.fitting.scoring.fit_to") as refit:
+@pytest.mark.parametrize("recipe, refits", [("paper", 0), ("standard", 1)])
+def test_a_neural_winner_has_the_score_of_a_refit_and_gets_one_only_if_cut_down(recipe, refits):
+    space, params = {"hidden": [[4, 4], [8, 8]]}, {"max_epochs": 3, "recipe": recipe}
+    planned = plan([{"model": "icoden", "params": params, "search": {"trials": 2, "space": space}}])
+    with patch("intervalbench.fitting.scoring.fit_to", wraps=fit_to) as refit:
         (columns,) = Simulation(planned, Capacity(2)).scores.values()
-    refit.assert_not_called()
+    assert refit.call_count == refits
     (job,) = planned.jobs
     chosen = job.configured.candidates(job.seed)[columns["chosen_trial"]]
     refitted = score(

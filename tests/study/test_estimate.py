@@ -18,5 +18,5 @@ def test_a_trials_memory_allows_for_deaths(tmp_path):
     }
     plan = make_plan(validate_study(study), tmp_path)
     for dataset, deaths in zip(plan.datasets.values(), [True, True, False], strict=True):
-        expected = ICODEN().pack_bytes(dataset.n, dataset.p, deaths)
+        expected = ICODEN(n_folds=1).pack_bytes(dataset.n, dataset.p, deaths)
         assert trial_bytes(plan.configured_models[0], dataset) == expected

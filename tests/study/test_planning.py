@@ -108,9 +108,9 @@ def test_trials_tune_only_what_has_a_space_and_leave_fixed_parameters_alone():
     models = ["cox-i", {"model": "icoden", "params": {"l1": 0.0}}]
     cox, icoden, _ = plan(models, trials=8).configured_models
     assert (cox.trials, icoden.trials) == (0, 8)
-    assert set(icoden.space) >= {"hidden", "max_epochs", "batch_size", "learning_rate"}
+    assert set(icoden.space) >= {"hidden", "sparsity", "learning_rate"}
     assert "l1" not in icoden.space
-    assert icoden.candidates(0)[0]["hidden"] == [64, 64]
+    assert icoden.candidates(0)[0] == {"hidden": None, "learning_rate": None, "sparsity": 1.0}
 
 
 @given(st.integers(1, 40), st.integers(0, 99))

@@ -15,6 +15,7 @@ from intervalbench.fitting.configured import is_plain
 from intervalbench.fitting.spec import ModelSpec
 from intervalbench.metrics.held_out import last_estimator
 from intervalbench.models.adapter import AdaptedModel
+from intervalbench.models.base import IntervalModel
 from intervalbench.models.registry import BUILT_IN, make_model, with_params
 from intervalbench.results import Result
 
@@ -59,6 +60,18 @@ def offered_space(estimator: Any) -> dict[str, Any]:
         step, last = estimator.steps[-1]
         return {f"{step}__{name}": values for name, values in offered_space(last).items()}
     return estimator.search_space() if hasattr(estimator, "search_space") else {}
+
+
+def cut_down_for_trial(model: Any) -> bool:
+    """Give a model the cheaper settings that it offers for a trial, and say whether it has any.
+
+    The winner of such trials must be fitted again.
+    """
+    last = last_estimator(model.estimator if isinstance(model, AdaptedModel) else model)
+    cheaper = last._trial_params() if isinstance(last, IntervalModel) else {}
+    if cheaper:
+        last.set_params(**cheaper)
+    return bool(cheaper)
 
 
 def estimator_version(estimator: Any) -> str:

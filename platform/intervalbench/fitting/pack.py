@@ -37,13 +37,17 @@ class Trial:
     seed: int
 
     def __post_init__(self) -> None:
+        from intervalbench.fitting.estimators import cut_down_for_trial
+
+        self._is_cut_down = cut_down_for_trial(self.model)
         epochs = getattr(self.model, "max_epochs", None)
         self.record.max_steps = epochs if self.configured.trains_in_epochs else INNER_FOLDS
 
     @property
     def is_fitted(self) -> bool:
         """Whether the model is what `fit` would make of these rows, so that it needs no refit."""
-        return self.configured.trains_in_packs and self.record.status == "completed"
+        is_whole = self.configured.trains_in_packs and not self._is_cut_down
+        return is_whole and self.record.status == "completed"
 
 
 class TrialPack:

@@ -129,6 +129,10 @@ class IntervalModel(TableEstimator, ABC):
         """
         return {}
 
+    def _trial_params(self) -> dict[str, Any]:
+        """Settings that make a search's trials cheaper than the final fit, and rank them alike."""
+        return {}
+
     @classmethod
     def _upgrade(cls, params: dict[str, Any], fitted: dict[str, Any], version: int) -> None:
         """Edit a saved model of an earlier ``version`` in place, so that it keeps its curves."""

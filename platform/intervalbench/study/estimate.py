@@ -26,10 +26,12 @@ class Cost(NamedTuple):
 
     seconds: float
     power_of_p: float
+    trial_share: float = 1.0
+    """The share of that time that a search's trial takes, if it runs to its end."""
 
 
 COSTS = {
-    "icoden": Cost(0.15, 0.3),
+    "icoden": Cost(0.6, 0.3, trial_share=0.25),
     "icoden-plus": Cost(1.0, 0.3),
     "bpnet": Cost(1.0, 0.2),
     "cox-i": Cost(0.04, 0.7),
@@ -50,7 +52,8 @@ UNKNOWN = Cost(1.0, 0.5)
 def rough_seconds(configured: ConfiguredModel, dataset: Dataset) -> float:
     """Guess the seconds that one job takes on a core, with its search if it has one."""
     fit = _fit_seconds(configured, dataset.n, dataset.p)
-    return fit * (1 + SHARE_THAT_ASHA_RUNS * (most_fits(configured) - 1))
+    share = SHARE_THAT_ASHA_RUNS * COSTS.get(configured.spec.model, UNKNOWN).trial_share
+    return fit * (1 + share * (most_fits(configured) - 1))
 
 
 def _fit_seconds(configured: ConfiguredModel, n: int, p: int) -> float:
@@ -67,9 +70,13 @@ def trial_bytes(configured: ConfiguredModel, dataset: Dataset) -> int:
     """About how much memory a search's trial holds from one rung to the next."""
     p = len(configured.spec.columns or ()) or dataset.p
     if configured.trains_in_packs:
+        from intervalbench.fitting.estimators import cut_down_for_trial
+
         # A setting that is wrong fails its own trial later, with the reason.
         with suppress(InputError, TypeError, ValueError):
             models = [configured.make(0, "cpu", each) for each in configured.candidates(0)[:32]]
+            for model in models:
+                cut_down_for_trial(model)
             deaths = _has_deaths(dataset)
             return int(fmean(model.pack_bytes(dataset.n, p, deaths) for model in models))
     return COPIES_OF_THE_ROWS * 8 * dataset.n * max(p, 1)

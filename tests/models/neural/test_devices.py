@@ -134,7 +134,7 @@ def test_replaying_a_step_trains_as_calling_it_does(kind, cohort, monkeypatch):
 @pytest.mark.parametrize(
     "model, n, p",
     [
-        (ICODEN(hidden=(16, 16), solver="tensor", batch_size=200), 200, 5),
+        (ICODEN(hidden=(16, 16), solver="tensor", n_folds=1), 600, 5),
         (BPNet(hidden=(64, 64), degree=20, n_folds=2), 400, 3),
         (BPNet(hidden=(32, 32)), 100, 1000),
     ],
@@ -152,7 +152,7 @@ def test_a_members_memory_is_within_its_estimate(model, n, p):
 
 @pytest.mark.parametrize("hidden, batch_size, n", [((16, 16), 200, 100), ((128, 128), 100, 400)])
 def test_a_members_memory_with_deaths_is_within_its_estimate(hidden, batch_size, n):
-    model = ICODEN(hidden, batch_size=batch_size, solver="tensor", device="cpu")
+    model = ICODEN(hidden, batch_size=batch_size, n_folds=1, solver="tensor", device="cpu")
     cohort = ib.simulate("death-linear", n, 6)
     task = task_for(model, cohort.X, cohort.y)
     with Memory() as memory:

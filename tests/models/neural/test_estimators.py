@@ -14,6 +14,7 @@ from intervalbench.errors import InputError
 from intervalbench.metrics.curves import average_curves
 from intervalbench.models import ICODEN, BPNet
 from intervalbench.models.neural.folds import InnerFolds
+from intervalbench.models.neural.ode.tensor.objective import SweepObjective
 from neural_cases import trainer_for
 
 COHORT = ib.simulate("s3", n=150)
@@ -24,7 +25,8 @@ TIMES = np.array([0.6, 1.0, 1.3])
     params=[ICODEN(), ICODEN(solver="tensor"), BPNet()], ids=["kernel", "tensor", "bpnet"]
 )
 def model(request):
-    return clone(request.param).set_params(hidden=(8, 8), max_epochs=4, batch_size=50, device="cpu")
+    small = {"hidden": (8, 8), "max_epochs": 4, "batch_size": 50, "n_folds": 1}
+    return clone(request.param).set_params(**small, device="cpu")
 
 
 def curves(model, y=COHORT.y, times=TIMES):
@@ -105,7 +107,7 @@ def test_l1_shrinks_the_weights_and_stays_out_of_the_validation_loss(model):
     def fitted(**settings):
         return clone(model).set_params(**settings).fit(COHORT.X, COHORT.y)
 
-    free, shrunk = (np.abs(fitted(l1=l1).weights_["weight0"]).sum() for l1 in (0, 1))
+    free, shrunk = (np.abs(fitted(l1=l1).weights_["weight1"]).sum() for l1 in (0, 1))
     assert shrunk < 0.8 * free
     still = [fitted(l1=l1, learning_rate=1e-12).validation_losses_ for l1 in (0, 1)]
     assert still[0] == pytest.approx(still[1], abs=1e-4)
@@ -124,6 +126,8 @@ def test_stacked_folds_learn_nothing_from_each_other(model):
     def first_fold(others):
         trainer = trainer_for(model.set_params(n_folds=3), COHORT.X, COHORT.y)
         trainer.weights[1:] *= others
+        if isinstance(objective := getattr(trainer, "objective", None), SweepObjective):
+            objective.use_steps(np.full(3, 32))  # With too few, one fold can get an epoch undone.
         trainer.advance()
         return np.asarray(trainer.weights[0])
 
@@ -198,8 +202,9 @@ def test_the_default_penalty_lets_a_large_cohort_show_many_weak_effects():
     y = ib.intervals(
         np.floor(10 * time).clip(max=3), np.where(time < 0.3, np.ceil(10 * time), np.inf)
     )
-    default, fixed = (ICODEN(l1=l1).fit(X[:6000], y[:6000]) for l1 in (None, 0.003))
-    assert default.score(X[6000:], y[6000:]) > fixed.score(X[6000:], y[6000:]) + 0.005
+    default, fixed = (ICODEN(l1=l1, recipe="paper").fit(X[:6000], y[:6000]) for l1 in (None, 0.003))
+    for model in (default, ICODEN(n_folds=1).fit(X[:6000], y[:6000])):
+        assert model.score(X[6000:], y[6000:]) > fixed.score(X[6000:], y[6000:]) + 0.005
 
 
 def wide_cohort(n, p, seed, effect=0.0):

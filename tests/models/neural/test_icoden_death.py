@@ -24,7 +24,7 @@ from neural_cases import task_for
 
 COHORT = ib.simulate("death-nonlinear", n=300, p=6)
 X, Y = COHORT.X, COHORT.y
-SMALL = {"hidden": (8, 8), "max_epochs": 3, "learning_rate": 0.03}
+SMALL = {"hidden": (8, 8), "max_epochs": 3, "learning_rate": 0.03, "n_folds": 1}
 
 
 @cache

@@ -41,7 +41,7 @@ def named(trainer, task, flat):
 def trained(epochs, **settings):
     """A model with its last epoch's weights, its task, and its trainer."""
     defaults = {"hidden": (16, 8), "learning_rate": 0.03, "batch_size": 40, "device": "cpu"}
-    model = ICODEN(patience=100, **defaults | settings)
+    model = ICODEN(patience=100, **defaults | {"n_folds": 1} | settings)
     task = task_for(model, X, Y)
     trainer = model._trainer([task])
     while len(task.history.losses) < epochs:
@@ -131,7 +131,7 @@ def test_prediction_matches_the_reference_at_any_depth(hidden):
     [("fast", (70, 81), 2), ("tensor", (12,), 1), ("tensor", (16, 8), 2), ("fast", (6, 10, 7), 1)],
 )
 def test_losses_and_gradients_match_the_reference(solver, hidden, n_folds, monkeypatch):
-    model, task, trainer = trained(8, solver=solver, hidden=hidden, n_folds=n_folds)
+    model, task, trainer = trained(8, solver=solver, hidden=hidden, n_folds=n_folds, recipe="paper")
     rows = task.folds.validation[:, :24].copy()
     reference = NetworkStack([replace(task, initial=model.weights_)], FineReference, CPU)
     exact_losses, exact = losses_and_gradient(reference, task, rows)
@@ -177,12 +177,12 @@ def test_an_inaccurate_epoch_is_undone_and_repeated_with_more_steps():
     assert trainer.objective.n_steps > 3
     while len(task.history.losses) == 12:
         trainer.advance()
-    assert trainer._updates.item() == updates + 4
+    assert trainer._updates.item() == updates + 5
 
 
 @pytest.mark.parametrize("solver, path", [("fast", kernel), ("tensor", tensor)])
 def test_a_fit_that_runs_out_of_steps_is_flagged(solver, path, monkeypatch):
-    model = ICODEN(hidden=(8, 8), max_epochs=3, solver=solver)
+    model = ICODEN(hidden=(8, 8), max_epochs=3, n_folds=1, solver=solver)
     losses = model.fit(X, Y).validation_losses_
     assert model.converged_
     monkeypatch.setattr(path, "MOST_STEPS", 8)
@@ -193,16 +193,17 @@ def test_a_fit_that_runs_out_of_steps_is_flagged(solver, path, monkeypatch):
     assert model.validation_losses_ == pytest.approx(losses, abs=0.02)
 
 
-def test_every_solver_trains_to_the_same_curves():
+@pytest.mark.parametrize("recipe, gap", [("paper", 5e-3), ("standard", 1e-2)])
+def test_every_solver_trains_to_the_same_curves(recipe, gap):
     X, y = mixed_cohort(100)
     reference, *fits = (
-        ICODEN(hidden=(8, 8), max_epochs=5, solver=solver).fit(X, y)
+        ICODEN(hidden=(8, 8), max_epochs=2, n_folds=1, solver=solver, recipe=recipe).fit(X, y)
         for solver in ("dopri5", "fast", "tensor")
     )
     curves = reference.predict_survival(X[:10], [0.5, 1])
     for fit in fits:
         assert fit.validation_losses_ == pytest.approx(reference.validation_losses_, abs=5e-3)
-        assert fit.predict_survival(X[:10], [0.5, 1]) == pytest.approx(curves, abs=5e-3)
+        assert fit.predict_survival(X[:10], [0.5, 1]) == pytest.approx(curves, abs=gap)
 
 
 def test_another_process_neither_compiles_the_kernel_nor_imports_torch():

@@ -9,7 +9,7 @@ from intervalbench.models.neural.optimiser import adam_rates, adam_update
 
 
 def on_tensors(weights, mean, square, gradient, learning_rate, l1, updates, moving=1.0):
-    *state, gradient = map(torch.from_numpy, (weights, mean, square, gradient))
+    *state, gradient, l1 = map(torch.as_tensor, (weights, mean, square, gradient, l1))
     rates = adam_rates(
         torch, learning_rate, torch.tensor(updates).double(), gradient.norm(), moving
     )
@@ -29,7 +29,7 @@ def test_updates_match_torchs_adam_with_clipping_and_a_penalty(update):
         torch.nn.utils.clip_grad_norm_(theirs, 5.0)
         (0.01 * theirs.abs().sum()).backward()
         adam.step()
-        update(*state, gradient, 0.02, 0.01, updates)
+        update(*state, gradient, 0.02, np.full_like(gradient, 0.01), updates)
         assert state[0] == pytest.approx(theirs.tolist(), abs=1e-6)
 
 

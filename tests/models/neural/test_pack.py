@@ -14,17 +14,21 @@ from neural_cases import mixed_cohort
 
 SMALL, LARGE = mixed_cohort(90, shape=2, p=4), mixed_cohort(120)
 TRIALS = [
-    ({"hidden": (8, 8), "learning_rate": 0.1, "batch_size": 30}, LARGE),
-    ({"hidden": (5, 7), "l1": 0.01, "batch_size": 32, "max_epochs": 2}, LARGE),
-    ({"hidden": (6, 8), "batch_size": 20, "patience": 1, "learning_rate": 0.2}, SMALL),
-    ({"hidden": (8, 6), "batch_size": 25, "n_folds": 3, "random_state": 5}, SMALL),
+    ({"hidden": (8, 8), "learning_rate": 0.1, "batch_size": 15}, LARGE),
+    ({"hidden": (5, 7), "l1": 0.01, "batch_size": 16, "max_epochs": 2, "recipe": "paper"}, LARGE),
+    ({"hidden": (6, 8), "batch_size": 15, "patience": 1, "learning_rate": 0.2}, SMALL),
+    ({"hidden": (8, 6), "batch_size": 12, "n_folds": 3, "random_state": 5, "sparsity": 0.3}, SMALL),
     ({"hidden": (20, 20), "max_epochs": 3}, SMALL),
 ]
 
 
 def members(model, trials=TRIALS):
-    model = clone(model).set_params(max_epochs=6, device="cpu")
-    return [(clone(model).set_params(**own), *data, None) for own, data in trials]
+    model = clone(model).set_params(max_epochs=6, n_folds=1, device="cpu")
+    known = model.get_params().keys()
+    return [
+        (clone(model).set_params(**{name: own[name] for name in known & own.keys()}), *data, None)
+        for own, data in trials
+    ]
 
 
 def run(pack):

@@ -203,20 +203,25 @@ def _network(model: Any) -> Iterator[str]:
     """ICODEN's size and training, which a reader needs even where they are the defaults."""
     if not isinstance(model, ICODEN):
         return
+    hidden, n_folds, rate, patience = map(
+        model._setting, ("hidden", "n_folds", "learning_rate", "patience")
+    )
     gave = "the hazards of onset, of death without it and of death after it"
     yield (
-        f"A ReLU network, with hidden layers of {listed(map(str, model.hidden))} units, gave "
+        f"A ReLU network, with hidden layers of {listed(map(str, hidden))} units, gave "
         f"{gave if model.allows_for_death_ else 'the hazard'}."
     )
     held = "a fifth of the training data"
-    if model.n_folds > 1:
-        held = f"each of {model.n_folds} folds, whose networks were averaged"
+    if n_folds > 1:
+        held = f"each of {n_folds} folds, whose networks were averaged"
     yield (
-        f"It was trained by Adam at a learning rate of {model.learning_rate:.3g}, in batches of up "
+        f"It was trained by Adam at a learning rate of {rate:.3g}, in batches of up "
         f"to {model.batch_size:,}{', with an L1 penalty' * (model.l1 != 0)}. Training stopped "
-        f"after {model.max_epochs:,} epochs, or after {model.patience:,} without a gain in the "
+        f"after {model.max_epochs:,} epochs, or after {patience:,} without a gain in the "
         f"held-out likelihood of {held}."
     )
+    if model._is_sparse and model.sparsity:
+        yield "After each epoch, a concave group penalty shrank each predictor's weights toward 0."
 
 
 def _inference(analysis: Analysis, exhibits: Collection[str]) -> Iterator[str]:

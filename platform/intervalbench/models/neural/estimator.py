@@ -53,12 +53,12 @@ class NeuralModel(EpochModel):
 
     uses_gpu = True
 
-    hidden: Sequence[int]
+    hidden: Any
     l1: Any
-    learning_rate: float
+    learning_rate: Any
     batch_size: int
-    patience: int
-    n_folds: int
+    patience: Any
+    n_folds: Any
     device: str
     random_state: int | None
     weights_: dict[str, Floats]
@@ -105,15 +105,16 @@ class NeuralModel(EpochModel):
         """
         self._check_settings()
         # A stack pads each width to at most the next power of two.
-        widths = [1 << _size_class(width) for width in self.hidden]
+        widths = [1 << _size_class(width) for width in self._setting("hidden")]
         weights = sum(a * b for a, b in pairwise([n_columns + 3, *widths, 2]))
-        held_out = n_rows // max(self.n_folds, 2) if self.n_folds > 1 else n_rows // 4
-        batch = min(n_rows, self.batch_size)
+        n_folds = self._setting("n_folds")
+        held_out = n_rows // n_folds if n_folds > 1 else n_rows // 4
+        batch = self._largest_batch(n_rows, deaths)
         rows = (batch + held_out) * (n_columns + 4 * sum(widths))
         solver = (loss_numbers if deaths else self._solver_numbers)(batch, held_out, widths)
         each_fold = COPIES_OF_WEIGHTS * weights + rows + solver
         each_row = n_columns + self._numbers_per_row() + deaths * PATH_NUMBERS
-        return 4 * (n_rows * each_row + self.n_folds * each_fold)
+        return 4 * (n_rows * each_row + n_folds * each_fold)
 
     @abstractmethod
     def _untrained(
@@ -131,7 +132,7 @@ class NeuralModel(EpochModel):
 
     def _numbers_per_row(self) -> int:
         """The memory for one row's outcomes and its batch indices, in units of 4 bytes."""
-        return 16 + 8 * self.n_folds
+        return 16 + 8 * self._setting("n_folds")
 
     def _solver_numbers(self, batch: int, held_out: int, widths: list[int]) -> int:
         """How many numbers one fold's ODE solver stores, beyond a single forward pass."""
@@ -142,7 +143,15 @@ class NeuralModel(EpochModel):
         # The caller limits threads next, and that affects PyTorch only if it is already imported.
         # Finding the device imports it.
         self._device()
-        return min(n, self.batch_size) * self.n_folds * max(self.hidden) * max(p, *self.hidden)
+        rows, widest = min(n, self.batch_size), max(self._setting("hidden"))
+        return rows * self._setting("n_folds") * widest * max(p, widest)
+
+    def _setting(self, name: str) -> Any:
+        """A parameter's value, for a subclass to fill in where it was left as None."""
+        return getattr(self, name)
+
+    def _largest_batch(self, rows: int, deaths: bool) -> int:
+        return min(rows, self.batch_size)
 
     def _penalty(self, rows: int) -> float:
         require_penalty("l1", self.l1)
@@ -165,7 +174,7 @@ class NeuralModel(EpochModel):
 
     def _stack_key(self, task: TrainingTask) -> Hashable:
         """A key that tasks share when their sizes are within a factor of 2, so they can stack."""
-        sizes = *self.hidden, task.X.shape[1], *task.folds.epoch_shape(task.batch_size)
+        sizes = *self._setting("hidden"), task.X.shape[1], *task.folds.epoch_shape(task.batch_size)
         return self._objective(), self._device(), *map(_size_class, sizes)
 
     def _has_own_epochs(self) -> bool:
@@ -177,6 +186,10 @@ class NeuralModel(EpochModel):
         """The SD that the network's inputs are given."""
         return 1.0
 
+    def _scaling_key(self) -> Hashable:
+        """Models with equal keys get the same inputs from the same rows, so a pack shares them."""
+        return type(self)
+
     def _standardised(self, X: Floats, y: Outcomes, groups: NDArray[Any] | None) -> TrainingRows:
         self.centre_, deviations = centre_and_scale(X)
         self.scale_ = deviations / self._input_spread(*X.shape)
@@ -187,13 +200,13 @@ class NeuralModel(EpochModel):
         # A fit that diverges or is abandoned must leave nothing to predict from.
         if self.__sklearn_is_fitted__():
             del self.weights_
-        y, split = rows.y, (self.n_folds, self.random_state)
+        y, split = rows.y, (self._setting("n_folds"), self.random_state)
         draw_folds = partial(InnerFolds, y, rows.groups, *split)
         folds = draw_folds() if self.random_state is None else rows.once(split, draw_folds)
         # The weights have their own random stream, so that the batches don't depend on the width.
         for_weights, for_batches = np.random.default_rng(self.random_state).spawn(2)
         initial, outcomes = self._untrained(rows, for_weights)
-        learning_rate = float(self.learning_rate)
+        learning_rate = float(self._setting("learning_rate"))
         return TrainingTask(
             X=rows.X,
             outcomes=outcomes | {"kinds": rows.once("kinds", partial(event_kinds, y))},
@@ -202,8 +215,8 @@ class NeuralModel(EpochModel):
             rng=for_batches,
             learning_rate=learning_rate,
             l1=self._penalty(len(y)),
-            batch_size=self.batch_size,
-            history=History(self.max_epochs, self.patience, learning_rate),
+            batch_size=self._largest_batch(len(y), self.allows_for_death_),
+            history=History(self.max_epochs, self._setting("patience"), learning_rate),
         )
 
     def _trainer(self, tasks: Sequence[TrainingTask]) -> Trainer:
@@ -247,21 +260,22 @@ class NeuralModel(EpochModel):
         return curves
 
     def _check_settings(self) -> None:
+        hidden, rate = self._setting("hidden"), self._setting("learning_rate")
         if not (
-            isinstance(self.hidden, list | tuple)
-            and self.hidden
-            and all(isinstance(width, Integral) and int(width) >= 1 for width in self.hidden)
+            isinstance(hidden, list | tuple)
+            and hidden
+            and all(isinstance(width, Integral) and int(width) >= 1 for width in hidden)
         ):
             raise InputError(
-                f"hidden must list the layers' widths, such as [64, 64], not {self.hidden!r}."
+                f"hidden must list the layers' widths, such as [64, 64], not {hidden!r}."
             )
-        require_size("hidden", self.hidden)
+        require_size("hidden", hidden)
         for name in ("batch_size", "max_epochs", "patience", "n_folds"):
-            require_count(name, getattr(self, name))
+            require_count(name, self._setting(name))
         if self.random_state is not None:
             require_count("random_state", self.random_state, least=0)
-        if not (isinstance(self.learning_rate, Real) and 0 < float(self.learning_rate) < math.inf):
-            raise InputError(f"learning_rate must be a number above 0, not {self.learning_rate!r}.")
+        if not (isinstance(rate, Real) and 0 < float(rate) < math.inf):
+            raise InputError(f"learning_rate must be a number above 0, not {rate!r}.")
 
 
 def _size_class(size: int) -> int:

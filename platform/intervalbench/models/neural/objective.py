@@ -21,6 +21,8 @@ class Objective(ABC):
 
     unpenalised: tuple[str, ...] = ()
     """The names of the weights that the L1 penalty does not apply to."""
+    own_inputs = 0
+    """How many rows of ``weight0`` come before the predictors', such as one for time."""
 
     def __init__(self, tasks: Sequence[TrainingTask], owners: Tensor) -> None:
         """``owners`` gives the index of each network's task, and is on the training device."""

@@ -162,7 +162,7 @@ def _task(member: Member, prepared: dict[Hashable, tuple[Any, ...]]) -> Training
     """A member's training task. Members with the same data share its encoding, which can take
     longer than the few epochs that most trials get."""
     model, X, y, groups = member
-    key = type(model), id(X), id(y), id(groups)
+    key = model._scaling_key(), id(X), id(y), id(groups)
     if key not in prepared:
         blank = clone(model)
         rows = blank._standardised(*blank._training_rows(X, y, groups))

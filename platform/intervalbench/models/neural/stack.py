@@ -14,6 +14,7 @@ from intervalbench.arrays import Floats, Integers
 from intervalbench.models.neural.devices import GraphedStep
 from intervalbench.models.neural.objective import Objective
 from intervalbench.models.neural.optimiser import adam_rates, adam_update
+from intervalbench.models.neural.sparsity import Sparsity, shrink_predictors
 from intervalbench.models.neural.table import PADDING, StackedRows, joined
 from intervalbench.models.neural.training import TrainingTask, validation_losses
 from intervalbench.models.neural.weights import WeightLayout
@@ -70,6 +71,9 @@ class NetworkStack:
         self._penalties = l1.repeat(1, self.layout.size)
         for name in self.objective.unpenalised:
             self.layout.views(self._penalties)[name].zero_()
+        for task, networks in self._networks.items():
+            if task.sparsity:
+                self._predictors(self._penalties)[networks] = 0
         self._unfinished: dict[TrainingTask, Integers] = {}
         self._started = False
 
@@ -137,6 +141,7 @@ class NetworkStack:
         step = self._fastest_step(batches[0])
         for rows in batches:
             step(rows)
+        self._shrink()
         accepted, accurate = self.objective.review_epoch()
         if not accepted.all():
             undone = self._tensor(np.flatnonzero(~accepted))
@@ -144,6 +149,17 @@ class NetworkStack:
                 tensor[undone] = earlier[undone]
         if accepted.any():
             self._record(accepted, accurate)
+
+    def _shrink(self) -> None:
+        if any(task.sparsity for task in self.tasks):
+            # A threshold of 0 multiplies by exactly 1, which leaves the other tasks as they are.
+            steps = [task.sparsity or Sparsity(threshold=0, reach=1) for task in self.tasks]
+            threshold, reach = (self._column(each)[..., None] for each in zip(*steps, strict=True))
+            shrink_predictors(self._predictors(self.weights), threshold, reach)
+
+    def _predictors(self, flat: Tensor) -> Tensor:
+        """A view of the first layer's weights for the predictors."""
+        return self.layout.views(flat)["weight0"][:, self.objective.own_inputs :]
 
     def _record(self, accepted: np.ndarray, accurate: np.ndarray) -> None:
         improved, finished = np.zeros_like(accepted), []

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from intervalbench.arrays import Floats, Outcomes
 from intervalbench.models.neural.folds import InnerFolds
+from intervalbench.models.neural.sparsity import Sparsity
 
 # A row's validation loss is capped here, at a probability of 1e-13, so that one badly predicted row
 # cannot decide when training stops.
@@ -105,6 +106,8 @@ class TrainingTask:
     l1: float
     batch_size: int
     history: History
+    sparsity: Sparsity | None = None
+    """If given, it follows each epoch, and takes the place of ``l1`` on the predictors' weights."""
 
 
 class Trainer(Protocol):

@@ -11,7 +11,7 @@ from torchdiffeq import odeint
 from intervalbench.arrays import Curves, Floats
 from intervalbench.models.neural.likelihood import interval_nll
 from intervalbench.models.neural.objective import Objective, Tensors
-from intervalbench.models.neural.ode.network import LARGEST_INPUT
+from intervalbench.models.neural.ode.network import LARGEST_INPUT, OWN_INPUTS
 from intervalbench.models.neural.weights import layers_of
 
 Field = Callable[[Tensor, Tensor], Tensor]
@@ -31,6 +31,8 @@ def hazard(named: Tensors, cumulative: Tensor, time: Tensor, X: Tensor) -> Tenso
 
 class ReferenceObjective(Objective):
     """Solves for all endpoints at once, each rescaled to [0, 1], and backpropagates through it."""
+
+    own_inputs = OWN_INPUTS
 
     def graph_key(self) -> None:
         """An adaptive solve does different work at every step, so it can't be captured."""

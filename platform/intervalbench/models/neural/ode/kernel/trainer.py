@@ -11,6 +11,7 @@ from intervalbench.models.neural.ode.kernel.compiling import compiled, inner
 from intervalbench.models.neural.ode.kernel.forward import step_log_for
 from intervalbench.models.neural.ode.kernel.solver import Network, workspace_for
 from intervalbench.models.neural.ode.kernel.vectors import aligned_zeros, padded
+from intervalbench.models.neural.sparsity import shrink_predictors
 from intervalbench.models.neural.training import TrainingTask, validation_losses
 from intervalbench.models.neural.weights import WeightLayout
 
@@ -42,6 +43,11 @@ class KernelTrainer:
         self.weights, self._mean, self._square, self._best = aligned_zeros(4, *shape)
         self._layout.write(self._initial, self.weights)
         self._gradient = aligned_zeros(shape[1])
+        self._predictors = self._layout.views(self.weights)["predictors"]
+        self._l1 = aligned_zeros(shape[1])
+        self._l1[:] = task.l1
+        if task.sparsity:
+            self._layout.views(self._l1[None])["predictors"][:] = 0
         self._updates = 0
         self._networks = [self._parts(fold) for fold in self.weights]
         gradient, self._by_predictor, self._by_bias = self._parts(self._gradient)
@@ -62,8 +68,10 @@ class KernelTrainer:
         for fold, state in enumerate(zip(self.weights, self._mean, self._square, strict=True)):
             for updates, rows in enumerate(batches[:, fold], start=self._updates + 1):
                 gradient = self.differentiate(fold, rows)
-                _update(*state, gradient, task.learning_rate, task.l1, updates)
+                _update(*state, gradient, task.learning_rate, self._l1, updates)
         self._updates += len(batches)
+        if task.sparsity:
+            shrink_predictors(self._predictors, *task.sparsity)
         if history.record(self.validation_loss(), self._accurate):
             self._best[:] = self.weights
         if history.ended:
@@ -143,7 +151,7 @@ def _update(
     square: Floats,
     gradient: Floats,
     learning_rate: float,
-    l1: float,
+    l1: Floats,
     updates: int,
 ) -> None:
     squares = 0.0
@@ -154,5 +162,5 @@ def _update(
     rates = np.float32(a), np.float32(b), np.float32(c), np.float32(d), np.float32(e)
     for i in range(len(weights)):
         weights[i], mean[i], square[i] = _adam_update(
-            np, weights[i], mean[i], square[i], gradient[i], np.float32(l1), rates
+            np, weights[i], mean[i], square[i], gradient[i], l1[i], rates
         )

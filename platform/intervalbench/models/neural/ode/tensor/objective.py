@@ -10,7 +10,7 @@ from torch import Tensor
 from intervalbench.arrays import Floats, Integers, Mask
 from intervalbench.models.neural.likelihood import interval_nll, nll_slopes
 from intervalbench.models.neural.objective import Objective, Tensors
-from intervalbench.models.neural.ode.network import MOST_TENSOR_STEPS
+from intervalbench.models.neural.ode.network import MOST_TENSOR_STEPS, OWN_INPUTS
 from intervalbench.models.neural.ode.tensor.mesh import ZONES, Mesh, first_cuts
 from intervalbench.models.neural.ode.tensor.sensitivity import Sensitivity
 from intervalbench.models.neural.ode.tensor.sweep import Activations, Sweep
@@ -33,6 +33,8 @@ class SweepObjective(Objective):
     Each task has its own number of steps. ``n_steps`` is the number that a sweep takes, which is
     enough for every task.
     """
+
+    own_inputs = OWN_INPUTS
 
     def __init__(self, tasks: Sequence[TrainingTask], owners: Tensor) -> None:
         super().__init__(tasks, owners)
