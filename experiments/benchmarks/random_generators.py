@@ -27,7 +27,7 @@ from intervalbench.data.cohort import Cohort
 type Random = np.random.Generator
 type Effect = Callable[[Floats], Floats]
 
-WIDTHS = (8, 20, 50, 100, 300)
+WIDTHS = (10, 20, 30, 50, 100, 300)
 BASELINES = (weibull, log_normal, bathtub, two_peaks)
 BENDS = (np.abs, np.sin, np.tanh, lambda z: np.maximum(z, 0), lambda z: np.exp(-(z**2)))
 REFERENCE_ROWS = 2000
@@ -60,9 +60,58 @@ def curves(p: int, rng: Random) -> Effect:
 
 def directions(p: int, rng: Random) -> Effect:
     """Smooth functions of a few combinations of many predictors, and the product of two."""
-    loadings = rng.standard_normal((p, rng.integers(2, 4)))
-    loadings[rng.permutation(p)[rng.integers(8, 41) :]] = 0
-    return _bent(loadings / np.linalg.norm(loadings, axis=0), rng)
+    return _bent(_loadings(p, rng.integers(2, 4), rng), rng)
+
+
+def index(p: int, rng: Random) -> Effect:
+    """A wave, a bowl or a bump in one combination, on a slope."""
+    loadings, shift, slope = _loadings(p, 1, rng)[:, 0], rng.normal(0, 0.5), rng.normal(0, 0.2)
+    bend = (lambda z: np.sin(2 * z), np.abs, lambda z: 2 * np.exp(-(z**2)))[rng.integers(3)]
+    return lambda X: bend(_unit(X @ loadings) + shift) + slope * _unit(X @ loadings)
+
+
+def surface(p: int, rng: Random) -> Effect:
+    """A function of two or three combinations that is no sum of functions of each."""
+    loadings, form = _loadings(p, 3, rng), rng.integers(5)
+
+    def effect(X: Floats) -> Floats:
+        a, b, c = _unit(X @ loadings).T
+        return (
+            a * b + c / 2,
+            np.hypot(a - 0.5, b),
+            np.maximum(np.maximum(a, b), c),
+            np.tanh(2 * a) * np.tanh(2 * b + 1),
+            np.where(a > 0, b, c),
+        )[form]
+
+    return effect
+
+
+def network(p: int, rng: Random) -> Effect:
+    """A random network with one or two hidden layers."""
+    width, unit = rng.choice([3, 6, 12, 32]), (np.tanh, lambda z: np.maximum(z, 0))[rng.integers(2)]
+    first, bias = _loadings(p, width, rng), rng.normal(0, 0.7, width)
+    middle = rng.normal(0, np.sqrt(2 / width), (rng.integers(2), width, width))
+    last = rng.standard_normal(width)
+
+    def effect(X: Floats) -> Floats:
+        hidden = unit(1.5 * _unit(X @ first) + bias)
+        for weights in middle:
+            hidden = unit((hidden - hidden.mean(axis=0)) @ weights)
+        return hidden @ last
+
+    return effect
+
+
+def _loadings(p: int, count: int, rng: Random) -> Floats:
+    """Combinations of unit length, of 8 to 40 predictors or, half the time, of up to 100."""
+    loadings = rng.standard_normal((p, count))
+    loadings[rng.permutation(p)[rng.choice([rng.integers(8, 41), 100]) :]] = 0
+    return loadings / np.linalg.norm(loadings, axis=0)
+
+
+def _unit(z: Floats) -> Floats:
+    return (z - z.mean(axis=0)) / z.std(axis=0)
 
 
 def _bent(loadings: Floats, rng: Random) -> Effect:
@@ -79,12 +128,13 @@ def _bent(loadings: Floats, rng: Random) -> Effect:
     return effect
 
 
-EFFECTS = (sparse, polygenic, thresholds, curves, directions)
+EFFECTS = (sparse, polygenic, thresholds, curves, directions, index, surface, network)
 
 
 def _law(rng: Random, p: int) -> tuple[str, Law]:
     baseline, other = (BASELINES[k] for k in rng.permutation(len(BASELINES))[:2])
     hazards, column, change = proportional(baseline), [rng.integers(p)], rng.uniform(0.5, 1.2)
+    combination = _loadings(p, 1, rng)
 
     def odds(t: Floats, effect: Floats, X: Floats) -> Floats:
         return baseline(t) / (baseline(t) + np.exp(effect) * (1 - baseline(t)))
@@ -100,6 +150,9 @@ def _law(rng: Random, p: int) -> tuple[str, Law]:
         cured = expit(X[:, column] - 1)
         return cured + (1 - cured) * hazards(t, effect, X)
 
+    def spread(t: Floats, effect: Floats, X: Floats) -> Floats:
+        return baseline(t ** np.exp(0.5 * np.tanh(X @ combination))) ** np.exp(effect)
+
     laws: dict[str, Law] = {
         "proportional": hazards,
         "accelerated": lambda t, effect, X: accelerated(baseline)(t, effect / 2, X),
@@ -107,6 +160,7 @@ def _law(rng: Random, p: int) -> tuple[str, Law]:
         "crossing": crossing,
         "fading": fading,
         "cure": cure,
+        "spread": spread,
     }
     name = str(rng.choice(["proportional", *laws]))
     return name, laws[name]
@@ -142,14 +196,14 @@ class RandomGenerator:
 
     @classmethod
     def of(cls, seed: int) -> RandomGenerator:
-        """The main kind of effect goes by turns, so that any five seeds in a row have them all."""
+        """The main kind of effect goes by turns, so that any eight seeds in a row have them all."""
         rng = np.random.default_rng([seed, 1])
         p = int(rng.choice(WIDTHS))
         (correlation, predictors), (acts, law) = _predictors(rng, p), _law(rng, p)
         kinds = [EFFECTS[seed % len(EFFECTS)]]
         kinds += [EFFECTS[rng.integers(len(EFFECTS))]] * (rng.random() < 0.5)
         parts, reference = [kind(p, rng) for kind in kinds], predictors(REFERENCE_ROWS, rng)
-        sizes = rng.uniform(0.7, 1.4) * np.array([1, 0.5])[: len(parts)]
+        sizes = rng.uniform(0.8, 1.8) * np.array([1, 0.5])[: len(parts)]
         seen = np.array([part(reference) for part in parts])
         coef = sizes / np.maximum(seen.std(axis=1), 1e-9)
         centre = coef @ seen.mean(axis=1)
@@ -163,7 +217,7 @@ class RandomGenerator:
         )
 
     def draw(self, n: int, seed: int) -> Cohort:
-        """Rows from this generator. The seed changes nothing else."""
+        """Some effects are scaled on the rows drawn, so split one draw into training and test."""
         rng = np.random.default_rng(seed)
         X = self.predictors(n, rng)
         return self.generator.follow(X, self.effect(X), rng)
