@@ -11,11 +11,13 @@ import intervalbench as ib
 from intervalbench.data.simulations import observe_at_visits
 from intervalbench.errors import InputError, UnsupportedDataError
 from intervalbench.models import ICODENPlus, IntervalCox
-from intervalbench.models.plus import curves
+from intervalbench.models.plus import curves, estimator, linear
 from intervalbench.models.plus.growth import person_weights
 from intervalbench.models.plus.likelihood import EXACT_WIDTH, PlusLikelihood
 from intervalbench.models.plus.priors import VARIANCES, Evidence
 from intervalbench.models.plus.terms import Term, TermDesign, bends, weibull_terms
+from intervalbench.study.plan import make_plan
+from intervalbench.study.study_file import validate_study
 from support import shared
 
 TIMES = np.array([0.2, 0.5, 1.0, 2.0])
@@ -251,16 +253,47 @@ def test_it_matches_cox_on_areds():
     assert ours > cox - 0.02
 
 
+def test_a_wide_table_gets_the_same_fit_in_the_span_of_its_rows(monkeypatch):
+    X = normals(110, 150) + normals(110, 1)
+    y = at_visits(exponentials(70) / np.exp(X[:70, 3] - X[:70].mean(axis=1)))
+    spanned = ICODENPlus(max_rounds=0).fit(X[:70], y)
+    monkeypatch.setattr(linear, "WIDE", 100)
+    plain = ICODENPlus(max_rounds=0).fit(X[:70], y)
+    assert spanned.span_ and not plain.span_
+    assert spanned.coef_ == pytest.approx(plain.coef_, abs=0.01)
+    curves = [model.predict_survival(X[70:], TIMES) for model in (spanned, plain)]
+    assert curves[0] == pytest.approx(curves[1], abs=0.01)
+
+
+def test_it_finds_one_gene_among_thousands():
+    X = normals(150, 6000)
+    model, mse = fit_proportional(X, 1.5 * X[:, 4321])
+    assert np.abs(model.coef_).argmax() == 4321
+    assert mse < 0.01
+
+
+def test_a_predictor_that_separates_the_outcomes_is_not_put_on_a_shape():
+    # One group of S3 is nearly all left-censored at this width. A shape there extrapolates wildly.
+    study = {"datasets": [{"simulate": {"scenario": "s3", "p": 300}, "split": {"replicates": 4}}]}
+    plan = make_plan(validate_study(study | {"models": ["icoden-plus"]}))
+    job = plan.jobs[-1]
+    train, test = plan.datasets[job.dataset].load(job.split, None)
+    model = ICODENPlus().fit(train.X, train.y)
+    assert set(model.summary()["acts_on"]) == {"level"}
+    assert ib.evaluate(model, test.X, test.y, test, ["mse"])["mse"] < 0.08
+
+
 def test_no_rounds_leaves_it_linear():
     X = normals(300, 2)
     y = at_visits(exponentials(300) / np.exp(X[:, 0] ** 2))
     assert ICODENPlus(max_rounds=0).fit(X, y).summary().empty
 
 
-def test_bad_input_is_refused():
+def test_bad_input_is_refused(monkeypatch):
     with pytest.raises(InputError, match="max_rounds"):
         ICODENPlus(max_rounds=-1).fit(normals(7, 1), MIXED)
-    with pytest.raises(UnsupportedDataError, match="at most 5000 predictors"):
-        ICODENPlus().fit(normals(7, 5001), MIXED)
+    monkeypatch.setattr(estimator, "MOST_COEFFICIENTS", 6)
+    with pytest.raises(UnsupportedDataError, match="at most 6 predictors, not 9, when there are"):
+        ICODENPlus().fit(normals(7, 9), MIXED)
     with pytest.raises(InputError, match="has no group"):
         ICODENPlus().fit(normals(7, 1), MIXED, groups=[1, 1, 2, 2, None, 3, 3])

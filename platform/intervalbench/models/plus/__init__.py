@@ -7,4 +7,5 @@ Its curves are log H(t | x) = ceiling(x) + link(level(x) + clock(log t | x)), in
 - The *link* is an increasing function, which is the identity under proportional hazards.
 - The *ceiling* is an effect outside the link. If the link levels off, it sets the cure fraction.
 - A *head* is any one of these quantities, and a *term* is a set of columns that adds to one head.
+- A *direction* is a learnt combination of predictors, which terms can read like a predictor.
 """

@@ -1,6 +1,6 @@
 """icoden-plus: this project's own model, which keeps ICODEN's generality and needs no tuning."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -23,8 +23,20 @@ from intervalbench.models.plus.curves import (
     Heads,
     cumulative_hazard,
 )
+from intervalbench.models.plus.directions import (
+    Direction,
+    loading_columns,
+    loadings_in,
+    with_directions,
+)
 from intervalbench.models.plus.features import describe, feature_columns
 from intervalbench.models.plus.growth import grow
+from intervalbench.models.plus.linear import (
+    MOST_COEFFICIENTS,
+    RowSpan,
+    SpannedEffects,
+    spanned_columns,
+)
 from intervalbench.models.plus.posterior import level_spread
 from intervalbench.models.plus.sensitivity import (
     PosteriorErrors,
@@ -32,9 +44,7 @@ from intervalbench.models.plus.sensitivity import (
     plus_sensitivity,
     posterior_errors,
 )
-from intervalbench.models.plus.terms import LINEAR
 
-MOST_PREDICTORS = 5000
 HEAD_NAMES = ("level", "ceiling", *(f"shape {k}" for k in range(SHAPES)))
 
 
@@ -43,15 +53,17 @@ class ICODENPlus(IntervalModel, HasLimits):
 
     The model is log H(t | x) = ceiling(x) + link(level(x) + clock(log t | x)), where H is the
     cumulative hazard, and the clock and the link are flexible increasing functions. The fit starts
-    from a linear Weibull model with shrunken coefficients. It adds curves, thresholds, interactions
-    and non-proportional effects as far as the marginal likelihood supports them. Predictions are
-    averaged over the posterior uncertainty in each row's level. The model takes entry times, exact
-    times, and up to 5,000 encoded columns.
+    from a linear Weibull model with shrunken coefficients. As far as the marginal likelihood
+    supports them, it adds curves, thresholds, interactions, functions of learnt combinations of
+    predictors, and non-proportional effects. Predictions are averaged over the posterior
+    uncertainty in each row's level. The model takes entry times and exact times. It refuses a table
+    that has both over 5,000 encoded columns and over 5,000 rows.
 
     Parameters
     ----------
     max_rounds : int, default=10
-        The most rounds of the search for terms. With 0, the predictors act linearly on the level.
+        The most rounds of the search for terms and directions.
+        With 0, the predictors act linearly on the level.
     random_state : int or None, default=0
         Seeds the choice of rows on which radial basis functions are centred. Nothing else in the
         fit is random.
@@ -74,7 +86,7 @@ class ICODENPlus(IntervalModel, HasLimits):
     ['term', 'acts_on', 'sd', 'probability']
     """
 
-    version = 2
+    version = 3
     needs_near_origin = True
     takes_weights = True
 
@@ -86,6 +98,9 @@ class ICODENPlus(IntervalModel, HasLimits):
     axes_: CurveAxes
     log_slopes_: list[Floats]
     level_root_: Floats
+    # A saved model from release 0.1.0 has none of these, so they have defaults.
+    directions_: Sequence[Direction] = ()
+    span_: RowSpan | None = None
     errors_: PosteriorErrors | None = None
     has_sampling_weights_: bool = False
     _only_for_inference = ("errors_",)
@@ -105,7 +120,8 @@ class ICODENPlus(IntervalModel, HasLimits):
             ``probability`` is the approximate posterior probability that it has an effect.
         """
         check_is_fitted(self)
-        names = encoded_names(self.encoding_)
+        names = dict(enumerate(encoded_names(self.encoding_)))
+        names |= zip((each["column"] for each in self.directions_), self.directions(), strict=True)
         rows = [
             (describe(t["feature"]["factors"], names), HEAD_NAMES[t["head"]], t["sd"], t["support"])
             for t in self.terms_
@@ -113,21 +129,40 @@ class ICODENPlus(IntervalModel, HasLimits):
         table = pd.DataFrame(rows, columns=["term", "acts_on", "sd", "probability"])
         return table.sort_values("sd", ascending=False, ignore_index=True)
 
+    def directions(self) -> pd.DataFrame:
+        """Tabulate the combinations of predictors that `summary` calls directions.
+
+        Returns
+        -------
+        DataFrame of shape (n_encoded_columns, n_directions)
+            The loading of each standardised column. Each direction has an SD of 1 over the training
+            rows, and its sign is arbitrary.
+        """
+        check_is_fitted(self)
+        names = encoded_names(self.encoding_)
+        loadings = {
+            f"direction {k}": np.bincount(each["inputs"], each["loadings"], len(names))
+            for k, each in enumerate(self.directions_, start=1)
+        }
+        return pd.DataFrame(loadings, index=names)
+
     def _fit(self, X: Floats, y: Outcomes, groups: NDArray[Any] | None) -> None:
         require_count("max_rounds", self.max_rounds, least=0)
-        if X.shape[1] > MOST_PREDICTORS:
+        if min(X.shape) > MOST_COEFFICIENTS:
             raise UnsupportedDataError(
-                f"ICODENPlus takes at most {MOST_PREDICTORS} predictors, not {X.shape[1]}."
+                f"ICODENPlus takes at most {MOST_COEFFICIENTS} predictors, not {X.shape[1]}, "
+                f"when there are over {MOST_COEFFICIENTS} rows."
             )
         self.centre_, self.scale_ = centre_and_scale(X)
         rng = np.random.default_rng(self.random_state)
         posterior = grow(self._standardised(X), y, groups, self.max_rounds, rng)
         intercept, *terms = posterior.terms
-        linear = next(term.coef for term in terms if term.family == LINEAR)
+        linear = posterior.linear()
         self.converged_ = posterior.converged
         self.axes_ = posterior.likelihood.axes
         self.intercept_ = float(intercept.coef[0])
-        self.coef_ = linear / self.scale_
+        self.coef_ = linear.effects / self.scale_
+        self.span_ = linear.plain() if isinstance(linear, SpannedEffects) else None
         self.terms_ = [
             {
                 "head": term.head,
@@ -139,6 +174,7 @@ class ICODENPlus(IntervalModel, HasLimits):
             for term in terms
             if term.feature
         ]
+        self.directions_ = [each.plain(posterior.X) for each in loadings_in(posterior.terms)]
         self.log_slopes_ = posterior.heads()[ROW_HEADS:]
         self.level_root_ = np.array(posterior.level_root)
         self.errors_ = posterior_errors(posterior)
@@ -167,13 +203,17 @@ class ICODENPlus(IntervalModel, HasLimits):
         heads: list[Floats] = [np.zeros(len(X)) for _ in range(ROW_HEADS)]
         heads[LEVEL] += self.intercept_ + standard @ (self.coef_ * self.scale_)
         parts: list[list[Floats]] = [[standard[:, :0]] for _ in range(ROW_HEADS)]
-        parts[LEVEL] += [np.ones((len(X), 1)), standard]
+        linear, unspanned = spanned_columns(standard, self.span_)
+        parts[LEVEL] += [np.ones((len(X), 1)), linear]
+        extended = with_directions(standard, self.directions_)
         for term in self.terms_:
-            columns = feature_columns(standard, term["feature"])
+            columns = feature_columns(extended, term["feature"])
             heads[term["head"]] += columns @ term["coef"]
             parts[term["head"]].append(columns)
+        parts[LEVEL] += [loading_columns(extended, each, self.terms_) for each in self.directions_]
         designs = [np.hstack(each) for each in parts]
-        return heads + self.log_slopes_, designs, level_spread(designs[LEVEL], self.level_root_)
+        variance = level_spread(designs[LEVEL], self.level_root_) ** 2 + unspanned
+        return heads + self.log_slopes_, designs, np.sqrt(variance)
 
     def _standardised(self, X: Floats) -> Floats:
         return (X - self.centre_) / self.scale_

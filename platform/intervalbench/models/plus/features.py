@@ -1,5 +1,6 @@
 """The functions of standardised predictors that terms are made of, held as plain data."""
 
+from collections.abc import Mapping
 from typing import Any, TypedDict
 
 import numpy as np
@@ -82,6 +83,11 @@ def product(X: Floats, factors: list[Factor]) -> Floats:
     return values
 
 
+def reads(factors: list[Factor]) -> set[int]:
+    """The columns that some factors read."""
+    return {j for factor in factors for j in factor["inputs"]}
+
+
 def relevance(X: Floats, factor: Factor, coef: Floats) -> Floats:
     """How much a factor's effect changes when each of its inputs is held at its mean."""
     inputs = X[:, factor["inputs"]]
@@ -90,7 +96,7 @@ def relevance(X: Floats, factor: Factor, coef: Floats) -> Floats:
     return np.array([np.var(effect - without) for without in held])
 
 
-def describe(factors: list[Factor], names: list[str]) -> str:
+def describe(factors: list[Factor], names: Mapping[int, str]) -> str:
     """The product of factors as a formula, such as "age * step(bmi)"."""
 
     def text(factor: Factor) -> str:

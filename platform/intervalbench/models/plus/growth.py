@@ -9,60 +9,91 @@ from scipy.special import softmax
 from intervalbench.arrays import Floats, Outcomes
 from intervalbench.data.folds import number_people
 from intervalbench.data.weights import row_weights
+from intervalbench.models.plus.admission import admit
 from intervalbench.models.plus.curves import CLOCK, LEVEL, LINK, learn_axes
+from intervalbench.models.plus.direction_trial import DirectionSearch, without_idle_directions
+from intervalbench.models.plus.directions import Loadings
 from intervalbench.models.plus.features import learn_feature, product, step
-from intervalbench.models.plus.likelihood import LossDerivatives, PlusLikelihood
-from intervalbench.models.plus.posterior import Posterior, inverse_root
-from intervalbench.models.plus.priors import Evidence, prior_chance, shrink_group
+from intervalbench.models.plus.likelihood import PlusLikelihood
+from intervalbench.models.plus.linear import linear_term
+from intervalbench.models.plus.posterior import Posterior
 from intervalbench.models.plus.screening import TermScreen
-from intervalbench.models.plus.terms import LINEAR, Term, TermDesign, bends, weibull_terms
-
-TERMS_PER_ROUND = 10
-LOG_ODDS_TO_ENTER = -1.0
-SUPPORT_TO_STAY = 0.15
+from intervalbench.models.plus.terms import Term, bends, weibull_terms
 
 
 def grow(
     X: Floats, y: Outcomes, groups: NDArray[Any] | None, rounds: int, rng: np.random.Generator
 ) -> Posterior:
     """Search for terms and return the fitted posterior. ``X`` must be standardised."""
-    screen = TermScreen(X, rng)
-    first = _start(y)
+    screen, directions = TermScreen(X, rng), DirectionSearch(rng)
+    first = _start(X, y)
     if groups is not None:
         residual = first.likelihood.slopes(first.heads()).row[:, LEVEL]
         first.likelihood.weight = row_weights(y) * person_weights(residual, groups)
-    _search(first, screen, rounds)
+    first.set_terms([*first.terms, linear_term(X)])
+    first = _search(first, screen, directions, rounds)
     first.finish()
     likely = {term.head for term in first.terms if term.support > 0.5}
     if CLOCK not in likely or likely <= {LEVEL, CLOCK}:
         return first
     # The clock is curved and hazards aren't proportional. The curvature may belong in the link
     # instead, as in a mixture cure model, and no sequence of small steps would move it there. So
-    # the search is run again with a clock that is straight at first.
-    second = _start(y, straight_clock=True)
+    # the search is run again, from the level's terms, with a clock that is straight at first.
+    second = _start(X, y, straight_clock=True)
     second.likelihood.weight = first.likelihood.weight
-    _search(second, screen, rounds)
-    second.design = TermDesign(second.terms + bends(CLOCK))
+    _take_level_terms(second, first.fork())
+    second = _search(second, screen, directions, rounds)
+    second.set_terms(second.terms + bends(CLOCK))
     second.finish()
     return max(first, second, key=Posterior.log_evidence)
 
 
-def _start(y: Outcomes, *, straight_clock: bool = False) -> Posterior:
+def _start(X: Floats, y: Outcomes, *, straight_clock: bool = False) -> Posterior:
     """A fit with no predictors."""
     terms = weibull_terms(len(y)) + bends(LINK) + ([] if straight_clock else bends(CLOCK))
-    posterior = Posterior(PlusLikelihood(y, learn_axes(y)), terms)
+    posterior = Posterior(X, PlusLikelihood(y, learn_axes(y)), terms)
     posterior.likelihood.weight = row_weights(y)
     posterior.optimise(tolerance=1.0, steps=10)
     return posterior
 
 
-def _search(posterior: Posterior, screen: TermScreen, rounds: int) -> None:
-    linear = Term(LEVEL, LINEAR, screen.X, prior_variance=1 / max(screen.X.shape[1], 1))
-    posterior.design = TermDesign([*posterior.terms, linear])
+def _take_level_terms(fresh: Posterior, fitted: Posterior) -> None:
+    """Give a fit with no predictors the other's level terms and directions, with no effect yet."""
+    terms = [term for term in fitted.terms[1:] if term.head == LEVEL]
+    for term in terms:
+        if not isinstance(term, Loadings):
+            term.coef = np.zeros_like(term.coef)
+    fresh.X, fresh.slopes = fitted.X, fitted.slopes
+    fresh.set_terms(fresh.terms + terms)
+
+
+def _search(
+    posterior: Posterior, screen: TermScreen, directions: DirectionSearch, rounds: int
+) -> Posterior:
+    """In each round add a direction or some terms, until nothing is probably real."""
     posterior.optimise(tolerance=0.5, steps=10)
     for _ in range(rounds):
-        if not _extend(posterior, screen):
+        slopes = posterior.likelihood.slopes(posterior.heads())
+        shortlist = screen.shortlist(posterior.terms, slopes) + directions.shortlist(posterior)
+        added = admit(posterior, shortlist, slopes)
+        if better := directions.improve(posterior, slopes, added):
+            posterior = better
+        elif not _extend(posterior, added):
             break
+    return without_idle_directions(posterior)
+
+
+def _extend(posterior: Posterior, added: list[Term]) -> bool:
+    """Add some terms, and return whether any is probably real."""
+    if not added:
+        return False
+    posterior.set_terms(posterior.terms + added)
+    posterior.optimise(tolerance=0.5, steps=3)
+    for term in posterior.terms:
+        _move_thresholds(term, posterior)
+    posterior.prune(posterior.terms)
+    posterior.optimise(tolerance=0.5, steps=4)
+    return any(term.support > 0.5 for term in added)
 
 
 def person_weights(residual: Floats, groups: NDArray[Any]) -> Floats:
@@ -78,74 +109,11 @@ def person_weights(residual: Floats, groups: NDArray[Any]) -> Floats:
     return 1 / (1 + others * correlation)
 
 
-def _extend(posterior: Posterior, screen: TermScreen) -> bool:
-    """Run one round of the search, and return whether it added a term that is probably real."""
-    slopes = posterior.likelihood.slopes(posterior.heads())
-    added = _admit(posterior.terms, screen.shortlist(posterior.terms, slopes), slopes)
-    if not added:
-        return False
-    posterior.design = TermDesign(posterior.terms + added)
-    posterior.optimise(tolerance=0.5, steps=3)
-    for term in posterior.terms:
-        _move_thresholds(term, posterior, screen.X)
-    posterior.design = TermDesign(
-        [term for term in posterior.terms if not term.feature or term.support > SUPPORT_TO_STAY]
-    )
-    posterior.optimise(tolerance=0.5, steps=4)
-    return any(term.support > 0.5 for term in added)
-
-
-def _admit(model: list[Term], shortlist: list[Term], slopes: LossDerivatives) -> list[Term]:
-    """Choose terms greedily from the shortlist.
-
-    The others' scores are adjusted after each choice, so that near-duplicates don't enter together.
-    """
-    if not shortlist:
-        return []
-    score, information, places = _adjusted_scores(model, shortlist, slopes)
-    added: list[Term] = []
-    while places and len(added) < TERMS_PER_ROUND:
-        evidence = {t: Evidence.of_group(score[i], information[i, i]) for t, i in places.items()}
-        chance = {term: prior_chance(term, model + added) for term in places}
-        odds = {term: evidence[term].log_odds(chance[term]) for term in places}
-        best = max(odds, key=odds.__getitem__)
-        if odds[best] < LOG_ODDS_TO_ENTER:
-            break
-        shrink_group(best, evidence[best], chance[best], damped=False)
-        added.append(best)
-        at = places.pop(best)
-        explained = np.linalg.solve(
-            information[at, at] + np.diag(1 / best.variance), information[at]
-        )
-        score = score - score[at] @ explained
-        information = information - information[:, at] @ explained
-        places = {term: place for term, place in places.items() if odds[term] > -6}
-    return added
-
-
-def _adjusted_scores(
-    model: list[Term], shortlist: list[Term], slopes: LossDerivatives
-) -> tuple[Floats, Floats, dict[Term, slice]]:
-    """The shortlist's score and information, adjusted for the coefficients already in the model."""
-    design = TermDesign(model + shortlist)
-    gradient, curvature = design.derivatives(slopes)
-    new = np.concatenate([np.full(len(term.coef), term in shortlist) for term in design.terms])
-    precision = 1 / design.variance[~new]
-    root = inverse_root(curvature[np.ix_(~new, ~new)], precision)
-    overlap = root @ curvature[np.ix_(~new, new)]
-    score = root @ (gradient[~new] + precision * design.coef[~new]) @ overlap - gradient[new]
-    before = new.cumsum() - 1
-    places = {
-        term: slice(start := before[design.place[term].start], start + len(term.coef))
-        for term in shortlist
-    }
-    return score, curvature[np.ix_(new, new)] - overlap.T @ overlap, places
-
-
-def _move_thresholds(term: Term, posterior: Posterior, X: Floats) -> None:
+def _move_thresholds(term: Term, posterior: Posterior) -> None:
     """Give each of a term's steps the posterior mean and SD of its cut."""
     if term.feature is None:
         return
+    X = posterior.X
     factors, effect = list(term.feature["factors"]), term.coef[0] / term.feature["scale"]
     for k, factor in enumerate(factors):
         if factor["kind"] != "step":

@@ -9,25 +9,39 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import expit, softmax
+from scipy.special import softmax
 
 from intervalbench.arrays import Floats
 from intervalbench.models.plus.terms import Term
 
-VARIANCES = 2.0 ** np.arange(-21, 3)
-"""The largest, an SD of 2, keeps an effect plausible where a predictor separates the outcomes."""
+VARIANCES = 2.0 ** np.arange(-21, 5)
+"""The largest, an SD of 4, keeps an effect finite where a predictor separates the outcomes.
+
+With a lower cap the rest of such an effect would go to the shapes, which extrapolate badly.
+"""
 PRIOR_COUNT = 2.0
 """When the linear effects' mixture is learnt, LINEAR_START counts as this many predictors."""
 
 
-def _slab(typical: float) -> Floats:
+def slab(typical: float) -> Floats:
     """Mixture weights for effects that are mostly within a factor of 3 of ``typical``."""
     return softmax(-0.5 * np.log(np.sqrt(VARIANCES) / typical) ** 2)
 
 
 NO_EFFECT = np.eye(len(VARIANCES))[0]
-SLAB = _slab(0.4)
-LINEAR_START = 0.25 * NO_EFFECT + 0.75 * _slab(0.2)
+SLAB = slab(0.4)
+LINEAR_START = 0.25 * NO_EFFECT + 0.75 * slab(0.2)
+
+
+def starting_mixture(count: int) -> Floats:
+    """The first prior for this many linear effects. With more of them, each is taken as smaller.
+
+    Otherwise thousands would fit any outcome at once, and leave no evidence to learn from.
+    """
+    few = min(25 / max(count, 1), 1)
+    return few * LINEAR_START + (1 - few) * (
+        0.25 * NO_EFFECT + 0.75 * slab(0.4 / np.sqrt(count or 1))
+    )
 
 
 @dataclass(frozen=True)
@@ -52,8 +66,15 @@ class Evidence:
     @classmethod
     def of_group(cls, score: Floats, information: Floats) -> Self:
         """The evidence for a group of coefficients that share one variance, as a single row."""
+        if len(score) == 1:
+            return cls.of_each(score, information[0])
         sizes, directions = np.linalg.eigh(information)
-        each = cls.of_each(score @ directions, sizes)
+        return cls.of_axes(score @ directions, sizes)
+
+    @classmethod
+    def of_axes(cls, score: Floats, information: Floats) -> Self:
+        """`of_group`, for coefficients whose information matrix is diagonal."""
+        each = cls.of_each(score, information)
         return cls(each.log_ratio.sum(axis=0)[None], each.degrees_of_freedom.sum(axis=0)[None])
 
     def posterior(self, prior: Floats) -> Floats:
@@ -68,13 +89,16 @@ class Evidence:
 
     def log_odds(self, chance: float) -> float:
         """The posterior log odds that a group has an effect, given its prior probability."""
-        weighted = self.log_ratio[0] + np.log(SLAB)
-        return float(np.logaddexp.reduce(weighted) + np.log(chance / (1 - chance)))
+        return float(self.log_bayes_factors(SLAB)[0] + np.log(chance / (1 - chance)))
+
+    def log_bayes_factors(self, prior: Floats) -> Floats:
+        """Each effect's log marginal likelihood under the mixture, minus that with no effect."""
+        return np.logaddexp.reduce(self.log_ratio + np.log(prior), axis=1)
 
     def gain_over(self, variance: Floats, prior: Floats) -> float:
         """The log marginal likelihood under the mixture, minus that under ``variance``."""
         grid = np.broadcast_to(np.log(VARIANCES), self.degrees_of_freedom.shape)
-        mixed = np.logaddexp.reduce(self.log_ratio + np.log(prior), axis=1)
+        mixed = self.log_bayes_factors(prior)
         return float((mixed - _interpolate(np.log(variance), grid, self.log_ratio)).sum())
 
     def matching_variance(self, prior: Floats, old: Floats | None = None) -> Floats:
@@ -110,12 +134,12 @@ def shrink_group(term: Term, evidence: Evidence, chance: float, *, damped: bool)
         group_prior(chance), term.variance[:1] if damped else None
     )
     term.variance = np.repeat(variance, len(term.coef))
-    term.support = float(expit(evidence.log_odds(chance)))
+    term.log_odds = evidence.log_odds(chance)
 
 
-def learn_mixture(evidence: Evidence, mixture: Floats) -> Floats:
-    """Update the mixture of the linear effects by EM. It adapts to dense, sparse or no effects."""
-    ratio = softmax(evidence.log_ratio, axis=1)
+def learn_mixture(log_ratio: Floats, mixture: Floats) -> Floats:
+    """Update a mixture prior by EM, from `Evidence.log_ratio`. It adapts to dense or sparse."""
+    ratio = softmax(log_ratio, axis=1)
     for _ in range(30):
         counts = mixture * ((1 / (ratio @ mixture)) @ ratio) + PRIOR_COUNT * LINEAR_START
         mixture = counts / counts.sum()

@@ -1,6 +1,6 @@
 """Rough score tests over every predictor and pair, to shortlist terms for an exact test."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -15,16 +15,20 @@ from intervalbench.models.plus.features import (
     line,
     product,
     radial,
+    reads,
     relevance,
     step,
 )
 from intervalbench.models.plus.likelihood import LossDerivatives
-from intervalbench.models.plus.terms import LINEAR, Term
+from intervalbench.models.plus.linear import ShrunkenEach
+from intervalbench.models.plus.terms import Term
 
 BINS = 24
 LEADERS = 6
 WIDEST = 12
 PARENTS = 6
+MOST_PAIRED = 2000
+"""Pairs are sought among this many predictors, those with the largest linear effects."""
 CUTS_PER_PREDICTOR = 6
 """About how many independent tests a scan of one predictor's thresholds amounts to."""
 
@@ -65,40 +69,27 @@ class TermScreen:
     def shortlist(self, model: list[Term], slopes: LossDerivatives) -> list[Term]:
         """The most promising terms of each family that are not yet in the model."""
         score, weight = slopes.row[:, LEVEL], slopes.row_row[:, LEVEL, LEVEL]
+        # Terms that read a direction lie beyond the predictors' columns, and have their own search.
+        p = self.X.shape[1]
+        model = [t for t in model if not t.feature or max(reads(t.feature["factors"])) < p]
         found = sorted(
             (t for t in model if t.feature and t.head == LEVEL and t.support > 0.5),
             key=lambda term: -float(term.coef @ term.coef),
         )
         factors = [term.feature["factors"] for term in found if term.feature]
-        sizes = next(np.abs(term.coef) for term in model if term.family == LINEAR)
-        ranked = _best(sizes, WIDEST)
+        sizes = next(np.abs(term.effects) for term in model if isinstance(term, ShrunkenEach))
+        ranked = largest(sizes, WIDEST)
         leaders = ranked[:LEADERS]
         candidates = [
             *self._sums(),
-            *self._products(score, weight, leaders),
+            *self._products(score, weight, sizes),
             *self._triples(score, weight, ranked),
             *self._curves(score, weight),
             *self._interactions_with_found(score, weight, factors),
             *self._surfaces(found, ranked),
             *self._over_time(slopes, factors, leaders),
         ]
-        taken = {_key(term.head, term.feature["factors"]) for term in model if term.feature}
-        terms = []
-        for candidate in candidates:
-            if (key := _key(candidate.head, candidate.factors)) not in taken:
-                taken.add(key)
-                feature, columns = learn_feature(self.X, candidate.factors)
-                terms.append(
-                    Term(
-                        candidate.head,
-                        candidate.family,
-                        columns,
-                        1.0,
-                        feature,
-                        candidate.n_candidates,
-                    )
-                )
-        return terms
+        return new_terms(self.X, candidates, model)
 
     def _lines(self, *columns: int) -> list[Factor]:
         return [line(self.X, [j]) for j in columns]
@@ -112,38 +103,40 @@ class TermScreen:
                     "sum", len(kinds), [line(self.X, np.flatnonzero(kind).tolist())]
                 )
 
-    def _products(
-        self, score: Floats, weight: Floats, leaders: list[int]
-    ) -> Iterator[CandidateTerm]:
-        X, p = self.X, self.X.shape[1]
-        root = (self.squares * np.sqrt(weight)[:, None]).astype(np.float32)
-        scores = X.T.astype(np.float32) @ (X * score[:, None]).astype(np.float32)
-        strength = scores**2 / (root.T @ root + 1)
+    def _products(self, score: Floats, weight: Floats, sizes: Floats) -> Iterator[CandidateTerm]:
+        """Squares and pairs. ``sizes`` are the predictors' linear effects."""
+        squares = (score @ self.squares) ** 2 / (weight @ self.squares**2 + 1)
         curved = self.distinct > 2
-        for j in _best(strength.diagonal() * curved, 6):
+        for j in largest(squares * curved, 6):
             yield CandidateTerm("square", int(curved.sum()), self._lines(j, j))
+        pool = np.argsort(-sizes, kind="stable")[:MOST_PAIRED]
+        X = self.X[:, pool].astype(np.float32)
+        root = X**2 * np.sqrt(weight, dtype=np.float32)[:, None]
+        scores = X.T @ (X * score[:, None].astype(np.float32))
+        strength = np.triu(scores**2 / (root.T @ root + 1), 1)
         # Predictors with large effects of their own are likelier to interact.
-        among = np.triu(strength[np.ix_(leaders, leaders)], 1)
-        for pair in _best(among, 4):
-            j, k = divmod(pair, len(leaders))
-            n_candidates = len(leaders) * (len(leaders) - 1) / 2
-            yield CandidateTerm(
-                "leading pair", 2 * n_candidates, self._lines(leaders[j], leaders[k])
-            )
-        for pair in _best(np.triu(strength, 1), 20):
-            yield CandidateTerm("pair", p * (p - 1) / 2, self._lines(*divmod(pair, p)))
+        for family, among, kept, odds in (
+            ("leading pair", LEADERS, 4, 2),
+            ("pair", len(pool), 20, 1),
+        ):
+            block = strength[:among, :among]
+            for pair in largest(block, kept):
+                j, k = sorted(pool[list(divmod(pair, len(block)))].tolist())
+                yield CandidateTerm(
+                    family, odds * len(block) * (len(block) - 1) / 2, self._lines(j, k)
+                )
 
     def _triples(self, score: Floats, weight: Floats, ranked: list[int]) -> Iterator[CandidateTerm]:
         triples = np.array(list(combinations(ranked, 3)), dtype=int).reshape(-1, 3)
         values = self.X[:, triples].prod(axis=2)
-        for k in _best((score @ values) ** 2 / (weight @ values**2 + 1), 2):
+        for k in largest((score @ values) ** 2 / (weight @ values**2 + 1), 2):
             yield CandidateTerm("triple", 5 * len(triples), self._lines(*triples[k].tolist()))
 
     def _curves(self, score: Floats, weight: Floats) -> Iterator[CandidateTerm]:
         strength, count = self._threshold_strength(score, weight), len(self.continuous)
-        for k in _best(strength.max(axis=1), 5):
+        for k in largest(strength.max(axis=1), 5):
             yield CandidateTerm("step", CUTS_PER_PREDICTOR * count, [self._step(k, strength)])
-        for k in _best(strength.sum(axis=1), 4):
+        for k in largest(strength.sum(axis=1), 4):
             for length in (1.5, 0.6):
                 yield CandidateTerm(
                     "curve",
@@ -160,13 +153,13 @@ class TermScreen:
         for parent in parents:
             values = product(self.X, parent)[:, 0]
             scores, weights = score * values, weight * values**2
-            for j in _best(self._line_strength(scores, weights), 2):
+            for j in largest(self._line_strength(scores, weights), 2):
                 yield CandidateTerm(
                     "offspring", len(parents) * self.X.shape[1], parent + self._lines(j)
                 )
             strength = self._threshold_strength(scores, weights)
             n_candidates = len(parents) * CUTS_PER_PREDICTOR * len(self.continuous)
-            for k in _best(strength.max(axis=1), 2):
+            for k in largest(strength.max(axis=1), 2):
                 yield CandidateTerm(
                     "step offspring", n_candidates, [*parent, self._step(k, strength)]
                 )
@@ -210,7 +203,7 @@ class TermScreen:
             # A shape of higher frequency is less likely a priori.
             n_candidates = (self.X.shape[1] + len(simple)) * max(head - CEILING, 1)
             strength = self._line_strength(slopes.row[:, head], slopes.row_row[:, head, head])
-            for j in dict.fromkeys(_best(strength, 5) + leaders):
+            for j in dict.fromkeys(largest(strength, 5) + leaders):
                 yield CandidateTerm(family, n_candidates, self._lines(j), head)
             for factors in simple[:PARENTS]:
                 yield CandidateTerm(family, n_candidates, factors, head)
@@ -238,7 +231,19 @@ class TermScreen:
         return step(self.X, column, float(cut + above) / 2, max(float(above - cut) / 10, 1e-9))
 
 
-def _best(strength: Floats, count: int) -> list[int]:
+def new_terms(X: Floats, candidates: Iterable[CandidateTerm], model: list[Term]) -> list[Term]:
+    """The candidates that the model doesn't have yet, with their columns."""
+    taken = {_key(term.head, term.feature["factors"]) for term in model if term.feature}
+    terms = []
+    for each in candidates:
+        if (key := _key(each.head, each.factors)) not in taken:
+            taken.add(key)
+            feature, columns = learn_feature(X, each.factors)
+            terms.append(Term(each.head, each.family, columns, 1.0, feature, each.n_candidates))
+    return terms
+
+
+def largest(strength: Floats, count: int) -> list[int]:
     """The flat positions of the largest positive values, from the largest down."""
     flat = strength.ravel()
     top = np.argpartition(-flat, count)[:count] if len(flat) > count else np.arange(len(flat))

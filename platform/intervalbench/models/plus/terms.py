@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 from itertools import combinations_with_replacement
 
 import numpy as np
+from scipy.special import expit
 
-from intervalbench.arrays import Floats
+from intervalbench.arrays import Floats, Integers
 from intervalbench.models.plus.curves import (
     CLOCK,
     LEVEL,
@@ -34,14 +35,19 @@ class Term:
     feature: Feature | None = None
     n_candidates: float = 0.0
     """How many terms of this family the screen chose among. More of them lower the prior."""
-    support: float = 0.0
-    """The posterior probability that the term has an effect."""
+    log_odds: float = -np.inf
+    """The posterior log odds that the term has an effect."""
     coef: Floats = field(init=False)
     variance: Floats = field(init=False)
 
     def __post_init__(self) -> None:
         self.coef = np.zeros(self.columns.shape[1])
         self.variance = np.full(self.columns.shape[1], self.prior_variance)
+
+    @property
+    def support(self) -> float:
+        """The posterior probability that the term has an effect."""
+        return float(expit(self.log_odds))
 
 
 def weibull_terms(rows: int) -> list[Term]:
@@ -92,6 +98,10 @@ class TermDesign:
     def variance(self) -> Floats:
         """The prior variance of each coefficient."""
         return np.concatenate([term.variance for term in self.terms])
+
+    def positions(self, terms: list[Term]) -> Integers:
+        """Where these terms' coefficients are in `coef`."""
+        return np.r_[*(self.place[term] for term in terms)]
 
     def heads(self, coef: Floats) -> Heads:
         """The value of each head at these coefficients."""
