@@ -45,6 +45,11 @@ from intervalbench.models.plus.sensitivity import (
     posterior_errors,
 )
 
+LEAST_SCALE = 0.4
+"""An indicator or an allele count is scaled by at least this share of one step.
+
+Priors are on the effect of one SD, which for a rare level would make a huge effect look modest.
+"""
 HEAD_NAMES = ("level", "ceiling", *(f"shape {k}" for k in range(SHAPES)))
 
 
@@ -153,7 +158,8 @@ class ICODENPlus(IntervalModel, HasLimits):
                 f"ICODENPlus takes at most {MOST_COEFFICIENTS} predictors, not {X.shape[1]}, "
                 f"when there are over {MOST_COEFFICIENTS} rows."
             )
-        self.centre_, self.scale_ = centre_and_scale(X)
+        self.centre_, deviations = centre_and_scale(X)
+        self.scale_ = np.maximum(deviations, LEAST_SCALE * _step_sizes(X))
         rng = np.random.default_rng(self.random_state)
         posterior = grow(self._standardised(X), y, groups, self.max_rounds, rng)
         intercept, *terms = posterior.terms
@@ -217,3 +223,9 @@ class ICODENPlus(IntervalModel, HasLimits):
 
     def _standardised(self, X: Floats) -> Floats:
         return (X - self.centre_) / self.scale_
+
+
+def _step_sizes(X: Floats) -> Floats:
+    """The mean gap between each column's values if it has two or three, and otherwise 0."""
+    gaps = np.count_nonzero(np.diff(np.sort(X, axis=0), axis=0), axis=0)
+    return np.where(gaps <= 2, np.ptp(X, axis=0) / np.maximum(gaps, 1), 0.0)
