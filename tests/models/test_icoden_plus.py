@@ -283,10 +283,13 @@ def test_a_predictor_that_separates_the_outcomes_is_not_put_on_a_shape():
     assert ib.evaluate(model, test.X, test.y, test, ["mse"])["mse"] < 0.08
 
 
-def test_a_rare_level_is_shrunk_like_a_common_one():
-    X, time = normals(200, 3), exponentials(200)
-    X[:, 2], time = np.arange(200) < 2, np.append([0.01, 0.02], time[2:] / np.exp(X[2:, 0]))
-    assert 0 < ICODENPlus().fit(X, ib.intervals(time, time)).coef_[2] < 2
+def test_rare_levels_are_not_overfitted(monkeypatch):
+    # The centre has 67 levels, and many have one or two of these rows.
+    table = ib.load_dataset("survset-dialysis").sample(1400, random_state=0)
+    X, y = table.drop(columns=["left", "right"]), ib.intervals(table["left"], table["right"])
+    found = ICODENPlus().fit(X[:200], y[:200]).score(X[200:], y[200:])
+    monkeypatch.setattr(estimator, "LEAST_SCALE", 0)
+    assert found > ICODENPlus().fit(X[:200], y[:200]).score(X[200:], y[200:]) + 0.003
 
 
 def test_no_rounds_leaves_it_linear():
