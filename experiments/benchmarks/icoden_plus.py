@@ -1,200 +1,110 @@
-"""icoden-plus, with its defaults, against tuned baselines. Starts no cluster.
+"""icoden-plus and the default stack against their rivals, on generators whose curves are known.
 
-The baselines take about ten minutes. With --cache their scores are kept, and a later run takes a
-few minutes. `--parts time` takes about two.
+Each draw takes about half a minute of one core.
 """
 
 import argparse
-import json
-import tracemalloc
 import warnings
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from functools import cache, partial
-from itertools import product
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from generators import GENERATORS
+from random_generators import RandomGenerator
 from scipy.stats import gmean
-from threadpoolctl import threadpool_limits
-from timing import cpu_seconds, print_table
+from splits import halves
+from timing import call_cost, cpu_seconds, print_table, recorded
+from unseen_generators import UNSEEN
 
 import intervalbench as ib
-from intervalbench.analysis.leaderboard.published import TABLE_1
 from intervalbench.data.cohort import Cohort
-from intervalbench.data.folds import person_folds
 from intervalbench.data.outcomes import has_delayed_entry
-from intervalbench.fitting.configured import configure
-from intervalbench.fitting.local_search import tune
-from intervalbench.fitting.spec import ModelSpec
-from intervalbench.models.registry import make_model
+from intervalbench.metrics.curves import given_survival_to
+from intervalbench.metrics.squared_error import row_squared_error
+from intervalbench.models import ICODEN, BoostedAFT, ICODENPlus, Stack
 
-OURS = "icoden-plus"
-TUNED = ("weibull", "xgboost", "rf-r", "rf-i")
-NON_NEURAL = ("cox-i", "cox-ridge", "alasso", *TUNED)
-REAL_SETS = ("areds", "cav", "diabetes", "paq1000", "paquid", "pbc_ascites")
-ROWS = 1000
-PREDICTORS = (20, 50, 300)
+type Row = tuple[object, ...]
 
-Split = tuple[Cohort, Cohort]
-Row = tuple[object, ...]
+ROWS, TEST_ROWS = 1000, 500
+RIVALS = ("icoden", "icoden, paper's recipe", "xgboost", "cox-ridge", "rf-i")
+OURS = ("icoden-plus", "stack")
+HEADER = ("Family", "Generator", "Best rival", *RIVALS, *OURS, "Directions", "icoden-plus seconds")
 
 
-@dataclass(frozen=True)
-class Scorer:
-    trials: int
-    folder: Path | None
-    tune_each: bool
-    """Search anew on every split. Otherwise the first split's choice serves for all."""
-
-    def mean(self, model: str, splits: dict[str, Split]) -> float:
-        """The mean held-out mse where the truth is known, and otherwise nll."""
-        if model == OURS:
-            return float(np.mean([score(model, dict, *split) for split in splits.values()]))
-        scores, first = [], next(iter(splits))
-        search = cache(lambda name: self._search(model, splits[name][0]))
-        for name, split in splits.items():
-            tuned_on = name if self.tune_each or model not in TUNED else first
-            key = f"{name} {model} v{make_model(model).version} {self.trials}"
-            key += "" if tuned_on == name else " reused"
-            scores.append(
-                self._cached(key, partial(score, model, partial(search, tuned_on), *split))
-            )
-        return float(np.mean(scores))
-
-    def best(self, models: tuple[str, ...], splits: dict[str, Split]) -> tuple[float, str]:
-        return min((self.mean(model, splits), model) for model in models)
-
-    def _search(self, model: str, train: Cohort) -> dict[str, Any]:
-        if model not in TUNED:
-            return {}
-        return tune(configure(ModelSpec(model=model), np.inf, trials=self.trials), train, seed=0)
-
-    def _cached(self, key: str, compute: Callable[[], float]) -> float:
-        if self.folder is None:
-            return compute()
-        path = self.folder / f"{key}.json"
-        if not path.exists():
-            self.folder.mkdir(parents=True, exist_ok=True)
-            path.write_text(json.dumps(compute()))
-        return json.loads(path.read_text())
+def squared_error(model: Any, test: Cohort, end: float) -> float:
+    """The mean squared distance to the true curves, given entry, from entry to ``end``."""
+    entry = test.y["entry"]
+    curves = model.survival_curves(test.X), test.true_survival
+    fitted, truth = (given_survival_to(each, entry) for each in curves)
+    return float(row_squared_error(fitted, truth, entry, np.full(len(test), end)).mean())
 
 
-def score(name: str, settings: Callable[[], dict[str, Any]], train: Cohort, test: Cohort) -> float:
-    model = make_model(name)
-    if has_delayed_entry(train.y) and not model.takes_entry:
-        return np.inf
-    if "random_state" in model.get_params():
-        model.set_params(random_state=0)
-    model.set_params(**settings()).fit(train.X, train.y, groups=train.groups)
-    metric = "mse" if test.truth else "nll"
-    return ib.evaluate(model, test.X, test.y, test if test.truth else None, [metric])[metric]
+def draws(family: str, seeds: range) -> Iterator[tuple[str, Cohort, Cohort]]:
+    """The name, training rows and test rows of each generator in a family."""
+    generators: dict[str, Callable[[int, int], Cohort]] = UNSEEN
+    if family == "random":
+        drawn = {seed: RandomGenerator.of(seed) for seed in seeds}
+        generators = {f"{seed}: {each.description}": each.draw for seed, each in drawn.items()}
+    for name, draw in generators.items():
+        yield name, *halves(draw(ROWS + TEST_ROWS, seeds[0]), ROWS)
 
 
-def replicates(name: str, draw: Callable[..., Cohort], seeds: range) -> dict[str, Split]:
-    return {f"{name} seed {seed}": halves(draw(n=2 * ROWS, seed=seed), ROWS) for seed in seeds}
+def end_of_follow_up(train: Cohort) -> float:
+    """The 99th percentile of the rows' last times."""
+    seen = np.where(np.isfinite(train.y["right"]), train.y["right"], train.y["left"])
+    return float(np.quantile(seen, 0.99))
 
 
-def halves(cohort: Cohort, training_rows: int) -> Split:
-    training = np.arange(len(cohort)) < training_rows
-    return cohort.take(training), cohort.take(~training)
+def errors(family: str, seeds: range) -> Iterator[Row]:
+    for name, train, test in draws(family, seeds):
+        stack = Stack().fit(train.X, train.y)
+        # The members are the models that would be fitted alone, so they serve as rivals too.
+        models = dict(zip(stack.labels_, stack.members_, strict=True)) | {"stack": stack}
+        models[RIVALS[1]] = ICODEN(recipe="paper", n_folds=5).fit(train.X, train.y)
+        if not has_delayed_entry(train.y):
+            models["xgboost"] = BoostedAFT().fit(train.X, train.y)
+        seconds = cpu_seconds(partial(ICODENPlus().fit, train.X, train.y), repeats=1)
+        found = {k: squared_error(m, test, end_of_follow_up(train)) for k, m in models.items()}
+        best = min(found.keys() & RIVALS, key=found.__getitem__)
+        cells = [found.get(model, "") for model in (*RIVALS, *OURS)]
+        yield family, name, best, *cells, models[OURS[0]].directions().shape[1], seconds
 
 
-def flipped(split: Split) -> Split:
-    """The same rows with a random half of the predictors negated: effects of both signs."""
-    train, test = split
-    signs = np.random.default_rng(0).choice([-1, 1], train.X.shape[1])
-    return replace(train, X=train.X * signs), replace(test, X=test.X * signs)
+def summary(rows: list[Row]) -> Iterator[Row]:
+    table = [dict(zip(HEADER, row, strict=True)) for row in rows]
+    for model in OURS:
+        ratios = np.array([row[model] / row[row["Best rival"]] for row in table])
+        yield (
+            model,
+            float(gmean(ratios)),
+            float(ratios.max()),
+            f"{sum(ratios < 1)} of {len(ratios)}",
+        )
 
 
-def table_1(scorer: Scorer, seeds: range) -> Iterator[Row]:
-    to_baseline, to_paper = [], []
-    for scenario, p in product(("s1", "s2", "s3", "s4"), PREDICTORS):
-        splits = replicates(f"{scenario} p{p}", partial(ib.simulate, scenario, p=p), seeds)
-        best, name = scorer.best(NON_NEURAL, splits)
-        ours = scorer.mean(OURS, splits)
-        mixed = scorer.mean(OURS, {key: flipped(split) for key, split in splits.items()})
-        to_baseline.append((ours / best, mixed / best))
-        if scenario in ("s1", "s2"):
-            paper = min(float(cell.split()[0]) for cell in TABLE_1[scenario, p] if cell)
-            to_paper.append((ours / paper, mixed / paper))
-        yield f"{scenario.upper()}, p = {p}", name, best, ours, ours / best, mixed, mixed / best
-    for label, ratios in (("Geometric mean", to_baseline), ("S1 and S2, to the paper", to_paper)):
-        printed, mixed = gmean(ratios)
-        yield label, "", "", "", printed, "", mixed
-
-
-def other_generators(scorer: Scorer, seeds: range) -> Iterator[Row]:
-    for name, generator in GENERATORS.items():
-        splits = replicates(name, generator.draw, seeds)
-        cox, ours = scorer.mean("cox-i", splits), scorer.mean(OURS, splits)
-        yield name, "yes" if generator.cox_is_true else "no", cox, ours, ours / cox
-
-
-def real_splits(folder: Path, name: str) -> dict[str, Split]:
-    table = pd.read_csv(folder / f"{name}.csv")
-    X = table.drop(columns=["id", "left", "right", "entry"], errors="ignore")
-    y = ib.intervals(table["left"], table["right"], table.get("entry"))
-    cohort = Cohort(X, y, table["id"].to_numpy() if "id" in table else None)
-    fold = person_folds(y, cohort.groups, 5, seed=0)
-    return {f"{name} {k}": (cohort.take(fold != k), cohort.take(fold == k)) for k in range(5)}
-
-
-def real_sets(scorer: Scorer, folder: Path) -> Iterator[Row]:
-    for name in REAL_SETS:
-        splits = real_splits(folder, name)
-        rows = sum(len(test) for _, test in splits.values())
-        best, model = scorer.best((*NON_NEURAL, "turnbull", "icoden", "bpnet"), splits)
-        ours = scorer.mean(OURS, splits)
-        yield name, rows, model, f"{best:.3f}", f"{ours:.3f}", f"{ours - best:+.3f}"
-
-
-def time_and_memory(seed: int) -> Iterator[Row]:
-    for n, p in ((1000, 20), (1000, 300), (1000, 1497), (7803, 20), (7803, 300), (7803, 1497)):
-        train, test = halves(ib.simulate("s4", n + ROWS, p, seed, calibrated=p > 300), n)
-        model = make_model(OURS)
-        tracemalloc.start()
-        seconds = cpu_seconds(partial(model.fit, train.X, train.y), repeats=1)
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        yield n, p, seconds, peak / 1e6, ib.evaluate(model, test.X, test.y, test, ["mse"])["mse"]
+def times() -> Iterator[Row]:
+    for n, p in ((1000, 20), (1000, 300), (1000, 1497), (300, 15000), (10000, 20), (7803, 300)):
+        cohort = ib.simulate("s4", n, p, calibrated=True)
+        yield n, p, *call_cost(partial(ICODENPlus().fit, cohort.X, cohort.y))
 
 
 def main() -> None:
-    parts = ("time", "table1", "generators", "real")
+    parts = ("unseen", "random", "time")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
-    parser.add_argument("--cache", type=Path, help="a folder for the baselines' scores")
-    parser.add_argument("--data", type=Path, help=f"a folder of CSV files: {', '.join(REAL_SETS)}")
-    parser.add_argument("--replicates", type=int, default=5)
-    parser.add_argument("--first-seed", type=int, default=100)
-    parser.add_argument("--trials", type=int, default=8, help="for each tuned baseline")
-    parser.add_argument("--tune-each", action="store_true", help="on every replicate of a cell")
+    parser.add_argument("--draws", type=int, default=16, help="of the random generators")
+    parser.add_argument("--first-seed", type=int, default=1000)
+    parser.add_argument("--record", type=Path, help="a CSV file that keeps each draw's errors")
     options = parser.parse_args()
-    scorer = Scorer(options.trials, options.cache, options.tune_each)
-    seeds = range(options.first_seed, options.first_seed + options.replicates)
-    # Cox-I has no maximum at p = 300, and says so. It is scored all the same.
-    warnings.simplefilter("ignore", UserWarning)
-
+    warnings.simplefilter("once", UserWarning)
+    seeds = range(options.first_seed, options.first_seed + options.draws)
     if "time" in options.parts:
-        with threadpool_limits(1):
-            print_table(("n", "p", "CPU seconds", "Peak MB", "MSE"), time_and_memory(seeds[0]))
-    if "table1" in options.parts:
-        header = ("Cell", "Best baseline", "Its MSE", OURS, "Ratio", "Signs flipped", "Ratio")
+        print_table(("n", "p", "CPU seconds", "Peak MB"), times())
+    for family in (part for part in options.parts if part != "time"):
         print()
-        print_table(header, table_1(scorer, seeds))
-    if "generators" in options.parts:
-        print()
-        print_table(
-            ("Generator", "Cox-I true", "Cox-I", OURS, "Ratio"), other_generators(scorer, seeds)
-        )
-    if "real" in options.parts and options.data:
-        columns = ("Data", "Rows", "Best other model", "Its nll", OURS, "Difference")
-        print()
-        print_table(columns, real_sets(replace(scorer, tune_each=True), options.data))
+        rows = list(recorded(options.record, HEADER, errors(family, seeds), keys=2))
+        print_table((family, "Ratio to the best rival", "Worst ratio", "Wins"), summary(rows))
 
 
 if __name__ == "__main__":
