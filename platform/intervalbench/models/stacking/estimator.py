@@ -48,7 +48,7 @@ class Stack(Wrapper):
     members : list, str or None, default=None
         Each is a built-in name, ``"module:Class"``, an estimator or Pipeline, or a dict with
         ``model`` and any of ``params``, ``label`` and ``columns``. One text may list names, with
-        commas. None means icoden-plus, ICODEN with five folds, rf-i and cox-ridge.
+        commas. None means icoden-plus, icoden, rf-i and cox-ridge.
     n_folds : int, default=3
         The number of folds of people. There are fewer if fewer people have an event.
     splines : list of str or None, default=None

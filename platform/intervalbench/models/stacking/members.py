@@ -9,12 +9,7 @@ from intervalbench.errors import InputError, unknown
 from intervalbench.models.registry import BUILT_IN
 
 STACK = "stack"
-DEFAULT_MEMBERS = (
-    "icoden-plus",
-    {"model": "icoden", "params": {"n_folds": 5}},
-    "rf-i",
-    "cox-ridge",
-)
+DEFAULT_MEMBERS = ("icoden-plus", "icoden", "rf-i", "cox-ridge")
 """They err in different ways, need no search and no extra, and take entry times and p > n."""
 MOST_MEMBERS = 50
 KEYS = ("model", "params", "label", "columns")
