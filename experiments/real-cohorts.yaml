@@ -5,16 +5,16 @@
 name: real-cohorts
 datasets:
   - public: [areds, cav, cosmesis, diabetes, paquid]
-    split: &split {folds: 3}
+    split: &split {folds: 3, repeats: 2}
   - survset: [actg, cancer, colon, cost, d.oropha.rec, dataDIVAT2, dataOvarian1, diabetes, e1684,
               follic, GBSG2, hepatoCellular, LeukSurv, MCLcleaned]
     split: *split
   # These columns were recorded during follow-up, so they would give the outcome away.
   - {survset: grace, drop: [num_los, fac_revasc], split: *split}
   - {survset: mgus, drop: [num_pctime, fac_pcdx], split: *split}
-  # These have 3,833 to 7,399 predictors.
+  # These have 3,833 to 7,399 predictors, and take most of the time.
   - survset: [AML_Bull, chop, DBCD, DLBCL]
-    split: *split
+    split: {folds: 3}
 models:
   - icoden-plus
   - stack

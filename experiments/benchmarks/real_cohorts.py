@@ -62,10 +62,20 @@ def main() -> None:
     print(f"\nThe stack is within {ALLOWED_GAP} on {(gaps <= ALLOWED_GAP).sum()} of {len(gaps)}.")
     print(gaps.sort_values().round(4).to_string(), gaps.agg(["mean", "median"]).round(4), sep="\n")
 
-    sizes = folds.agg(rows=("n_test", "sum"), predictors=("p", "max"))
+    sizes = folds.agg(training_rows=("n_train", "max"), predictors=("p", "max"))
     gap = board["dataset"].map(gaps).where(board["model"] == "stack")
     table = board.join(sizes, ["dataset", "model"]).assign(behind_best_member=gap)
-    columns = ["dataset", *sizes, "model", "rank", "nll_mean", "difference", "lower", "upper"]
+    columns = [
+        "dataset",
+        *sizes,
+        "model",
+        "splits",
+        "rank",
+        "nll_mean",
+        "difference",
+        "lower",
+        "upper",
+    ]
     columns += ["concordance_mean", "seconds_mean", "behind_best_member"]
     table[columns].round(4).to_csv(ROOT / "docs/benchmarks/real-cohorts.csv", index=False)
 
