@@ -7,6 +7,7 @@ import argparse
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -73,14 +74,9 @@ def errors(family: str, seeds: range) -> Iterator[Row]:
 
 def summary(rows: list[Row]) -> Iterator[Row]:
     table = [dict(zip(HEADER, row, strict=True)) for row in rows]
-    for model in OURS:
-        ratios = np.array([row[model] / row[row["Best rival"]] for row in table])
-        yield (
-            model,
-            float(gmean(ratios)),
-            float(ratios.max()),
-            f"{sum(ratios < 1)} of {len(ratios)}",
-        )
+    for model, (label, rivals) in product(OURS, (("all", RIVALS), ("as published", RIVALS[1:]))):
+        ratios = np.array([row[model] / min(row[k] for k in rivals if row[k]) for row in table])
+        yield model, label, float(gmean(ratios)), float(ratios.max()), int((ratios < 1).sum())
 
 
 def times() -> Iterator[Row]:
@@ -104,7 +100,7 @@ def main() -> None:
     for family in (part for part in options.parts if part != "time"):
         print()
         rows = list(recorded(options.record, HEADER, errors(family, seeds), keys=2))
-        print_table((family, "Ratio to the best rival", "Worst ratio", "Wins"), summary(rows))
+        print_table((family, "Rivals", "Ratio", "Worst", f"Wins of {len(rows)}"), summary(rows))
 
 
 if __name__ == "__main__":
