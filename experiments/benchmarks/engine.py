@@ -28,7 +28,8 @@ SEARCHES, TRIALS_A_SEARCH = 10, 32
 
 def icoden_plan(searches: int = SEARCHES, asha: bool = True) -> Plan:
     dataset = {"simulate": {"scenario": "s2", "p": 20}, "split": {"replicates": searches}}
-    model = {"model": "icoden", "search": {"trials": TRIALS_A_SEARCH, "asha": asha}}
+    search = {"trials": TRIALS_A_SEARCH, "asha": asha}
+    model = {"model": "icoden", "params": {"recipe": "paper"}, "search": search}
     return make_plan(validate_study({"datasets": [dataset], "models": [model]}))
 
 

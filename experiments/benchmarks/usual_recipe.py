@@ -31,10 +31,8 @@ def run_search(job: Job, dataset: Dataset) -> tuple[float, float]:
         sys.path.append(here)
         from icoden import AdjointICODEN
 
-        model, best = (
-            AdjointICODEN(solver="dopri5", random_state=job.seed, **config["params"]),
-            np.inf,
-        )
+        params = {"recipe": "paper", "solver": "dopri5", "random_state": job.seed}
+        model, best = AdjointICODEN(**params, **config["params"]), np.inf
         for loss in model.fit_epochs(train.X, train.y):
             best = min(best, loss)
             tune.report({"loss": best})
