@@ -74,7 +74,9 @@ def errors(family: str, seeds: range) -> Iterator[Row]:
 
 def summary(rows: list[Row]) -> Iterator[Row]:
     table = [dict(zip(HEADER, row, strict=True)) for row in rows]
-    for model, (label, rivals) in product(OURS, (("all", RIVALS), ("as published", RIVALS[1:]))):
+    for model, (label, rivals) in product(
+        OURS, (("all", RIVALS), ("without the standard recipe", RIVALS[1:]))
+    ):
         ratios = np.array([row[model] / min(row[k] for k in rivals if row[k]) for row in table])
         yield model, label, float(gmean(ratios)), float(ratios.max()), int((ratios < 1).sum())
 

@@ -67,6 +67,27 @@ def test_a_saved_model_keeps_its_directions_and_its_limits_cover(wave, tmp_path)
     assert 0.88 < covered.mean() < 0.999
 
 
+def test_fit_and_report_say_what_a_direction_is_made_of(wave, tmp_path):
+    X, y, loadings, *_ = wave
+    table = pd.DataFrame(X).add_prefix("x").assign(left=y["left"], right=y["right"])[TRAIN]
+    roles = {"left": "left", "right": "right", "quiet": True}
+    fitted = ib.fit(table, "icoden-plus", details=tmp_path, **roles)
+    effects = pd.read_csv(tmp_path / "effects.csv", index_col="predictor")
+    assert abs(effects.loc[table.columns[:30], "direction 1"] @ loadings[:, 0]) > 0.9
+    assert "times their loadings" in str(fitted)
+    ib.report(table, "icoden-plus", folds=2, out=tmp_path / "paper.html", **roles)
+    page = (tmp_path / "paper.html").read_text()
+    assert "smooth(direction 1)" in page and "times their loadings" in page
+
+
+def test_linear_effects_include_what_a_direction_carries():
+    X, y, loadings, truth = cohort(20, lambda Z: 2 * np.maximum(Z[:, 0], 0) - 0.8)
+    model, _ = fit(X, y, truth)
+    found = model.linear_effects()["per_unit"]
+    assert np.linalg.norm(model.coef_) < 0.3 * np.linalg.norm(found)
+    assert np.corrcoef(found, loadings[:, 0])[0, 1] > 0.95
+
+
 def test_it_finds_the_product_of_two_combinations():
     X, y, loadings, truth = cohort(16, lambda Z: Z[:, 0] * Z[:, 1])
     model, mse = fit(X, y, truth)

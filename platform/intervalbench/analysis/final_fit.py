@@ -12,6 +12,7 @@ import pandas as pd
 from intervalbench.analysis.figures.survival import risk_range_chart
 from intervalbench.analysis.inference import inference_for
 from intervalbench.analysis.model_choice import choose_model
+from intervalbench.analysis.plus_effects import PlusEffects
 from intervalbench.charts import Chart
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.encoding import describe_imputed
@@ -22,11 +23,19 @@ from intervalbench.fitting.from_visits import time_axis_unit
 from intervalbench.fitting.new_rows import describe_training
 from intervalbench.fitting.procedure import fit_model
 from intervalbench.models.parameters import require_count
+from intervalbench.models.plus.estimator import ICODENPlus
 from intervalbench.outputs import refuse_to_overwrite
 from intervalbench.results import Notes, Result, refuse_to_replace, table_files
 from intervalbench.store.saved_model import is_saved_model, savable, save_model
 
-TABLES = ("summary", "joint_tests", "splines", "proportional_hazards", "hazard_ratios_over_time")
+TABLES = (
+    "summary",
+    "effects",
+    "joint_tests",
+    "splines",
+    "proportional_hazards",
+    "hazard_ratios_over_time",
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,7 +45,8 @@ class FittedModel(Result):
     The estimator's methods and attributes, such as ``predict_survival``, ``summary`` and ``coef_``,
     can be used on it directly. Its plot shows the range of survival curves in the training rows.
     For Cox-I and Weibull, its other tables and figures are the joint tests and the splines' hazard
-    ratios, and for Cox-I the check of proportional hazards.
+    ratios, and for Cox-I the check of proportional hazards. For icoden-plus they are each
+    predictor's linear effect and loadings.
 
     Attributes
     ----------
@@ -66,6 +76,8 @@ class FittedModel(Result):
 
     @cached_property
     def _inference(self) -> Result:
+        if isinstance(self.model, ICODENPlus):
+            return PlusEffects(self.model)
         return inference_for(self.model, self.cohort, self._time_unit)
 
     def _summary(self) -> dict[str, pd.DataFrame]:

@@ -11,6 +11,7 @@ from intervalbench.analysis.figures.checks import importance_chart, shortened
 from intervalbench.analysis.figures.effects import time_trend_chart
 from intervalbench.analysis.figures.report import forest_chart
 from intervalbench.analysis.inference import MOST_TESTED_COLUMNS, Inference, inference_for
+from intervalbench.analysis.plus_effects import MOST_SHOWN, PlusEffects
 from intervalbench.analysis.report.analysis import Analysis
 from intervalbench.analysis.report.linear import predicting_coefficients, regressions
 from intervalbench.analysis.report.parts import Caution, FigurePart, Part, TablePart
@@ -18,6 +19,7 @@ from intervalbench.analysis.report.wording import listed, p_text, ratio_text
 from intervalbench.charts import Chart
 from intervalbench.data.encoding import encoded_names, encoded_places
 from intervalbench.data.small_groups import FEWEST_PEOPLE
+from intervalbench.models.plus.estimator import ICODENPlus
 from intervalbench.text import one_line
 
 MOST_ROWS = 40
@@ -70,6 +72,8 @@ def _without_ratios(analysis: Analysis) -> Iterator[Part]:
     elif analysis.configured.is_outside:
         why = "it is a Pipeline or the analyst's own model, whose inner form isn't known"
     yield f"This model ({name}) has no hazard ratios and no equation to print, because {why}."
+    if isinstance(analysis.model, ICODENPlus):
+        yield from _plus_tables(analysis, analysis.model)
     if importance is not None:
         caption = (
             "The rise in the held-out negative log-likelihood (nll) when each predictor is "
@@ -77,6 +81,31 @@ def _without_ratios(analysis: Analysis) -> Iterator[Part]:
         )
         named = importance.assign(predictor=importance["predictor"].map(analysis.wording.label))
         yield FigurePart("importance", caption, importance_chart(named), importance)
+
+
+def _plus_tables(analysis: Analysis, model: ICODENPlus) -> Iterator[Part]:
+    """icoden-plus's terms and effects, without those that would name a rare level."""
+    rare, found = analysis.rare_columns, PlusEffects(model)
+    terms = model.summary()
+    terms = terms.loc[[not any(name in term for name in rare) for term in terms["term"]]]
+    caption = (
+        "The terms that the model added to the predictors' linear effects, with the SD of each "
+        "one's effect and its approximate probability of having one. The level sets the log "
+        "cumulative hazard, a shape changes its slope in time, and the ceiling its plateau."
+    )
+    tables = {"terms": (caption, terms, 2)}
+    for table in found.tables().values():
+        tables["effects"] = found.caption(), table[~table["predictor"].isin(rare)], 1
+    for name, (caption, values, labels) in tables.items():
+        shown = values.head(MOST_SHOWN) if name == "effects" else values
+        shown = shown.map(lambda cell: one_line(cell) if isinstance(cell, str) else f"{cell:.3g}")
+        if name == "effects":
+            shown["predictor"] = [
+                _effect_label(analysis, each) for each in values["predictor"][:MOST_SHOWN]
+            ]
+        titles = [each.replace("_", " ").capitalize().replace("Sd", "SD") for each in shown]
+        if len(shown):
+            yield TablePart(name, caption, shown.set_axis(titles, axis=1), values, labels)
 
 
 def _by_transition(tables: dict[str, Any]) -> pd.DataFrame:

@@ -24,7 +24,8 @@ from intervalbench.models.weibull import WeibullAFT
 
 MODELS = {
     "ICODEN": "a neural ordinary differential equation for the cumulative hazard (ICODEN)",
-    "ICODENPlus": "a flexible model of the hazard with shrinkage priors (icoden-plus)",
+    "ICODENPlus": "a Bayesian transformation model with shrinkage priors, whose nonlinear and "
+    "non-proportional terms were chosen by marginal likelihood (icoden-plus)",
     "BPNet": "a proportional hazards network with a Bernstein polynomial baseline (BPNet)",
     "IntervalCox": "a semiparametric Cox proportional hazards model",
     "AdaptiveLassoCox": "a semiparametric Cox proportional hazards model",

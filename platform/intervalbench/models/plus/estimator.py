@@ -76,8 +76,8 @@ class ICODENPlus(IntervalModel, HasLimits):
     Attributes
     ----------
     coef_ : ndarray of shape (n_encoded_columns,)
-        The linear effect on the level of one unit of each encoded column. The terms in `summary`,
-        and sums above all, carry the rest of a predictor's effect.
+        The linear effect on the level of one unit of each encoded column. `linear_effects` adds
+        what sums and directions carry, and `summary` has the other terms.
     converged_ : bool
         Whether the coefficients and their priors converged.
 
@@ -117,6 +117,8 @@ class ICODENPlus(IntervalModel, HasLimits):
     def summary(self) -> pd.DataFrame:
         """Tabulate the terms that the search added, from the largest effect down.
 
+        Every predictor also has a linear effect, which `linear_effects` gives.
+
         Returns
         -------
         DataFrame of shape (n_terms, 4)
@@ -133,6 +135,29 @@ class ICODENPlus(IntervalModel, HasLimits):
         ]
         table = pd.DataFrame(rows, columns=["term", "acts_on", "sd", "probability"])
         return table.sort_values("sd", ascending=False, ignore_index=True)
+
+    def linear_effects(self) -> pd.DataFrame:
+        """Tabulate each predictor's whole linear effect on the level.
+
+        Unlike ``coef_``, it includes the predictor's part in sums and in directions' linear terms.
+
+        Returns
+        -------
+        DataFrame of shape (n_encoded_columns, 2)
+            ``per_unit`` is the effect of one unit, and ``standardised`` that of one SD. A rare
+            level or allele counts as having an SD of 0.4.
+        """
+        check_is_fitted(self)
+        effect, directions = self.coef_ * self.scale_, {d["column"]: d for d in self.directions_}
+        for term in self.terms_:
+            factor, *others = term["feature"]["factors"]
+            if term["head"] == LEVEL and factor["kind"] == "line" and not others:
+                parts = directions.get(factor["inputs"][0], factor | {"loadings": 1.0})
+                effect[parts["inputs"]] += (
+                    parts["loadings"] * term["coef"] / term["feature"]["scale"]
+                )
+        table = {"per_unit": effect / self.scale_, "standardised": effect}
+        return pd.DataFrame(table, index=encoded_names(self.encoding_))
 
     def directions(self) -> pd.DataFrame:
         """Tabulate the combinations of predictors that `summary` calls directions.
