@@ -9,6 +9,7 @@ import yaml
 from timing import print_table
 
 import intervalbench as ib
+from intervalbench.analysis.leaderboard import leaderboard
 from intervalbench.analysis.leaderboard.model_comparison import ModelComparison
 from intervalbench.models.stacking.members import DEFAULT_MEMBERS
 
@@ -38,7 +39,7 @@ def stack_gaps(board: pd.DataFrame, store: Path, workers: int) -> pd.Series:
     entered = [member for member in DEFAULT_MEMBERS if member in study["models"]]
     others = [member for member in DEFAULT_MEMBERS if member not in entered]
     scores = ib.run_study(study | {"models": others}, store, workers=workers)
-    fitted = ib.leaderboard(scores[scores["model"] != "no-predictors"])
+    fitted = leaderboard(scores[scores["model"] != "no-predictors"])
     members = pd.concat([board[board["model"].isin(entered)], fitted])
     stack = board[board["model"] == "stack"].set_index("dataset")["nll_mean"]
     return stack - members.groupby("dataset")["nll_mean"].min()
