@@ -73,6 +73,7 @@ def test_both_eyes_stay_together_and_dropped_columns_go():
     [
         ({"survset": "heart"}, "vary over time"),
         ({"survset": "colom"}, "Did you mean 'colon'"),
+        ({"survset": ["cancr", "Melanoma"]}, r"mean 'cancer'\? `intervalbench datasets` lists"),
         ({"survset": "colon", "drop": "height"}, "height"),
         ({"survset": "colon", "left": "time"}, "goes with `table`"),
     ],

@@ -9,7 +9,7 @@ import numpy as np
 from intervalbench.arrays import Floats, Mask
 from intervalbench.data.cohort import Cohort
 from intervalbench.data.examples import seen_at_visits
-from intervalbench.errors import InputError, unknown
+from intervalbench.errors import InputError, did_you_mean
 
 INSTALL = "pip install 'intervalbench[survset]'"
 VISITS_TO_MEDIAN = 2
@@ -37,7 +37,10 @@ def survset_cohort(name: str, seed: int) -> SurvSetCohort:
     loader = _loader()
     spelt = {each.lower(): each for each in loader.df_ds["ds"]}
     if name.lower() not in spelt:
-        raise unknown("SurvSet cohort", name, survset_names())
+        raise InputError(
+            f"Unknown SurvSet cohort '{name}'.{did_you_mean(name, survset_names())} "
+            "`intervalbench datasets` lists them all."
+        )
     if (name := spelt[name.lower()]) not in survset_names():
         raise InputError(
             f"SurvSet's {name} has predictors that vary over time, with several rows for one "
