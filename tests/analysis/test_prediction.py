@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 import intervalbench as ib
 from intervalbench.analysis.prediction import predict
+from intervalbench.analysis.row_flags import row_flags
 from intervalbench.errors import InputError
 from intervalbench.models import Turnbull, WeibullAFT
 from saved_models import FOLDER, NEW_ROWS
@@ -51,6 +52,22 @@ def test_each_row_is_flagged_for_its_own_values():
     outside = "outside the training range: age 45 (66 to 95)"
     assert list(answers["flag"]) == ["", outside, "imputed: age", ""]
     assert answers["median"][3] == answers["median"][0]
+
+
+@pytest.mark.parametrize(("draw", "outlier"), [("normal", 8), ("uniform", 2), ("exponential", 30)])
+def test_among_many_columns_an_outlier_is_flagged_and_chance_is_not(draw, outlier):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(getattr(rng, draw)(size=(420, 2000))).add_prefix("g")
+    X["age"] = rng.uniform(66, 95, 420)
+    model, new = (
+        ib.models.ICODENPlus(max_rounds=0).fit(X[:120], COHORT.y[:120]),
+        X[120:].reset_index(drop=True),
+    )
+    new.loc[0, "g7"], new.loc[1, "age"] = outlier, 7.5
+    flags = pd.Series(row_flags(model, new, np.array([]), np.zeros(300)))
+    assert flags[0].startswith(f"outside the training range: g7 {outlier} (")
+    assert flags[1].startswith("outside the training range: age 7.5 (")
+    assert (flags[2:] != "").mean() < 0.05
 
 
 @pytest.mark.parametrize("entry", [True, False])

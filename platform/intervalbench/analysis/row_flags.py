@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from intervalbench.arrays import Floats, Mask
+from intervalbench.data.codes import RANGES_AWAY
 from intervalbench.data.encoding import UNSEEN, Encoding, unfilled_values
 from intervalbench.fitting.new_rows import about_training
 from intervalbench.models.base import IntervalModel
@@ -15,6 +16,10 @@ from intervalbench.models.limits.sensitivity import SAVED_WITHOUT
 
 MOST_NAMED = 3
 """A row's flag names this many predictors for each kind of problem, and counts the rest."""
+FEW_COLUMNS = 10
+"""With no more numeric predictors than this, any value outside its training range is flagged."""
+MARGIN_A_TENFOLD = 0.2
+"""Each tenfold of further predictors lets a value pass its range by this share of the width."""
 NOBODY_DIES = (
     "This model was fitted without deaths, so its risk, 1 - survival, supposes that nobody dies."
 )
@@ -157,11 +162,26 @@ def _value_flags(X: pd.DataFrame, encoding: Encoding) -> list[list[str]]:
 
     if "ranges" in encoding:
         low, high = encoding["ranges"]
+        below, above = _margins(low, high, encoding["fill"], int((~labelled).sum()))
         add(
-            ~labelled & ((values < low) | (values > high)),
+            ~labelled & ((values < low - below) | (values > high + above)),
             "outside the training range",
             lambda row, j: f"{names[j]} {values[row, j]:g} ({low[j]:g} to {high[j]:g})",
         )
     add(labelled & (values == UNSEEN), "category not seen in training", lambda _, j: names[j])
     add(np.isnan(values), "imputed", lambda _, j: names[j])
     return flags
+
+
+def _margins(low: Floats, high: Floats, median: Floats, columns: int) -> Floats:
+    """How far a value may lie below each training range, and above it, without a flag.
+
+    A new value is outside the range of n like ones with chance 2 / (n + 1). Among thousands of
+    columns, every row has such values, and flags for them would hide a real outlier.
+    """
+    share = MARGIN_A_TENFOLD * np.log10(max(columns / FEW_COLUMNS, 1))
+    tails = np.array([median - low, high - median])
+    # A skewed column overshoots by more on the side of its longer tail.
+    with np.errstate(divide="ignore", invalid="ignore"):
+        skew = np.fmax(tails / tails[::-1], 1)
+    return (high - low) * share * np.minimum(skew, RANGES_AWAY / max(share, MARGIN_A_TENFOLD))
