@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from intervalbench.analysis.leaderboard import ENTRY, INCOMPLETE, problems
+from intervalbench.analysis.leaderboard import INCOMPLETE
+from intervalbench.analysis.leaderboard.display import troubles_by_model
 from intervalbench.analysis.leaderboard.verdicts import PREDICTORS_HELP, listed
 from intervalbench.analysis.tables import labelled
 from intervalbench.metrics.catalogue import METRICS
@@ -13,14 +14,12 @@ from intervalbench_dashboards.standings import Standings
 from intervalbench_dashboards.wording import OUTCOMES, duration, plural
 
 MOST_REASONS = 3
-HAPPENED = {
-    "failed": "failed",
+COUNTED_AS = {
     "timeout": "timed out",
-    "not-converged": "did not converge",
-    INCOMPLETE: "had failed trials",
-    "skipped": "was skipped",
+    "not-converged": "not converged",
+    INCOMPLETE: "with failed trials",
 }
-"""What became of a fit, with the gravest first."""
+"""The words that follow a count of splits, for each status whose own name won't do."""
 
 
 class Answer(NamedTuple):
@@ -48,29 +47,13 @@ def answers(standings: Standings) -> list[list[Answer]]:
     return found
 
 
-def troubles(standings: Standings) -> pd.DataFrame:
-    """The `problems` and the unconverged fits, with what ``happened`` in words, gravest first."""
-    board = standings.board[standings.board["not_converged"] > 0]
-    stuck = board[ENTRY].assign(status="not-converged", splits=board["not_converged"], message="")
-    table = pd.concat([problems(standings.scores), stuck], ignore_index=True)
-    table["happened"] = table["status"].map(HAPPENED).fillna(table["status"])
-    gravity = {status: place for place, status in enumerate(HAPPENED)}
-    return table.sort_values("status", key=lambda status: status.map(gravity), kind="stable")
-
-
 def what_went_wrong(wrong: pd.DataFrame) -> Answer:
     """Name the models in `troubles`, each with its first reason."""
-    kinds = wrong.groupby(["model", "happened"], sort=False)
-    totals = kinds.agg(splits=("splits", "sum"), message=("message", "first")).reset_index()
-    said = [
-        f"{row.model} {row.happened} on {plural(row.splits, 'split')}"
-        + (f": {row.message}" if row.message else ".")
-        for row in totals.head(MOST_REASONS).itertuples()
-    ]
-    if len(totals) > MOST_REASONS:
-        said.append("Each data set's card has the rest.")
+    said = troubles_by_model(wrong)
+    if len(said) > MOST_REASONS:
+        said[MOST_REASONS:] = ["Each data set's card has the rest."]
     counts = wrong.groupby("status", sort=False)["splits"].sum()
-    headline = ", ".join(f"{n:,} {status.replace('-', ' ')}" for status, n in counts.items())
+    headline = ", ".join(f"{n:,} {COUNTED_AS.get(status, status)}" for status, n in counts.items())
     return Answer("What went wrong", headline or "Nothing", said)
 
 

@@ -54,6 +54,7 @@ def _summaries(store: Store, standings: Standings) -> dict[str, Any]:
         ],
         "datasets": datasets,
         "entries": {name: board[name].tolist() for name in ENTRY},
+        "timeouts": _timeouts(standings),
         "board": {k: "\n".join(v) for k, v in number_columns(board, standings.cells).items()},
         "exports": _exports({*shown, *(each["name"] for each in datasets)}),
         "comparisons": comparisons(standings.comparison, board[ENTRY]),
@@ -80,6 +81,13 @@ def _datasets(standings: Standings) -> list[dict[str, Any]]:
         ),
     )
     return records(table)
+
+
+def _timeouts(standings: Standings) -> list[int]:
+    """For each row of the leaderboard, how many of its failures are timeouts."""
+    scores = standings.scores
+    counts = scores[scores["status"] == "timeout"].groupby(ENTRY).size().rename("timeouts")
+    return standings.board[ENTRY].join(counts, ENTRY)["timeouts"].fillna(0).astype(int).tolist()
 
 
 def _likelihood(standings: Standings) -> str:

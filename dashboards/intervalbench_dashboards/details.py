@@ -95,6 +95,7 @@ def _figures(rows: pd.DataFrame, colours: dict[str, str]) -> dict[str, Any]:
     return {
         "splits": rows["split"].nunique(),
         "splitsOf": list(rows.groupby("model")["split"].nunique().items()),
+        "groups": rows["group"][calibration].nunique(),
         "unobserved": int((calibration & rows["observed"].isna()).sum()),
         "reference": rows["reference"].iloc[0],
         "survival": drawn(survival_chart, rows[~calibration]),

@@ -6,14 +6,14 @@ from typing import Any
 import pandas as pd
 
 from intervalbench.analysis.leaderboard import ENTRY, in_natural_order
-from intervalbench.analysis.leaderboard.display import EARLIER_VERSIONS, TWO_LIKELIHOODS
+from intervalbench.analysis.leaderboard.display import EARLIER_VERSIONS, TWO_LIKELIHOODS, troubles
 from intervalbench.analysis.leaderboard.progress import superseded
 from intervalbench.analysis.tables import labelled
 from intervalbench.metrics.catalogue import METRICS
 from intervalbench.store.files import Store
 from intervalbench.store.results import load_table
 from intervalbench.store.schema import RUNS
-from intervalbench_dashboards.answers import answers, troubles, what_went_wrong
+from intervalbench_dashboards.answers import answers, what_went_wrong
 from intervalbench_dashboards.standings import Standings
 from intervalbench_dashboards.templating import render
 from intervalbench_dashboards.wording import OUTCOMES, TERMS, duration
@@ -25,7 +25,7 @@ MOST_CARDS = 300
 def overview(store: Store, standings: Standings) -> str:
     """The overview's HTML: the answers over all data sets, and then a card for each."""
     board, metric = standings.board, standings.metric
-    wrong, entries = troubles(standings), standings.scores.drop_duplicates(ENTRY)
+    wrong, entries = troubles(standings.scores), standings.scores.drop_duplicates(ENTRY)
     cards = _cards(standings, wrong)
     return render(
         "overview.html",

@@ -115,11 +115,15 @@ def test_models_on_one_data_set_neither_lead_nor_inflate_the_others_ranks():
     assert table["partial"].tolist() == [False, False, True, True]
 
 
-def test_only_models_with_a_value_are_ranked_and_only_where_there_is_one():
+def test_a_model_that_always_failed_is_last_and_only_data_sets_with_the_metric_count():
     rows = score_rows({"a": [1], "broken": [FAILED]}, "simulated", mse=0.1)
     rows += score_rows({"a": [FAILED], "tuned": [1], "broken": [FAILED]}, "real")
+    rows += score_rows({"has no mse": [1]}, "simulated")
     table = mean_ranks(head_to_head(as_scores(rows), ["mse"]))
-    assert table[["model", "mean_rank", "datasets"]].to_numpy().tolist() == [["a", 1, 1]]
+    assert table[["model", "mean_rank", "datasets"]].to_numpy().tolist() == [
+        ["a", 1, 1],
+        ["broken", 2, 1],
+    ]
 
 
 @pytest.mark.parametrize("rival", ["a", "no-predictors"])

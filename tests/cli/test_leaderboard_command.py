@@ -72,12 +72,33 @@ def test_overall_gives_the_mean_ranks_wins_and_times_worked_by_hand(tmp_path, ca
     table = comparison.overall[["model", "mean_rank", "wins", "worst", "datasets", "seconds"]]
     expected = [["=a", 1, 2, 1, 2, 3], ["b_", 1.5, 1, 2, 2, 3], ["c", 3, 0, 3, 2, 1]]
     assert table.to_numpy().tolist() == expected
-    assert "\n'=a,1,2,1,2,3,False\n" in comparison.export("csv", overall=True)
+    assert "\n'=a,1,2,1,2,3,False,0,0,0,0\n" in comparison.export("csv", overall=True)
     assert r"| b\_ | 1.50 | 1 | 2 | 2 | 3.0 |" in comparison.export("markdown", overall=True)
     assert r"b\_ & 1.50 & 1" in comparison.export("latex", overall=True)
     assert pd.read_json(StringIO(comparison.export("json", True)))["wins"].tolist() == [2, 1, 0]
     leaderboard(str(tmp_path), overall=True)
     assert capsys.readouterr().out.splitlines()[2].split() == ["b_", "1.50", "1", "2", "2", "3.0"]
+
+
+def test_overall_keeps_a_model_with_no_score_and_says_what_went_wrong(tmp_path, capsys):
+    rows = []
+    for name in ("one", "two"):
+        rows += score_rows({"a": [1, 1], "slow": ["timeout"] * 2}, name)
+        rows += score_rows({"b": [2, 2]}, name, status="not-converged")
+    comparison = compare_models(write(tmp_path, SCORES, rows))
+    assert comparison.export("csv", True).endswith("\nslow,3,0,3,2,,False,4,0,0,0\n")
+    head, *_, last = comparison.export("markdown", True).splitlines()
+    assert head.endswith("| Failures | Not converged |") and "| First places |" in head
+    assert last == "| slow | 3.00 | 0 | 3 | 2 | - | 4 | 0 |"
+    leaderboard(str(tmp_path), overall=True)
+    lines = capsys.readouterr().out.splitlines()
+    assert lines[3].split() == ["slow", "3.00", "0", "3", "2", "-"]
+    assert lines[5:7] == [
+        "slow timed out on 4 splits: It broke.",
+        "b did not converge on 4 splits.",
+    ]
+    with pytest.raises(InputError, match="takes no --against"):
+        leaderboard(str(tmp_path), against="a", overall=True)
 
 
 def test_overall_needs_two_models(tmp_path, capsys):

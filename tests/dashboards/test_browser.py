@@ -286,3 +286,27 @@ def test_a_data_set_with_deaths_is_ranked_by_its_own_likelihood(visit, tmp_path)
     expect(tab.locator(".ranks .model")).to_have_text(["no-predictors", "a"])
     show(tab, "curves")
     expect(tab.locator("main")).to_contain_text("Predicted risk of onset")
+
+
+def test_the_filter_keeps_the_answers_and_leads_the_other_views(report, visit):
+    tab = visit(f"{report}#view=comparison")
+    show(tab, "overview")
+    answers = tab.inner_text(".answers")
+    tab.get_by_label("Data sets").fill("p=300")
+    expect(tab.locator(".notice")).to_contain_text("shows 1 of 4 data sets")
+    assert tab.inner_text(".answers") == answers
+    show(tab, "comparison")
+    expect(tab.locator("#dataset")).to_have_value("s1 p=300")
+
+
+def test_timeouts_keep_their_name_and_a_lone_calibration_point_is_explained(tmp_path, visit):
+    rows = score_rows({"a": [1, 1, 1], "slow": ["timeout", "timeout", FAILED]})
+    point = {"key": rows[0]["key"], "kind": "calibration", "group": 1, "reference": "turnbull"}
+    write(tmp_path, CURVES, [point | {"time": 1.0, "predicted": 0.5, "observed": 0.6}])
+    tab = visit(saved(write(tmp_path, SCORES, rows), tmp_path))
+    expect(tab.locator(".answers")).to_contain_text("1 failed, 2 timed out")
+    show(tab, "comparison")
+    expect(tab.locator(".ranks .model")).to_have_text(["a", "slow"])
+    show(tab, "curves")
+    expect(tab.locator(".caveats")).to_contain_text("failed on 1 of 3 splits, and timed out on 2")
+    expect(tab.locator(".caveats")).to_contain_text("Each model has one point")

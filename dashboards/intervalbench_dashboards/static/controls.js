@@ -57,7 +57,7 @@ function controls(view) {
     if (!options.length) return null;
     const wanted = chosen()[name] || state[name];
     const offered = options.find(([value]) => isSameChoice(name, value, wanted));
-    const [value, label] = offered ?? options[0];
+    const [value, label] = offered ?? usualOption(name, options);
     state[name] = value;
     if (wanted && !offered)
       notices.push(
@@ -78,6 +78,10 @@ function controls(view) {
     notices.map((text) => el("p", { class: "notice" }, text)),
   ];
 }
+
+/** What a menu opens on. For data sets, that is the first that the filter lets through. */
+const usualOption = (name, options) =>
+  (name === "dataset" && options.find(([, label]) => passesFilter(label))) || options[0];
 
 /** Either likelihood stands for the one that suits the data set. */
 function isSameChoice(name, one, other) {
@@ -103,7 +107,11 @@ function menu(name, options) {
 }
 
 function filterBox() {
-  const oninput = ({ target }) => choose({ filter: target.value }, !state.filter);
+  const oninput = ({ target: { value: filter } }) => {
+    // A data set that was chosen earlier gives way to a filter that excludes it.
+    const kept = passesFilter(study.datasets.get(state.dataset)?.label ?? "", filter);
+    choose({ filter, ...(!kept && { dataset: "", searched: "", split: "" }) }, !state.filter);
+  };
   const box = { id: "filter", type: "search", placeholder: "Part of a name" };
   return labelled("filter", "Data sets", el("input", { ...box, value: state.filter, oninput }));
 }

@@ -4,11 +4,13 @@ const MOST_FAULTS = 6;
 
 /** What went wrong with an entry, or is missing from it: [short form, sentence's end, kind]. */
 function faults(entry) {
-  const { failures, skipped, notConverged, failedTrials, notRun, dataset } = entry;
+  const { timeouts, skipped, notConverged, failedTrials, notRun, dataset } = entry;
+  const failures = entry.failures - timeouts;
   const of = (count) => `${count} of ${plural(dataset.splits, "split")}`;
   const trials = plural(failedTrials, "trial");
   return [
     failures > 0 && [`${failures} failed`, `failed on ${of(failures)}`, "bad"],
+    timeouts > 0 && [`${timeouts} timed out`, `timed out on ${of(timeouts)}`, "bad"],
     notConverged > 0 && [
       `${notConverged} not converged`,
       `did not converge on ${of(notConverged)}`,

@@ -15,6 +15,7 @@ function loadStudy(content) {
     model: models.get(model),
     splits: Number(board.splits[index]),
     failures: Number(board.failures[index]),
+    timeouts: content.timeouts[index], // These are among the failures.
     skipped: Number(board.skipped[index]),
     notConverged: Number(board.not_converged[index]),
     failedTrials: Number(board.failed_trials[index]),
@@ -37,7 +38,8 @@ function currentMetric(dataset) {
 
 const direction = (metric) => `${metric.higher_is_better ? "higher" : "lower"} is better`;
 const isShown = (name) => !state.hidden.includes(name);
-const passesFilter = (label) => label.toLowerCase().includes(state.filter.trim().toLowerCase());
+const passesFilter = (label, filter = state.filter) =>
+  label.toLowerCase().includes(filter.trim().toLowerCase());
 const entryOf = (dataset, model) =>
   study.byDataset.get(dataset).find((entry) => entry.model.name === model);
 

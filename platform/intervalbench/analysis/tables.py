@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from intervalbench.analysis.latex import latex_pages, latex_table, latex_text
-from intervalbench.analysis.leaderboard import ENTRY, MEASURES
+from intervalbench.analysis.leaderboard import ENTRY, FAULTS, MEASURES
 from intervalbench.errors import unknown
 from intervalbench.metrics.catalogue import METRICS
 from intervalbench.text import no_formula, one_line
@@ -18,7 +18,7 @@ from intervalbench.text import no_formula, one_line
 MISSING = "-"
 MOST_DECIMALS = 6
 TITLES = {name: metric.title for name, metric in METRICS.items()} | {"seconds": "Seconds"}
-COUNTS = ["splits", "failures", "skipped", "not_converged", "failed_trials"]
+COUNTS = ["splits", *FAULTS]
 DIFFERENCE = ["difference", "lower", "upper"]
 
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~$]")
@@ -59,13 +59,14 @@ def export(board: pd.DataFrame, format: str) -> str:
 
 
 def export_overall(table: pd.DataFrame, format: str) -> str:
-    """Write the models' mean ranks, wins and times, in one of the formats of `export`."""
+    """Write the models' mean ranks, times and faults, in one of the formats of `export`."""
     if (format := _known_format(format)) == "json":
         return _json(table.astype(object))
     if format == "csv":
         safe = table.assign(model=[no_formula(one_line(name)) for name in table["model"]])
         return safe.to_csv(index=False, float_format="%.10g", lineterminator="\n")
     columns = overall_cells(table, latex_text if format == "latex" else markdown_text)
+    columns |= {_count_title(k): list(map(str, table[k])) for k in FAULTS if table[k].any()}
     rows, numbers = list(zip(*columns.values(), strict=True)), len(columns) - 1
     if format == "latex":
         return latex_table(list(columns), rows, "l" + "r" * numbers)
@@ -74,15 +75,19 @@ def export_overall(table: pd.DataFrame, format: str) -> str:
 
 
 def overall_cells(table: pd.DataFrame, escaped: Callable[[str], str]) -> dict[str, list[str]]:
-    """The cells under each title, for the models' mean ranks, wins and times."""
+    """The cells under each title, for the models' mean ranks, first places and times."""
     seconds = zip(table["seconds"], _decimals(table["seconds"].replace(0, 1), 0), strict=True)
-    counts = {"Wins": "wins", "Worst rank": "worst", "Data sets": "datasets"}
+    counts = {"First places": "wins", "Worst rank": "worst", "Data sets": "datasets"}
     return {
         "Model": list(map(escaped, table["model"])),
         "Mean rank": [f"{rank:.2f}" for rank in table["mean_rank"]],
         **{title: list(map(str, table[name])) for title, name in counts.items()},
         "Seconds a split": [_cell(mean, math.nan, places) or MISSING for mean, places in seconds],
     }
+
+
+def _count_title(name: str) -> str:
+    return name.replace("_", " ").capitalize()
 
 
 def _known_format(format: str) -> str:
@@ -207,7 +212,7 @@ def _for_print(
     columns |= {TITLES[name]: cells[name].tolist() for name in cells}
     for name in COUNTS:
         if name in ("splits", "failures") or board[name].any():
-            columns[name.replace("_", " ").capitalize()] = list(map(str, board[name].tolist()))
+            columns[_count_title(name)] = list(map(str, board[name].tolist()))
     if "against" in board and board["difference"].notna().any():
         rivals = board["against"].dropna().unique()
         rival = rivals[0] if len(rivals) == 1 else "yardstick"

@@ -9,7 +9,13 @@ import pandas as pd
 import typer
 
 from intervalbench.analysis.leaderboard import metric_by_dataset
-from intervalbench.analysis.leaderboard.display import EARLIER_VERSIONS, TWO_LIKELIHOODS, caveats
+from intervalbench.analysis.leaderboard.display import (
+    EARLIER_VERSIONS,
+    TWO_LIKELIHOODS,
+    caveats,
+    troubles,
+    troubles_by_model,
+)
 from intervalbench.analysis.leaderboard.model_comparison import ModelComparison
 from intervalbench.analysis.leaderboard.progress import superseded
 from intervalbench.analysis.tables import (
@@ -57,14 +63,23 @@ def print_leaderboard(comparison: ModelComparison, everything: bool = False) -> 
 
 
 def print_overall(comparison: ModelComparison) -> None:
-    """Print each model's mean rank, wins and time over all the data sets."""
+    """Print each model's mean rank, first places, time and faults over all the data sets."""
+    width, scores = shutil.get_terminal_size().columns, comparison.scores
+    wrong = troubles_by_model(troubles(scores[~superseded(scores, "dataset")]))
     if comparison.overall.empty:
-        typer.echo("No data set has results of two models yet.")
+        nothing = "No data set has results of two models yet."
+        typer.echo("\n".join(_paragraphs([nothing, *wrong], width)))
         return
     cells = overall_cells(comparison.overall, one_line).items()
     columns = [_padded([title, *each], "<" if title == "Model" else ">") for title, each in cells]
     typer.echo("\n".join(map(GAP.join, zip(*columns, strict=True))))
-    typer.echo(f"\nRanked by {TITLES[comparison.metric]} on each data set. A win is a first place.")
+    key = (
+        f"Ranked by {TITLES[comparison.metric]} on each data set, where a model with no score "
+        "comes last. A first place may be shared, or due to chance: without --overall, each data "
+        "set has its verdict."
+    )
+    for texts in filter(None, [wrong, [key]]):
+        typer.echo("\n".join(["", *_paragraphs(texts, width)]))
 
 
 def _paragraphs(texts: Iterable[str], width: int) -> Iterator[str]:

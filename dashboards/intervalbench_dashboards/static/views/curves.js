@@ -46,6 +46,8 @@ views.curves = {
           `Groups of like predicted risk in ${some}, against ${reference}. A calibrated model lies on the diagonal. ` +
             "Bars are 95% intervals over splits, so a group with one split has none.",
           figure,
+          curves.groups === 1 &&
+            "Each model has one point, its mean over the test rows. Two groups need 40 test rows in a split, with different predictions. Fewer folds give larger test sets.",
           curves.unobserved > 0 &&
             `${plural(curves.unobserved, "group")} of test rows had too little follow-up to be shown.`,
         ),

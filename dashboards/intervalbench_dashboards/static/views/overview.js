@@ -16,9 +16,14 @@ views.overview = {
       card.querySelector("a")?.setAttribute("href", link(changes));
       if (!passesFilter(card.querySelector("h3").textContent)) card.remove();
     }
-    if (!state.filter) return holder.content;
+    const shown = holder.content.querySelectorAll(".verdict").length;
+    if (shown === cards.length) return holder.content;
     // The answers are about all the data sets, so they would mislead above only some.
-    holder.content.querySelector(".answers")?.remove();
-    return [holder.content, !holder.content.querySelector(".verdict") && noMatch()];
+    const scope =
+      `The filter shows ${thousands(shown)} of ${plural(cards.length, "data set")}. ` +
+      "The totals and the answers at the top are for the whole study.";
+    const notice = el("p", { class: "notice", "data-key": "scope" }, scope);
+    holder.content.querySelector(".lead").after(notice);
+    return [holder.content, !shown && noMatch()];
   },
 };

@@ -14,6 +14,8 @@ from intervalbench.store.schema import SCORED, SETTLED
 
 ENTRY = ["dataset", "model"]
 MEASURES = (*METRICS, "seconds")
+FAULTS = ["failures", "skipped", "not_converged", "failed_trials"]
+"""The leaderboard's counts of what went wrong."""
 INCOMPLETE = "search incomplete"
 """What `problems` calls a score whose search had a trial that failed or timed out."""
 LONGEST_REASON = 300

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
-from intervalbench.analysis.leaderboard import problems
+from intervalbench.analysis.leaderboard import ENTRY, INCOMPLETE, problems
 from intervalbench.analysis.tables import MISSING, TITLES, difference_cells, labelled, mean_sd
 from intervalbench.charts import PALETTE, Bars, Chart, Panel
 from intervalbench.metrics.catalogue import METRICS
@@ -20,6 +20,14 @@ EARLIER_VERSIONS = (
     "A name that ends in #id is an earlier version, with other data, splits, seed or settings. "
     "The plain name is the version that was run last."
 )
+HAPPENED = {
+    "failed": "failed",
+    "timeout": "timed out",
+    "not-converged": "did not converge",
+    INCOMPLETE: "had failed trials",
+    "skipped": "was skipped",
+}
+"""What became of a fit, with the gravest first."""
 
 
 def caveats(board: pd.DataFrame, scores: pd.DataFrame, against: str | None) -> dict[str, list[str]]:
@@ -42,6 +50,27 @@ def caveats(board: pd.DataFrame, scores: pd.DataFrame, against: str | None) -> d
         for dataset in set(board["dataset"]) - set(compared):
             notes[dataset].append(f"{against} has no score here to compare with.")
     return notes
+
+
+def troubles(scores: pd.DataFrame) -> pd.DataFrame:
+    """The `problems` and the unconverged fits, with what ``happened`` in words, gravest first."""
+    stuck = scores[scores["status"] == "not-converged"].groupby([*ENTRY, "status"]).size()
+    stuck = stuck.reset_index(name="splits").assign(message="")
+    table = pd.concat([problems(scores), stuck], ignore_index=True)
+    table["happened"] = table["status"].map(HAPPENED).fillna(table["status"])
+    gravity = {status: place for place, status in enumerate(HAPPENED)}
+    return table.sort_values("status", key=lambda status: status.map(gravity), kind="stable")
+
+
+def troubles_by_model(wrong: pd.DataFrame) -> list[str]:
+    """A sentence for each model and kind of `troubles`, over all data sets, with a reason."""
+    kinds = wrong.groupby(["model", "happened"], sort=False)
+    totals = kinds.agg(splits=("splits", "sum"), message=("message", "first")).reset_index()
+    return [
+        f"{row.model} {row.happened} on {_splits(row.splits)}"
+        + (f": {row.message}" if row.message else ".")
+        for row in totals.itertuples()
+    ]
 
 
 def sections(
@@ -97,7 +126,7 @@ def _reference(rows: pd.DataFrame) -> str:
 
 
 def _splits(count: int) -> str:
-    return "1 split" if count == 1 else f"{count} splits"
+    return "1 split" if count == 1 else f"{count:,} splits"
 
 
 def _left_out(scores: pd.DataFrame) -> Counter[tuple[str, str, str]]:

@@ -95,7 +95,8 @@ class ModelComparison(Result):
     verdicts : DataFrame
         One row for each data set, which says whether any model wins and whether predictors help.
     overall : DataFrame
-        One row for each model, with its mean rank, wins and time over all the data sets.
+        One row for each model, with its mean rank, first places, time and failures over all the
+        data sets.
     scores : DataFrame
         The rows of `load_results`, with each external cohort as a data set of its own.
     metric : str
@@ -192,12 +193,15 @@ class ModelComparison(Result):
     def overall(self) -> pd.DataFrame:
         """Each model's ``mean_rank``, ``wins`` and ``worst`` rank over its ``datasets``.
 
-        ``seconds`` is the mean time of a split, with its search. A model that ran on under half as
-        many data sets as another is ``partial``. Earlier versions of a data set don't count.
+        ``wins`` counts first places, which may be first by chance. ``seconds`` is the mean time of
+        a scored split, with its search. ``failures`` (timeouts included), ``skipped``,
+        ``not_converged`` and ``failed_trials`` are totals. A model that ran on under half as many
+        data sets as another is ``partial``. Earlier versions of a data set don't count.
         """
         earlier = self.scores["dataset"][superseded(self.scores, "dataset")]
         pairs = self._ranking(self.pairs[~self.pairs["dataset"].isin(earlier.unique())])
-        return overall(pairs.assign(metric=self.metric), self.table)
+        board = self.table[~self.table["dataset"].isin(earlier.unique())]
+        return overall(pairs.assign(metric=self.metric), board)
 
     @cached_property
     def from_best(self) -> pd.DataFrame:
@@ -226,7 +230,7 @@ class ModelComparison(Result):
         format : {"csv", "json", "markdown", "latex"}, default="csv"
             The kind of text.
         overall : bool, default=False
-            Give the table of mean ranks, wins and times instead.
+            Give the table of mean ranks, first places and times instead.
 
         Returns
         -------

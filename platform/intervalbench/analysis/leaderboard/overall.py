@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from intervalbench.analysis.leaderboard import FAULTS
 from intervalbench.analysis.leaderboard.comparison import CONTEST
 from intervalbench.analysis.leaderboard.pairs import PER_MODEL
 
@@ -28,8 +29,9 @@ def win_matrix(pairs: pd.DataFrame) -> pd.DataFrame:
 def mean_ranks(pairs: pd.DataFrame) -> pd.DataFrame:
     """Each model's ``mean_rank``, with the ``best`` and ``worst``, over its ``datasets``.
 
-    These are the leaderboard's ranks. Where a model has no score it comes behind those that do, and
-    a model with no value of the metric anywhere is left out. So is a data set with no rival.
+    These are the leaderboard's ranks. Where a model has no score it comes behind those that do,
+    even if it has none anywhere. A model that the metric doesn't apply to is left out, and so is a
+    data set with no rival.
     A model that ran on under half as many data sets as another is ``partial``, and is listed last.
     """
     by_model = _ranks(pairs).groupby(["metric", "model"], observed=True)["rank"]
@@ -43,7 +45,8 @@ def overall(pairs: pd.DataFrame, board: pd.DataFrame) -> pd.DataFrame:
     """`mean_ranks` for the pairs of one metric, with ``wins`` and ``seconds`` from the ``board``.
 
     A win is a first place, even a shared one. ``seconds`` is the mean over the data sets of a
-    split's time, with its search, so that many splits give a data set no more weight.
+    split's time, with its search, so that many splits give a data set no more weight. The
+    `FAULTS` are totals over the whole ``board``.
     """
     ranks = _ranks(pairs).astype({"dataset": str, "model": str})
     ranks = ranks.merge(board[["dataset", "model", "seconds_mean"]], "left")
@@ -53,14 +56,14 @@ def overall(pairs: pd.DataFrame, board: pd.DataFrame) -> pd.DataFrame:
         .agg(wins=("first", "sum"), seconds=("seconds_mean", "mean"))
     )
     table = mean_ranks(pairs).astype({"model": str}).join(totals, "model")
-    return table[["model", "mean_rank", "wins", "worst", "datasets", "seconds", "partial"]]
+    table = table[["model", "mean_rank", "wins", "worst", "datasets", "seconds", "partial"]]
+    return table.join(board.groupby("model")[FAULTS].sum(), "model")
 
 
 def _ranks(pairs: pd.DataFrame) -> pd.DataFrame:
     met = _meetings(pairs)
     met = met.assign(behind=met["lead"] < 0)
-    ranks = (1 + met.groupby(PER_MODEL, observed=True)["behind"].sum()).reset_index(name="rank")
-    return ranks.merge(pairs.loc[pairs["splits"] > 0, ["metric", "model"]].drop_duplicates())
+    return (1 + met.groupby(PER_MODEL, observed=True)["behind"].sum()).reset_index(name="rank")
 
 
 def _meetings(pairs: pd.DataFrame) -> pd.DataFrame:

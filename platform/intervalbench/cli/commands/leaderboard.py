@@ -5,6 +5,7 @@ import typer
 
 from intervalbench.cli.leaderboard_options import Against
 from intervalbench.cli.notices import warnings_as_notes
+from intervalbench.errors import InputError
 
 
 class Format(StrEnum):
@@ -25,7 +26,10 @@ def leaderboard(
         bool, typer.Option("--all", help="Show every metric and model, as the exports do.")
     ] = False,
     overall: Annotated[
-        bool, typer.Option("--overall", help="Show mean ranks, wins and times over all data sets.")
+        bool,
+        typer.Option(
+            "--overall", help="Show mean ranks, first places and times over all data sets."
+        ),
     ] = False,
     format: Annotated[Format, typer.Option(case_sensitive=False)] = Format.table,
 ) -> None:
@@ -33,6 +37,11 @@ def leaderboard(
     from intervalbench.analysis.leaderboard.model_comparison import compare_models
     from intervalbench.cli.printing import print_leaderboard, print_overall
 
+    if overall and against is not None:
+        raise InputError(
+            "--overall ranks every model against all the others, so it takes no --against. "
+            "Leave out --overall for the differences from one model on each data set."
+        )
     with warnings_as_notes():
         comparison = compare_models(store, metric, against)
     if format is not Format.table:
