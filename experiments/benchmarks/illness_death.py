@@ -136,7 +136,7 @@ def icoden(replicates: int = 3) -> Iterator[list[object]]:
         for n in (1000, 4000):
             errors, seconds = np.zeros(2), 0.0
             for train in (draw(n, 10, 100 + seed) for seed in range(replicates)):
-                models = IllnessDeath().fit(train.X, train.y), ICODEN()
+                models = IllnessDeath().fit(train.X, train.y), ICODEN(recipe="paper")
                 seconds += cpu_seconds(partial(models[1].fit, train.X, train.y), 1)
                 errors += [ib.evaluate(m, test.X, test.y, test)["risk_mse"] for m in models]
             yield [name, n, *errors / replicates, errors[1] / errors[0], seconds / replicates]

@@ -52,7 +52,9 @@ OWN_THREE = [slice(k, k + 3) for k in range(0, 18, 3)]
 EQUALS = {
     "Useful predictors": Case(np.full(18, 0.22), OWN_THREE),
     "Noise": Case(np.zeros(18), OWN_THREE),
-    "ICODEN's seeds": Case(np.full(3, 0.4), [slice(3)] * 3, with_predictors=ICODEN),
+    "ICODEN's seeds": Case(
+        np.full(3, 0.4), [slice(3)] * 3, with_predictors=partial(ICODEN, recipe="paper")
+    ),
     "Fits to 30% of rows": Case(np.full(3, 0.4), [slice(3)] * 4, share_of_rows=0.3),
 }
 GAINS = Case(np.full(6, 0.3), [slice(0), slice(3), slice(6)], False, with_predictors=IntervalCox)
