@@ -93,3 +93,15 @@ def test_a_model_saved_without_ranges_flags_what_it_can():
 def test_a_bad_start_is_refused(start):
     with pytest.raises(InputError, match="event_free_at"):
         predict(MODEL, COHORT.X, [1], start)
+
+
+def test_a_wide_skewed_table_is_refused_for_a_wrong_unit_but_not_for_its_tails():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.lognormal(size=(260, 300))).add_prefix("gene")
+    left = rng.integers(4, size=60)
+    train, new = table[:60].assign(L=left, R=left + 1), table[60:]
+    model = ib.fit(train, "cox-ridge", left="L", right="R", quiet=True)
+    assert (new > 4 * table[:60].max()).any(axis=None)
+    assert len(ib.predict(model, new, [1], quiet=True)) == 200
+    with pytest.raises(InputError, match="'gene7' lies far outside"):
+        ib.predict(model, new.assign(gene7=1000 * new["gene7"]), [1], quiet=True)

@@ -20,6 +20,8 @@ SHORT_SCALE = (0, 1, 2, 3, 4)
 """If a column's other values are all among these, as a genotype's are, 9 is a code too."""
 RANGES_AWAY = 3
 """A new value is refused if it lies this many times the training range outside that range."""
+MANY_COLUMNS = 100
+"""Among more columns, skewed ones have a few such values by chance, so most of a column must be."""
 _EARLY, _LATE = date(1901, 1, 1).toordinal(), date(2099, 1, 1).toordinal()
 _GAP = 20 * 365
 
@@ -138,7 +140,8 @@ def refuse_unlike_training(
             far = (values <= below) | (values >= above)
             if far.any() and (codes := far & np.isin(values, NINES)).any():
                 raise _fault(table, name, values, codes, 'looks like a code for "missing"')
-            if (outside := (values < least) | (values > most)).any():
+            outside = (values < least) | (values > most)
+            if outside.sum() > np.isfinite(values).sum() / 2 * (len(limits) > MANY_COLUMNS):
                 problem = (
                     "lies far outside the training values: it may be in another unit, or a code"
                 )
