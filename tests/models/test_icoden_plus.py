@@ -50,6 +50,13 @@ def error(model, X, truth):
     return np.mean((model.predict_survival(X, TIMES) - truth) ** 2)
 
 
+def replicate(scenario, p, number):
+    """The training and test rows of one replicate of the paper's Table 1."""
+    dataset = {"simulate": {"scenario": scenario, "p": p}, "split": {"replicates": number}}
+    plan = make_plan(validate_study({"datasets": [dataset], "models": ["icoden-plus"]}))
+    return plan.datasets[plan.jobs[0].dataset].load(f"replicate {number}", None)
+
+
 def sure_terms(model):
     table = model.summary().query("probability > 0.95")
     return set(zip(table["term"], table["acts_on"], strict=True))
@@ -274,13 +281,17 @@ def test_it_finds_one_gene_among_thousands():
 
 def test_a_predictor_that_separates_the_outcomes_is_not_put_on_a_shape():
     # One group of S3 is nearly all left-censored at this width. A shape there extrapolates wildly.
-    study = {"datasets": [{"simulate": {"scenario": "s3", "p": 300}, "split": {"replicates": 4}}]}
-    plan = make_plan(validate_study(study | {"models": ["icoden-plus"]}))
-    job = plan.jobs[-1]
-    train, test = plan.datasets[job.dataset].load(job.split, None)
+    train, test = replicate("s3", 300, 4)
     model = ICODENPlus().fit(train.X, train.y)
     assert set(model.summary()["acts_on"]) == {"level"}
     assert ib.evaluate(model, test.X, test.y, test, ["mse"])["mse"] < 0.08
+
+
+def test_terms_that_share_one_effect_are_not_all_dropped():
+    # A square and two curves of x2 enter together here, and none is needed given the others.
+    train, test = replicate("s2", 50, 18)
+    model = ICODENPlus().fit(train.X, train.y)
+    assert ib.evaluate(model, test.X, test.y, test, ["mse"])["mse"] < 0.002
 
 
 def test_rare_levels_are_not_overfitted(monkeypatch):

@@ -25,6 +25,8 @@ from intervalbench.models.plus.priors import Evidence
 from intervalbench.models.plus.terms import FREE, Term
 
 SUPPORT_TO_STAY = 0.15
+REAL_WORK = 50.0
+"""A term that does more `_work` than this has far more effect than noise would give it."""
 
 
 class Posterior:
@@ -72,7 +74,11 @@ class Posterior:
 
     def prune(self, terms: list[Term]) -> None:
         """Keep these terms, except for those that probably have no effect."""
-        kept = [t for t in terms if not t.feature or t.support > SUPPORT_TO_STAY]
+        doubted = [term for term in terms if term.feature and term.support <= SUPPORT_TO_STAY]
+        # Terms that do the same work each look idle beside the rest, but they can't all go.
+        if len(doubted) > 1 and self._work(busiest := max(doubted, key=self._work)) > REAL_WORK:
+            doubted.remove(busiest)
+        kept = [term for term in terms if term not in doubted]
         for direction in loadings_in(kept):
             trend, *others = sorted(terms_of(direction, kept), key=lambda t: t.family != FREE)
             if not others:
@@ -146,6 +152,11 @@ class Posterior:
             else:
                 effects, prior = term.coef, priors.group_prior(chance)
             yield term, effects * np.sqrt(evidence.shrinkage_doubt(prior))
+
+    def _work(self, term: Term) -> float:
+        """About twice the rise in the loss if the term left and nothing took its place."""
+        assert self.slopes
+        return float(self.slopes.row_row[:, term.head, term.head] @ (term.columns @ term.coef) ** 2)
 
     def _improve(self, learn_priors: bool) -> float:
         design = self.design
