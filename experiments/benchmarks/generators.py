@@ -45,7 +45,6 @@ class LawTruth:
 @dataclass(frozen=True)
 class Generator:
     law: Law
-    cox_is_true: bool
     p: int = 10
     effects: int = 10
     """How many predictors have a linear effect. Signs and sizes are drawn from a normal."""
@@ -142,24 +141,24 @@ def waning(t: Floats, effect: Floats, X: Floats) -> Floats:
 
 
 GENERATORS = {
-    "log-normal baseline": Generator(proportional(log_normal), True),
-    "bathtub": Generator(proportional(bathtub), True),
-    "two peaks": Generator(proportional(two_peaks), True),
-    "two peaks, exact times": Generator(proportional(two_peaks), True, observed="exact"),
-    "bathtub, delayed entry": Generator(proportional(bathtub), True, observed="entry"),
-    "cure, proportional": Generator(proportional(lambda t: 0.4 + 0.6 * log_normal(2 * t)), True),
+    "log-normal baseline": Generator(proportional(log_normal)),
+    "bathtub": Generator(proportional(bathtub)),
+    "two peaks": Generator(proportional(two_peaks)),
+    "two peaks, exact times": Generator(proportional(two_peaks), observed="exact"),
+    "bathtub, delayed entry": Generator(proportional(bathtub), observed="entry"),
+    "cure, proportional": Generator(proportional(lambda t: 0.4 + 0.6 * log_normal(2 * t))),
     "times over eight decades": Generator(
-        proportional(lambda t: 1 / (1 + t**0.4)), True, observed="decades"
+        proportional(lambda t: 1 / (1 + t**0.4)), observed="decades"
     ),
-    "mixed signs, p = 50": Generator(proportional(log_normal), True, p=50, effects=50, spread=1.5),
-    "sparse, p = 100": Generator(proportional(bathtub), True, p=100, effects=5),
-    "pure noise, p = 50": Generator(proportional(two_peaks), True, p=50, effects=0),
-    "log-normal, accelerated": Generator(accelerated(log_normal), False),
-    "two peaks, accelerated": Generator(accelerated(two_peaks), False, spread=0.5),
-    "cure, mixture": Generator(mixture_cure, False),
-    "thresholds": Generator(proportional(bathtub, thresholds), False, spread=0.5),
-    "smooth effects": Generator(proportional(log_normal, waves), False, spread=0.5),
-    "two pairs, p = 200": Generator(proportional(two_peaks, pairs), False, p=200, effects=5),
-    "crossing baselines": Generator(crossing, False),
-    "waning treatment": Generator(waning, False),
+    "mixed signs, p = 50": Generator(proportional(log_normal), p=50, effects=50, spread=1.5),
+    "sparse, p = 100": Generator(proportional(bathtub), p=100, effects=5),
+    "pure noise, p = 50": Generator(proportional(two_peaks), p=50, effects=0),
+    "log-normal, accelerated": Generator(accelerated(log_normal)),
+    "two peaks, accelerated": Generator(accelerated(two_peaks), spread=0.5),
+    "cure, mixture": Generator(mixture_cure),
+    "thresholds": Generator(proportional(bathtub, thresholds), spread=0.5),
+    "smooth effects": Generator(proportional(log_normal, waves), spread=0.5),
+    "two pairs, p = 200": Generator(proportional(two_peaks, pairs), p=200, effects=5),
+    "crossing baselines": Generator(crossing),
+    "waning treatment": Generator(waning),
 }

@@ -211,7 +211,7 @@ class RandomGenerator:
         named = " + ".join(dict.fromkeys(kind.__name__ for kind in kinds))
         return cls(
             f"{named}; {acts}; {p} {correlation}; {observed}",
-            Generator(law, cox_is_true=False, p=p, observed=observed),
+            Generator(law, p=p, observed=observed),
             predictors,
             lambda X: coef @ [part(X) for part in parts] - centre,
         )

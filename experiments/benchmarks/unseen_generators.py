@@ -218,7 +218,7 @@ def study(
         age, exposed = rng.uniform(-1, 1, n) * np.sqrt(3), rng.random(n) < 0.4
         X = np.column_stack([age, exposed, predictors(n, p - 2, rng)]).astype(float)
         score = spread * standard(effect(X, rng))
-        cohort = Generator(law, cox_is_true=False, p=p, observed=observed).follow(X, score, rng)
+        cohort = Generator(law, p=p, observed=observed).follow(X, score, rng)
         if observed not in SCHEDULES:
             return cohort
         assert cohort.event_time is not None

@@ -52,7 +52,7 @@ def contest(generator: Generator, n: int, seed: int) -> pd.Series:
 def table(cohorts: int) -> Iterator[list[str]]:
     for n, observed, shape in product((100, 400), ("visits", "entry"), BASELINES):
         law = proportional(BASELINES[shape])
-        generator = Generator(law, True, p=3, effects=3, spread=1.2, observed=observed)
+        generator = Generator(law, p=3, effects=3, spread=1.2, observed=observed)
         found = pd.DataFrame(contest(generator, n, seed) for seed in range(cohorts))
         gains = (f"{(found[YARDSTICK] - found[name]).mean():+.3f}" for name in ON_NOISE)
         wins = (found["truth"] < found[list(ON_NOISE)].min(axis=1)).mean()

@@ -141,7 +141,8 @@ def refuse_unlike_training(
             if far.any() and (codes := far & np.isin(values, NINES)).any():
                 raise _fault(table, name, values, codes, 'looks like a code for "missing"')
             outside = (values < least) | (values > most)
-            if outside.sum() > np.isfinite(values).sum() / 2 * (len(limits) > MANY_COLUMNS):
+            allowed = np.isfinite(values).sum() / 2 if len(limits) > MANY_COLUMNS else 0
+            if outside.sum() > allowed:
                 problem = (
                     "lies far outside the training values: it may be in another unit, or a code"
                 )

@@ -34,7 +34,11 @@ def mean_ranks(pairs: pd.DataFrame) -> pd.DataFrame:
     data set with no rival.
     A model that ran on under half as many data sets as another is ``partial``, and is listed last.
     """
-    by_model = _ranks(pairs).groupby(["metric", "model"], observed=True)["rank"]
+    return _mean_ranks(_ranks(pairs))
+
+
+def _mean_ranks(ranks: pd.DataFrame) -> pd.DataFrame:
+    by_model = ranks.groupby(["metric", "model"], observed=True)["rank"]
     table = by_model.agg(mean_rank="mean", best="min", worst="max", datasets="size").reset_index()
     most = table.groupby("metric", observed=True)["datasets"].transform("max")
     table["partial"] = 2 * table["datasets"] < most
@@ -48,14 +52,16 @@ def overall(pairs: pd.DataFrame, board: pd.DataFrame) -> pd.DataFrame:
     split's time, with its search, so that many splits give a data set no more weight. The
     `FAULTS` are totals over the whole ``board``.
     """
-    ranks = _ranks(pairs).astype({"dataset": str, "model": str})
+    ranks = _ranks(pairs)
+    means = _mean_ranks(ranks).astype({"model": str})
+    ranks = ranks.astype({"dataset": str, "model": str})
     ranks = ranks.merge(board[["dataset", "model", "seconds_mean"]], "left")
     totals = (
         ranks.assign(first=ranks["rank"] == 1)
         .groupby("model")
         .agg(wins=("first", "sum"), seconds=("seconds_mean", "mean"))
     )
-    table = mean_ranks(pairs).astype({"model": str}).join(totals, "model")
+    table = means.join(totals, "model")
     table = table[["model", "mean_rank", "wins", "worst", "datasets", "seconds", "partial"]]
     return table.join(board.groupby("model")[FAULTS].sum(), "model")
 

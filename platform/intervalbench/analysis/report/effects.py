@@ -93,19 +93,21 @@ def _plus_tables(analysis: Analysis, model: ICODENPlus) -> Iterator[Part]:
         "one's effect and its approximate probability of having one. The level sets the log "
         "cumulative hazard, a shape changes its slope in time, and the ceiling its plateau."
     )
-    tables = {"terms": (caption, terms, 2)}
+    if len(terms):
+        yield TablePart("terms", caption, _as_text(terms), terms, labels=2)
     for table in found.tables().values():
-        tables["effects"] = found.caption(), table[~table["predictor"].isin(rare)], 1
-    for name, (caption, values, labels) in tables.items():
-        shown = values.head(MOST_SHOWN) if name == "effects" else values
-        shown = shown.map(lambda cell: one_line(cell) if isinstance(cell, str) else f"{cell:.3g}")
-        if name == "effects":
-            shown["predictor"] = [
-                _effect_label(analysis, each) for each in values["predictor"][:MOST_SHOWN]
-            ]
-        titles = [each.replace("_", " ").capitalize().replace("Sd", "SD") for each in shown]
-        if len(shown):
-            yield TablePart(name, caption, shown.set_axis(titles, axis=1), values, labels)
+        if len(table := table[~table["predictor"].isin(rare)]):
+            largest = table.head(MOST_SHOWN)
+            labels = [_effect_label(analysis, each) for each in largest["predictor"]]
+            shown = _as_text(largest).assign(Predictor=labels)
+            yield TablePart("effects", found.caption(), shown, table)
+
+
+def _as_text(table: pd.DataFrame) -> pd.DataFrame:
+    cells = table.map(lambda cell: one_line(cell) if isinstance(cell, str) else f"{cell:.3g}")
+    return cells.rename(
+        columns=lambda name: name.replace("_", " ").capitalize().replace("Sd", "SD")
+    )
 
 
 def _by_transition(tables: dict[str, Any]) -> pd.DataFrame:

@@ -161,9 +161,8 @@ class Posterior:
     def _improve(self, learn_priors: bool) -> float:
         design = self.design
         coef, precision = design.coef, 1 / design.variance
-        slopes = self.likelihood.slopes(design.heads(coef))
-        self.slopes = slopes
-        gradient, curvature = design.derivatives(slopes)
+        self.slopes = self.likelihood.slopes(design.heads(coef))
+        gradient, curvature = design.derivatives(self.slopes)
         gradient += precision * coef
         root = inverse_root(curvature, precision)
         step = -(root @ gradient) @ root

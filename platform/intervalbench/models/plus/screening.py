@@ -187,7 +187,7 @@ class TermScreen:
         """The predictors in a term or, for a wide surface, its 2, 3 and 4 most relevant ones."""
         assert term.feature
         factors = term.feature["factors"]
-        inputs = sorted({j for f in factors if not _is_sum(f) for j in f["inputs"]})
+        inputs = sorted(reads([factor for factor in factors if not _is_sum(factor)]))
         if len(inputs) <= 2 or factors[0]["kind"] != "radial":
             return [inputs]
         ranked = [inputs[k] for k in np.argsort(-relevance(self.X, factors[0], term.coef))]

@@ -23,7 +23,6 @@ from intervalbench.models.plus.curves import (
 )
 from intervalbench.models.plus.features import product
 from intervalbench.models.plus.posterior import Posterior
-from intervalbench.models.plus.terms import LINEAR
 from intervalbench.models.time_origin import TimeShift, shifted_times
 
 MISSED_BY_TERM = 4.0
@@ -51,7 +50,7 @@ class PosteriorErrors(TypedDict):
 def posterior_errors(posterior: Posterior) -> PosteriorErrors:
     """The errors of a finished fit, as plain data."""
     design, doubts = posterior.design, dict(posterior.shrinkage_doubts())
-    linear = doubts.pop(next(term for term in doubts if term.family == LINEAR))
+    linear = doubts.pop(posterior.linear())
     # The coefficients of any other term are shrunk together, so each such term adds one row.
     added = np.zeros((len(doubts), len(posterior.root)))
     for row, (term, doubt) in zip(added, doubts.items(), strict=True):
